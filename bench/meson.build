@@ -1,0 +1,51 @@
+foreach header, package : {'CLI/CLI.hpp': 'libcli11-dev', 'fmt/format.h': 'libfmt-dev', 'nlohmann/json.hpp': 'nlohmann-json3-dev'}
+  if not cxx.has_header(header)
+    error('kiln-bench needs @0@; install @1@ (Debian, Ubuntu), or use -Dbench=disabled'.format(header, package))
+  endif
+endforeach
+
+# Peers are linked statically or opened at run time, so kiln-bench runs wherever it is copied.
+peers = get_option('peers')
+eigen = dependency('eigen3', required: peers, include_type: 'system')
+abseil = dependency('absl_flat_hash_map', required: peers, static: true, include_type: 'system')
+peer_dependencies = [eigen, abseil]
+peer_sources = files('peers/no_gpu.cpp')
+
+gpu_peers = with_cuda and peers.allowed() and fs.exists(cuda_include / 'cusparse.h') and fs.exists(cuda_include / 'cublas_v2.h')
+if with_cuda and peers.enabled() and not gpu_peers
+  error('-Dpeers=enabled, but the CUDA toolkit lacks cuSPARSE or cuBLAS; install them, or use -Dpeers=auto')
+endif
+if gpu_peers
+  # CUB takes long to compile, so only for the newest architecture of the build.
+  peer_arch = cuda_archs == 'none' ? '75' : cuda_archs.split(',')[-1]
+  nvcc_host = [nvcc, '-c', '-O2', '-std=c++20', '-arch=sm_' + peer_arch, '-Xcompiler=-fPIC', nvcc_warnings,
+               '-I' + meson.project_source_root(), '-I' + meson.project_source_root() / 'src/include',
+               '-DKILN_CUDA_LIBRARY_DIR="@0@"'.format(cuda_libraries)]
+  peer_sources = []
+  foreach name : ['dense', 'hash', 'sort', 'sparse']
+    peer_sources += custom_target('peer-' + name,
+      input: 'peers' / name + '.cu',
+      output: 'peer-@0@.o'.format(name),
+      depfile: 'peer-@0@.d'.format(name),
+      command: [nvcc_host, '-MD', '-MF', '@DEPFILE@', '@INPUT@', '-o', '@OUTPUT@'],
+    )
+  endforeach
+  peer_dependencies += [cxx.find_library('cudart_static', dirs: cuda_libraries), cxx.find_library('rt', required: false)]
+endif
+
+kiln_bench = executable('kiln-bench',
+  'cg.cpp', 'chains.cpp', 'hash.cpp', 'main.cpp', 'matrices.cpp', 'record.cpp', 'rows.cpp', 'session.cpp',
+  'settings.cpp', 'sort.cpp', 'spmv.cpp', 'stand_ins.cpp', 'synthetic.cpp', 'timer.cpp',
+  'peers/cpu.cpp', peer_sources,
+  cpp_args: [
+    '-DFMT_HEADER_ONLY', '-DNDEBUG',
+    '-DKILN_PEERS=@0@'.format(peers.allowed().to_int()),
+    '-DKILN_PEER_EIGEN=@0@'.format(eigen.found().to_int()),
+    '-DKILN_PEER_ABSEIL=@0@'.format(abseil.found().to_int()),
+  ],
+  link_whole: libcases,
+  dependencies: [harness_dep, library_dependencies, peer_dependencies],
+  override_options: ['optimization=2'],
+  install: true,
+  install_rpath: '$ORIGIN/../' + get_option('libdir'),
+)

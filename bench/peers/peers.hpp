@@ -1,0 +1,92 @@
+// The libraries that kiln is measured against. A peer works on the same memory as kiln, so the same
+// check judges it. Where a library is absent, or lacks the operation, the list is empty.
+#pragma once
+
+#include <functional>
+#include <kiln/queue.hpp>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace kiln::bench::peers {
+
+struct Peer {
+  std::string name;
+  std::function<void()> run;
+};
+using Peers = std::vector<Peer>;
+
+struct DenseProblem {
+  std::string form;  ///< A peer serves every row that has its form, whatever the row's name.
+  std::size_t n = 0;
+  std::vector<const void*> inputs{};
+  std::uint64_t scalar = 0;
+  void* output = nullptr;
+  void* result = nullptr;
+
+  /// Whether the form is `pattern`, with each T standing for `type`.
+  bool is(std::string_view pattern, Type type) const {
+    std::string expanded;
+    for (const char c : pattern) expanded += c == 'T' ? std::string(name_of(type)) : std::string(1, c);
+    return form == expanded;
+  }
+};
+
+struct SortProblem {
+  Type key;
+  std::size_t n;
+  void* keys;
+  void* values;
+  int value_bytes;
+};
+
+struct HashProblem {
+  std::size_t n;
+  std::size_t slots;
+  const std::uint32_t* keys;
+  const std::uint32_t* absent;
+  const std::uint32_t* values;
+  std::uint32_t* found;
+};
+
+struct HashPeers {
+  std::function<void()> clear;
+  Peer insert, hit, miss;
+};
+
+struct SparseProblem {
+  Type type;
+  std::size_t rows, cols, nnz;
+  const std::int32_t* offsets;
+  const std::int32_t* columns;
+  const void* values;
+  const void* x;
+  void* y;
+  const std::int64_t* host_offsets;
+  const std::int32_t* host_columns;
+  const void* host_values;
+};
+
+/// `product` maps p to q.
+struct CgProblem {
+  SparseProblem product;
+  const double* inverse_diagonal;
+  double *x, *r, *p, *rr;
+};
+
+Peers gpu_dense(Queue& queue, const DenseProblem& problem);
+Peers gpu_to_host(Queue& queue, const DenseProblem& problem, float* answer);
+Peers gpu_sort(Queue& queue, const SortProblem& problem);
+HashPeers gpu_hash(Queue& queue, const HashProblem& problem);
+Peers gpu_spmv(Queue& queue, const SparseProblem& problem);
+Peers gpu_cg(Queue& queue, const CgProblem& problem);
+
+/// Between two CUDA events around the work; nothing in a build without the GPU peers.
+std::optional<double> elapsed_us(Queue& queue, const std::function<void()>& work);
+
+Peers cpu_dense(const DenseProblem& problem);
+Peers cpu_sort(const SortProblem& problem);
+HashPeers cpu_hash(const HashProblem& problem);
+Peers cpu_spmv(const SparseProblem& problem);
+
+}  // namespace kiln::bench::peers

@@ -1,0 +1,47 @@
+// One measured case, and the three forms in which it is shown.
+#pragma once
+
+#include <iosfwd>
+#include <string>
+#include <vector>
+
+#include "bench/timer.hpp"
+
+namespace kiln::bench {
+
+struct Record {
+  std::string family;
+  std::string kernel;
+  std::string type;
+  std::string input = "synthetic";
+  std::size_t n = 0;
+  std::size_t nnz = 0;
+  std::string mode = "launch";
+  bool chosen = true;
+  double flops = 0;
+  double bytes = 0;
+  double setup_us = 0;
+  double read_us = 0;
+  double transfer_us = 0;
+  std::string peer{};
+  double peer_us = 0;
+  std::string other_peers{};  ///< Such as "Thrust=25.1;CUB=13.0".
+  std::string backend{};
+  std::string device{};
+  int threads = 0;
+  Timing timing{};
+  double copy_gb_per_s = 0;
+
+  /// Keeps the fastest peer, and lists them all.
+  void add_peer(const std::string& name, double median_us);
+};
+
+void print_heading(std::ostream& out);
+void print_record(std::ostream& out, const Record& record);
+void write_csv(std::ostream& out, const std::vector<Record>& records);
+void write_json(std::ostream& out, const std::vector<Record>& records);
+
+/// Without control characters, which a terminal would obey.
+std::string printable(std::string text);
+
+}  // namespace kiln::bench

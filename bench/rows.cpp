@@ -1,0 +1,99 @@
+// Map, reduce, scan and select: a case for every kernel of every table, on its generated samples.
+#include <kiln/kiln.hpp>
+
+#include "bench/session.hpp"
+#include "harness/trial.hpp"
+#include "harness/typed.hpp"
+
+namespace kiln::bench {
+namespace {
+
+using harness::Trial;
+
+std::string family_of(const Kernel& kernel) {
+  switch (kernel.code.skeleton) {
+    case detail::Skeleton::map: return "map";
+    case detail::Skeleton::reduce: return "reduce";
+    case detail::Skeleton::scan: return "scan";
+    case detail::Skeleton::select: return "select";
+    default: return "";
+  }
+}
+
+peers::DenseProblem problem_of(const Kernel& kernel, const Trial& trial, std::size_t n) {
+  peers::DenseProblem problem{kernel.code.form, n};
+  for (std::size_t k = 0; k < kernel.parameters.size(); ++k) {
+    const Role role = kernel.parameters[k].role;
+    if (role == Role::input) problem.inputs.push_back(trial.data(k));
+    if (role == Role::scalar) problem.scalar = trial.scalar(k);
+    if (role == Role::output) problem.output = trial.data(k);
+    if (role == Role::result) problem.result = trial.data(k);
+  }
+  return problem;
+}
+
+/// Where the samples say nothing at this length, the kernel is checked at their own.
+Check check_for(Session& session, const Kernel& kernel, Trial& trial, std::size_t n) {
+  if (harness::case_of(kernel)->covers(n)) return {[&] { trial.reset(); }, [&] { return trial.verify(); }};
+  return {{}, [&] {
+            const Trial small(kernel, harness::sample_count, session.device());
+            small.run(session.queue());
+            session.queue().wait();
+            return small.verify();
+          }};
+}
+
+/// The short form of a reduction of two vectors, which returns to the host.
+template <class T>
+void bench_to_host(Session& session, const Kernel& kernel, Record record, const peers::DenseProblem& problem, const Check& check) {
+  T answer{};
+  const auto all = peers::gpu_to_host(session.queue(), problem, &answer);
+  if (all.empty()) return;
+  const Check on_host{[&] { answer = T{}; }, [&] {
+                        View<T>(static_cast<T*>(problem.result), 1, session.device()).fill(answer);
+                        return check.verify();
+                      }};
+  const View<const T> a(static_cast<const T*>(problem.inputs[0]), problem.n, session.device());
+  const View<const T> b(static_cast<const T*>(problem.inputs[1]), problem.n, session.device());
+  record.mode = "host";
+  session.time_peers(record, on_host, all);
+  session.time_kiln(record, on_host, [&] { answer = detail::call(kernel, {a, b}).take<T>(0); });
+}
+
+void bench_kernel(Session& session, const Kernel& kernel, const std::string& family, std::size_t n) {
+  Trial trial(kernel, n, session.device());
+  const Check check = check_for(session, kernel, trial, n);
+  const peers::DenseProblem problem = problem_of(kernel, trial, n);
+  session.each_thread_count([&] {
+    const Record blank{.family = family, .kernel = kernel.name, .type = kernel.type, .n = n, .bytes = trial.traffic()};
+    Record record = blank;
+    session.time_peers(record, check, session.settings.on_gpu() ? peers::gpu_dense(session.queue(), problem) : peers::cpu_dense(problem));
+    if (!session.settings.on_gpu() && record.peer.empty()) {
+      const auto half = static_cast<std::size_t>(record.bytes / 2);
+      const DeviceVec<std::uint8_t> from(half, 1, session.device());
+      DeviceVec<std::uint8_t> to(half, session.device());
+      session.time_peers(record, {}, {{"threaded copy of as many bytes", [&] { to.copy_from(from); }}});
+    }
+    session.time_kiln(record, check, [&] { trial.run(session.queue()); });
+    if (session.settings.on_gpu() && family == "reduce" && kernel.type == std::string_view("f32")) bench_to_host<float>(session, kernel, blank, problem, check);
+  });
+}
+
+}  // namespace
+
+void bench_rows(Session& session, const std::string& family) {
+  const Settings& settings = session.settings;
+  for (const Registry* table : harness::tables()) {
+    for (const Kernel& kernel : table->kernels) {
+      if (family_of(kernel) != family || !settings.selects(kernel.name, kernel.pattern) || !settings.has_type(kernel.type)) continue;
+      if (harness::case_of(kernel)->faults) continue;  // No input was found on which it gathers in range.
+      for (std::size_t n : settings.sizes_or({1 << 10, 1 << 20, 1 << 26}, {1 << 10, 1 << 24})) {
+        const harness::Lengths lengths = harness::case_of(kernel)->lengths;
+        if (lengths == harness::Lengths::at_least || lengths == harness::Lengths::exact) n = std::max(n, harness::sample_count);
+        session.attempt(kernel.name, [&] { bench_kernel(session, kernel, family, n); });
+      }
+    }
+  }
+}
+
+}  // namespace kiln::bench

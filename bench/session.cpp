@@ -1,0 +1,144 @@
+#include "bench/session.hpp"
+
+#include <fmt/format.h>
+#include <omp.h>
+#include <unistd.h>
+
+#include <cmath>
+#include <csignal>
+#include <iostream>
+
+#include "src/io/replace_file.hpp"
+
+namespace kiln::bench {
+namespace {
+
+volatile std::sig_atomic_t interrupted = 0;
+
+struct Interrupted {};
+
+/// Puts a file that already exists aside when a run was cut short: fewer results must not replace it.
+std::filesystem::path destination(const std::filesystem::path& path, bool incomplete) {
+  std::error_code ignored;
+  if (path.has_parent_path()) std::filesystem::create_directories(path.parent_path(), ignored);
+  if (!incomplete || !std::filesystem::is_regular_file(path, ignored)) return path;
+  return std::filesystem::path(path).replace_extension(".incomplete" + path.extension().string());
+}
+
+}  // namespace
+
+Session::Session(const Settings& given) : settings(given), timer(given.device, given.seconds) {
+  std::cout << "kiln " << version() << " on " << device_name(device()) << "\n";
+  print_heading(std::cout);
+}
+
+void Session::stop_on_interrupt() {
+  std::signal(SIGINT, [](int) {
+    interrupted = 1;
+    std::signal(SIGINT, SIG_DFL);
+  });
+}
+
+void Session::show_progress(const std::string& text) const {
+  static const bool at_terminal = isatty(STDERR_FILENO) != 0;
+  if (at_terminal) std::cerr << "\r\033[K" << (text.empty() ? "" : fmt::format("[{} done] {:.60}", records_.size(), printable(text))) << std::flush;
+}
+
+void Session::each_thread_count(const Work& f) {
+  for (const int threads : settings.thread_counts()) {
+    threads_ = threads;
+    if (threads > 0) omp_set_num_threads(threads);  // kiln and the peers all follow it.
+    f();
+  }
+}
+
+Timing Session::check_and_time(const std::string& name, const std::string& mode, const Check& check, const Work& work) {
+  if (interrupted != 0) throw Interrupted{};
+  show_progress(name);
+  if (check.reset) check.reset();
+  if (check.verify) {
+    work();
+    queue().wait();
+    if (const std::string mistake = check.verify(); !mistake.empty()) throw std::runtime_error(name + " gave a wrong result: " + mistake);
+  }
+  return check.reset_each ? timer.measure_each(check.reset, work) : timer.measure(mode, work);
+}
+
+void Session::time_peers(Record& record, const Check& check, const std::vector<peers::Peer>& all) {
+  for (const peers::Peer& peer : all) record.add_peer(peer.name, check_and_time(peer.name, record.mode, check, peer.run).median_us);
+}
+
+void Session::time_kiln(Record record, const Check& check, const Work& work) {
+  record.timing = check_and_time(record.kernel + " " + record.input, record.mode, check, work);
+  add(std::move(record));
+}
+
+void Session::add(Record record) {
+  record.backend = settings.on_gpu() ? "cuda" : "cpu";
+  record.device = device_name(device());
+  record.threads = threads_;
+  if (!copy_rates_.contains(threads_)) {
+    try {
+      copy_rates_[threads_] = timer.copy_gb_per_s();
+    } catch (const Error&) {
+      copy_rates_[threads_] = 0;  // There is no room to measure the ceiling.
+    }
+  }
+  record.copy_gb_per_s = copy_rates_[threads_];
+  show_progress("");
+  print_record(std::cout, record);
+  records_.push_back(std::move(record));
+}
+
+void Session::attempt(const std::string& label, const Work& cases) {
+  if (interrupted != 0) return;
+  try {
+    show_progress(label);
+    cases();
+  } catch (const Interrupted&) {
+    return;
+  } catch (const std::exception& error) {
+    show_progress("");
+    const std::string what = dynamic_cast<const std::bad_alloc*>(&error) != nullptr ? "out of memory" : error.what();
+    std::cerr << "kiln-bench: " << printable(what.starts_with(label) ? what : label + ": " + what) << "\n";
+    failed_ = true;
+  }
+}
+
+void Session::print_means() const {
+  std::map<std::string, std::pair<double, int>> logs;
+  for (const Record& r : records_) {
+    if (r.family != "spmv" || !r.chosen || r.peer_us == 0) continue;
+    auto& [sum, count] = logs[fmt::format("{} {}{}", r.type, r.mode, r.threads > 0 ? fmt::format(", {} threads", r.threads) : "")];
+    sum += std::log(r.peer_us / r.timing.median_us);
+    ++count;
+  }
+  for (const auto& [group, mean] : logs) {
+    std::cout << fmt::format("spmv {}: kiln's choice is {:.2f}x the fastest peer, geometric mean of {}\n", group, std::exp(mean.first / mean.second), mean.second);
+  }
+}
+
+int Session::finish(const std::string& csv, const std::string& json) {
+  show_progress("");
+  print_means();
+  if (records_.empty() && !failed_ && interrupted == 0) {
+    std::cerr << "kiln-bench: no case matches; `kiln-bench list` shows the kernels' names\n";
+    return 1;
+  }
+  const auto write = [&](const std::string& path, auto format) {
+    if (path.empty() || records_.empty()) return;
+    try {
+      const auto target = destination(path, interrupted != 0);
+      detail::replace_file(target, [&](std::ostream& out) { format(out, records_); });
+      std::cout << "wrote " << printable(target.string()) << "\n";
+    } catch (const Error& error) {
+      std::cerr << "kiln-bench: " << printable(error.what()) << "\n";
+      failed_ = true;
+    }
+  };
+  write(csv, write_csv);
+  write(json, write_json);
+  return interrupted != 0 ? 128 + SIGINT : failed_ ? 1 : 0;
+}
+
+}  // namespace kiln::bench

@@ -1,0 +1,65 @@
+// One run of kiln-bench: checks each case, times it, and collects the records.
+#pragma once
+
+#include <map>
+#include <stdexcept>
+
+#include "bench/peers/peers.hpp"
+#include "bench/record.hpp"
+#include "bench/settings.hpp"
+
+namespace kiln::bench {
+
+/// How to tell that one run was right. `verify` returns what is wrong, or nothing.
+struct Check {
+  Work reset;
+  std::function<std::string()> verify;
+  bool reset_each = false;  ///< A run spoils its input, so every timed run needs a reset too.
+};
+
+class Session {
+ public:
+  explicit Session(const Settings& given);
+
+  Queue& queue() { return timer.queue; }
+  Device device() const { return settings.device; }
+
+  /// Calls f once for each thread count; once on a GPU.
+  void each_thread_count(const Work& f);
+
+  /// Throws if the result is wrong.
+  Timing check_and_time(const std::string& name, const std::string& mode, const Check& check, const Work& work);
+  void time_peers(Record& record, const Check& check, const std::vector<peers::Peer>& all);
+  void time_kiln(Record record, const Check& check, const Work& work);
+  void add(Record record);
+
+  /// Runs one input's cases. A failure is reported, and the others go on.
+  void attempt(const std::string& label, const Work& cases);
+
+  /// Prints the geometric means, and writes the files. Returns the exit status.
+  int finish(const std::string& csv, const std::string& json);
+
+  /// Ctrl-C ends the run after the present case; what was measured is still written.
+  static void stop_on_interrupt();
+
+  Settings settings;
+  Timer timer;
+
+ private:
+  void show_progress(const std::string& text) const;
+  void print_means() const;
+
+  std::vector<Record> records_;
+  std::map<int, double> copy_rates_;
+  int threads_ = 0;
+  bool failed_ = false;
+};
+
+void bench_rows(Session& session, const std::string& family);
+void bench_sort(Session& session);
+void bench_hash(Session& session);
+void bench_spmv(Session& session);
+void bench_cg(Session& session);
+void bench_chains(Session& session);
+
+}  // namespace kiln::bench

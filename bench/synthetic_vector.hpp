@@ -1,0 +1,30 @@
+#pragma once
+
+#include <kiln/device_vec.hpp>
+
+namespace kiln::bench {
+
+/// Element i is f(i).
+template <class T, class F>
+DeviceVec<T> tabulate(std::size_t n, Device device, F f) {
+  auto host = DeviceVec<T>::uninitialized(n, Device::cpu());
+  T* values = host.data();
+#pragma omp parallel for
+  for (std::size_t i = 0; i < n; ++i) values[i] = f(i);
+  return device == Device::cpu() ? std::move(host) : DeviceVec<T>(host, device);
+}
+
+/// How many i below n fail `holds(i, element)`.
+template <class T, class F>
+std::size_t count_wrong(const DeviceVec<T>& vector, F holds) {
+  const DeviceVec<T> host(vector, Device::cpu());
+  const T* values = host.data();
+  std::size_t wrong = 0;
+#pragma omp parallel for reduction(+ : wrong)
+  for (std::size_t i = 0; i < host.size(); ++i) wrong += holds(i, values[i]) ? 0 : 1;
+  return wrong;
+}
+
+inline std::string describe_wrong(std::size_t wrong) { return wrong == 0 ? "" : std::to_string(wrong) + " elements are wrong"; }
+
+}  // namespace kiln::bench

@@ -1,0 +1,1 @@
+"""Expands a pattern table into kernels, typed functions, tests and benchmark cases."""

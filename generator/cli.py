@@ -1,0 +1,112 @@
+"""The command line of kiln-gen."""
+
+import argparse
+import json
+import platform
+import shlex
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+
+from . import emit, standalone, toolchain
+from .errors import GeneratorError, unknown
+from .model import Table
+from .table import load_tables
+
+ROOT = emit.TEMPLATES.parent
+
+
+def _defaults() -> dict[str, str]:
+    """An installed kiln records how it was built, so that users' tables match it."""
+    settings = {"hack_sizes": "16,32,64", "cuda_archs": "75,80,90", "nvcc": "none", "include": ""}
+    recorded = ROOT / "build_settings.json"
+    return settings | (json.loads(recorded.read_text("utf-8")) if recorded.exists() else {})
+
+
+def _tables(args: argparse.Namespace) -> list[Table]:
+    return load_tables(args.tables, toolchain.parse_hack_sizes(args.hack_sizes))
+
+
+def _check(args: argparse.Namespace) -> None:
+    for path, table in zip(args.tables, _tables(args), strict=True):
+        print(f"{path}: {len(table.rows)} rows, {len(table.kernels)} kernels, no mistakes")
+
+
+def _show(args: argparse.Namespace) -> None:
+    args.tables = args.tables or [emit.TEMPLATES / "patterns.toml"]
+    rows = {row.name: (table, row) for table in _tables(args) for row in table.rows}
+    if args.row not in rows:
+        raise GeneratorError(f"{args.tables[0]}: {unknown('row', args.row, rows)}")
+    table, row = rows[args.row]
+    files = emit.headers([Table(table.file_name, table.namespace, (row,))]) | emit.row_files(table, row)
+    for name, render in files.items():
+        print(f"// ======== {name}\n{render()}")
+
+
+def _build(args: argparse.Namespace) -> None:
+    tools = standalone.Tools(
+        cxx=(args.cxx,) if Path(args.cxx).exists() else tuple(shlex.split(args.cxx)),
+        nvcc=None if args.nvcc == "none" else args.nvcc,
+        archs=toolchain.parse_archs(args.cuda_archs),
+        include_dirs=tuple(args.include or [ROOT / (_defaults()["include"] or "src/include")]),
+    )
+    for table in _tables(args):
+        standalone.build(table, args.out, tools)
+
+
+def _generate(args: argparse.Namespace) -> None:
+    emit.write_files(emit.PARTS[args.part](_tables(args)), args.out)
+
+
+def _plan(args: argparse.Namespace) -> None:
+    """Everything that Meson must know at set-up, as lines of a key and its words."""
+    tables = _tables(args)
+    lines = {part: list(files(tables)) for part, files in emit.PARTS.items()}
+    lines["units"] = [f"{emit.unit_name(t, r)}={emit.symbol(t, r.name)}" for t in tables for r in t.rows]
+    lines["nvcc"] = toolchain.nvcc_flags(toolchain.parse_archs(args.cuda_archs))
+    lines |= {isa: toolchain.cpu_flags(isa, x86=platform.machine() == "x86_64") for isa in emit.ISAS}
+    inputs = (*ROOT.glob("generator/*.py"), *ROOT.glob("templates/jinja/*.j2"))
+    skeletons = (*ROOT.glob("templates/common/*.hpp"), *ROOT.glob("templates/cuda/*.cuh"))
+    lines["generator"] = sorted(path.relative_to(ROOT).as_posix() for path in inputs)
+    lines["skeletons"] = sorted(path.relative_to(ROOT).as_posix() for path in skeletons)
+    for key, words in lines.items():
+        print(f"{key}:", *words)
+
+
+def _parser() -> argparse.ArgumentParser:
+    defaults = _defaults()
+    parser = argparse.ArgumentParser(prog="kiln-gen", description="Expands kiln's pattern tables.")
+    version = (ROOT / "VERSION").read_text("utf-8").strip()
+    parser.add_argument("--version", action="version", version=f"kiln-gen {version}")
+    commands = parser.add_subparsers(required=True, metavar="COMMAND")
+
+    check = commands.add_parser("check", help="report the first mistake in a table")
+    show = commands.add_parser("show", help="print the code generated for a row")
+    show.add_argument("row", metavar="ROW")
+    build = commands.add_parser("build", help="compile a table into a header and a static library")
+    build.add_argument("--cxx", default="c++", help="the C++ compiler (default: %(default)s)")
+    build.add_argument("--nvcc", default=defaults["nvcc"], help="nvcc, or none (default: %(default)s)")
+    build.add_argument("--include", type=Path, action="append", help="where kiln's headers are")
+    generate = commands.add_parser("generate")  # This and the next serve kiln's own build.
+    generate.add_argument("part", choices=emit.PARTS)
+    plan = commands.add_parser("plan")
+
+    for command, action in {check: _check, show: _show, build: _build, generate: _generate, plan: _plan}.items():
+        command.set_defaults(action=action)
+        command.add_argument("tables", type=Path, metavar="TABLE", nargs="*" if command is show else "+")
+        command.add_argument("--hack-sizes", default=defaults["hack_sizes"], metavar="N,N")
+    for command in (build, generate):
+        command.add_argument("--out", type=Path, required=True, metavar="FOLDER")
+    for command in (build, plan):
+        command.add_argument("--cuda-archs", default=defaults["cuda_archs"], metavar="N,N")
+    return parser
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    args = _parser().parse_args(argv)
+    try:
+        args.action(args)
+    except (GeneratorError, OSError) as error:
+        print(f"kiln-gen: error: {error}", file=sys.stderr)
+        return 1
+    return 0

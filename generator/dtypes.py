@@ -1,0 +1,69 @@
+"""The element types of the table's language."""
+
+import math
+import struct
+from dataclasses import dataclass
+from typing import Literal
+
+Number = int | float
+
+
+@dataclass(frozen=True)
+class DType:
+    name: str
+    kind: Literal["float", "signed", "unsigned", "bool"]
+    size: int
+    cpp: str
+
+    @property
+    def is_float(self) -> bool:
+        return self.kind == "float"
+
+    @property
+    def is_integer(self) -> bool:
+        return self.kind in ("signed", "unsigned")
+
+    @property
+    def enumerator(self) -> str:
+        return "Type::" + ("boolean" if self.kind == "bool" else self.name)
+
+    @property
+    def lowest(self) -> Number:
+        if self.is_float:
+            return -math.inf
+        return -(1 << (8 * self.size - 1)) if self.kind == "signed" else 0
+
+    @property
+    def highest(self) -> Number:
+        if self.is_float:
+            return math.inf
+        return 1 if self.kind == "bool" else (1 << 8 * self.size) - 1 + self.lowest
+
+    def fit(self, value: Number) -> Number:
+        """The value of this type that an exact result becomes: floats round, integers wrap."""
+        if self.kind == "bool":
+            return int(bool(value))
+        if self.is_integer:
+            return (int(value) - self.lowest) % (1 << 8 * self.size) + self.lowest
+        try:
+            return float(struct.unpack("<f", struct.pack("<f", value))[0] if self is F32 else value)
+        except OverflowError:
+            return math.inf if value > 0 else -math.inf
+
+    def bits(self, value: Number) -> int:
+        if self.is_float:
+            return int.from_bytes(struct.pack("<f" if self is F32 else "<d", value), "little")
+        return int(value) % (1 << 8 * self.size)
+
+
+F32 = DType("f32", "float", 4, "float")
+F64 = DType("f64", "float", 8, "double")
+I32 = DType("i32", "signed", 4, "std::int32_t")
+U32 = DType("u32", "unsigned", 4, "std::uint32_t")
+I64 = DType("i64", "signed", 8, "std::int64_t")
+U64 = DType("u64", "unsigned", 8, "std::uint64_t")
+U8 = DType("u8", "unsigned", 1, "std::uint8_t")
+BOOL = DType("bool", "bool", 1, "bool")
+
+ROW_TYPES = {t.name: t for t in (F32, F64, I32, U32, I64, U64)}
+ALL_TYPES = ROW_TYPES | {t.name: t for t in (U8, BOOL)}

@@ -1,0 +1,100 @@
+"""Compiles a user's table into a static library, so that any build system needs just one rule."""
+
+import hashlib
+import os
+import platform
+import shlex
+import subprocess
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from pathlib import Path
+
+from . import emit, toolchain
+from .errors import GeneratorError
+from .model import Table
+
+
+@dataclass(frozen=True)
+class Tools:
+    cxx: tuple[str, ...]
+    nvcc: str | None
+    archs: tuple[int, ...]
+    include_dirs: tuple[Path, ...]
+
+
+@dataclass(frozen=True)
+class Job:
+    """Commands that turn one source into one object."""
+
+    source: Path
+    target: Path
+    commands: tuple[list[str], ...]
+
+
+def _execute(command: list[str]) -> None:
+    try:
+        result = subprocess.run(command, capture_output=True, text=True, errors="replace", check=False)
+    except OSError as error:
+        raise GeneratorError(f"cannot run {command[0]}: {error.strerror}") from None
+    if result.returncode != 0:
+        raise GeneratorError(f"{shlex.join(command)}\n{result.stdout}{result.stderr}")
+
+
+def _run(job: Job, shared_digest: bytes) -> bool:
+    """Skip a job whose source, commands and skeletons are those of its last run."""
+    digest = hashlib.sha256(shared_digest + repr(job.commands).encode() + job.source.read_bytes())
+    stamp = job.target.with_suffix(".stamp")
+    if job.target.exists() and stamp.exists() and stamp.read_bytes() == digest.digest():
+        return False
+    stamp.unlink(missing_ok=True)
+    for command in job.commands:
+        _execute(command)
+    stamp.write_bytes(digest.digest())
+    return True
+
+
+def _jobs(table: Table, work: Path, tools: Tools) -> Iterator[Job]:
+    includes = [f"-I{folder}" for folder in (emit.TEMPLATES, *tools.include_dirs)]
+    x86 = platform.machine() == "x86_64"
+
+    def compile_cpp(source: Path, target: Path, flags: list[str]) -> Job:
+        command = [*tools.cxx, "-std=c++20", "-fPIC", *includes, *flags, "-c", str(source)]
+        return Job(source, target, ([*command, "-o", str(target)],))
+
+    registry = work / f"{table.namespace}_registry.cpp"
+    yield compile_cpp(registry, registry.with_suffix(".o"), [f"-DKILN_WITH_CUDA={int(bool(tools.nvcc))}"])
+    for row in table.rows:
+        unit = work / emit.unit_name(table, row)
+        if tools.nvcc:
+            source, image, target = (f"{unit}{suffix}" for suffix in (".cu", ".fatbin", ".image.o"))
+            nvcc = [tools.nvcc, *toolchain.nvcc_flags(tools.archs), includes[0], source, "-o", image]
+            embed = [*tools.cxx, "-c", str(emit.TEMPLATES / "embed.S"), "-o", target]
+            embed += [f"-DKILN_SYMBOL={emit.symbol(table, row.name)}_image", f'-DKILN_FILE="{image}"']
+            yield Job(Path(source), Path(target), (nvcc, embed))
+        for isa in emit.ISAS:
+            yield compile_cpp(Path(f"{unit}.cpu.cpp"), Path(f"{unit}.{isa}.o"), toolchain.cpu_flags(isa, x86=x86))
+
+
+def build(table: Table, folder: Path, tools: Tools) -> None:
+    """Write NAMESPACE_patterns.hpp, libNAMESPACE_patterns.a, and the table's cases and tests."""
+    if table.namespace == "kiln":
+        raise GeneratorError(f"{table.file_name}: the namespace 'kiln' is taken; give the table its own")
+    work = folder / f"{table.namespace}_patterns.work"
+    emit.write_files(emit.sources([table]), work)
+    emit.write_files(emit.headers([table]) | emit.cases([table]) | emit.tests([table]), folder)
+
+    skeletons = sorted([*emit.TEMPLATES.glob("*/*.hpp"), *emit.TEMPLATES.glob("*/*.cuh")])
+    skeletons += [path for d in tools.include_dirs if (path := d / "kiln/kernel.hpp").exists()]
+    shared_digest = hashlib.sha256(b"".join(path.read_bytes() for path in skeletons)).digest()
+    jobs = list(_jobs(table, work, tools))
+    with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
+        rebuilt = list(pool.map(lambda job: _run(job, shared_digest), jobs))
+
+    library = folder / f"lib{table.namespace}_patterns.a"
+    if any(rebuilt) or not library.exists():
+        archive = work / library.name
+        archive.unlink(missing_ok=True)
+        _execute([os.environ.get("AR", "ar"), "rcsD", str(archive), *(str(j.target) for j in jobs)])
+        archive.replace(library)
+    library.touch()

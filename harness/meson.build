@@ -1,0 +1,34 @@
+# What tests and benchmarks share. A user's table links the same libraries with its own cases.
+
+harness_includes = include_directories('..', '../templates')
+installs_harness = not meson.is_subproject()
+
+libharness = static_library('kiln-harness', 'case.cpp', 'trial.cpp',
+  include_directories: harness_includes,
+  dependencies: [kiln_dep, openmp],
+  install: installs_harness,
+)
+harness_dep = declare_dependency(link_with: libharness, include_directories: harness_includes, dependencies: kiln_dep)
+
+generated_cases = custom_target('cases',
+  output: plan['cases'],
+  command: [kiln_gen, 'generate', 'cases', table_arguments, '--out', '@OUTDIR@'],
+  depend_files: generator_files,
+)
+libcases = static_library('kiln-cases', generated_cases, dependencies: harness_dep, override_options: ['optimization=0'])
+
+if build_tests
+  if not cxx.has_header('doctest/doctest.h')
+    error('the tests need doctest; install doctest-dev (Debian, Ubuntu), or use -Dtests=disabled')
+  endif
+  libtesting = static_library('kiln-testing', 'hash_test.cpp', 'kernel_test.cpp', 'sort_test.cpp', 'test_main.cpp',
+    dependencies: harness_dep,
+    override_options: ['optimization=1'],
+    install: installs_harness,
+  )
+  testing_dep = declare_dependency(link_with: libtesting, dependencies: harness_dep)
+endif
+
+if installs_harness
+  install_headers('case.hpp', 'kernel_test.hpp', 'testing.hpp', subdir: 'kiln/harness')
+endif

@@ -1,0 +1,56 @@
+#include "common/tuning.hpp"
+#include "harness/kernel_test.hpp"
+#include "harness/sort_reference.hpp"
+
+namespace kiln::harness {
+namespace {
+
+template <class K, class V>
+void check_sort(std::size_t n, std::uint64_t mask, Order order, bool with_values, Device device) {
+  CAPTURE(n);
+  CAPTURE(mask);
+  const std::vector<K> given = awkward_keys<K>(n + 1, mask);
+  const std::vector<K> unsorted(given.begin() + 1, given.end());
+  std::vector<V> positions(n);
+  std::iota(positions.begin(), positions.end(), 0);
+  auto keys = DeviceVec<K>::from_host(given, device);
+  auto values = DeviceVec<V>::from_host(positions, device);
+  if (with_values) sort_by_key(keys.subview(1), values, order);
+  else sort(keys.subview(1), order);
+
+  std::vector<K> expected{given[0]};
+  const std::vector<std::int64_t> indices = stable_order(unsorted, order);
+  for (const std::int64_t index : indices) expected.push_back(unsorted[index]);
+  REQUIRE(std::memcmp(keys.to_host().data(), expected.data(), expected.size() * sizeof(K)) == 0);
+  if (with_values) REQUIRE(values.to_host() == std::vector<V>(indices.begin(), indices.end()));
+}
+
+template <class K>
+void check_key_type(int value_bytes, Device device) {
+  const std::size_t tile = std::size_t{skeleton::tuning::sort_threads} * skeleton::tuning::sort_items(sizeof(K), value_bytes);
+  const auto check = value_bytes == 8 ? check_sort<K, std::int64_t> : check_sort<K, std::uint32_t>;
+  int turn = 0;
+  const auto order = [&] { return ++turn % 2 == 0 ? Order::ascending : Order::descending; };
+  for (const std::size_t n : {std::size_t{0}, std::size_t{1}, std::size_t{2}, std::size_t{33}, tile - 1, tile, tile + 1, 12 * tile + 5}) {
+    check(n, ~std::uint64_t{0}, order(), value_bytes > 0, device);
+  }
+  // None, one, two and three digits vary, and they are not always the lowest.
+  for (const std::uint64_t mask : {0x0UL, 0x3UL, 0xff00UL, 0x81000000UL, 0xffffUL, 0x0f00ff0fUL, 0x00ffff01UL}) {
+    check(2 * tile + 7, mask, order(), value_bytes > 0, device);
+  }
+}
+
+}  // namespace
+
+void test_sort_kernel(const Kernel& kernel, Device device) {
+  const std::string_view type = kernel.type;
+  const int value_bytes = kernel.code.size;
+  if (type == "f32") check_key_type<float>(value_bytes, device);
+  if (type == "f64") check_key_type<double>(value_bytes, device);
+  if (type == "u32") check_key_type<std::uint32_t>(value_bytes, device);
+  if (type == "u32") check_key_type<std::int32_t>(value_bytes, device);
+  if (type == "u64") check_key_type<std::uint64_t>(value_bytes, device);
+  if (type == "u64") check_key_type<std::int64_t>(value_bytes, device);
+}
+
+}  // namespace kiln::harness

@@ -1,0 +1,48 @@
+// The plain serial CSR product, which judges every sparse kernel.
+#pragma once
+
+#include <kiln/csr.hpp>
+
+#include "harness/expectation.hpp"
+
+namespace kiln::harness {
+
+template <class T>
+struct SparseReference {
+  std::vector<double> product;
+  std::vector<double> slack;  ///< What any order of a row's terms can differ by.
+
+  SparseReference(const CsrMatrix<T>& matrix, const std::vector<T>& x) : product(matrix.rows), slack(matrix.rows) {
+    for (std::size_t r = 0; r < matrix.rows; ++r) {
+      long double sum = 0;
+      double magnitude = 0;
+      for (auto e = matrix.row_offsets[r]; e < matrix.row_offsets[r + 1]; ++e) {
+        const long double term = static_cast<long double>(matrix.values[e]) * x[matrix.columns[e]];
+        sum += term;
+        magnitude += std::abs(static_cast<double>(term));
+      }
+      const auto terms = static_cast<double>(matrix.row_offsets[r + 1] - matrix.row_offsets[r]);
+      product[r] = static_cast<double>(sum);
+      slack[r] = std::isfinite(magnitude) ? (terms + 2) * std::numeric_limits<T>::epsilon() * magnitude + std::numeric_limits<T>::min() : 0;
+    }
+  }
+
+  /// What is wrong with y, or empty.
+  std::string verify(const std::vector<T>& y) const {
+    if (y.size() != product.size()) return "y has the wrong length";
+    for (std::size_t r = 0; r < y.size(); ++r) {
+      if (!is_close(y[r], product[r], slack[r])) return compare(r, y[r], product[r], slack[r]);
+    }
+    return "";
+  }
+};
+
+/// x[j] = 1 + j mod 7.
+template <class T>
+std::vector<T> ramp(std::size_t n) {
+  std::vector<T> x(n);
+  for (std::size_t j = 0; j < n; ++j) x[j] = static_cast<T>(1 + j % 7);
+  return x;
+}
+
+}  // namespace kiln::harness

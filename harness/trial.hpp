@@ -1,0 +1,57 @@
+// One kernel of a row, with inputs of any length made from its samples. Tests and benchmarks share it.
+#pragma once
+
+#include <kiln/dispatch.hpp>
+#include <memory>
+#include <string>
+
+#include "harness/case.hpp"
+
+namespace kiln::harness {
+
+struct TrialOptions {
+  std::size_t offset = 0;  ///< Vectors start this many elements past an aligned address.
+  bool in_place = false;   ///< The first output is the first input that it may be.
+};
+
+class Trial {
+ public:
+  Trial(const Kernel& kernel, std::size_t n, Device device, TrialOptions options = {});
+
+  void run(Queue& queue) const { dispatch(queue, kernel_, arguments_); }
+
+  /// Restores what a run overwrites, and poisons the outputs.
+  void reset();
+
+  /// What is wrong after one run, or empty. A serial loop over the samples is the reference.
+  std::string verify() const;
+
+  /// The memory of a vector or result, and the bits of a scalar: for running a peer on the same data.
+  void* data(std::size_t parameter) const;
+  std::uint64_t scalar(std::size_t parameter) const { return case_.columns[parameter].given[0]; }
+
+  /// The bytes that one run must move.
+  double traffic() const;
+
+ private:
+  void add_argument(std::size_t k);
+  void add_matrix(std::size_t k);
+  void add_table(std::size_t k);
+  void load(std::size_t k);
+  std::size_t length_of(std::size_t k) const;
+  std::size_t kept_count() const;
+  std::string verify(std::size_t k) const;
+
+  const Kernel& kernel_;
+  const Case& case_;
+  std::size_t n_;
+  Device device_;
+  TrialOptions options_;
+  std::vector<DeviceVec<std::uint8_t>> memory_;  ///< By parameter, with guard bytes at both ends.
+  std::vector<std::size_t> home_;                ///< Whose memory each parameter uses.
+  std::vector<std::shared_ptr<void>> containers_;
+  std::vector<void*> results_;
+  std::vector<Argument> arguments_;
+};
+
+}  // namespace kiln::harness

@@ -1,0 +1,9 @@
+// All of kiln. It needs a C++20 compiler, and no CUDA header.
+#pragma once
+
+#include <kiln/chain.hpp>
+#include <kiln/chain_operators.hpp>
+#include <kiln/dispatch.hpp>
+#include <kiln/kiln_patterns.hpp>
+#include <kiln/matrix_market.hpp>
+#include <kiln/sort.hpp>

@@ -1,0 +1,83 @@
+#pragma once
+
+#include <kiln/device.hpp>
+
+struct CUstream_st;
+
+namespace kiln {
+namespace detail {
+class QueueState;
+struct GraphState;
+struct Access;
+}  // namespace detail
+
+/// CUDA's `cudaStream_t`, without its headers.
+using Stream = CUstream_st*;
+
+/// Work recorded by `Queue::capture`. The vectors and scalars that it uses must outlive it.
+class KILN_API Graph {
+ public:
+  Graph(Graph&& other) noexcept;
+  Graph& operator=(Graph&& other) noexcept;
+  ~Graph();
+
+  /// Runs the work again, on the queue that recorded it, without waiting.
+  void replay() const;
+
+ private:
+  friend class Queue;
+  explicit Graph(detail::GraphState* state) : state_(state) {}
+  detail::GraphState* state_;
+};
+
+/// A device, a stream of work in order, and the scratch memory of that work. One thread at a time
+/// may use a queue. Calls that name no queue are ordered with the work of every queue on the device.
+class KILN_API Queue {
+ public:
+  explicit Queue(Device device = default_device());
+
+  /// Works on the caller's stream, which must outlive the queue.
+  static Queue wrap(Stream stream, Device device = Device::cuda());
+
+  Queue(Queue&& other) noexcept;
+  Queue& operator=(Queue&& other) noexcept;
+  ~Queue();
+
+  Device device() const;
+
+  /// Where to launch other kernels in order with this queue's; null on the CPU. During `capture`
+  /// it is the stream being recorded.
+  Stream stream() const;
+
+  /// Blocks until the work is done. Throws if any of it failed or gathered out of range.
+  void wait();
+
+  /// Later work on this queue starts after all that `other` now holds. The host does not wait.
+  void wait_for(const Queue& other);
+
+  /// Records what `work()` puts on this queue, without running it.
+  template <class Work>
+  [[nodiscard]] Graph capture(Work&& work) {
+    begin_capture();
+    try {
+      work();
+    } catch (...) {
+      abandon_capture();
+      throw;
+    }
+    return end_capture();
+  }
+
+  std::size_t scratch_bytes() const;
+
+ private:
+  friend struct detail::Access;
+  explicit Queue(detail::QueueState* state) : state_(state) {}
+  void begin_capture();
+  Graph end_capture();
+  void abandon_capture() noexcept;
+
+  detail::QueueState* state_;
+};
+
+}  // namespace kiln

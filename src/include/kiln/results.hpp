@@ -1,0 +1,26 @@
+// What a short-form call returns, before it gets its types back. Nothing here is public.
+#pragma once
+
+#include <kiln/device_vec.hpp>
+
+namespace kiln::detail {
+
+struct Results {
+  static constexpr int capacity = 32;
+  std::vector<Buffer> vectors;  ///< By the result's position; empty if all results are scalars.
+  std::uint64_t scalars[capacity];
+  std::size_t length = 0;
+
+  template <class T>
+  T take(std::size_t position) {
+    if constexpr (Element<T>) {
+      T value;
+      __builtin_memcpy(&value, &scalars[position], sizeof value);
+      return value;
+    } else {
+      return Adopt::vector<typename T::value_type>(std::move(vectors[position]), length);
+    }
+  }
+};
+
+}  // namespace kiln::detail

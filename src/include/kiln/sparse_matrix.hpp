@@ -1,0 +1,139 @@
+#pragma once
+
+#include <kiln/argument.hpp>
+#include <kiln/csr.hpp>
+
+namespace kiln {
+
+enum class Format : std::uint8_t { automatic, csr, hll };
+
+/// Whatever is left at its default is chosen from the matrix's structure, the same way every time.
+struct SparseOptions {
+  Format format = Format::automatic;
+  int hack_size = 0;        ///< One of -Dhack_sizes. It implies HLL.
+  int threads_per_row = 0;  ///< On a GPU: a power of two up to 32 for CSR, or up to 8 for HLL.
+  bool balanced = false;    ///< CSR with the work split by entries, not by rows.
+  bool tune = false;        ///< Time the candidates instead. The choice may then vary between runs.
+  /// Keep what `replace_values` needs where it cannot be rebuilt: the order of triplets or of a
+  /// transpose's entries, and room for the values of a matrix that holds only ones.
+  bool replaceable = false;
+};
+
+/// How a matrix is stored and multiplied.
+struct SparseLayout {
+  Format format = Format::csr;
+  int hack_size = 0;
+  int threads_per_row = 0;  ///< 0 for balanced CSR.
+  std::size_t bytes = 0;    ///< Device memory that the matrix owns.
+  std::string variant;      ///< As in the names of kernels: "csr_lanes8", "hll32".
+  std::string reason;
+};
+
+namespace detail {
+
+struct SparseState;
+
+struct RawCsr {
+  std::size_t rows, cols;
+  Range offsets, columns, values;
+  int base;
+};
+
+class KILN_API SparseCore {
+ public:
+  enum class Source : std::uint8_t { host, device, borrowed };
+  SparseCore(const RawCsr& csr, Source source, Device device, const SparseOptions& options);
+  SparseCore(std::size_t rows, std::size_t cols, Range row_indices, Range columns, Range values, const SparseOptions& options);
+  SparseCore(SparseCore&& other) noexcept : state_(std::exchange(other.state_, nullptr)) {}
+  SparseCore& operator=(SparseCore&& other) noexcept;
+  ~SparseCore();
+
+  std::size_t rows() const;
+  std::size_t cols() const;
+  std::size_t nnz() const;
+  const SparseLayout& layout() const;
+  Range operand() const;
+  void replace_values(Queue* queue, Range values);
+  SparseCore transposed(const SparseOptions& options) const;
+  void download(std::int64_t* offsets, std::int32_t* columns, void* values) const;
+
+ private:
+  explicit SparseCore(SparseState* state) : state_(state) {}
+  SparseState& state() const;
+  SparseState* state_;
+};
+
+}  // namespace detail
+
+/// A matrix on a device, laid out for products. Building one checks its arrays and waits for the device.
+template <class T>
+class SparseMatrix {
+  static_assert(std::is_floating_point_v<T> && Element<T>, "a SparseMatrix holds float or double");
+  using Source = detail::SparseCore::Source;
+
+ public:
+  using value_type = T;
+
+  explicit SparseMatrix(const CsrMatrix<T>& csr, const SparseOptions& options = {}, Device device = default_device())
+      : core_({csr.rows, csr.cols, host(csr.row_offsets), host(csr.columns), host(csr.values), 0}, Source::host, device, options) {}
+  SparseMatrix(const CsrMatrix<T>& csr, Device device) : SparseMatrix(csr, {}, device) {}
+
+  /// Converts on the device that holds the arrays; they are not needed afterwards.
+  template <class Offset, class Index>
+  explicit SparseMatrix(const CsrView<T, Offset, Index>& csr, const SparseOptions& options = {})
+      : core_(raw(csr), Source::device, csr.row_offsets.device(), options) {}
+
+  /// Multiplies from the caller's arrays, which must outlive the matrix. Only their values may change.
+  template <class Offset, class Index>
+  [[nodiscard]] static SparseMatrix borrow(const CsrView<T, Offset, Index>& csr, const SparseOptions& options = {}) {
+    return SparseMatrix(detail::SparseCore(raw(csr), Source::borrowed, csr.row_offsets.device(), options));
+  }
+
+  /// From zero-based entries in any order. Duplicates are summed by the product.
+  [[nodiscard]] static SparseMatrix from_triplets(std::size_t rows, std::size_t cols, View<const std::int32_t> row_indices,
+                                    View<const std::int32_t> columns, View<const T> values, const SparseOptions& options = {}) {
+    return SparseMatrix(detail::SparseCore(rows, cols, row_indices, columns, values, options));
+  }
+
+  std::size_t rows() const { return core_.rows(); }
+  std::size_t cols() const { return core_.cols(); }
+  std::size_t nnz() const { return core_.nnz(); }
+  Device device() const { return core_.operand().device; }
+
+  /// What was chosen, and why.
+  const SparseLayout& layout() const { return core_.layout(); }
+
+  /// Takes new values in the order in which the matrix was first given, and keeps the structure.
+  void replace_values(View<const T> values) { core_.replace_values(nullptr, values); }
+  void replace_values(Queue& queue, View<const T> values) { core_.replace_values(&queue, values); }
+
+  /// A matrix of its own. Its `replace_values` takes values in this matrix's order.
+  [[nodiscard]] SparseMatrix transposed(const SparseOptions& options = {}) const { return SparseMatrix(core_.transposed(options)); }
+
+  [[nodiscard]] CsrMatrix<T> to_host() const {
+    CsrMatrix<T> csr{rows(), cols(), std::vector<std::int64_t>(rows() + 1), std::vector<std::int32_t>(nnz()), std::vector<T>(nnz())};
+    core_.download(csr.row_offsets.data(), csr.columns.data(), csr.values.data());
+    return csr;
+  }
+
+  operator Argument() const { return {detail::ArgumentKind::matrix, core_.operand()}; }
+
+ private:
+  explicit SparseMatrix(detail::SparseCore core) : core_(std::move(core)) {}
+
+  template <class U>
+  static detail::Range host(const std::vector<U>& array) {
+    return View<const U>(array.data(), array.size(), Device::cpu());
+  }
+
+  template <class Offset, class Index>
+  static detail::RawCsr raw(const CsrView<T, Offset, Index>& csr) {
+    static_assert(detail::Same<Offset, std::int32_t, std::int64_t> && detail::Same<Index, std::int32_t, std::int64_t>,
+                  "CSR offsets and columns are std::int32_t or std::int64_t");
+    return {csr.rows, csr.cols, csr.row_offsets, csr.columns, csr.values, csr.index_base};
+  }
+
+  detail::SparseCore core_;
+};
+
+}  // namespace kiln

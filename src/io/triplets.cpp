@@ -1,0 +1,118 @@
+#include "io/triplets.hpp"
+
+#include <algorithm>
+#include <atomic>
+#include <utility>
+
+#include "io/parallel.hpp"
+#include "runtime/environment.hpp"
+
+namespace kiln::detail {
+namespace {
+
+/// Calls f(row, column, value) for every entry, mirrored ones too, whose row is in [first, last).
+template <class T, class F>
+void each_entry(const Header& header, const Triplets<T>& pieces, const std::vector<std::pair<std::int32_t, std::int32_t>>& reach,
+                std::int64_t first, std::int64_t last, F f) {
+  const T sign = header.symmetry == Symmetry::skew ? -1 : 1;
+  const bool mirrors = header.symmetry != Symmetry::general;
+  for (std::size_t p = 0; p < pieces.size(); ++p) {
+    if (reach[p].second < first || reach[p].first >= last) continue;
+    for (const auto& [row, column, value] : pieces[p]) {
+      if (row >= first && row < last) f(row, column, value);
+      if (mirrors && row != column && column >= first && column < last) f(column, row, sign * value);
+    }
+  }
+}
+
+/// Sorts one row and sums its duplicates, in file order. Returns where the row now ends.
+template <class T>
+std::int64_t tidy_row(CsrMatrix<T>& csr, std::int64_t begin, std::int64_t end, std::vector<std::pair<std::int32_t, T>>& scratch) {
+  const auto columns = csr.columns.begin();
+  if (std::adjacent_find(columns + begin, columns + end, std::greater_equal<>()) == columns + end) return end;
+  scratch.clear();
+  for (std::int64_t e = begin; e < end; ++e) scratch.emplace_back(columns[e], csr.values[e]);
+  std::stable_sort(scratch.begin(), scratch.end(), [](const auto& a, const auto& b) { return a.first < b.first; });
+  std::int64_t next = begin;
+  for (const auto& [column, value] : scratch) {
+    if (next > begin && columns[next - 1] == column) {
+      csr.values[next - 1] += value;
+    } else {
+      columns[next] = column;
+      csr.values[next++] = value;
+    }
+  }
+  std::fill(columns + next, columns + end, -1);
+  return next;
+}
+
+/// Closes the gaps that summed duplicates left.
+template <class T>
+void close_gaps(CsrMatrix<T>& csr) {
+  std::int64_t next = 0;
+  std::int64_t e = 0;
+  for (std::size_t r = 1; r <= csr.rows; ++r) {
+    for (; e < csr.row_offsets[r]; ++e) {
+      if (csr.columns[e] < 0) continue;
+      csr.columns[next] = csr.columns[e];
+      csr.values[next++] = csr.values[e];
+    }
+    csr.row_offsets[r] = next;
+  }
+  csr.columns.resize(next);
+  csr.values.resize(next);
+}
+
+}  // namespace
+
+// Each thread owns a range of rows and picks their entries out of the pieces that reach it. That needs
+// no atomics, and keeps duplicates in file order, so their sum is the same at any thread count.
+template <class T>
+CsrMatrix<T> assemble(const Header& header, Triplets<T> pieces) {
+  const int threads = threads_for(header.entries * sizeof(Triplet<T>));
+  const auto rows = static_cast<std::int64_t>(header.rows);
+  std::vector<std::pair<std::int32_t, std::int32_t>> reach(pieces.size(), {highest<std::int32_t>, -1});
+  in_parallel(threads, pieces.size(), [&](std::size_t p) {
+    auto [least, most] = reach[p];
+    for (const auto& entry : pieces[p]) {
+      const std::int32_t other = header.symmetry != Symmetry::general ? entry.column : entry.row;
+      least = std::min({least, entry.row, other});
+      most = std::max({most, entry.row, other});
+    }
+    reach[p] = {least, most};
+  });
+  const auto each_range = [&](auto f) {
+    in_parallel(threads, threads, [&](std::int64_t t) { f(rows * t / threads, rows * (t + 1) / threads); });
+  };
+
+  CsrMatrix<T> csr{header.rows, header.cols, std::vector<std::int64_t>(rows + 1), {}, {}};
+  std::int64_t* next = csr.row_offsets.data() + 1;  // First counts, then starts, and at last ends.
+  each_range([&](std::int64_t first, std::int64_t last) {
+    each_entry(header, pieces, reach, first, last, [&](std::int32_t row, std::int32_t, T) { ++next[row]; });
+  });
+  std::int64_t total = 0;
+  for (std::int64_t r = 0; r < rows; ++r) total += std::exchange(next[r], total);
+  in_parallel(threads, 2, [&](int which) { which == 0 ? csr.columns.resize(total) : csr.values.resize(total); });
+  each_range([&](std::int64_t first, std::int64_t last) {
+    each_entry(header, pieces, reach, first, last, [&](std::int32_t row, std::int32_t column, T value) {
+      csr.columns[next[row]] = column;
+      csr.values[next[row]++] = value;
+    });
+  });
+  pieces = {};
+
+  std::atomic<bool> has_gaps = false;
+  each_range([&](std::int64_t first, std::int64_t last) {
+    std::vector<std::pair<std::int32_t, T>> scratch;
+    for (std::int64_t r = first; r < last; ++r) {
+      if (tidy_row(csr, csr.row_offsets[r], next[r], scratch) != next[r]) has_gaps = true;
+    }
+  });
+  if (has_gaps) close_gaps(csr);
+  return csr;
+}
+
+template CsrMatrix<float> assemble(const Header&, Triplets<float>);
+template CsrMatrix<double> assemble(const Header&, Triplets<double>);
+
+}  // namespace kiln::detail

@@ -1,0 +1,91 @@
+openmp = dependency('openmp', required: false)
+if not openmp.found()
+  error('kiln needs OpenMP; with clang, install libomp-dev')
+endif
+zlib = dependency('zlib', required: false)
+if not zlib.found()
+  error('kiln needs zlib; install zlib1g-dev (Debian, Ubuntu) or zlib-devel')
+endif
+library_dependencies = [openmp, zlib, dependency('threads'), cxx.find_library('dl', required: false)]
+
+public_includes = include_directories('include')
+private_includes = [public_includes, include_directories('.', '../templates')]
+
+# Each instruction set gets its own build of the CPU kernels; the runtime picks one.
+cpu_kernels = []
+foreach isa : ['baseline', 'avx2', 'avx512']
+  cpu_kernels += static_library('kiln_' + isa,
+    cpu_sources, 'jit/interpreter.cpp', generated_headers,
+    cpp_args: plan[isa],
+    include_directories: private_includes,
+    dependencies: openmp,
+    gnu_symbol_visibility: 'hidden',
+    override_options: ['cpp_std=c++20'],
+    pic: true,
+  ).extract_all_objects(recursive: false)
+endforeach
+
+library_sources = files(
+  'hash/hash_map.cpp',
+  'hash/storage.cpp',
+  'io/byte_source.cpp',
+  'io/header.cpp',
+  'io/line.cpp',
+  'io/reader.cpp',
+  'io/triplets.cpp',
+  'io/writer.cpp',
+  'jit/chain.cpp',
+  'jit/compiler.cpp',
+  'jit/cuda_source.cpp',
+  'jit/disk_cache.cpp',
+  'jit/form.cpp',
+  'jit/interpreted.cpp',
+  'jit/listing.cpp',
+  'jit/record.cpp',
+  'jit/sha256.cpp',
+  'jit/table_row.cpp',
+  'jit/tree.cpp',
+  'runtime/device.cpp',
+  'runtime/dispatch.cpp',
+  'runtime/environment.cpp',
+  'runtime/functions.cpp',
+  'runtime/memory.cpp',
+  'runtime/operands.cpp',
+  'runtime/queue.cpp',
+  'runtime/queue_state.cpp',
+  'runtime/registry.cpp',
+  'runtime/row_launch.cpp',
+  'runtime/stream_order.cpp',
+  'sort/sort.cpp',
+  'sparse/choice.cpp',
+  'sparse/csr.cpp',
+  'sparse/hll.cpp',
+  'sparse/sparse_matrix.cpp',
+  'sparse/tuner.cpp',
+)
+library_sources += with_cuda ? files('runtime/cuda_gpu.cpp', 'runtime/driver.cpp') : files('runtime/no_gpu.cpp')
+cuda_headers = with_cuda and cuda_include != '/usr/include' ? ['-isystem', cuda_include] : []
+
+libkiln = library('kiln',
+  library_sources, registry_sources, images, generated_headers,
+  objects: cpu_kernels,
+  cpp_args: [
+    cuda_headers,
+    '-DKILN_VERSION="@0@"'.format(meson.project_version()),
+    '-DKILN_WITH_CUDA=@0@'.format(with_cuda.to_int()),
+    '-DKILN_CUDA_LIBRARY_DIR="@0@"'.format(cuda_libraries),
+  ],
+  include_directories: private_includes,
+  dependencies: library_dependencies,
+  gnu_symbol_visibility: 'inlineshidden',
+  override_options: ['cpp_std=c++20'],
+  version: meson.project_version(),
+  install: not meson.is_subproject() or get_option('default_library') != 'static',
+)
+
+kiln_dep = declare_dependency(
+  link_with: libkiln,
+  sources: generated_headers,
+  include_directories: public_includes,
+)
+meson.override_dependency('kiln', kiln_dep)

@@ -1,0 +1,41 @@
+// Steps on plain arrays. See step.hpp.
+#pragma once
+
+#include "common/target.hpp"
+
+namespace kiln::skeleton {
+
+struct Fill {
+  static constexpr const char* name = "step_Fill";
+  void* to;
+  u64 bits;
+  bool wide;
+
+  KILN_FN void operator()(i64 i) const {
+    if (wide) static_cast<u64*>(to)[i] = bits;
+    else static_cast<u32*>(to)[i] = u32(bits);
+  }
+};
+
+struct Count {
+  static constexpr const char* name = "step_Count";
+  i64* to;
+
+  KILN_FN void operator()(i64 i) const { to[i] = i; }
+};
+
+/// to[i] = from[order[i]], for elements of 4 or 8 bytes.
+struct Permute {
+  static constexpr const char* name = "step_Permute";
+  void* to;
+  const void* from;
+  const i64* order;
+  bool wide;
+
+  KILN_FN void operator()(i64 i) const {
+    if (wide) static_cast<u64*>(to)[i] = static_cast<const u64*>(from)[order[i]];
+    else static_cast<u32*>(to)[i] = static_cast<const u32*>(from)[order[i]];
+  }
+};
+
+}  // namespace kiln::skeleton

@@ -1,0 +1,51 @@
+#include <array>
+#include <kiln/device.hpp>
+
+#include "runtime/environment.hpp"
+#include "runtime/fail.hpp"
+#include "runtime/queue_state.hpp"
+
+namespace kiln {
+namespace {
+
+Device choose_default() {
+  const std::string_view wanted = detail::environment("KILN_BACKEND");
+  if (wanted == "cpu") return Device::cpu();
+  if (!wanted.empty() && wanted != "cuda") detail::fail("KILN_BACKEND is '", wanted, "'; use cpu or cuda");
+  std::string why_none;
+  if (detail::count_gpus(why_none) > 0) return Device::cuda();
+  if (!wanted.empty()) detail::fail("KILN_BACKEND is cuda, but ", why_none);
+  return Device::cpu();
+}
+
+}  // namespace
+
+Device default_device() {
+  static const Device device = choose_default();
+  return device;
+}
+
+int gpu_count() {
+  std::string ignored;
+  return detail::count_gpus(ignored);
+}
+
+std::string device_name(Device device) {
+  const bool cpu = device.backend == Backend::cpu;
+  return detail::join(device, " (", cpu ? detail::cpu_isa_name() : detail::gpu_at(device.ordinal).properties().name, ")");
+}
+
+void release_memory(Device device) {
+  detail::QueueState& queue = detail::default_queue(device);
+  queue.drop_scratch();
+  if (queue.gpu() != nullptr) queue.gpu()->trim();
+}
+
+const char* version() { return KILN_VERSION; }
+
+const char* name_of(Type type) {
+  constexpr std::array names{"bool", "u8", "i32", "u32", "i64", "u64", "f32", "f64"};
+  return names.at(static_cast<std::size_t>(type));
+}
+
+}  // namespace kiln

@@ -1,0 +1,22 @@
+// What the process and its processor allow.
+#pragma once
+
+#include <cstddef>
+#include <string_view>
+
+namespace kiln::detail {
+
+/// Empty if the variable is not set.
+std::string_view environment(const char* name);
+
+/// How many forks lie between the process that loaded kiln and this one.
+int fork_depth();
+
+/// Index into `Code::cpu`: the best that the processor has, unless KILN_CPU_ISA names one.
+int cpu_isa();
+const char* cpu_isa_name();
+
+/// How many threads work on this many bytes deserves.
+int threads_for(std::size_t bytes);
+
+}  // namespace kiln::detail

@@ -1,0 +1,160 @@
+#include <sys/mman.h>
+
+#include <cstdlib>
+#include <cstring>
+#include <kiln/memory.hpp>
+
+#include "runtime/basic_steps.hpp"
+#include "runtime/fail.hpp"
+#include "runtime/step.hpp"
+
+#if KILN_WITH_CUDA
+extern "C" const unsigned char kiln_steps_image[];
+#endif
+
+namespace kiln::detail {
+namespace {
+
+/// Large arrays get huge pages, which spare random accesses most of their TLB misses.
+void* allocate_on_host(std::size_t bytes) {
+  constexpr std::size_t huge_page = 2 << 20;
+  const bool large = bytes >= 2 * huge_page;
+  void* data = nullptr;
+  if (posix_memalign(&data, large ? huge_page : 64, bytes) != 0) {
+    fail("cannot allocate ", bytes, " bytes on cpu: out of memory; free other data, or work in smaller pieces");
+  }
+  if (large) madvise(data, bytes, MADV_HUGEPAGE);
+  return data;
+}
+
+/// Calls f(offset, bytes) on each thread's share, so that pages land near the threads that use them.
+template <class F>
+void in_shares(std::size_t bytes, F f) {
+  const int threads = threads_for(bytes);
+  if (threads == 1) return f(0, bytes);
+  const std::size_t share = blocks_for(bytes, threads * std::size_t{64}) * 64;
+#pragma omp parallel for schedule(static) num_threads(threads)
+  for (int thread = 0; thread < threads; ++thread) {
+    const std::size_t offset = std::min(bytes, thread * share);
+    f(offset, std::min(share, bytes - offset));
+  }
+}
+
+void copy_on_host(void* to, const void* from, std::size_t bytes) {
+  in_shares(bytes, [&](std::size_t offset, std::size_t count) {
+    std::memcpy(static_cast<char*>(to) + offset, static_cast<const char*>(from) + offset, count);
+  });
+}
+
+void check_lengths(std::size_t from, std::size_t to) {
+  if (from != to) fail("cannot copy ", from, " elements into ", to, "; the lengths must be equal");
+}
+
+}  // namespace
+
+const unsigned char* steps_image() {
+#if KILN_WITH_CUDA
+  return kiln_steps_image;
+#else
+  return nullptr;
+#endif
+}
+
+Buffer::Buffer(std::size_t count, std::size_t element_bytes, Device device) : device_(device) {
+  if (__builtin_mul_overflow(count, element_bytes, &bytes_) || bytes_ >> 56 != 0) {
+    fail("cannot allocate ", count, " elements on ", device, ": no memory is that large; check the size");
+  }
+  Gpu* gpu = device.backend == Backend::cuda ? &gpu_at(device.ordinal) : nullptr;
+  if (bytes_ == 0) return;
+  if (gpu == nullptr) {
+    data_ = allocate_on_host(bytes_);
+  } else {
+    const LegacyWork ordered(*gpu, false);
+    data_ = gpu->allocate(bytes_);
+  }
+}
+
+Buffer::Buffer(Buffer&& other) noexcept
+    : data_(std::exchange(other.data_, nullptr)), bytes_(std::exchange(other.bytes_, 0)), device_(other.device_) {}
+
+Buffer& Buffer::operator=(Buffer&& other) noexcept {
+  Buffer taken(std::move(other));
+  std::swap(data_, taken.data_);
+  std::swap(bytes_, taken.bytes_);
+  std::swap(device_, taken.device_);
+  return *this;
+}
+
+Buffer::~Buffer() {
+  if (data_ == nullptr) return;
+  if (device_.backend == Backend::cpu) {
+    std::free(data_);
+    return;
+  }
+  Gpu& gpu = gpu_at(device_.ordinal);
+  try {
+    const LegacyWork ordered(gpu);
+    gpu.free(data_);
+  } catch (const std::exception&) {
+    return;  // Memory that cannot be ordered after its users is safer lost than reused.
+  }
+}
+
+void set_bytes(QueueState& queue, void* to, unsigned char value, std::size_t bytes) {
+  if (bytes == 0) return;
+  if (queue.gpu() != nullptr) return queue.on_gpu([&](Stream stream) { queue.gpu()->set_bytes(stream, to, value, bytes); });
+  queue.on_cpu([=] {
+    in_shares(bytes, [&](std::size_t offset, std::size_t count) { std::memset(static_cast<char*>(to) + offset, value, count); });
+  });
+}
+
+void copy_bytes(QueueState& queue, void* to, const void* from, std::size_t bytes) {
+  if (bytes == 0 || to == from) return;
+  if (queue.gpu() != nullptr) return queue.on_gpu([&](Stream stream) { queue.gpu()->copy(stream, to, from, bytes); });
+  queue.on_cpu([=] { copy_on_host(to, from, bytes); });
+}
+
+void upload(Range to, const void* from, std::size_t size) {
+  check_lengths(size, to.size);
+  copy(nullptr, {const_cast<void*>(from), size, to.type, Device::cpu()}, to);
+}
+
+void download(Range from, void* to, std::size_t size) {
+  copy(nullptr, from, {to, size, from.type, Device::cpu()});
+  default_queue(from.device).throw_if_faulted();
+}
+
+void copy(Queue* queue, Range from, Range to) {
+  check_lengths(from.size, to.size);
+  if (to.size == 0) return;
+  if (from.device == to.device) {
+    if (from.data != to.data && overlap(from, to)) fail("copy: the two ranges overlap; copy through another vector");
+    return copy_bytes(queue_on(queue, to.device, "copy"), to.data, from.data, to.bytes());
+  }
+  if (queue != nullptr) fail("a queue cannot copy from ", from.device, " to ", to.device, "; use copy_from without one");
+  if (from.device.backend == Backend::cuda && to.device.backend == Backend::cuda) {
+    const Buffer staging(to.size, size_of(to.type), Device::cpu());
+    download(from, staging.data(), to.size);
+    return upload(to, staging.data(), to.size);
+  }
+  const bool up = to.device.backend == Backend::cuda;
+  Gpu& gpu = gpu_at(up ? to.device.ordinal : from.device.ordinal);
+  const LegacyWork ordered(gpu);
+  if (up) gpu.upload(to.data, from.data, to.bytes());
+  else gpu.download(to.data, from.data, to.bytes());
+}
+
+void fill(Queue* queue, Range range, std::uint64_t bits) {
+  if (range.size == 0) return;
+  QueueState& state = queue_on(queue, range.device, "fill");
+  if (bits == 0 || size_of(range.type) == 1) set_bytes(state, range.data, static_cast<unsigned char>(bits), range.bytes());
+  else run_step(state, range.size, skeleton::Fill{range.data, bits, size_of(range.type) == 8}, size_of(range.type));
+}
+
+void check_subrange(std::size_t offset, std::size_t count, std::size_t size) {
+  if (offset > size || count > size - offset) {
+    fail("a subview of ", count, " elements at offset ", offset, " does not fit in ", size, " elements");
+  }
+}
+
+}  // namespace kiln::detail

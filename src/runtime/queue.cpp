@@ -1,0 +1,79 @@
+#include <kiln/queue.hpp>
+
+#include "runtime/fail.hpp"
+#include "runtime/queue_state.hpp"
+
+namespace kiln {
+
+using detail::Access;
+using detail::QueueState;
+
+Graph::Graph(Graph&& other) noexcept : state_(std::exchange(other.state_, nullptr)) {}
+
+Graph& Graph::operator=(Graph&& other) noexcept {
+  std::swap(state_, other.state_);
+  return *this;
+}
+
+Graph::~Graph() {
+  if (state_ == nullptr) return;
+  QueueState* queue = state_->queue;
+  if (state_->gpu_graph != nullptr) queue->gpu()->destroy_graph(state_->gpu_graph);
+  delete state_;
+  queue->release();
+}
+
+void Graph::replay() const { detail::alive(state_, "Graph").queue->replay(*state_); }
+
+Queue::Queue(Device device) : state_(new QueueState(device, QueueState::Kind::own)) {}
+
+Queue Queue::wrap(Stream stream, Device device) { return Queue(new QueueState(device, QueueState::Kind::foreign, stream)); }
+
+Queue::Queue(Queue&& other) noexcept : state_(std::exchange(other.state_, nullptr)) {}
+
+Queue& Queue::operator=(Queue&& other) noexcept {
+  std::swap(state_, other.state_);
+  return *this;
+}
+
+Queue::~Queue() {
+  if (state_ != nullptr) state_->release();
+}
+
+Device Queue::device() const { return Access::state(*this).device(); }
+
+Stream Queue::stream() const {
+  QueueState& state = Access::state(*this);
+  if (state.gpu() != nullptr) state.on_gpu([](Stream) {});  // The caller's kernels may use fresh vectors.
+  return state.stream();
+}
+
+void Queue::wait() { Access::state(*this).wait(); }
+
+void Queue::wait_for(const Queue& other) {
+  QueueState& waiter = Access::state(*this);
+  QueueState& earlier = Access::state(other);
+  if (&waiter == &earlier) return;
+  if (waiter.is_capturing() || earlier.is_capturing()) {
+    detail::fail("wait_for cannot be captured; a graph holds the work of one queue");
+  }
+  if (earlier.gpu() == nullptr) return;  // Work on the CPU is done when its call returns.
+  if (earlier.device() == waiter.device()) waiter.gpu()->order(waiter.stream(), earlier.stream());
+  else earlier.gpu()->synchronize(earlier.stream());
+}
+
+std::size_t Queue::scratch_bytes() const { return Access::state(*this).scratch_bytes(); }
+
+void Queue::begin_capture() { Access::state(*this).begin_capture(); }
+
+Graph Queue::end_capture() { return Graph(Access::state(*this).end_capture().release()); }
+
+void Queue::abandon_capture() noexcept {
+  try {
+    end_capture();
+  } catch (const std::exception&) {
+    return;  // The caller's own exception is on its way.
+  }
+}
+
+}  // namespace kiln

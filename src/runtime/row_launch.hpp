@@ -1,0 +1,15 @@
+// Starts a row's kernel once its arguments are checked: geometry and scratch for each skeleton.
+#pragma once
+
+#include "runtime/operands.hpp"
+
+namespace kiln::detail {
+
+/// With `signal`, a kernel that has reductions raises the mailbox's `done`.
+void launch_row(QueueState& queue, const Kernel& kernel, const Call& call, const Arguments& arguments, bool signal);
+
+/// The queue form and the short form, for arguments that are already gathered.
+void run_row(Queue* queue, const Kernel& kernel, const Arguments& arguments, bool exact);
+Results call_row(const Kernel& kernel, Arguments& arguments);
+
+}  // namespace kiln::detail

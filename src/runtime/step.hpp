@@ -1,0 +1,54 @@
+// Steps are the small loops that prepare data. One is a struct whose call operator handles one index,
+// written once for both back ends. src/steps.cu lists them for the GPU.
+#pragma once
+
+#include "common/target.hpp"
+#include "runtime/environment.hpp"
+#include "runtime/functions.hpp"
+
+namespace kiln::detail {
+
+/// Null in a build without CUDA.
+const unsigned char* steps_image();
+
+/// Calls `step(i)` for each i below `count`, in any order. `cost` is about the bytes that a call touches.
+template <class Step>
+void run_step(QueueState& queue, std::size_t count, const Step& step, std::size_t cost = 16) {
+  const auto n = static_cast<abi::i64>(count);
+  if (n == 0) return;
+  if (queue.gpu() != nullptr) {
+    constexpr int threads = 256;
+    static const Kernel kernel{.name = Step::name, .parameters = {}, .code = {.shape = {}, .image = steps_image()}};
+    launch(queue, gpu_function(*queue.gpu(), kernel, "", threads), {blocks_for(count, threads), threads}, step, n);
+    return;
+  }
+  queue.on_cpu([step, n, bytes = count * cost] {
+    const int threads = threads_for(bytes);
+    if (threads == 1) {
+      for (abi::i64 i = 0; i < n; ++i) step(i);
+      return;
+    }
+#pragma omp parallel for schedule(static) num_threads(threads)
+    for (abi::i64 i = 0; i < n; ++i) step(i);
+  });
+}
+
+/// `fill` and `copy` on a queue that is already resolved.
+void set_bytes(QueueState& queue, void* to, unsigned char value, std::size_t bytes);
+void copy_bytes(QueueState& queue, void* to, const void* from, std::size_t bytes);
+
+/// Waits for the queue, and returns a value from its device.
+template <class T>
+T read_back(QueueState& queue, const T* from) {
+  T value;
+  queue.wait();
+  download({const_cast<T*>(from), sizeof(T), Type::u8, queue.device()}, &value, sizeof(T));
+  return value;
+}
+
+inline bool overlap(const Range& a, const Range& b) {
+  const auto start = [](const Range& range) { return reinterpret_cast<std::uintptr_t>(range.data); };
+  return a.size > 0 && b.size > 0 && start(a) < start(b) + b.bytes() && start(b) < start(a) + a.bytes();
+}
+
+}  // namespace kiln::detail

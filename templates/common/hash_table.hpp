@@ -1,0 +1,275 @@
+// Open addressing over buckets, for one key at a time. Both back ends run this code; `Memory`
+// supplies their loads and atomics.
+//
+// A launch does one kind of operation. While keys are inserted a slot only ever goes from free to
+// taken, and every thread claims the first free slot of its key's sequence, so two threads with the
+// same key meet at the same slot. A search ends at the first bucket that has an empty slot.
+#pragma once
+
+#include "common/operators.hpp"
+#include "common/probing.hpp"
+#include "common/tuning.hpp"
+
+namespace kiln::skeleton {
+inline namespace KILN_TARGET {
+
+/// Word is u32 if key and value both fit it, and a slot is then claimed whole; else u64.
+template <class Word>
+struct alignas(2 * sizeof(Word)) Slot {
+  Word key;
+  Word value;
+
+  static constexpr Word empty = ~Word(0);
+  static constexpr Word erased = empty - 1;
+};
+
+template <class Word, int Size>
+struct Bucket {
+  Slot<Word> slots[Size];
+};
+
+/// What one thread's operations changed.
+struct HashTally {
+  u32 entries;
+  u32 slots;  ///< Empty slots taken by inserts, or given back by erases.
+  u32 rejected;
+};
+
+template <class WordType, class Probing, class HashType, int Size, class Memory>
+class Prober {
+ public:
+  using Word = WordType;
+  using Hash = HashType;
+  using Entry = Slot<Word>;
+  static constexpr int bucket_size = Size;
+
+  struct Search {
+    Entry* match;
+    Entry* vacancy;  ///< The first free slot of the sequence.
+    Entry seen;      ///< What the match held, or else the vacancy.
+    bool open;       ///< The last bucket visited has an empty slot.
+  };
+
+  KILN_FN explicit Prober(const HashTable& table)
+      : slots_(static_cast<Entry*>(table.slots)), counts_(table.counts), buckets_(u32(table.buckets)) {}
+
+  KILN_FN const Entry* home(Word key) const { return bucket_at(Hash::of(key, buckets_).home); }
+
+  /// `Changing` says that other threads may be writing to the table.
+  template <bool Changing>
+  KILN_FN Search search(Word key) const {
+    Search result{};
+    if (key >= Entry::erased) {
+      scan<Changing, 1>(bucket_at(buckets_) + (key - Entry::erased), stored(key), result);
+      return result;
+    }
+    const Hashed hashed = Hash::of(key, buckets_);
+    u32 bucket = hashed.home;
+    for (u32 visited = 1;; ++visited) {
+      scan<Changing, Size>(bucket_at(bucket), key, result);
+      if (result.match || result.open || visited == buckets_) return result;
+      bucket = Probing::next(bucket, hashed, visited, buckets_);
+    }
+  }
+
+  /// Every retry follows another thread's successful claim, so the slots bound the loop.
+  KILN_FN void insert(Entry entry, const HashJob& job, HashTally& tally) const {
+    while (true) {
+      const bool full = job.limit && Memory::load(&counts_->size) >= job.limit;
+      const Search found = search<true>(entry.key);
+      if (found.match) return merge(found.match, entry.value, job);
+      if (full || !found.vacancy) {
+        ++tally.rejected;
+        return;
+      }
+      if (job.limit && !reserve(job.limit)) continue;
+      const bool won = claim(found.vacancy, found.seen, {stored(entry.key), entry.value});
+      if (job.limit) settle(won);
+      if (won) {
+        tally.entries += job.limit == 0;
+        tally.slots += found.seen.key == Entry::empty;
+        return;
+      }
+    }
+  }
+
+  KILN_FN void combine(Entry entry, const HashJob& job) const {
+    if (Entry* match = search<true>(entry.key).match) merge(match, entry.value, job);
+  }
+
+  /// No sequence has ever passed a bucket with an empty slot, so there no marker is needed.
+  KILN_FN void erase(Word key, HashTally& tally) const {
+    const Search found = search<true>(key);
+    if (!found.match) return;
+    const bool to_empty = found.open || key >= Entry::erased;
+    if (Memory::replace(&found.match->key, stored(key), to_empty ? Entry::empty : Entry::erased)) {
+      ++tally.entries;
+      tally.slots += to_empty;
+    }
+  }
+
+ private:
+  KILN_FN Entry* bucket_at(u32 bucket) const { return slots_ + u64(bucket) * Size; }
+
+  /// A marker's own slot says which key it holds, so it stores 0.
+  static KILN_FN Word stored(Word key) { return key >= Entry::erased ? 0 : key; }
+
+  template <bool Changing, int Count>
+  static KILN_FN void scan(Entry* first, Word key, Search& result) {
+    const Bucket<Word, Count> bucket = Memory::template read<Changing, Word, Count>(first);
+    u32 matches = 0;
+    u32 vacant = 0;
+    Word value = 0;
+    Entry free{};
+    KILN_UNROLL
+    for (int k = Count - 1; k >= 0; --k) {
+      const Entry slot = bucket.slots[k];
+      matches |= u32(slot.key == key) << k;
+      value |= slot.value & (Word(0) - Word(slot.key == key));
+      vacant |= u32(slot.key >= Entry::erased) << k;
+      free = slot.key >= Entry::erased ? slot : free;
+      result.open |= slot.key == Entry::empty;
+    }
+    if (matches) {
+      result.match = first + Memory::lowest_bit(matches);
+      result.seen = {key, value};
+    } else if (Changing && vacant && !result.vacancy) {
+      result.vacancy = first + Memory::lowest_bit(vacant);
+      result.seen = free;
+    }
+  }
+
+  static KILN_FN bool claim(Entry* slot, Entry seen, Entry entry) {
+    if constexpr (sizeof(Entry) == 8) {
+      return Memory::replace(reinterpret_cast<u64*>(slot), bit_cast<u64>(seen), bit_cast<u64>(entry));
+    } else {
+      if (!Memory::replace(&slot->key, seen.key, entry.key)) return false;
+      Memory::store(&slot->value, entry.value);
+      return true;
+    }
+  }
+
+  /// Takes one unit of the room below `limit`, unless claims in flight may use it all.
+  KILN_FN bool reserve(u64 limit) const {
+    if (Memory::load(&counts_->claimed) >= limit) return false;
+    if (Memory::add(&counts_->claimed, u64(1)) < limit) return true;
+    Memory::add(&counts_->claimed, ~u64(0));
+    return false;
+  }
+
+  /// The fence lets a thread that sees the table full also see every key in it.
+  KILN_FN void settle(bool won) const {
+    Memory::fence();
+    if (won) Memory::add(&counts_->size, u64(1));
+    else Memory::add(&counts_->claimed, ~u64(0));
+  }
+
+  static KILN_FN void merge(Entry* slot, Word value, const HashJob& job) {
+    if (job.merge == Merge::keep) return;
+    if (job.merge == Merge::assign) return Memory::store(&slot->value, value);
+    switch (job.number) {
+      case Number::i32: return fold<i32>(slot, value, job.merge);
+      case Number::u32: return fold<u32>(slot, value, job.merge);
+      case Number::f32: return fold<f32>(slot, value, job.merge);
+      case Number::i64: return fold<i64>(slot, value, job.merge);
+      case Number::u64: return fold<u64>(slot, value, job.merge);
+      case Number::f64: return fold<f64>(slot, value, job.merge);
+    }
+  }
+
+  template <class T>
+  static KILN_FN void fold(Entry* slot, Word word, Merge how) {
+    if constexpr (sizeof(T) <= sizeof(Word)) {
+      const T term = bit_cast<T>(Bits<T>(word));
+      if (how == Merge::sum) return Memory::template accumulate<T>(&slot->value, term);
+      while (true) {
+        const Word before = Memory::load(&slot->value);
+        const T held = bit_cast<T>(Bits<T>(before));
+        const Word after =
+            bit_cast<Bits<T>>(how == Merge::min ? op::minimum(held, term) : op::maximum(held, term));
+        if (after == before || Memory::replace(&slot->value, before, after)) return;
+      }
+    }
+  }
+
+  Entry* slots_;
+  HashCounts* counts_;
+  u32 buckets_;
+};
+
+/// The arrays of a batch, whose elements may be narrower than the table's words.
+template <class Word>
+struct Batch {
+  const HashJob& job;
+
+  KILN_FN Word key(i64 i) const { return read(job.keys, i, job.key_bytes); }
+
+  KILN_FN Slot<Word> entry(i64 i) const {
+    if (job.pairs) {
+      const Slot<Word> slot = static_cast<const Slot<Word>*>(job.pairs)[i];
+      return job.cursors ? slot : Slot<Word>{true_key(i, slot), slot.value};
+    }
+    return {key(i), job.values ? read(job.values, i, job.value_bytes) : Word(job.constant)};
+  }
+
+  /// False for the free slots of a table that is being rehashed.
+  KILN_FN bool holds(i64 i) const {
+    return !job.pairs || job.cursors || static_cast<const Slot<Word>*>(job.pairs)[i].key < Slot<Word>::erased;
+  }
+
+  /// The key in slot i of a whole table, whose last two slots belong to the marker keys.
+  KILN_FN Word true_key(i64 i, Slot<Word> slot) const {
+    return i < job.n - 2 ? slot.key : Word(Slot<Word>::erased + (i - (job.n - 2)));
+  }
+
+  KILN_FN void answer(i64 i, bool present, Word value) const {
+    if (job.values) write(job.values, i, job.value_bytes, present ? value : Word(job.constant));
+    if (job.found) job.found[i] = present;
+  }
+
+  KILN_FN void emit(i64 place, i64 i, Slot<Word> entry) const {
+    write(job.keys, place, job.key_bytes, true_key(i, entry));
+    write(job.values, place, job.value_bytes, entry.value);
+  }
+
+  static KILN_FN Word read(const void* array, i64 i, int bytes) {
+    if (sizeof(Word) == 4 || bytes == 4) return static_cast<const u32*>(array)[i];
+    return static_cast<const Word*>(array)[i];
+  }
+
+  static KILN_FN void write(void* array, i64 i, int bytes, Word word) {
+    if (sizeof(Word) == 4 || bytes == 4) static_cast<u32*>(array)[i] = u32(word);
+    else static_cast<Word*>(array)[i] = word;
+  }
+};
+
+/// Applies a launch's summed tallies to the table's counts.
+template <class Memory>
+KILN_FN void record(const HashJob& job, u64 entries, u64 slots, u64 rejected) {
+  const u64 sign = job.step == HashStep::erase ? ~u64(0) : 1;
+  if (entries) Memory::add(&job.table.counts->size, sign * entries);
+  if (entries) Memory::add(&job.table.counts->claimed, sign * entries);
+  if (slots) Memory::add(&job.table.counts->used, sign * slots);
+  if (rejected && job.tally) Memory::add(job.tally, rejected);
+}
+
+/// A table as an operand of a fused row.
+template <class Key, class Value, class Probing, class Hash, int Size, class Memory>
+struct Lookup {
+  using Word = Choose<sizeof(Key) == 4 && sizeof(Value) == 4, u32, u64>;
+  HashTable table;
+
+  KILN_FN bool contains(Key key) const { return search(key).match != nullptr; }
+
+  KILN_FN Value get(Key key, Value missing) const {
+    const auto found = search(key);
+    return found.match ? bit_cast<Value>(Bits<Value>(found.seen.value)) : missing;
+  }
+
+  KILN_FN auto search(Key key) const {
+    return Prober<Word, Probing, Hash, Size, Memory>(table).template search<false>(Bits<Key>(key));
+  }
+};
+
+}  // namespace KILN_TARGET
+}  // namespace kiln::skeleton

@@ -1,0 +1,123 @@
+// Every tile size and threshold, with its reason. Kernels and the code that launches them both read
+// this file. GPU values were measured on Hopper; none of them affects correctness.
+#pragma once
+
+#include "common/target.hpp"
+
+namespace kiln::skeleton {
+inline namespace KILN_TARGET {
+namespace tuning {
+
+// ---- Map and reduce on the GPU
+
+/// Elements in one load: as many as fit 16 bytes of the row's widest vector.
+KILN_SHARED_FN int pack(int widest) { return 16 / greater(widest, 2); }
+
+constexpr int map_threads = 256;
+/// Packs per thread. Memory is saturated once each thread has 32 bytes in flight.
+KILN_SHARED_FN int map_packs(int widest, int loaded) { return loaded > widest ? 1 : 2; }
+
+constexpr int reduce_threads = 512;
+/// Packs per thread and step: 64 bytes in flight, since no store overlaps the wait.
+KILN_SHARED_FN int reduce_packs(int widest, int loaded) {
+  return loaded > 2 * widest ? 1 : loaded > widest ? 2 : 4;
+}
+/// Every block adds a partial total that the last block must read, so the grid stays small.
+constexpr int reduce_blocks_per_sm = 4;
+
+// ---- Scan and select on the GPU
+
+/// A tile waits for its predecessors in shared memory, so throughput follows the bytes that an SM can
+/// hold. Five tiles of 44 KB fill it, and each stays below the 48 KB that needs no opt-in.
+constexpr int scan_threads = 256;
+constexpr int scan_packs = 11;
+constexpr int select_threads = 256;
+constexpr int select_bytes = 44 * 1024;
+KILN_SHARED_FN int select_packs(int widest, int kept) {
+  const int fit = select_bytes / (select_threads * pack(widest) * kept);
+  return lesser(fit, 16);
+}
+
+// ---- Sort on the GPU
+
+constexpr int sort_threads = 384;
+constexpr int sort_blocks_per_sm = 2;
+/// Keys per thread: what the registers hold. Long tiles make long runs, and few look-backs.
+KILN_SHARED_FN int sort_items(int key_bytes, int value_bytes) {
+  return greater(key_bytes, value_bytes) == 8 ? 11 : 22;
+}
+/// Predecessors read at once while looking back: each read is a round trip to L2.
+constexpr int sort_look_back = 4;
+constexpr int sort_count_threads = 1024;
+
+// ---- Sparse products on the GPU
+
+constexpr int spmv_threads = 256;
+/// A row this short is never split between tiles, which spares it the atomic hand-over.
+constexpr int short_row = 128;
+/// Rows plus entries in a balanced tile. Small matrices take small tiles, to reach every SM.
+constexpr int least_tile_items = 384;
+constexpr int most_tile_items = 8 * spmv_threads - short_row;
+/// HLL sorts rows by length within windows of this many: enough to remove most padding, and few
+/// enough that a window's part of x and y stays in cache.
+constexpr int hll_window = 256;
+/// Sorting scatters the accesses to x and y, so it must save one slot in this many.
+constexpr int hll_sort_gain = 8;
+
+/// Longer rows than this many times the mean, and than the least below, leave their hack.
+constexpr u64 hll_overflow_factor = 4;
+constexpr u64 hll_least_overflow = 32;
+
+// ---- The automatic choice of a sparse layout
+
+/// Threads, and balanced tiles, that keep an SM busy.
+constexpr int threads_per_sm = 1536;
+constexpr int tiles_per_sm = 4;
+/// Below this a product is bound by latency, and CSR has the shorter chain of dependent loads.
+constexpr int gpu_least_hll_entries = 1'500'000;
+constexpr int cpu_least_hll_entries = 2000;
+/// A warp; and two AVX-512 vectors of f64.
+constexpr int gpu_hack_size = 32;
+constexpr int cpu_hack_size = 16;
+/// HLL is never chosen if it is this much larger than CSR, or if this much of it is CSR anyway.
+constexpr u64 hll_most_percent = 120;
+constexpr u64 hll_most_overflow_percent = 20;
+/// HLL adds threads to each row until the grid is this many times what the GPU holds.
+constexpr u64 hll_waves = 1;
+/// The balanced kernel takes over when the longest row has more entries than this for each thread.
+constexpr int csr_most_per_lane = 16;
+
+// ---- Hash tables
+
+constexpr int hash_threads = 256;
+/// A large batch is split into this many ranges of buckets, so that the range being written is in L2.
+constexpr int hash_parts = 256;
+/// They take what did not fit its part, which is little unless the keys are skewed.
+constexpr int hash_spill_blocks = 2048;
+constexpr int partition_threads = 512;
+constexpr int partition_bytes = 32 * 1024;
+/// Keys whose buckets a CPU thread has asked for ahead of time: about its line-fill buffers.
+constexpr int hash_prefetch = 16;
+
+// ---- The CPU
+
+/// Elements evaluated at once: their results stay in L1 until the sink has taken them.
+constexpr int cpu_block = 256;
+/// How far ahead inputs are requested: a page of f32.
+constexpr i64 cpu_blocks_ahead = 4;
+/// Independent accumulators of a reduction: enough to hide the latency of a vector add.
+constexpr int cpu_lanes = 64;
+/// Work is cut into chunks by its size alone, so that no result depends on the number of threads.
+constexpr int cpu_chunks = 1024;
+constexpr int cpu_least_chunk = 4096;
+/// The results of one scan or select tile wait in L2 for the tile's prefix.
+constexpr int cpu_tile_bytes = 64 * 1024;
+/// Work on fewer bytes than this takes one thread; anything larger takes all. No team is in between,
+/// because libgomp ends and restarts threads whenever the team's size changes.
+constexpr int cpu_parallel_bytes = 128 * 1024;
+/// Outputs beyond this size bypass the cache, which saves reading them before they are written.
+constexpr int cpu_streaming_bytes = 32 << 20;
+
+}  // namespace tuning
+}  // namespace KILN_TARGET
+}  // namespace kiln::skeleton

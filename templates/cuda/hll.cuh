@@ -1,0 +1,101 @@
+// HLL product. A hack stores slot k of all its rows side by side, so threads that walk neighbouring
+// rows read whole lines. Each thread stops at its own row's length: padding is never read.
+//
+// The first blocks of the launch take the overflow rows, as balanced CSR tiles.
+#pragma once
+
+#include "cuda/csr_balanced.cuh"
+
+namespace kiln::skeleton {
+inline namespace KILN_TARGET {
+
+/// One thread's share of a row: the runs first, first + step, ... of its `length` entries.
+template <int HackSize, class Form, class T>
+KILN_FN T lane_product(const Matrix& matrix, const Hack& hack, const T* x, int lane, i32 row, int length, int first, int step) {
+  constexpr int run = Form::run;
+  constexpr int batch = run == 1 ? 4 : 2;
+  constexpr bool shared_pattern = Form::coding == Coding::diagonal;
+  const auto* indices = indices_of<typename Form::Index>(matrix, hack);
+  const T* values = static_cast<const T*>(matrix.values) + i64(hack.first_slot) * HackSize + lane;
+  const T* origin = x + (shared_pattern ? row : hack.base);
+  const int runs = length / run;
+
+  T sum = 0;
+  for (int r = first; r < runs; r += batch * step) {
+    i32 columns[batch];
+    T factors[batch][run];
+    T terms[batch][run];
+    KILN_UNROLL
+    for (int b = 0; b < batch; ++b) {
+      const int k = r + b * step;
+      columns[b] = k >= runs ? 0 : shared_pattern ? indices[k] : __ldcs(indices + k * HackSize + lane);
+      KILN_UNROLL
+      for (int j = 0; j < run; ++j) {
+        factors[b][j] = k < runs && matrix.values ? __ldcs(values + (k * run + j) * HackSize) : T(1);
+      }
+    }
+    KILN_UNROLL
+    for (int b = 0; b < batch; ++b) {
+      KILN_UNROLL
+      for (int j = 0; j < run; ++j) terms[b][j] = r + b * step < runs ? origin[columns[b] + j] : T(0);
+    }
+    KILN_UNROLL
+    for (int b = 0; b < batch; ++b) {
+      KILN_UNROLL
+      for (int j = 0; j < run; ++j) sum += factors[b][j] * terms[b][j];
+    }
+  }
+  return sum;
+}
+
+/// The block's rows, with `threads_per_row` threads of different warps on each. All threads call.
+template <int HackSize, class Row, class T>
+KILN_FN void hll_block(const Row& row, i64 block, T* shares, Accumulator<Row>& sums) {
+  const Matrix& matrix = row.matrix();
+  const int step = int(matrix.threads_per_row);
+  const int shift = __ffs(tuning::spmv_threads) - __ffs(step);
+  const int rows = 1 << shift;
+  const int share = threadIdx.x >> shift;
+  const i64 place = block * rows + (threadIdx.x & (rows - 1));
+
+  Lane lane{absent, 0};
+  Hack hack{};
+  if (place < matrix.hack_count * HackSize) {
+    lane = matrix.lanes[place];
+    hack = matrix.hacks[place / HackSize];
+  }
+  const i64 r = row_of(place, lane);
+  T product = with_form(hack, [&](auto form) {
+    return lane_product<HackSize, decltype(form)>(matrix, hack, row.multiplied(), int(place % HackSize), i32(r),
+                                                  lane.length == absent ? 0 : lane.length, share, step);
+  });
+  if (step > 1) {
+    shares[threadIdx.x] = product;
+    __syncthreads();
+    for (int s = 1; share == 0 && s < step; ++s) product += shares[threadIdx.x + s * rows];
+  }
+  if (share == 0 && lane.length != absent) take_product(row, r, product, sums);
+}
+
+template <int HackSize, class Row>
+KILN_FN void hll(const Launch& launch, Row row) {
+  using Overflow = BalancedTile<Row>;
+  extern __shared__ u64 dynamic_shared[];  // Small unless the matrix has an overflow.
+  auto& shared = *reinterpret_cast<typename Overflow::Shared*>(dynamic_shared);
+  await_earlier_work();
+  row.resolve();
+  const Matrix& matrix = row.matrix();
+  const int tiles = matrix.csr.tile_count;
+  const i64 blocks = divide_up(matrix.hack_count * HackSize * matrix.threads_per_row, tuning::spmv_threads);
+  auto sums = Accumulator<Row>::identity();
+  for (i64 work = blockIdx.x; work < tiles + blocks; work += gridDim.x) {
+    if (work < tiles) Overflow(launch, row, shared, int(work)).run(sums);
+    else hll_block<HackSize>(row, work - tiles, shared.products, sums);
+    if (!HasTotals<Row>) break;  // The grid has a block for each piece of work.
+    if (work < tiles || matrix.threads_per_row > 1) __syncthreads();
+  }
+  finish_totals<tuning::spmv_threads>(launch, row, sums, Overflow::extra_totals(matrix.csr));
+}
+
+}  // namespace KILN_TARGET
+}  // namespace kiln::skeleton

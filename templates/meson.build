@@ -1,0 +1,43 @@
+# Generates the kernels' sources, then compiles and embeds each row's own.
+
+generated_sources = custom_target('sources',
+  output: plan['library-sources'],
+  command: [kiln_gen, 'generate', 'library-sources', table_arguments, '--out', '@OUTDIR@'],
+  depend_files: [generator_files, skeleton_files],
+)
+
+cpu_sources = []
+registry_sources = []
+cuda_sources = {'steps=kiln_steps': files('../src/steps.cu')}
+position = 0
+row = 0
+foreach name : plan['library-sources']
+  if name.endswith('.cu')
+    cuda_sources += {plan['units'][row]: generated_sources[position]}
+    row += 1
+  elif name.endswith('.cpu.cpp')
+    cpu_sources += generated_sources[position]
+  else
+    registry_sources += generated_sources[position]
+  endif
+  position += 1
+endforeach
+
+nvcc_includes = ['-I' + meson.current_source_dir(), '-I' + meson.project_source_root() / 'src']
+nvcc_warnings = get_option('werror') ? ['-Werror=all-warnings'] : []
+images = []
+foreach unit, source : with_cuda ? cuda_sources : {}
+  name = unit.split('=')[0]
+  fatbin = custom_target(name + '.fatbin',
+    input: source,
+    output: name + '.fatbin',
+    depfile: name + '.fatbin.d',
+    command: [nvcc, plan['nvcc'], nvcc_includes, nvcc_warnings, '-MD', '-MF', '@DEPFILE@', '@INPUT@', '-o', '@OUTPUT@'],
+  )
+  images += custom_target(name + '.image',
+    input: ['embed.S', fatbin],
+    output: name + '.image.o',
+    command: [cxx.cmd_array(), '-c', '@INPUT0@', '-o', '@OUTPUT@',
+              '-DKILN_SYMBOL=' + unit.split('=')[1] + '_image', '-DKILN_FILE="@INPUT1@"'],
+  )
+endforeach

@@ -1,0 +1,64 @@
+# Finds the toolchain, and asks the generator what it will write.
+
+python = find_program('python3', version: '>= 3.11', required: false)
+if not python.found()
+  error('kiln needs Python 3.11 or later on the path, as python3')
+endif
+kiln_gen = [python, files('kiln-gen')]
+
+nvcc = find_program('nvcc', '/usr/local/cuda/bin/nvcc', required: get_option('cuda').disabled() ? get_option('cuda') : false)
+with_cuda = nvcc.found()
+if not with_cuda and get_option('cuda').enabled()
+  error('-Dcuda=enabled, but nvcc was not found; put CUDA 12 or 13 on the path, or use -Dcuda=disabled')
+elif not with_cuda
+  message('Building for the CPU alone: ' + (get_option('cuda').disabled() ? 'CUDA is disabled' : 'nvcc was not found'))
+endif
+
+cuda_archs = get_option('gpu_archs')
+cuda_libraries = ''
+cuda_include = ''
+if with_cuda
+  found = run_command(python, files('find_cuda.py'), nvcc.full_path(), cuda_archs, meson.global_build_root(), check: false)
+  if found.returncode() != 0
+    error(found.stderr().strip())
+  endif
+  found = found.stdout().split('\n')
+  cuda_archs = found[0]
+  cuda_libraries = found[1]
+  cuda_include = found[2]
+elif cuda_archs == 'auto'
+  cuda_archs = 'none'
+endif
+
+tables = files('../templates/patterns.toml')
+foreach table : get_option('patterns')
+  # A relative path is the user's: in a subproject, it starts at the parent project.
+  path = meson.global_source_root() / table
+  if not fs.is_file(path)
+    error('-Dpatterns: @0@ does not exist; give an absolute path, or one relative to the source folder'.format(path))
+  endif
+  tables += files(path)
+endforeach
+table_arguments = ['--hack-sizes=' + get_option('hack_sizes'), tables]
+
+planned = run_command(kiln_gen, 'plan', '--cuda-archs=' + cuda_archs, table_arguments, check: false)
+if planned.returncode() != 0
+  error(planned.stderr().strip())
+endif
+plan = {}
+foreach line : planned.stdout().strip().split('\n')
+  plan += {line.split(':')[0]: line.split(':')[1].split()}
+endforeach
+
+generator_files = files('kiln-gen')
+foreach path : plan['generator']
+  generator_files += files('..' / path)
+endforeach
+skeleton_files = []
+foreach path : plan['skeletons']
+  skeleton_files += files('..' / path)
+endforeach
+# Files that a command sees at set-up make Meson set up again when they change.
+run_command(python, '-c', '', generator_files, check: true)
+
+meson.override_find_program('kiln-gen', files('kiln-gen')[0])
