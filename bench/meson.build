@@ -16,21 +16,17 @@ if with_cuda and peers.enabled() and not gpu_peers
   error('-Dpeers=enabled, but the CUDA toolkit lacks cuSPARSE or cuBLAS; install them, or use -Dpeers=auto')
 endif
 if gpu_peers
-  # CUB takes long to compile, so only for the newest architecture of the build.
-  peer_arch = cuda_archs == 'none' ? '75' : cuda_archs.split(',')[-1]
-  nvcc_host = [nvcc, '-c', '-O2', '-std=c++20', '-arch=sm_' + peer_arch, '-Xcompiler=-fPIC', nvcc_warnings,
-               '-I' + meson.project_source_root(), '-I' + meson.project_source_root() / 'src/include',
-               '-DKILN_CUDA_LIBRARY_DIR="@0@"'.format(cuda_libraries)]
   peer_sources = []
   foreach name : ['dense', 'hash', 'sort', 'sparse']
     peer_sources += custom_target('peer-' + name,
       input: 'peers' / name + '.cu',
       output: 'peer-@0@.o'.format(name),
       depfile: 'peer-@0@.d'.format(name),
-      command: [nvcc_host, '-MD', '-MF', '@DEPFILE@', '@INPUT@', '-o', '@OUTPUT@'],
+      command: [nvcc_with_host_code, '-I' + meson.project_source_root(), '-DKILN_CUDA_LIBRARY_DIR="@0@"'.format(cuda_libraries),
+                '-MD', '-MF', '@DEPFILE@', '@INPUT@', '-o', '@OUTPUT@'],
     )
   endforeach
-  peer_dependencies += [cxx.find_library('cudart_static', dirs: cuda_libraries), cxx.find_library('rt', required: false)]
+  peer_dependencies += cuda_runtime
 endif
 
 kiln_bench = executable('kiln-bench',

@@ -57,7 +57,7 @@ void bench_to_host(Session& session, const Kernel& kernel, Record record, const 
   const View<const T> b(static_cast<const T*>(problem.inputs[1]), problem.n, session.device());
   record.mode = "host";
   session.time_peers(record, on_host, all);
-  session.time_kiln(record, on_host, [&] { answer = detail::call(kernel, {a, b}).take<T>(0); });
+  session.time_kiln(record, on_host, [&] { answer = detail::call(kernel, {a, b}).template take<T>(0); });
 }
 
 void bench_kernel(Session& session, const Kernel& kernel, const std::string& family, std::size_t n) {

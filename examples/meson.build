@@ -1,0 +1,38 @@
+# Each example checks its own result, and its arguments.
+examples = {
+  'vector_add': [],
+  'reduce': [],
+  'scan': [],
+  'sort': [],
+  'hash_map': [],
+  'fusion': [],
+  'iterator_fusion': [],
+  'conjugate_gradients': files('poisson.mtx'),
+  'pagerank': files('links.mtx'),
+  'join': [],
+}
+test_environment = {
+  'KILN_CACHE_DIR': meson.project_build_root() / 'kernel-cache',
+  'KILN_REQUIRE_GPU': get_option('require_gpu').to_int().to_string(),
+  'KILN_SHARED': meson.project_source_root() / '../shared',
+}
+example_environment = test_environment + (get_option('require_gpu') ? {'KILN_BACKEND': 'cuda'} : {})
+
+foreach name, arguments : examples
+  program = executable(name, name + '.cpp', dependencies: kiln_dep, override_options: ['optimization=0'])
+  test(name, program, args: arguments, env: example_environment, suite: 'examples')
+endforeach
+
+if with_cuda
+  interop = custom_target('cuda_interop-object',
+    input: ['cuda_interop.cu', generated_headers],
+    output: 'cuda_interop.o',
+    depfile: 'cuda_interop.d',
+    command: [nvcc_with_host_code, '-I' + meson.project_build_root() / 'src/include',
+              '-MD', '-MF', '@DEPFILE@', '@INPUT0@', '-o', '@OUTPUT@'],
+  )
+  test('cuda_interop', executable('cuda_interop', interop, dependencies: [kiln_dep, cuda_runtime]),
+    env: example_environment,
+    suite: 'examples',
+  )
+endif

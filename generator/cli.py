@@ -69,6 +69,7 @@ def _plan(args: argparse.Namespace) -> None:
     skeletons = (*ROOT.glob("templates/common/*.hpp"), *ROOT.glob("templates/cuda/*.cuh"))
     lines["generator"] = sorted(path.relative_to(ROOT).as_posix() for path in inputs)
     lines["skeletons"] = sorted(path.relative_to(ROOT).as_posix() for path in skeletons)
+    lines["cpu-skeletons"] = sorted(f"templates/cpu/{p.name}" for p in ROOT.glob("templates/cpu/*.hpp"))
     for key, words in lines.items():
         print(f"{key}:", *words)
 

@@ -25,6 +25,15 @@ endforeach
 
 nvcc_includes = ['-I' + meson.current_source_dir(), '-I' + meson.project_source_root() / 'src']
 nvcc_warnings = get_option('werror') ? ['-Werror=all-warnings'] : []
+if with_cuda
+  # For the peers and one example. CUB and Thrust compile slowly, so only for the newest architecture.
+  nvcc_with_host_code = [nvcc, '-c', '-O2', '-std=c++20', '-Xcompiler=-fPIC', nvcc_warnings,
+                         '-arch=sm_' + (cuda_archs == 'none' ? '75' : cuda_archs.split(',')[-1]),
+                         '-I' + meson.project_source_root() / 'src/include']
+  cuda_runtime = [cxx.find_library('cudart_static', dirs: cuda_libraries, required: build_tests or build_bench),
+                  cxx.find_library('rt', required: false), dependency('threads')]
+endif
+
 images = []
 foreach unit, source : with_cuda ? cuda_sources : {}
   name = unit.split('=')[0]

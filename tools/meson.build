@@ -58,7 +58,18 @@ skeleton_files = []
 foreach path : plan['skeletons']
   skeleton_files += files('..' / path)
 endforeach
+cpu_skeleton_files = []
+foreach path : plan['cpu-skeletons']
+  cpu_skeleton_files += files('..' / path)
+endforeach
 # Files that a command sees at set-up make Meson set up again when they change.
 run_command(python, '-c', '', generator_files, check: true)
 
+# What `kiln-gen build` needs for a user's table to match this build.
+kiln_gen_arguments = [
+  '--nvcc=' + (with_cuda ? nvcc.full_path() : 'none'),
+  '--cuda-archs=' + cuda_archs,
+  '--hack-sizes=' + get_option('hack_sizes'),
+  '--cxx=' + ' '.join(cxx.cmd_array()),
+]
 meson.override_find_program('kiln-gen', files('kiln-gen')[0])

@@ -35,7 +35,9 @@ concept AnyLazy = (Lazy<X> || ...) && ((Lazy<X> || std::is_arithmetic_v<ValueOf<
 
 /// The type of the first operand that is not a plain number.
 template <class A, class B = A>
-using CommonValue = ValueOf<std::conditional_t<Lazy<A> || !Lazy<B>, A, B>>;
+struct Common {
+  using type = ValueOf<std::conditional_t<Lazy<A> || !Lazy<B>, A, B>>;
+};
 
 template <class X>
 constexpr void require_lasting() {
@@ -59,7 +61,7 @@ Tree tree_of(X&& x) {
 
 template <Operation Op, Domain In, bool Predicate, class... X>
 auto apply(X&&... x) {
-  using T = CommonValue<X...>;
+  using T = typename Common<X...>::type;
   using Result = std::conditional_t<Predicate, bool, T>;
   static_assert(is_in<T>(In), "kiln: this operation does not take this type; for integers '/' is floor_divide");
   return Chain<Result>(Tree(Op, type_of<Result>, {tree_of<T>(static_cast<X&&>(x))...}));
@@ -173,7 +175,7 @@ Chain<To> cast(X&& x) {
 template <class C, class A, class B>
   requires detail::AnyLazy<C, A, B>
 auto where(C&& condition, A&& a, B&& b) {
-  using T = detail::CommonValue<A, B>;
+  using T = typename detail::Common<A, B>::type;
   return Chain<T>(detail::Tree(detail::Operation::where, type_of<T>,
                                {detail::tree_of<bool>(static_cast<C&&>(condition)), detail::tree_of<T>(static_cast<A&&>(a)), detail::tree_of<T>(static_cast<B&&>(b))}));
 }

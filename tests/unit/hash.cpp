@@ -1,0 +1,134 @@
+// Growth, limits and graphs. The generated tests compare each variant with std::unordered_map.
+#include <set>
+
+#include "common/probing.hpp"
+#include "runtime/operands.hpp"
+#include "tests/unit/support.hpp"
+
+namespace kiln::test {
+namespace {
+
+using Word = std::uint32_t;
+using Table = HashMap<Word, Word>;
+
+DeviceVec<Word> range(Device device, std::size_t first, std::size_t count, std::size_t step = 1) {
+  return on(device, tabulate<Word>(count, [=](std::size_t i) { return (first + i) * step; }));
+}
+
+template <class Probing>
+void check_reaches_every_bucket() {
+  for (const Word buckets : {7U, 11U, 19U, 10'007U}) {
+    for (std::uint64_t key = 0; key < 20; ++key) {
+      const skeleton::Hashed hashed = skeleton::Murmur::of(key, buckets);
+      std::set<Word> seen{hashed.home};
+      for (Word visited = 1, bucket = hashed.home; visited < buckets; ++visited) seen.insert(bucket = Probing::next(bucket, hashed, visited, buckets));
+      CHECK(seen.size() == buckets);
+      CHECK(*seen.rbegin() == buckets - 1);
+    }
+  }
+}
+
+}  // namespace
+
+TEST_CASE("every probe sequence reaches every bucket") {
+  check_reaches_every_bucket<skeleton::Linear>();
+  check_reaches_every_bucket<skeleton::Quadratic>();
+  check_reaches_every_bucket<skeleton::Double>();
+}
+
+TEST_CASE("prime_mod is (a key mod b) mod buckets") {
+  for (std::uint64_t i = 0; i < 1000; ++i) {
+    const std::uint64_t key = i < 10 ? ~i : scramble(i);
+    const auto exact = __extension__(unsigned __int128)(key) * 1'000'000'000'000'000'003 % ((std::uint64_t{1} << 61) - 1) % 10'007;
+    CHECK(skeleton::PrimeMod::of(key, 10'007).home == static_cast<Word>(exact));
+  }
+}
+
+DEVICE_TEST("no key or value is reserved, even through growth") {
+  Table table(device);
+  const std::vector<Word> edge{~0U, ~1U, 0};
+  table.insert_or_assign(edge, {~0U, 5, ~1U});
+  table.insert(range(device, 1, 5000), range(device, 1, 5000));
+  CHECK(table.find(edge, 9).to_host() == std::vector<Word>{~0U, 5, ~1U});
+  table.erase({~0U});
+  CHECK(table.find(edge, 9).to_host() == std::vector<Word>{9, 5, ~1U});
+  CHECK(table.size() == 5002);
+  table.clear();
+  CHECK((table.empty() && !table.contains(edge).to_host()[1]));
+}
+
+DEVICE_TEST("a table grows to its least load, and its load averages about 0.7") {
+  Table table(device);
+  double loads = 0;
+  for (std::size_t batch = 0; batch < 200; ++batch) {
+    table.insert(range(device, batch * 500, 500), range(device, 0, 500));
+    CHECK((table.load_factor() > 0.5 && table.load_factor() <= 0.85));
+    loads += table.load_factor();
+  }
+  CHECK(loads / 200 == doctest::Approx(0.7).epsilon(0.03));
+  CHECK_ERROR("min_load", Table({{}, 0.9, 0.5}, device));
+  CHECK_ERROR("no hash variant", Table({static_cast<HashVariant>(999)}, device));
+  CHECK_ERROR("3 keys but 2 values", table.insert({1, 2, 3}, {1, 2}));
+}
+
+DEVICE_TEST("one key repeated leaves one entry in a small table") {
+  Table table(device);
+  table.insert_or_combine(DeviceVec<Word>(500'000, 7, device), DeviceVec<Word>(500'000, 1, device), Combine::sum);
+  CHECK(table.find({7}, 0).to_host() == std::vector<Word>{500'000});
+  CHECK((table.size() == 1 && table.capacity() < 100));
+}
+
+DEVICE_TEST("endless insert and erase neither grows a table nor fills it with markers") {
+  for (const bool may_grow : {true, false}) {
+    Queue queue(device);
+    Table table(device);
+    DeviceScalar<std::int64_t> rejected(device);
+    table.reserve(3000);
+    const std::size_t capacity = table.capacity();
+    for (std::size_t round = 0; round < 300; ++round) {
+      const auto keys = range(device, round * 500, 500, capacity);
+      may_grow ? table.insert(queue, keys, keys) : table.try_insert(queue, keys, keys, rejected);
+      if (round >= 5) table.erase(queue, range(device, (round - 5) * 500, 500, capacity));
+    }
+    CHECK((table.size() == 2500 && table.capacity() == capacity));
+    const auto& layout = *static_cast<const abi::HashTable*>(detail::Access::raw(table).range.data);
+    CHECK(View<const std::uint64_t>(&layout.counts->used, 1, device).to_host()[0] < capacity * 93 / 100);
+  }
+}
+
+DEVICE_TEST("try_insert counts what does not fit, in a graph too, and a full table never hangs") {
+  Queue queue(device);
+  Table table(device);
+  table.reserve(1000);
+  const std::size_t capacity = table.capacity();
+  DeviceVec<Word> keys(200'000, 3, device);
+  DeviceScalar<std::int64_t> rejected(device);
+  const Graph graph = queue.capture([&] { table.try_insert(queue, keys, keys, rejected); });
+  graph.replay();
+  CHECK((rejected.to_host() == 0 && table.size() == 1));
+  keys.copy_from(range(device, 0, keys.size()));
+  for (int round = 0; round < 2; ++round) {
+    graph.replay();
+    CHECK(table.size() == capacity * 85 / 100);
+    CHECK(rejected.to_host() + table.size() == keys.size());
+  }
+  CHECK(table.capacity() == capacity);
+  CHECK_ERROR("use try_insert", queue.capture([&] { table.insert(queue, keys, keys); }));
+  table.insert(keys, keys);
+  CHECK(table.size() == keys.size());
+  CHECK_ERROR("capture the graph again", graph.replay());
+}
+
+DEVICE_TEST("a growth that fails leaves every entry") {
+  Table table(device);
+  table.insert({1, 2}, {10, 20});
+  CHECK_ERROR("split the data", table.reserve(std::size_t{1} << 50));
+  CHECK(table.find({1, 2}, 0).to_host() == std::vector<Word>{10, 20});
+}
+
+DEVICE_TEST("a fused row reads only the default variant") {
+  HashMap<Word, float> other({static_cast<HashVariant>(1)}, device);
+  CHECK_ERROR("default hash variant", join_dot(other, range(device, 0, 1), DeviceVec<float>(1, device)));
+}
+
+}  // namespace kiln::test

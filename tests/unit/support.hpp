@@ -1,0 +1,104 @@
+// What the unit tests share.
+#pragma once
+
+#include <unistd.h>
+
+#include <cstdlib>
+#include <filesystem>
+#include <fstream>
+#include <kiln/kiln.hpp>
+#include <sstream>
+
+#include "harness/case.hpp"
+#include "harness/testing.hpp"
+
+namespace kiln::test {
+
+using harness::scramble;
+
+template <class T, class F>
+std::vector<T> tabulate(std::size_t n, F f) {
+  std::vector<T> values(n);
+  for (std::size_t i = 0; i < n; ++i) values[i] = static_cast<T>(f(i));
+  return values;
+}
+
+/// In (-1, 1), with every bit of the mantissa in use, so that the order of a sum shows.
+template <class T>
+std::vector<T> noise(std::size_t n, std::uint64_t seed = 0) {
+  return tabulate<T>(n, [=](std::size_t i) { return static_cast<double>(static_cast<std::int64_t>(scramble(i + (seed << 40)))) * 0x1p-63; });
+}
+
+template <class T>
+DeviceVec<T> on(Device device, const std::vector<T>& values) {
+  return DeviceVec<T>::from_host(values, device);
+}
+
+template <class T>
+bool same_bits(const std::vector<T>& a, const std::vector<T>& b) {
+  return a.size() == b.size() && std::equal(a.begin(), a.end(), b.begin(), [](T x, T y) { return detail::bits_of(x) == detail::bits_of(y); });
+}
+
+/// The message of the kiln::Error that f throws.
+template <class F>
+std::string error_of(F f) {
+  try {
+    f();
+  } catch (const Error& error) {
+    return error.what();
+  }
+  return "(nothing was thrown)";
+}
+
+class TemporaryFolder {
+ public:
+  TemporaryFolder() {
+    std::string name = std::filesystem::temp_directory_path() / "kiln test é XXXXXX";
+    REQUIRE(mkdtemp(name.data()) != nullptr);
+    path = name;
+  }
+  TemporaryFolder(const TemporaryFolder&) = delete;
+  TemporaryFolder& operator=(const TemporaryFolder&) = delete;
+  ~TemporaryFolder() {
+    std::error_code ignored;
+    std::filesystem::remove_all(path, ignored);
+  }
+
+  std::string write(const std::string& name, const std::string& content) const {
+    std::ofstream(path / name, std::ios::binary) << content;
+    return path / name;
+  }
+
+  std::filesystem::path path;
+};
+
+inline std::string read_file(const std::filesystem::path& path) {
+  std::ostringstream content;
+  content << std::ifstream(path, std::ios::binary).rdbuf();
+  return content.str();
+}
+
+/// Sets a variable for as long as it lives.
+class Setting {
+ public:
+  Setting(const char* name, const std::string& value) : name_(name), had_(std::getenv(name) != nullptr), before_(had_ ? std::getenv(name) : "") {
+    setenv(name, value.c_str(), 1);
+  }
+  Setting(const Setting&) = delete;
+  Setting& operator=(const Setting&) = delete;
+  ~Setting() { had_ ? setenv(name_, before_.c_str(), 1) : unsetenv(name_); }
+
+ private:
+  const char* name_;
+  bool had_;
+  std::string before_;
+};
+
+}  // namespace kiln::test
+
+/// The expression throws a kiln::Error whose message holds `words`.
+#define CHECK_ERROR(words, ...)                                                    \
+  do {                                                                             \
+    const std::string said = kiln::test::error_of([&] { (void)(__VA_ARGS__); });   \
+    CHECK_MESSAGE(said.find(words) != std::string::npos, said);                    \
+  } while (false)
