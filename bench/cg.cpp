@@ -17,14 +17,18 @@ constexpr int iterations = 20;
 Host inverse_diagonal(const CsrMatrix<double>& csr) {
   Host inverse(csr.rows);
   for (std::size_t r = 0; r < csr.rows; ++r) {
-    for (auto e = csr.row_offsets[r]; e < csr.row_offsets[r + 1]; ++e) inverse[r] += std::size_t(csr.columns[e]) == r ? csr.values[e] : 0;
-    if (csr.rows != csr.cols || !(inverse[r] > 0)) throw std::runtime_error("cg needs a symmetric positive definite matrix");
+    for (auto e = csr.row_offsets[r]; e < csr.row_offsets[r + 1]; ++e)
+      inverse[r] += std::size_t(csr.columns[e]) == r ? csr.values[e] : 0;
+    if (csr.rows != csr.cols || !(inverse[r] > 0))
+      throw std::runtime_error("cg needs a symmetric positive definite matrix");
     inverse[r] = 1 / inverse[r];
   }
   return inverse;
 }
 
-double inner(const Host& a, const Host& b) { return std::inner_product(a.begin(), a.end(), b.begin(), 0.0); }
+double inner(const Host& a, const Host& b) {
+  return std::inner_product(a.begin(), a.end(), b.begin(), 0.0);
+}
 
 Host times(const Host& a, const Host& b) {
   Host product(a.size());
@@ -76,7 +80,8 @@ void bench_matrix(Session& session, const Input& input) {
                     },
                     [&] {
                       Host off = x.to_host();
-                      std::transform(off.begin(), off.end(), expected.begin(), off.begin(), std::minus<>());
+                      std::transform(off.begin(), off.end(), expected.begin(), off.begin(),
+                                     std::minus<>());
                       const double error = std::sqrt(inner(off, off) / inner(expected, expected));
                       return error < 1e-6 ? "" : "x is off by " + std::to_string(error);
                     },
@@ -90,11 +95,24 @@ void bench_matrix(Session& session, const Input& input) {
     return Timing{timing.mean_us / iterations, timing.median_us / iterations};
   };
   session.each_thread_count([&] {
-    Record record{.family = "cg", .kernel = "cg_f64_" + matrix.layout().variant, .type = "f64", .input = input.name, .n = csr.rows, .nnz = csr.nnz(), .mode = "graph",
-                  .flops = static_cast<double>(2 * csr.nnz() + 12 * csr.rows), .read_us = input.read_us};
+    Record record{.family = "cg",
+                  .kernel = "cg_f64_" + matrix.layout().variant,
+                  .type = "f64",
+                  .input = input.name,
+                  .n = csr.rows,
+                  .nnz = csr.nnz(),
+                  .mode = "graph",
+                  .flops = static_cast<double>(2 * csr.nnz() + 12 * csr.rows),
+                  .read_us = input.read_us};
     if (session.settings.on_gpu()) {
-      const peers::CgProblem problem{arrays.problem(csr, p.data(), q.data()), diagonal.data(), x.data(), r.data(), p.data(), rr.data()};
-      for (const peers::Peer& peer : peers::gpu_cg(queue, problem)) record.add_peer(peer.name, per_iteration(peer.name, peer.run).median_us);
+      const peers::CgProblem problem{arrays.problem(csr, p.data(), q.data()),
+                                     diagonal.data(),
+                                     x.data(),
+                                     r.data(),
+                                     p.data(),
+                                     rr.data()};
+      for (const peers::Peer& peer : peers::gpu_cg(queue, problem))
+        record.add_peer(peer.name, per_iteration(peer.name, peer.run).median_us);
     }
     record.timing = per_iteration(record.kernel, [&] {
       cg_direction(queue, matrix, p, rr, q, alpha);

@@ -1,4 +1,5 @@
-// What a chain without a row costs: its first call, and its speed beside a row that does as much work.
+// What a chain without a row costs: its first call, and its speed beside a row that does as much
+// work.
 #include <kiln/kiln.hpp>
 
 #include "bench/session.hpp"
@@ -16,15 +17,24 @@ void bench_first_calls(Session& session) {
   const auto a = tabulate<float>(1024, session.device(), a_at);
   auto out = map_add(a, a);
   const Chain<float> chains[] = {a - 1.0F, a * a - 1.0F, (a - 2.0F) * a, a / 4.0F - a};
-  const std::function<float(float)> serial[] = {[](float v) { return v - 1; }, [](float v) { return v * v - 1; }, [](float v) { return (v - 2) * v; }, [](float v) { return v / 4 - v; }};
+  const std::function<float(float)> serial[] = {
+      [](float v) { return v - 1; }, [](float v) { return v * v - 1; },
+      [](float v) { return (v - 2) * v; }, [](float v) { return v / 4 - v; }};
   for (std::size_t k = 0; k < std::size(chains); ++k) {
     session.queue().wait();
     const double elapsed = microseconds_of([&] {
       chains[k].collect_into(session.queue(), out);
       session.queue().wait();
     });
-    if (count_wrong(out, [&](std::size_t i, float value) { return value == serial[k](a_at(i)); }) > 0) throw std::runtime_error("a chain gave a wrong result");
-    session.add({.family = "chain", .kernel = "first_call_" + std::to_string(k + 1), .type = "f32", .n = a.size(), .mode = "once", .timing = {elapsed, elapsed}});
+    if (count_wrong(out, [&](std::size_t i, float value) { return value == serial[k](a_at(i)); }) >
+        0)
+      throw std::runtime_error("a chain gave a wrong result");
+    session.add({.family = "chain",
+                 .kernel = "first_call_" + std::to_string(k + 1),
+                 .type = "f32",
+                 .n = a.size(),
+                 .mode = "once",
+                 .timing = {elapsed, elapsed}});
   }
 }
 
@@ -35,13 +45,22 @@ void bench_speed(Session& session, std::size_t n) {
   const auto b = tabulate<float>(n, session.device(), b_at);
   auto out = DeviceVec<float>::uninitialized(n, session.device());
   const auto check = [&](float sign) {
-    return Check{[&] { out.fill(0.5F); }, [&, sign] {
-                   return describe_wrong(count_wrong(out, [&](std::size_t i, float value) { return value == (a_at(i) + sign * b_at(i)) * 3; }));
+    return Check{[&] { out.fill(0.5F); },
+                 [&, sign] {
+                   return describe_wrong(count_wrong(out, [&](std::size_t i, float value) {
+                     return value == (a_at(i) + sign * b_at(i)) * 3;
+                   }));
                  }};
   };
   session.each_thread_count([&] {
-    Record record{.family = "chain", .kernel = "(a - b) * s", .type = "f32", .n = n, .bytes = 12.0 * static_cast<double>(n)};
-    session.time_peers(record, check(1), {{"the row map_add_mul_scalar", [&] { map_add_mul_scalar(queue, a, b, 3.0F, out); }}});
+    Record record{.family = "chain",
+                  .kernel = "(a - b) * s",
+                  .type = "f32",
+                  .n = n,
+                  .bytes = 12.0 * static_cast<double>(n)};
+    session.time_peers(
+        record, check(1),
+        {{"the row map_add_mul_scalar", [&] { map_add_mul_scalar(queue, a, b, 3.0F, out); }}});
     session.time_kiln(record, check(-1), [&] { ((a - b) * 3.0F).collect_into(queue, out); });
   });
 }

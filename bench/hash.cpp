@@ -25,40 +25,63 @@ Word key_at(const std::string& pattern, std::size_t i, std::size_t n) {
 }
 
 template <class W>
-void bench_variant(Session& session, const Kernel& kernel, HashVariant variant, std::size_t n, double load, const std::string& pattern) {
+void bench_variant(Session& session, const Kernel& kernel, HashVariant variant, std::size_t n,
+                   double load, const std::string& pattern) {
   Queue& queue = session.queue();
   const Device device = session.device();
   const auto keys = tabulate<W>(n, device, [&](std::size_t i) { return key_at(pattern, i, n); });
-  const auto absent = tabulate<W>(n, device, [&](std::size_t i) { return key_at(pattern, n + i, n); });
+  const auto absent =
+      tabulate<W>(n, device, [&](std::size_t i) { return key_at(pattern, n + i, n); });
   const auto values = tabulate<W>(n, device, [](std::size_t i) { return static_cast<W>(i + 1); });
   auto found = DeviceVec<W>::uninitialized(n, device);
   HashMap<W, W> table({variant, load, load}, device);
   const double setup_us = microseconds_of([&] { table.reserve(n); });
 
-  const auto hits = [&] { return describe_wrong(count_wrong(found, [](std::size_t i, W value) { return value == i + 1; })); };
-  const Check inserted{[&] { table.clear(queue); }, [&] {
+  const auto hits = [&] {
+    return describe_wrong(
+        count_wrong(found, [](std::size_t i, W value) { return value == i + 1; }));
+  };
+  const Check inserted{[&] { table.clear(queue); },
+                       [&] {
                          table.find(queue, keys, 0, found);
                          return table.size() == n ? hits() : "the size is wrong";
-                       }, true};
+                       },
+                       true};
   const Check hit{[&] { found.fill(0); }, hits};
-  const Check missed{[&] { found.fill(1); }, [&] { return describe_wrong(count_wrong(found, [](std::size_t, W value) { return value == 0; })); }};
+  const Check missed{
+      [&] { found.fill(1); },
+      [&] {
+        return describe_wrong(count_wrong(found, [](std::size_t, W value) { return value == 0; }));
+      }};
 
   peers::HashPeers others;
   if constexpr (std::is_same_v<W, Word>) {
-    const peers::HashProblem problem{n, table.capacity(), keys.data(), absent.data(), values.data(), found.data()};
+    const peers::HashProblem problem{
+        n, table.capacity(), keys.data(), absent.data(), values.data(), found.data()};
     others = session.settings.on_gpu() ? peers::gpu_hash(queue, problem) : peers::cpu_hash(problem);
   }
   session.each_thread_count([&] {
-    const auto measure = [&](const char* family, const Check& check, const Work& work, const peers::Peer& peer, const Check& peer_check) {
-      Record record{.family = family, .kernel = kernel.name, .type = kernel.type, .input = fmt::format("synthetic {} {:.2g}", pattern, load), .n = n,
-                    .chosen = variant == HashVariant{}, .setup_us = setup_us};
+    const auto measure = [&](const char* family, const Check& check, const Work& work,
+                             const peers::Peer& peer, const Check& peer_check) {
+      Record record{.family = family,
+                    .kernel = kernel.name,
+                    .type = kernel.type,
+                    .input = fmt::format("synthetic {} {:.2g}", pattern, load),
+                    .n = n,
+                    .chosen = variant == HashVariant{},
+                    .setup_us = setup_us};
       if (peer.run) session.time_peers(record, peer_check, {peer});
       session.time_kiln(record, check, work);
     };
     const Check unchecked;  // The GPU's peers only touch memory at random; they have no result.
-    measure("hash_insert", inserted, [&] { table.insert_or_assign(queue, keys, values); }, others.insert, {others.clear, {}, true});
-    measure("hash_hit", hit, [&] { table.find(queue, keys, 0, found); }, others.hit, session.settings.on_gpu() ? unchecked : hit);
-    measure("hash_miss", missed, [&] { table.find(queue, absent, 0, found); }, others.miss, session.settings.on_gpu() ? unchecked : missed);
+    measure("hash_insert", inserted, [&] { table.insert_or_assign(queue, keys, values); },
+            others.insert, {others.clear, {}, true});
+    measure(
+        "hash_hit", hit, [&] { table.find(queue, keys, 0, found); }, others.hit,
+        session.settings.on_gpu() ? unchecked : hit);
+    measure(
+        "hash_miss", missed, [&] { table.find(queue, absent, 0, found); }, others.miss,
+        session.settings.on_gpu() ? unchecked : missed);
   });
 }
 
@@ -66,19 +89,29 @@ void bench_variant(Session& session, const Kernel& kernel, HashVariant variant, 
 
 void bench_hash(Session& session) {
   const Settings& settings = session.settings;
-  const std::vector<double> loads = settings.loads.empty() ? std::vector{0.5, 0.7, 0.9} : settings.loads;
-  const auto patterns = settings.key_patterns.empty() ? std::vector<std::string>{"random", "sequential", "multiples"} : settings.key_patterns;
+  const std::vector<double> loads =
+      settings.loads.empty() ? std::vector{0.5, 0.7, 0.9} : settings.loads;
+  const auto patterns = settings.key_patterns.empty()
+                            ? std::vector<std::string>{"random", "sequential", "multiples"}
+                            : settings.key_patterns;
   for (const std::size_t size : settings.sizes_or({1 << 20, 100'000'000}, {1'000'000})) {
     for (const std::string& pattern : patterns) {
-      const std::size_t n = std::min(size, std::size_t{1} << (pattern == "multiples" ? 22 : 31));  // There are no more such keys.
+      const std::size_t n = std::min(
+          size,
+          std::size_t{1} << (pattern == "multiples" ? 22 : 31));  // There are no more such keys.
       for (const double load : loads) {
         int seen = 0;
         for (const Kernel& kernel : registry().kernels) {
           if (kernel.family != std::string_view("hash")) continue;
           const auto variant = static_cast<HashVariant>(seen++ / 2);
           const bool narrow = kernel.type == std::string_view("u32");
-          if (!settings.selects(kernel.name, kernel.pattern) || !(settings.types.empty() ? narrow : settings.has_type(kernel.type))) continue;
-          session.attempt(kernel.name, [&] { (narrow ? bench_variant<Word> : bench_variant<std::uint64_t>)(session, kernel, variant, n, load, pattern); });
+          if (!settings.selects(kernel.name, kernel.pattern) ||
+              !(settings.types.empty() ? narrow : settings.has_type(kernel.type)))
+            continue;
+          session.attempt(kernel.name, [&] {
+            (narrow ? bench_variant<Word> : bench_variant<std::uint64_t>)(session, kernel, variant,
+                                                                          n, load, pattern);
+          });
         }
       }
     }

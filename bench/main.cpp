@@ -30,7 +30,9 @@ void list_kernels() {
   for (const Registry* table : harness::tables()) {
     const std::string prefix = table == &registry() ? "" : std::string(table->name) + "::";
     for (const Kernel& kernel : table->kernels) {
-      const char* backends = !kernel.runs_on_cuda() ? (kernel.runs_on_cpu() ? "cpu" : "none") : kernel.runs_on_cpu() ? "cpu,cuda" : "cuda";
+      const char* backends = !kernel.runs_on_cuda() ? (kernel.runs_on_cpu() ? "cpu" : "none")
+                             : kernel.runs_on_cpu() ? "cpu,cuda"
+                                                    : "cuda";
       std::cout << fmt::format("{:<44} {:<11} {}\n", prefix + kernel.name, kernel.family, backends);
     }
   }
@@ -39,17 +41,30 @@ void list_kernels() {
 void multiply(const Arguments& arguments) {
   const Settings& settings = arguments.settings;
   const CsrMatrix<double> csr = load_matrix(settings.inputs[0]).csr;
-  const auto x = arguments.vector_file.empty() ? DeviceVec<double>(csr.cols, 1.0, settings.device)
-                                               : DeviceVec<double>::from_host(read_matrix_market_vector<double>(arguments.vector_file), settings.device);
-  write_matrix_market(std::cout, spmv(SparseMatrix<double>(csr, sparse_options(settings), settings.device), x).to_host());
+  const auto x =
+      arguments.vector_file.empty()
+          ? DeviceVec<double>(csr.cols, 1.0, settings.device)
+          : DeviceVec<double>::from_host(read_matrix_market_vector<double>(arguments.vector_file),
+                                         settings.device);
+  write_matrix_market(
+      std::cout,
+      spmv(SparseMatrix<double>(csr, sparse_options(settings), settings.device), x).to_host());
 }
 
 void bench_reading(Session& session) {
   session.each_thread_count([&] {
     each_matrix(session, [&](const Input& input) {
-      if (input.read_us == 0) throw std::runtime_error("`read` times files; write this matrix to one with `kiln-bench write`");
-      session.add({.family = "read", .kernel = "read_matrix_market", .type = "f64", .input = input.name, .n = input.csr.rows, .nnz = input.csr.nnz(),
-                   .mode = "once", .timing = {input.read_us, input.read_us}});
+      if (input.read_us == 0)
+        throw std::runtime_error(
+            "`read` times files; write this matrix to one with `kiln-bench write`");
+      session.add({.family = "read",
+                   .kernel = "read_matrix_market",
+                   .type = "f64",
+                   .input = input.name,
+                   .n = input.csr.rows,
+                   .nnz = input.csr.nnz(),
+                   .mode = "once",
+                   .timing = {input.read_us, input.read_us}});
     });
   });
 }
@@ -79,14 +94,16 @@ void tour(Session& session) {
 
 int run_timed(const std::string& command, Arguments& arguments) {
   if (arguments.csv.empty() && arguments.json.empty()) {
-    const std::string stem = fmt::format("results/{}-{:%Y%m%d-%H%M%S}-{}", command, fmt::localtime(std::time(nullptr)), getpid());
+    const std::string stem = fmt::format("results/{}-{:%Y%m%d-%H%M%S}-{}", command,
+                                         fmt::localtime(std::time(nullptr)), getpid());
     arguments.csv = stem + ".csv";
     arguments.json = stem + ".json";
   }
   Session::stop_on_interrupt();
   Session session(arguments.settings);
-  const std::map<std::string, void (*)(Session&)> special = {{"tour", tour},       {"sort", bench_sort},    {"hash", bench_hash},   {"spmv", bench_spmv},
-                                                             {"cg", bench_cg},     {"chain", bench_chains}, {"read", bench_reading}};
+  const std::map<std::string, void (*)(Session&)> special = {
+      {"tour", tour},   {"sort", bench_sort},    {"hash", bench_hash},   {"spmv", bench_spmv},
+      {"cg", bench_cg}, {"chain", bench_chains}, {"read", bench_reading}};
   if (special.contains(command)) special.at(command)(session);
   else bench_rows(session, command);
   return session.finish(arguments.csv, arguments.json);
@@ -94,72 +111,108 @@ int run_timed(const std::string& command, Arguments& arguments) {
 
 void describe_commands(CLI::App& app, Arguments& arguments) {
   Settings& settings = arguments.settings;
-  const auto add = [&](const char* name, const char* text) { return app.add_subcommand(name, text)->fallthrough(); };
-  const CLI::Validator size([](const std::string& text) -> std::string {
-    try {
-      parse_size(text);
-      return "";
-    } catch (const std::invalid_argument& error) {
-      return error.what();
-    }
-  }, "SIZE");
+  const auto add = [&](const char* name, const char* text) {
+    return app.add_subcommand(name, text)->fallthrough();
+  };
+  const CLI::Validator size(
+      [](const std::string& text) -> std::string {
+        try {
+          parse_size(text);
+          return "";
+        } catch (const std::invalid_argument& error) {
+          return error.what();
+        }
+      },
+      "SIZE");
   const auto list = [](CLI::App* command, const char* name, auto& into, const char* text) {
     return command->add_option(name, into, text)->delimiter(',')->allow_extra_args(false);
   };
-  app.add_option("--backend", arguments.backend, "Default: the GPU if there is one")->check(CLI::IsMember({"cpu", "cuda"}));
-  app.add_option("--csv", arguments.csv, "Write the results here; by default both files go under results/");
+  app.add_option("--backend", arguments.backend, "Default: the GPU if there is one")
+      ->check(CLI::IsMember({"cpu", "cuda"}));
+  app.add_option("--csv", arguments.csv,
+                 "Write the results here; by default both files go under results/");
   app.add_option("--json", arguments.json, "Likewise");
-  app.add_option("--seconds", settings.seconds, "Time spent on each case")->check(CLI::Range(0.0, 3600.0))->capture_default_str();
-  list(&app, "--threads", settings.threads, "CPU thread counts; default: 1, 2, 4 up to all")->check(CLI::Range(1, 4096));
-  list(&app, "--types", settings.types, "Default: all, but f64 for spmv and u32 for hash")->check(CLI::IsMember({"f32", "f64", "i32", "u32", "i64", "u64"}));
+  app.add_option("--seconds", settings.seconds, "Time spent on each case")
+      ->check(CLI::Range(0.0, 3600.0))
+      ->capture_default_str();
+  list(&app, "--threads", settings.threads, "CPU thread counts; default: 1, 2, 4 up to all")
+      ->check(CLI::Range(1, 4096));
+  list(&app, "--types", settings.types, "Default: all, but f64 for spmv and u32 for hash")
+      ->check(CLI::IsMember({"f32", "f64", "i32", "u32", "i64", "u64"}));
   app.add_option("--filter", settings.filter, "Only kernels or rows whose name matches this glob");
 
   add("list", "Every kernel: name, family, back ends");
   CLI::App* hash = add("hash", "Time the hash table's variants");
-  for (CLI::App* command : {add("map", "Time the maps"), add("reduce", "Time the reductions"), add("scan", "Time the scans"), add("select", "Time the selects"),
-                            add("sort", "Time the sorts"), add("chain", "Time chains that have no row"), hash}) {
-    list(command, "--sizes", arguments.sizes, "Such as 1k,16M (powers of 1024) or 1e8")->check(size);
+  for (CLI::App* command :
+       {add("map", "Time the maps"), add("reduce", "Time the reductions"),
+        add("scan", "Time the scans"), add("select", "Time the selects"),
+        add("sort", "Time the sorts"), add("chain", "Time chains that have no row"), hash}) {
+    list(command, "--sizes", arguments.sizes, "Such as 1k,16M (powers of 1024) or 1e8")
+        ->check(size);
   }
   list(hash, "--loads", settings.loads, "Default: 0.5,0.7,0.9")->check(CLI::Range(0.01, 0.95));
-  list(hash, "--keys", settings.key_patterns, "Default: all")->check(CLI::IsMember({"random", "sequential", "multiples"}));
+  list(hash, "--keys", settings.key_patterns, "Default: all")
+      ->check(CLI::IsMember({"random", "sequential", "multiples"}));
 
   CLI::App* spmv = add("spmv", "Time sparse products");
   CLI::App* cg = add("cg", "Time an iteration of conjugate gradients");
   CLI::App* product = add("multiply", "Print y = A x as a Matrix Market array");
-  CLI::App* write = add("write", "Write a matrix, such as a synthetic one, as a Matrix Market file");
+  CLI::App* write =
+      add("write", "Write a matrix, such as a synthetic one, as a Matrix Market file");
   for (CLI::App* command : {spmv, cg, add("read", "Time the Matrix Market reader")}) {
-    command->add_option("matrices", settings.inputs, "Files, folders, or synthetic:fem|stencil|road|powerlaw[:ENTRIES], synthetic:NAME-like, synthetic:stand-ins")->required();
+    command
+        ->add_option("matrices", settings.inputs,
+                     "Files, folders, or synthetic:fem|stencil|road|powerlaw[:ENTRIES], "
+                     "synthetic:NAME-like, synthetic:stand-ins")
+        ->required();
   }
-  for (CLI::App* command : {product, write}) command->add_option_function<std::string>("A", [&](const std::string& a) { settings.inputs = {a}; }, "The matrix")->required();
+  for (CLI::App* command : {product, write})
+    command
+        ->add_option_function<std::string>(
+            "A", [&](const std::string& a) { settings.inputs = {a}; }, "The matrix")
+        ->required();
   product->add_option("x", arguments.vector_file, "Default: ones");
   write->add_option("file", arguments.target_file)->required();
   for (CLI::App* command : {spmv, cg, product}) {
-    command->add_option("--format", settings.format, "auto: kiln's own choice alone; spmv times all by default")->check(CLI::IsMember({"csr", "hll", "auto"}));
-    command->add_option("--hack-size", settings.hack_size, "One of the build's -Dhack_sizes")->check(CLI::Range(1, 256));
+    command
+        ->add_option("--format", settings.format,
+                     "auto: kiln's own choice alone; spmv times all by default")
+        ->check(CLI::IsMember({"csr", "hll", "auto"}));
+    command->add_option("--hack-size", settings.hack_size, "One of the build's -Dhack_sizes")
+        ->check(CLI::Range(1, 256));
   }
-  list(spmv, "--modes", settings.modes, "Default: all on a GPU, launch on the CPU")->check(CLI::IsMember({"launch", "graph", "cold"}));
+  list(spmv, "--modes", settings.modes, "Default: all on a GPU, launch on the CPU")
+      ->check(CLI::IsMember({"launch", "graph", "cold"}));
 }
 
 int run(int argc, char** argv) {
   Arguments arguments;
-  CLI::App app("Checks and times kiln's kernels beside their peers. Without a command: a short tour.", "kiln-bench");
+  CLI::App app(
+      "Checks and times kiln's kernels beside their peers. Without a command: a short tour.",
+      "kiln-bench");
   app.set_version_flag("--version", std::string("kiln-bench ") + version());
   app.require_subcommand(0, 1);
-  app.footer("The general options, such as --backend, --csv, --json, --threads and --filter, may follow a command.");
+  app.footer(
+      "The general options, such as --backend, --csv, --json, --threads and --filter, may follow a "
+      "command.");
   describe_commands(app, arguments);
   try {
     app.parse(argc, argv);
   } catch (const CLI::ParseError& error) {
     return app.exit(error) == 0 ? 0 : wrong_usage;
   }
-  for (const std::string& size : arguments.sizes) arguments.settings.sizes.push_back(parse_size(size));
-  const std::string command = app.get_subcommands().empty() ? "tour" : app.get_subcommands()[0]->get_name();
+  for (const std::string& size : arguments.sizes)
+    arguments.settings.sizes.push_back(parse_size(size));
+  const std::string command =
+      app.get_subcommands().empty() ? "tour" : app.get_subcommands()[0]->get_name();
   if (command == "list") {
     list_kernels();
   } else if (command == "write") {
     write_matrix_market(arguments.target_file, load_matrix(arguments.settings.inputs[0]).csr);
   } else {
-    arguments.settings.device = arguments.backend.empty() ? default_device() : arguments.backend == "cpu" ? Device::cpu() : Device::cuda();
+    arguments.settings.device = arguments.backend.empty()    ? default_device()
+                                : arguments.backend == "cpu" ? Device::cpu()
+                                                             : Device::cuda();
     if (command != "multiply") return run_timed(command, arguments);
     multiply(arguments);
   }
@@ -174,7 +227,8 @@ int main(int argc, char** argv) {
   std::signal(SIGXFSZ, SIG_IGN);  // A limit on file size then fails the write, like a full disk.
   try {
     const int status = run(argc, argv);
-    if (!std::cout.flush()) throw std::runtime_error("the output cannot be written; is the disk full?");
+    if (!std::cout.flush())
+      throw std::runtime_error("the output cannot be written; is the disk full?");
     return status;
   } catch (const std::bad_alloc&) {
     std::cerr << "kiln-bench: out of memory\n";

@@ -37,12 +37,15 @@ struct DeviceCsr {
         view{csr.rows, csr.cols, offsets, columns, values} {}
 
   peers::SparseProblem problem(const CsrMatrix<T>& host, const T* x, T* y) const {
-    return {type_of<T>, host.rows, host.cols, host.nnz(), offsets.data(), columns.data(), values.data(), x, y, host.row_offsets.data(), host.columns.data(), host.values.data()};
+    return {type_of<T>,          host.rows,         host.cols, host.nnz(), offsets.data(),
+            columns.data(),      values.data(),     x,         y,          host.row_offsets.data(),
+            host.columns.data(), host.values.data()};
   }
 
  private:
   static std::vector<std::int32_t> narrow(const CsrMatrix<T>& csr) {
-    if (csr.nnz() >> 31 != 0) throw std::runtime_error("kiln-bench times matrices of fewer than 2^31 entries");
+    if (csr.nnz() >> 31 != 0)
+      throw std::runtime_error("kiln-bench times matrices of fewer than 2^31 entries");
     return {csr.row_offsets.begin(), csr.row_offsets.end()};
   }
 };

@@ -29,19 +29,32 @@ if gpu_peers
   peer_dependencies += cuda_runtime
 endif
 
-kiln_bench = executable('kiln-bench',
+bench_arguments = ['-DFMT_HEADER_ONLY', '-DNDEBUG']
+bench_core = static_library('bench-core',
   'cg.cpp', 'chains.cpp', 'hash.cpp', 'main.cpp', 'matrices.cpp', 'record.cpp', 'rows.cpp', 'session.cpp',
   'settings.cpp', 'sort.cpp', 'spmv.cpp', 'stand_ins.cpp', 'synthetic.cpp', 'timer.cpp',
-  'peers/cpu.cpp', peer_sources,
-  cpp_args: [
-    '-DFMT_HEADER_ONLY', '-DNDEBUG',
+  cpp_args: bench_arguments,
+  dependencies: [harness_dep, openmp],
+  override_options: ['optimization=2'],
+)
+
+executable('kiln-bench', 'peers/cpu.cpp', peer_sources,
+  cpp_args: bench_arguments + [
     '-DKILN_PEERS=@0@'.format(peers.allowed().to_int()),
     '-DKILN_PEER_EIGEN=@0@'.format(eigen.found().to_int()),
     '-DKILN_PEER_ABSEIL=@0@'.format(abseil.found().to_int()),
   ],
-  link_whole: libcases,
+  link_whole: [bench_core, libcases],
   dependencies: [harness_dep, library_dependencies, peer_dependencies],
-  override_options: ['optimization=2'],
   install: true,
   install_rpath: '$ORIGIN/../' + get_option('libdir'),
 )
+
+# The same program without peers, for a user's table to link with its own cases.
+libbench = static_library('kiln-bench', 'peers/cpu.cpp', 'peers/no_gpu.cpp',
+  cpp_args: ['-DKILN_PEERS=0', '-DKILN_PEER_EIGEN=0', '-DKILN_PEER_ABSEIL=0'],
+  link_whole: bench_core,
+  dependencies: [harness_dep.partial_dependency(includes: true, sources: true), openmp],
+  install: installs_harness,
+)
+meson.override_dependency('kiln-bench', declare_dependency(link_with: libbench, dependencies: harness_dep))

@@ -14,7 +14,9 @@ using Json = nlohmann::ordered_json;
 constexpr int format_version = 1;
 
 /// Null for what was not measured.
-Json figure(double value) { return value > 0 ? Json(std::stod(fmt::format("{:.6g}", value))) : Json(); }
+Json figure(double value) {
+  return value > 0 ? Json(std::stod(fmt::format("{:.6g}", value))) : Json();
+}
 double ratio(double a, double b) { return b > 0 ? a / b : 0; }
 
 /// New fields go at the end: programs read the CSV by position.
@@ -44,7 +46,8 @@ Json fields(const Record& r) {
           {"device", r.device}};
 }
 
-/// A spreadsheet would run a cell that starts like a formula, so such a cell gets an apostrophe first.
+/// A spreadsheet would run a cell that starts like a formula, so such a cell gets an apostrophe
+/// first.
 std::string csv_cell(const Json& value) {
   if (!value.is_string()) return value.is_null() ? "" : value.dump();
   std::string text = value.get<std::string>();
@@ -55,9 +58,12 @@ std::string csv_cell(const Json& value) {
   return quoted + "\"";
 }
 
-std::string cell(double value, const char* unit = "") { return value > 0 ? fmt::format("{:.{}f}{}", value, value < 100 ? 2 : 0, unit) : "-"; }
+std::string cell(double value, const char* unit = "") {
+  return value > 0 ? fmt::format("{:.{}f}{}", value, value < 100 ? 2 : 0, unit) : "-";
+}
 
-constexpr const char* layout = "{:<11} {:<34} {:<22} {:>10} {:<6} {:>3} {:>10} {:>7} {:>7} {:>9} {:>8}  {}\n";
+constexpr const char* layout =
+    "{:<11} {:<34} {:<22} {:>10} {:<6} {:>3} {:>10} {:>7} {:>7} {:>9} {:>8}  {}\n";
 
 }  // namespace
 
@@ -69,33 +75,44 @@ void Record::add_peer(const std::string& name, double median_us) {
 }
 
 std::string printable(std::string text) {
-  std::replace_if(text.begin(), text.end(), [](unsigned char c) { return (c < ' ' && c != '\n') || c == 0x7f; }, '?');
+  std::replace_if(
+      text.begin(), text.end(), [](unsigned char c) { return (c < ' ' && c != '\n') || c == 0x7f; },
+      '?');
   return text;
 }
 
 void print_heading(std::ostream& out) {
-  out << fmt::format(layout, "family", "kernel (* kiln's own choice)", "input", "size", "mode", "thr", "median us", "GFLOPS", "GB/s", "setup us", "speed-up", "over");
+  out << fmt::format(layout, "family", "kernel (* kiln's own choice)", "input", "size", "mode",
+                     "thr", "median us", "GFLOPS", "GB/s", "setup us", "speed-up", "over");
 }
 
 void print_record(std::ostream& out, const Record& r) {
-  out << fmt::format(layout, r.family, r.kernel + (r.chosen ? " *" : ""), printable(r.input), r.nnz > 0 ? r.nnz : r.n, r.mode,
-                     r.threads > 0 ? std::to_string(r.threads) : "-", cell(r.timing.median_us), cell(ratio(r.flops / 1e3, r.timing.mean_us)),
-                     cell(ratio(r.bytes / 1e3, r.timing.median_us)), cell(r.setup_us), cell(ratio(r.peer_us, r.timing.median_us), "x"), r.peer)
+  out << fmt::format(layout, r.family, r.kernel + (r.chosen ? " *" : ""), printable(r.input),
+                     r.nnz > 0 ? r.nnz : r.n, r.mode,
+                     r.threads > 0 ? std::to_string(r.threads) : "-", cell(r.timing.median_us),
+                     cell(ratio(r.flops / 1e3, r.timing.mean_us)),
+                     cell(ratio(r.bytes / 1e3, r.timing.median_us)), cell(r.setup_us),
+                     cell(ratio(r.peer_us, r.timing.median_us), "x"), r.peer)
       << std::flush;
 }
 
 void write_csv(std::ostream& out, const std::vector<Record>& records) {
   const Json names = fields({});
-  for (auto name = names.begin(); name != names.end(); ++name) out << (name == names.begin() ? "" : ",") << name.key();
+  for (auto name = names.begin(); name != names.end(); ++name)
+    out << (name == names.begin() ? "" : ",") << name.key();
   for (const Record& record : records) {
     const char* separator = "\n";
-    for (const Json& value : fields(record)) out << std::exchange(separator, ",") << csv_cell(value);
+    for (const Json& value : fields(record))
+      out << std::exchange(separator, ",") << csv_cell(value);
   }
   out << "\n";
 }
 
 void write_json(std::ostream& out, const std::vector<Record>& records) {
-  Json document{{"format", "kiln-bench"}, {"version", format_version}, {"kiln", version()}, {"records", Json::array()}};
+  Json document{{"format", "kiln-bench"},
+                {"version", format_version},
+                {"kiln", version()},
+                {"records", Json::array()}};
   for (const Record& record : records) document["records"].push_back(fields(record));
   out << document.dump(1, ' ', false, Json::error_handler_t::replace) << "\n";
 }

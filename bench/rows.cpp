@@ -34,7 +34,8 @@ peers::DenseProblem problem_of(const Kernel& kernel, const Trial& trial, std::si
 
 /// Where the samples say nothing at this length, the kernel is checked at their own.
 Check check_for(Session& session, const Kernel& kernel, Trial& trial, std::size_t n) {
-  if (harness::case_of(kernel)->covers(n)) return {[&] { trial.reset(); }, [&] { return trial.verify(); }};
+  if (harness::case_of(kernel)->covers(n))
+    return {[&] { trial.reset(); }, [&] { return trial.verify(); }};
   return {{}, [&] {
             const Trial small(kernel, harness::sample_count, session.device());
             small.run(session.queue());
@@ -45,11 +46,13 @@ Check check_for(Session& session, const Kernel& kernel, Trial& trial, std::size_
 
 /// The short form of a reduction of two vectors, which returns to the host.
 template <class T>
-void bench_to_host(Session& session, const Kernel& kernel, Record record, const peers::DenseProblem& problem, const Check& check) {
+void bench_to_host(Session& session, const Kernel& kernel, Record record,
+                   const peers::DenseProblem& problem, const Check& check) {
   T answer{};
   const auto all = peers::gpu_to_host(session.queue(), problem, &answer);
   if (all.empty()) return;
-  const Check on_host{[&] { answer = T{}; }, [&] {
+  const Check on_host{[&] { answer = T{}; },
+                      [&] {
                         View<T>(static_cast<T*>(problem.result), 1, session.device()).fill(answer);
                         return check.verify();
                       }};
@@ -57,25 +60,35 @@ void bench_to_host(Session& session, const Kernel& kernel, Record record, const 
   const View<const T> b(static_cast<const T*>(problem.inputs[1]), problem.n, session.device());
   record.mode = "host";
   session.time_peers(record, on_host, all);
-  session.time_kiln(record, on_host, [&] { answer = detail::call(kernel, {a, b}).template take<T>(0); });
+  session.time_kiln(record, on_host,
+                    [&] { answer = detail::call(kernel, {a, b}).template take<T>(0); });
 }
 
-void bench_kernel(Session& session, const Kernel& kernel, const std::string& family, std::size_t n) {
+void bench_kernel(Session& session, const Kernel& kernel, const std::string& family,
+                  std::size_t n) {
   Trial trial(kernel, n, session.device());
   const Check check = check_for(session, kernel, trial, n);
   const peers::DenseProblem problem = problem_of(kernel, trial, n);
   session.each_thread_count([&] {
-    const Record blank{.family = family, .kernel = kernel.name, .type = kernel.type, .n = n, .bytes = trial.traffic()};
+    const Record blank{.family = family,
+                       .kernel = kernel.name,
+                       .type = kernel.type,
+                       .n = n,
+                       .bytes = trial.traffic()};
     Record record = blank;
-    session.time_peers(record, check, session.settings.on_gpu() ? peers::gpu_dense(session.queue(), problem) : peers::cpu_dense(problem));
+    session.time_peers(record, check,
+                       session.settings.on_gpu() ? peers::gpu_dense(session.queue(), problem)
+                                                 : peers::cpu_dense(problem));
     if (!session.settings.on_gpu() && record.peer.empty()) {
       const auto half = static_cast<std::size_t>(record.bytes / 2);
       const DeviceVec<std::uint8_t> from(half, 1, session.device());
       DeviceVec<std::uint8_t> to(half, session.device());
-      session.time_peers(record, {}, {{"threaded copy of as many bytes", [&] { to.copy_from(from); }}});
+      session.time_peers(record, {},
+                         {{"threaded copy of as many bytes", [&] { to.copy_from(from); }}});
     }
     session.time_kiln(record, check, [&] { trial.run(session.queue()); });
-    if (session.settings.on_gpu() && family == "reduce" && kernel.type == std::string_view("f32")) bench_to_host<float>(session, kernel, blank, problem, check);
+    if (session.settings.on_gpu() && family == "reduce" && kernel.type == std::string_view("f32"))
+      bench_to_host<float>(session, kernel, blank, problem, check);
   });
 }
 
@@ -85,11 +98,15 @@ void bench_rows(Session& session, const std::string& family) {
   const Settings& settings = session.settings;
   for (const Registry* table : harness::tables()) {
     for (const Kernel& kernel : table->kernels) {
-      if (family_of(kernel) != family || !settings.selects(kernel.name, kernel.pattern) || !settings.has_type(kernel.type)) continue;
-      if (harness::case_of(kernel)->faults) continue;  // No input was found on which it gathers in range.
+      if (family_of(kernel) != family || !settings.selects(kernel.name, kernel.pattern) ||
+          !settings.has_type(kernel.type))
+        continue;
+      if (harness::case_of(kernel)->faults)
+        continue;  // No input was found on which it gathers in range.
       for (std::size_t n : settings.sizes_or({1 << 10, 1 << 20, 1 << 26}, {1 << 10, 1 << 24})) {
         const harness::Lengths lengths = harness::case_of(kernel)->lengths;
-        if (lengths == harness::Lengths::at_least || lengths == harness::Lengths::exact) n = std::max(n, harness::sample_count);
+        if (lengths == harness::Lengths::at_least || lengths == harness::Lengths::exact)
+          n = std::max(n, harness::sample_count);
         session.attempt(kernel.name, [&] { bench_kernel(session, kernel, family, n); });
       }
     }

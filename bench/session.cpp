@@ -17,7 +17,8 @@ volatile std::sig_atomic_t interrupted = 0;
 
 struct Interrupted {};
 
-/// Puts a file that already exists aside when a run was cut short: fewer results must not replace it.
+/// Puts a file that already exists aside when a run was cut short: fewer results must not replace
+/// it.
 std::filesystem::path destination(const std::filesystem::path& path, bool incomplete) {
   std::error_code ignored;
   if (path.has_parent_path()) std::filesystem::create_directories(path.parent_path(), ignored);
@@ -41,7 +42,11 @@ void Session::stop_on_interrupt() {
 
 void Session::show_progress(const std::string& text) const {
   static const bool at_terminal = isatty(STDERR_FILENO) != 0;
-  if (at_terminal) std::cerr << "\r\033[K" << (text.empty() ? "" : fmt::format("[{} done] {:.60}", records_.size(), printable(text))) << std::flush;
+  if (at_terminal)
+    std::cerr << "\r\033[K"
+              << (text.empty() ? ""
+                               : fmt::format("[{} done] {:.60}", records_.size(), printable(text)))
+              << std::flush;
 }
 
 void Session::each_thread_count(const Work& f) {
@@ -52,20 +57,23 @@ void Session::each_thread_count(const Work& f) {
   }
 }
 
-Timing Session::check_and_time(const std::string& name, const std::string& mode, const Check& check, const Work& work) {
+Timing Session::check_and_time(const std::string& name, const std::string& mode, const Check& check,
+                               const Work& work) {
   if (interrupted != 0) throw Interrupted{};
   show_progress(name);
   if (check.reset) check.reset();
   if (check.verify) {
     work();
     queue().wait();
-    if (const std::string mistake = check.verify(); !mistake.empty()) throw std::runtime_error(name + " gave a wrong result: " + mistake);
+    if (const std::string mistake = check.verify(); !mistake.empty())
+      throw std::runtime_error(name + " gave a wrong result: " + mistake);
   }
   return check.reset_each ? timer.measure_each(check.reset, work) : timer.measure(mode, work);
 }
 
 void Session::time_peers(Record& record, const Check& check, const std::vector<peers::Peer>& all) {
-  for (const peers::Peer& peer : all) record.add_peer(peer.name, check_and_time(peer.name, record.mode, check, peer.run).median_us);
+  for (const peers::Peer& peer : all)
+    record.add_peer(peer.name, check_and_time(peer.name, record.mode, check, peer.run).median_us);
 }
 
 void Session::time_kiln(Record record, const Check& check, const Work& work) {
@@ -99,8 +107,10 @@ void Session::attempt(const std::string& label, const Work& cases) {
     return;
   } catch (const std::exception& error) {
     show_progress("");
-    const std::string what = dynamic_cast<const std::bad_alloc*>(&error) != nullptr ? "out of memory" : error.what();
-    std::cerr << "kiln-bench: " << printable(what.starts_with(label) ? what : label + ": " + what) << "\n";
+    const std::string what =
+        dynamic_cast<const std::bad_alloc*>(&error) != nullptr ? "out of memory" : error.what();
+    std::cerr << "kiln-bench: " << printable(what.starts_with(label) ? what : label + ": " + what)
+              << "\n";
     failed_ = true;
   }
 }
@@ -109,12 +119,15 @@ void Session::print_means() const {
   std::map<std::string, std::pair<double, int>> logs;
   for (const Record& r : records_) {
     if (r.family != "spmv" || !r.chosen || r.peer_us == 0) continue;
-    auto& [sum, count] = logs[fmt::format("{} {}{}", r.type, r.mode, r.threads > 0 ? fmt::format(", {} threads", r.threads) : "")];
+    auto& [sum, count] = logs[fmt::format(
+        "{} {}{}", r.type, r.mode, r.threads > 0 ? fmt::format(", {} threads", r.threads) : "")];
     sum += std::log(r.peer_us / r.timing.median_us);
     ++count;
   }
   for (const auto& [group, mean] : logs) {
-    std::cout << fmt::format("spmv {}: kiln's choice is {:.2f}x the fastest peer, geometric mean of {}\n", group, std::exp(mean.first / mean.second), mean.second);
+    std::cout << fmt::format(
+        "spmv {}: kiln's choice is {:.2f}x the fastest peer, geometric mean of {}\n", group,
+        std::exp(mean.first / mean.second), mean.second);
   }
 }
 

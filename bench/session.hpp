@@ -28,7 +28,8 @@ class Session {
   void each_thread_count(const Work& f);
 
   /// Throws if the result is wrong.
-  Timing check_and_time(const std::string& name, const std::string& mode, const Check& check, const Work& work);
+  Timing check_and_time(const std::string& name, const std::string& mode, const Check& check,
+                        const Work& work);
   void time_peers(Record& record, const Check& check, const std::vector<peers::Peer>& all);
   void time_kiln(Record record, const Check& check, const Work& work);
   void add(Record record);

@@ -26,7 +26,8 @@ struct Settings {
   bool selects(const std::string& kernel, const std::string& row = "") const;
   bool has_type(const std::string& type) const;
   bool has_mode(const std::string& mode) const;
-  std::vector<std::size_t> sizes_or(std::vector<std::size_t> gpu, std::vector<std::size_t> cpu) const;
+  std::vector<std::size_t> sizes_or(std::vector<std::size_t> gpu,
+                                    std::vector<std::size_t> cpu) const;
 
   /// On the CPU, by default, 1, 2, 4 and so on up to all. On a GPU a single 0.
   std::vector<int> thread_counts() const;

@@ -12,13 +12,17 @@ using harness::scramble;
 
 template <class K>
 K key_at(std::size_t i, std::uint64_t mask) {
-  if constexpr (std::is_floating_point_v<K>) return static_cast<K>(static_cast<double>(static_cast<std::int64_t>(scramble(i)) | 1) * 0x1p-50);
+  if constexpr (std::is_floating_point_v<K>)
+    return static_cast<K>(static_cast<double>(static_cast<std::int64_t>(scramble(i)) | 1) *
+                          0x1p-50);
   else return static_cast<K>(scramble(i) & mask);
 }
 
-/// Keys are in order and are the same multiset; values, which start as positions, moved with them stably.
+/// Keys are in order and are the same multiset; values, which start as positions, moved with them
+/// stably.
 template <class K, class V>
-std::string verify_sorted(const DeviceVec<K>& keys, const DeviceVec<V>& values, std::uint64_t mask) {
+std::string verify_sorted(const DeviceVec<K>& keys, const DeviceVec<V>& values,
+                          std::uint64_t mask) {
   const DeviceVec<K> host_keys(keys, Device::cpu());
   const DeviceVec<V> host_values(values, Device::cpu());
   const K* k = host_keys.data();
@@ -29,7 +33,9 @@ std::string verify_sorted(const DeviceVec<K>& keys, const DeviceVec<V>& values, 
   for (std::size_t i = 0; i < keys.size(); ++i) {
     balance += scramble(detail::bits_of(k[i])) - scramble(detail::bits_of(key_at<K>(i, mask)));
     wrong += i > 0 && k[i - 1] > k[i] ? 1 : 0;
-    if (v != nullptr) wrong += key_at<K>(v[i], mask) != k[i] || (i > 0 && k[i - 1] == k[i] && v[i - 1] >= v[i]) ? 1 : 0;
+    if (v != nullptr)
+      wrong +=
+          key_at<K>(v[i], mask) != k[i] || (i > 0 && k[i - 1] == k[i] && v[i - 1] >= v[i]) ? 1 : 0;
   }
   return balance != 0 ? "keys were lost or changed" : describe_wrong(wrong);
 }
@@ -38,8 +44,10 @@ template <class K, class V>
 void bench_case(Session& session, const Kernel& kernel, std::size_t n, std::uint64_t mask) {
   Queue& queue = session.queue();
   const std::size_t value_count = kernel.code.size > 0 ? n : 0;
-  const auto unsorted = tabulate<K>(n, session.device(), [&](std::size_t i) { return key_at<K>(i, mask); });
-  const auto positions = tabulate<V>(value_count, session.device(), [](std::size_t i) { return static_cast<V>(i); });
+  const auto unsorted =
+      tabulate<K>(n, session.device(), [&](std::size_t i) { return key_at<K>(i, mask); });
+  const auto positions =
+      tabulate<V>(value_count, session.device(), [](std::size_t i) { return static_cast<V>(i); });
   DeviceVec<K> keys = unsorted;
   DeviceVec<V> values = positions;
   const Check check{[&] {
@@ -49,17 +57,26 @@ void bench_case(Session& session, const Kernel& kernel, std::size_t n, std::uint
                     [&] { return verify_sorted(keys, values, mask); }, true};
   const peers::SortProblem problem{type_of<K>, n, keys.data(), values.data(), kernel.code.size};
   session.each_thread_count([&] {
-    Record record{.family = "sort", .kernel = kernel.name, .type = kernel.type, .input = ~mask == 0 ? "synthetic random" : "synthetic below 2^16", .n = n,
+    Record record{.family = "sort",
+                  .kernel = kernel.name,
+                  .type = kernel.type,
+                  .input = ~mask == 0 ? "synthetic random" : "synthetic below 2^16",
+                  .n = n,
                   .bytes = 2.0 * static_cast<double>(n * (sizeof(K) + kernel.code.size))};
-    session.time_peers(record, check, session.settings.on_gpu() ? peers::gpu_sort(queue, problem) : peers::cpu_sort(problem));
-    session.time_kiln(record, check, [&] { value_count > 0 ? sort_by_key(queue, keys, values) : sort(queue, keys); });
+    session.time_peers(
+        record, check,
+        session.settings.on_gpu() ? peers::gpu_sort(queue, problem) : peers::cpu_sort(problem));
+    session.time_kiln(record, check, [&] {
+      value_count > 0 ? sort_by_key(queue, keys, values) : sort(queue, keys);
+    });
   });
 }
 
 template <class K>
 void bench_key_type(Session& session, const Kernel& kernel, std::size_t n) {
   if (kernel.type != std::string_view(name_of(type_of<K>))) return;
-  const auto run = kernel.code.size == 8 ? bench_case<K, std::uint64_t> : bench_case<K, std::uint32_t>;
+  const auto run =
+      kernel.code.size == 8 ? bench_case<K, std::uint64_t> : bench_case<K, std::uint32_t>;
   run(session, kernel, n, ~std::uint64_t{0});
   if (std::is_same_v<K, std::uint32_t> && kernel.code.size == 0) run(session, kernel, n, 0xffff);
 }
@@ -69,7 +86,9 @@ void bench_key_type(Session& session, const Kernel& kernel, std::size_t n) {
 void bench_sort(Session& session) {
   const Settings& settings = session.settings;
   for (const Kernel& kernel : registry().kernels) {
-    if (kernel.family != std::string_view("sort") || !settings.selects(kernel.name, kernel.pattern) || !settings.has_type(kernel.type)) continue;
+    if (kernel.family != std::string_view("sort") ||
+        !settings.selects(kernel.name, kernel.pattern) || !settings.has_type(kernel.type))
+      continue;
     for (const std::size_t n : settings.sizes_or({1 << 20, 1 << 26}, {1 << 20})) {
       session.attempt(kernel.name, [&] {
         bench_key_type<std::uint32_t>(session, kernel, n);

@@ -10,25 +10,36 @@ namespace kiln::bench {
 namespace {
 
 std::string variant_of(const SparseLayout& layout) {
-  return layout.format == Format::hll && layout.threads_per_row > 1 ? fmt::format("{}x{}", layout.variant, layout.threads_per_row) : layout.variant;
+  return layout.format == Format::hll && layout.threads_per_row > 1
+             ? fmt::format("{}x{}", layout.variant, layout.threads_per_row)
+             : layout.variant;
 }
 
-/// kiln's own choice first; then every layout that the command line allows and that is not hopeless.
+/// kiln's own choice first; then every layout that the command line allows and that is not
+/// hopeless.
 template <class T>
 std::vector<SparseOptions> candidates(const Settings& settings, const CsrMatrix<T>& csr) {
   if (settings.format == "auto") return {sparse_options(settings)};
   std::int64_t longest = 0;
-  for (std::size_t r = 0; r < csr.rows; ++r) longest = std::max(longest, csr.row_offsets[r + 1] - csr.row_offsets[r]);
+  for (std::size_t r = 0; r < csr.rows; ++r)
+    longest = std::max(longest, csr.row_offsets[r + 1] - csr.row_offsets[r]);
   const bool may_csr = settings.format != "hll" && settings.hack_size == 0;
   std::vector<SparseOptions> all{sparse_options(settings)};
   for (const Kernel& kernel : registry().kernels) {
-    if (kernel.pattern != std::string_view("spmv") || kernel.type != std::string_view(name_of(type_of<T>))) continue;
+    if (kernel.pattern != std::string_view("spmv") ||
+        kernel.type != std::string_view(name_of(type_of<T>)))
+      continue;
     const std::string_view variant = kernel.variant;
     const int size = kernel.code.size;
     if (variant == "csr_balanced" && may_csr) all.push_back({Format::csr, 0, 0, true});
-    if (variant.starts_with("csr_lanes") && may_csr && settings.on_gpu() && longest < std::int64_t{2048} * size) all.push_back({Format::csr, 0, size});
-    if (!variant.starts_with("hll") || settings.format == "csr" || (settings.hack_size != 0 && settings.hack_size != size)) continue;
-    for (int threads = 1; threads <= (settings.on_gpu() ? 8 : 1); threads *= 2) all.push_back({Format::hll, size, threads});
+    if (variant.starts_with("csr_lanes") && may_csr && settings.on_gpu() &&
+        longest < std::int64_t{2048} * size)
+      all.push_back({Format::csr, 0, size});
+    if (!variant.starts_with("hll") || settings.format == "csr" ||
+        (settings.hack_size != 0 && settings.hack_size != size))
+      continue;
+    for (int threads = 1; threads <= (settings.on_gpu() ? 8 : 1); threads *= 2)
+      all.push_back({Format::hll, size, threads});
   }
   return all;
 }
@@ -37,10 +48,19 @@ template <class T>
 class Product {
  public:
   Product(Session& session, const Input& input, const CsrMatrix<T>& csr)
-      : session_(session), csr_(csr), reference_(csr, harness::ramp<T>(csr.cols)),
-        x_(DeviceVec<T>::from_host(harness::ramp<T>(csr.cols), session.device())), y_(csr.rows, session.device()),
-        blank_{.family = "spmv", .kernel = "", .type = name_of(type_of<T>), .input = input.name, .n = csr.rows, .nnz = csr.nnz(),
-               .flops = 2.0 * static_cast<double>(csr.nnz()), .read_us = input.read_us} {
+      : session_(session),
+        csr_(csr),
+        reference_(csr, harness::ramp<T>(csr.cols)),
+        x_(DeviceVec<T>::from_host(harness::ramp<T>(csr.cols), session.device())),
+        y_(csr.rows, session.device()),
+        blank_{.family = "spmv",
+               .kernel = "",
+               .type = name_of(type_of<T>),
+               .input = input.name,
+               .n = csr.rows,
+               .nnz = csr.nnz(),
+               .flops = 2.0 * static_cast<double>(csr.nnz()),
+               .read_us = input.read_us} {
     blank_.transfer_us = microseconds_of([&] { arrays_.emplace(csr, session.device()); });
   }
 
@@ -49,9 +69,12 @@ class Product {
     std::vector<Record> modes;
     {
       const auto problem = arrays_->problem(csr_, x_.data(), y_.data());
-      const auto all = settings.on_gpu() ? peers::gpu_spmv(session_.queue(), problem) : peers::cpu_spmv(problem);
+      const auto all =
+          settings.on_gpu() ? peers::gpu_spmv(session_.queue(), problem) : peers::cpu_spmv(problem);
       for (const char* mode : {"launch", "graph", "cold"}) {
-        if (!(settings.modes.empty() && !settings.on_gpu() ? mode == std::string_view("launch") : settings.has_mode(mode))) continue;
+        if (!(settings.modes.empty() && !settings.on_gpu() ? mode == std::string_view("launch")
+                                                           : settings.has_mode(mode)))
+          continue;
         modes.push_back(blank_);
         modes.back().mode = mode;
         session_.time_peers(modes.back(), check(modes.size() == 1), all);
@@ -60,7 +83,8 @@ class Product {
     const std::string unaided = variant_of(SparseMatrix<T>(arrays_->view).layout());
     std::set<std::string> done;
     for (const SparseOptions& options : candidates(settings, csr_)) {
-      std::optional<SparseMatrix<T>> matrix(std::in_place, arrays_->view, options);  // This one warms the memory pool.
+      std::optional<SparseMatrix<T>> matrix(std::in_place, arrays_->view,
+                                            options);  // This one warms the memory pool.
       const std::string variant = variant_of(matrix->layout());
       const std::string kernel = fmt::format("spmv_{}_{}", blank_.type, variant);
       if (!done.insert(variant).second || !settings.selects(kernel, "spmv")) continue;
@@ -70,8 +94,10 @@ class Product {
         record.kernel = kernel;
         record.chosen = variant == unaided;
         record.setup_us = setup_us;
-        record.bytes = static_cast<double>(matrix->layout().bytes + (csr_.rows + csr_.cols) * sizeof(T));
-        session_.time_kiln(record, check(record.mode == modes[0].mode), [&] { spmv(session_.queue(), *matrix, x_, y_); });
+        record.bytes =
+            static_cast<double>(matrix->layout().bytes + (csr_.rows + csr_.cols) * sizeof(T));
+        session_.time_kiln(record, check(record.mode == modes[0].mode),
+                           [&] { spmv(session_.queue(), *matrix, x_, y_); });
       }
     }
   }
@@ -80,7 +106,8 @@ class Product {
   /// The first mode checks the result; the others run the same call again.
   Check check(bool first) {
     if (!first) return {};
-    return {[this] { y_.fill(std::numeric_limits<T>::quiet_NaN()); }, [this] { return reference_.verify(y_.to_host()); }};
+    return {[this] { y_.fill(std::numeric_limits<T>::quiet_NaN()); },
+            [this] { return reference_.verify(y_.to_host()); }};
   }
 
   Session& session_;
@@ -106,7 +133,12 @@ void bench_spmv(Session& session) {
     const CsrMatrix<double>& csr = input.csr;
     if (settings.has_type("f64")) bench_type(session, input, csr);
     if (!settings.types.empty() && settings.has_type("f32")) {
-      bench_type(session, input, CsrMatrix<float>{csr.rows, csr.cols, csr.row_offsets, csr.columns, {csr.values.begin(), csr.values.end()}});
+      bench_type(session, input,
+                 CsrMatrix<float>{csr.rows,
+                                  csr.cols,
+                                  csr.row_offsets,
+                                  csr.columns,
+                                  {csr.values.begin(), csr.values.end()}});
     }
   });
 }

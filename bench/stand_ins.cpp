@@ -1,6 +1,7 @@
-// Synthetic stand-ins for the fourteen larger matrices of the study. They match the sizes, row lengths
-// and bandwidths that the SuiteSparse Matrix Collection publishes, and nothing else of the originals.
-// They are frozen: a test holds their checksums, so that no tuning can drift them toward a kernel.
+// Synthetic stand-ins for the fourteen larger matrices of the study. They match the sizes, row
+// lengths and bandwidths that the SuiteSparse Matrix Collection publishes, and nothing else of the
+// originals. They are frozen: a test holds their checksums, so that no tuning can drift them toward
+// a kernel.
 #include <cmath>
 #include <kiln/error.hpp>
 #include <numbers>
@@ -42,8 +43,8 @@ constexpr Published originals[] = {
     {"roadNet-PA", 1090920, 3083796, 0, 9, 1.03, 1089389, 0, Values::ones},
 };
 
-/// The number of neighbours of each node: a bell curve, or a power law where the deviation passes the
-/// mean, cut to the published range and shifted until the total is right.
+/// The number of neighbours of each node: a bell curve, or a power law where the deviation passes
+/// the mean, cut to the published range and shifted until the total is right.
 std::vector<int64_t> degrees(const Published& original, int64_t unknowns) {
   const int64_t nodes = original.rows / unknowns;
   const double wanted = original.entries / static_cast<double>(unknowns * unknowns);
@@ -52,22 +53,29 @@ std::vector<int64_t> degrees(const Published& original, int64_t unknowns) {
   const bool heavy = original.deviation > original.entries / static_cast<double>(original.rows);
   std::vector<double> draws(nodes);
   for (int64_t k = 0; k < nodes; ++k) {
-    const double bell = std::sqrt(-2 * std::log(uniform(~k, 1))) * std::cos(2 * std::numbers::pi * uniform(~k, 2));
-    draws[k] = heavy ? std::pow(uniform(~k, 1), -0.72) : bell * original.deviation / static_cast<double>(unknowns);
+    const double bell =
+        std::sqrt(-2 * std::log(uniform(~k, 1))) * std::cos(2 * std::numbers::pi * uniform(~k, 2));
+    draws[k] = heavy ? std::pow(uniform(~k, 1), -0.72)
+                     : bell * original.deviation / static_cast<double>(unknowns);
   }
   std::vector<int64_t> result(nodes);
   double low = 0;
   double high = 2 * wanted / static_cast<double>(nodes);
   for (int round = 0; round < 24; ++round) {
     const double middle = (low + high) / 2;
-    for (int64_t k = 0; k < nodes; ++k) result[k] = std::clamp(static_cast<int64_t>(heavy ? draws[k] * middle : draws[k] + middle), least, most);
+    for (int64_t k = 0; k < nodes; ++k)
+      result[k] = std::clamp(static_cast<int64_t>(heavy ? draws[k] * middle : draws[k] + middle),
+                             least, most);
     result[nodes / 3] = most;
-    (static_cast<double>(std::accumulate(result.begin(), result.end(), int64_t{0})) < wanted ? low : high) = middle;
+    (static_cast<double>(std::accumulate(result.begin(), result.end(), int64_t{0})) < wanted
+         ? low
+         : high) = middle;
   }
   return result;
 }
 
-/// Offsets to the nodes around one in a three-dimensional grid, nearest first, that span the bandwidth.
+/// Offsets to the nodes around one in a three-dimensional grid, nearest first, that span the
+/// bandwidth.
 std::vector<int64_t> neighbourhood(int64_t reach) {
   const auto line = std::max<int64_t>(7, static_cast<int64_t>(std::sqrt(reach)));
   const int64_t plane = reach - line - 3;
@@ -80,7 +88,8 @@ std::vector<int64_t> neighbourhood(int64_t reach) {
   }
   std::sort(by_distance.begin(), by_distance.end());
   std::vector<int64_t> offsets(by_distance.size());
-  std::transform(by_distance.begin(), by_distance.end(), offsets.begin(), [](const auto& pair) { return pair.second; });
+  std::transform(by_distance.begin(), by_distance.end(), offsets.begin(),
+                 [](const auto& pair) { return pair.second; });
   return offsets;
 }
 
@@ -92,7 +101,9 @@ CsrMatrix<double> mesh(const Published& original) {
     const int64_t node = row / unknowns;
     for (const int64_t offset : offsets) {
       if (std::ssize(columns) == degree[node] * unknowns) break;
-      for (int64_t u = 0; u < unknowns && node + offset >= 0 && node + offset < std::ssize(degree); ++u) columns.push_back((node + offset) * unknowns + u);
+      for (int64_t u = 0; u < unknowns && node + offset >= 0 && node + offset < std::ssize(degree);
+           ++u)
+        columns.push_back((node + offset) * unknowns + u);
     }
   });
 }
@@ -104,10 +115,12 @@ CsrMatrix<double> graph(const Published& original) {
     const int64_t near = std::max<int64_t>(200, 2 * degree[row]);
     for (std::uint64_t draw = 0; std::ssize(columns) < degree[row];) {
       for (int64_t missing = degree[row] - std::ssize(columns); missing > 0; --missing, draw += 2) {
-        const int64_t reach = std::min(original.bandwidth, uniform(row, ~draw) < 0.9 ? near : original.rows);
+        const int64_t reach =
+            std::min(original.bandwidth, uniform(row, ~draw) < 0.9 ? near : original.rows);
         const int64_t first = std::max<int64_t>(0, row - reach);
         const int64_t span = std::min(original.rows, row + reach + 1) - first;
-        columns.push_back(first + static_cast<int64_t>(uniform(row, ~draw - 1) * static_cast<double>(span)));
+        columns.push_back(
+            first + static_cast<int64_t>(uniform(row, ~draw - 1) * static_cast<double>(span)));
       }
       std::sort(columns.begin(), columns.end());
       columns.erase(std::unique(columns.begin(), columns.end()), columns.end());
@@ -126,7 +139,8 @@ std::vector<std::string> stand_in_names() {
 CsrMatrix<double> stand_in(const std::string& name) {
   std::string known;
   for (const Published& original : originals) {
-    if (name == std::string(original.name) + "-like") return original.unknowns > 0 ? mesh(original) : graph(original);
+    if (name == std::string(original.name) + "-like")
+      return original.unknowns > 0 ? mesh(original) : graph(original);
     known += std::string(" ") + original.name;
   }
   throw Error("there is no such stand-in; there is a NAME-like for:" + known);

@@ -14,17 +14,22 @@ using std::int64_t;
 /// A cube of nodes, each coupled to its 26 neighbours, or with `faces_only` to 6.
 CsrMatrix<double> cube(double entries, int unknowns, bool faces_only) {
   const double edge = std::cbrt(entries / (unknowns * unknowns * (faces_only ? 7 : 27)));
-  const auto side = static_cast<int64_t>(std::ceil(edge + (faces_only ? 0.3 : 0.67)));  // Boundary nodes have fewer neighbours.
-  return matrix_of_rows(side * side * side * unknowns, Values::positive_definite, [=](int64_t row, Columns& columns) {
-    const int64_t node = row / unknowns;
-    const int64_t at[] = {node % side, node / side % side, node / side / side};
-    for (int k = 0; k < 27; ++k) {
-      const int step[] = {k % 3 - 1, k / 3 % 3 - 1, k / 9 - 1};
-      bool inside = !faces_only || std::abs(step[0]) + std::abs(step[1]) + std::abs(step[2]) <= 1;
-      for (int axis = 0; axis < 3; ++axis) inside &= at[axis] + step[axis] >= 0 && at[axis] + step[axis] < side;
-      for (int u = 0; inside && u < unknowns; ++u) columns.push_back((node + step[0] + side * (step[1] + side * step[2])) * unknowns + u);
-    }
-  });
+  const auto side = static_cast<int64_t>(
+      std::ceil(edge + (faces_only ? 0.3 : 0.67)));  // Boundary nodes have fewer neighbours.
+  return matrix_of_rows(
+      side * side * side * unknowns, Values::positive_definite, [=](int64_t row, Columns& columns) {
+        const int64_t node = row / unknowns;
+        const int64_t at[] = {node % side, node / side % side, node / side / side};
+        for (int k = 0; k < 27; ++k) {
+          const int step[] = {k % 3 - 1, k / 3 % 3 - 1, k / 9 - 1};
+          bool inside =
+              !faces_only || std::abs(step[0]) + std::abs(step[1]) + std::abs(step[2]) <= 1;
+          for (int axis = 0; axis < 3; ++axis)
+            inside &= at[axis] + step[axis] >= 0 && at[axis] + step[axis] < side;
+          for (int u = 0; inside && u < unknowns; ++u)
+            columns.push_back((node + step[0] + side * (step[1] + side * step[2])) * unknowns + u);
+        }
+      });
 }
 
 /// A square grid of crossings, with seven streets in ten present.
@@ -40,10 +45,13 @@ CsrMatrix<double> road(double entries) {
 /// Row lengths and the popularity of columns both have a heavy tail.
 CsrMatrix<double> power_law(double entries) {
   const double rows = std::ceil(entries / 8);
-  return matrix_of_rows(static_cast<int64_t>(rows), Values::random, [=](int64_t row, Columns& columns) {
-    const auto length = static_cast<int64_t>(std::min(rows / 4, 2.2 * std::pow(uniform(~row, 0), -0.77)));
-    for (int64_t k = 0; k < length; ++k) columns.push_back(static_cast<int64_t>(rows * std::pow(uniform(~row, k + 1), 2)));
-  });
+  return matrix_of_rows(
+      static_cast<int64_t>(rows), Values::random, [=](int64_t row, Columns& columns) {
+        const auto length =
+            static_cast<int64_t>(std::min(rows / 4, 2.2 * std::pow(uniform(~row, 0), -0.77)));
+        for (int64_t k = 0; k < length; ++k)
+          columns.push_back(static_cast<int64_t>(rows * std::pow(uniform(~row, k + 1), 2)));
+      });
 }
 
 }  // namespace
@@ -52,13 +60,16 @@ CsrMatrix<double> synthetic_matrix(const std::string& name) {
   if (name.ends_with("-like")) return stand_in(name);
   const std::size_t colon = name.find(':');
   const std::string kind = name.substr(0, colon);
-  const double entries = colon == std::string::npos ? 4e6 : static_cast<double>(parse_size(name.substr(colon + 1)));
+  const double entries =
+      colon == std::string::npos ? 4e6 : static_cast<double>(parse_size(name.substr(colon + 1)));
   if (entries > 5e9) throw Error("a synthetic matrix has at most 5e9 entries");
   if (kind == "fem") return cube(entries, 3, false);
   if (kind == "stencil") return cube(entries, 1, true);
   if (kind == "road") return road(entries);
   if (kind == "powerlaw") return power_law(entries);
-  throw Error("there is no such synthetic matrix; use fem, stencil, road or powerlaw (with a size, as in fem:1e8), NAME-like, or stand-ins");
+  throw Error(
+      "there is no such synthetic matrix; use fem, stencil, road or powerlaw (with a size, as in "
+      "fem:1e8), NAME-like, or stand-ins");
 }
 
 }  // namespace kiln::bench

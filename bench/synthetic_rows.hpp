@@ -21,7 +21,8 @@ enum class Values : std::uint8_t { random, ones, positive_definite };
 /// `list(row, columns)` may give columns in any order, twice, or out of range.
 template <class List>
 CsrMatrix<double> matrix_of_rows(std::int64_t rows, Values values, List list) {
-  CsrMatrix<double> csr{std::size_t(rows), std::size_t(rows), std::vector<std::int64_t>(rows + 1), {}, {}};
+  CsrMatrix<double> csr{
+      std::size_t(rows), std::size_t(rows), std::vector<std::int64_t>(rows + 1), {}, {}};
   const auto each_row = [&](auto f) {
 #pragma omp parallel
     {
@@ -31,13 +32,16 @@ CsrMatrix<double> matrix_of_rows(std::int64_t rows, Values values, List list) {
         columns.clear();
         list(r, columns);
         std::erase_if(columns, [&](std::int64_t c) { return c < 0 || c >= rows; });
-        if (!std::is_sorted(columns.begin(), columns.end())) std::sort(columns.begin(), columns.end());
+        if (!std::is_sorted(columns.begin(), columns.end()))
+          std::sort(columns.begin(), columns.end());
         columns.erase(std::unique(columns.begin(), columns.end()), columns.end());
         f(r, columns);
       }
     }
   };
-  each_row([&](std::int64_t r, const Columns& columns) { csr.row_offsets[r + 1] = std::ssize(columns); });
+  each_row([&](std::int64_t r, const Columns& columns) {
+    csr.row_offsets[r + 1] = std::ssize(columns);
+  });
   std::partial_sum(csr.row_offsets.begin(), csr.row_offsets.end(), csr.row_offsets.begin());
   csr.columns.resize(csr.row_offsets.back());
   csr.values.resize(csr.row_offsets.back());
@@ -45,9 +49,12 @@ CsrMatrix<double> matrix_of_rows(std::int64_t rows, Values values, List list) {
     std::int64_t e = csr.row_offsets[r];
     for (const std::int64_t c : columns) {
       // Symmetric, with a diagonal that outweighs its row.
-      const double coupling = c == r ? static_cast<double>(columns.size()) : -uniform(std::min(r, c), std::max(r, c));
+      const double coupling =
+          c == r ? static_cast<double>(columns.size()) : -uniform(std::min(r, c), std::max(r, c));
       csr.columns[e] = static_cast<std::int32_t>(c);
-      csr.values[e++] = values == Values::ones ? 1 : values == Values::random ? 2 * uniform(r, c) - 1 : coupling;
+      csr.values[e++] = values == Values::ones     ? 1
+                        : values == Values::random ? 2 * uniform(r, c) - 1
+                                                   : coupling;
     }
   });
   return csr;

@@ -25,6 +25,8 @@ std::size_t count_wrong(const DeviceVec<T>& vector, F holds) {
   return wrong;
 }
 
-inline std::string describe_wrong(std::size_t wrong) { return wrong == 0 ? "" : std::to_string(wrong) + " elements are wrong"; }
+inline std::string describe_wrong(std::size_t wrong) {
+  return wrong == 0 ? "" : std::to_string(wrong) + " elements are wrong";
+}
 
 }  // namespace kiln::bench

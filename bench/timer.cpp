@@ -16,20 +16,23 @@ Timing Timer::sample(const std::function<double()>& one) const {
     spent += microseconds_of([&] { times.push_back(one()); });
   }
   std::sort(times.begin(), times.end());
-  return {std::accumulate(times.begin(), times.end(), 0.0) / static_cast<double>(times.size()), times[times.size() / 2]};
+  return {std::accumulate(times.begin(), times.end(), 0.0) / static_cast<double>(times.size()),
+          times[times.size() / 2]};
 }
 
 /// A batch lasts about two milliseconds, so that the wait at its end counts for little.
 Timing Timer::batches(const Work& work, int calls_in_work) {
   const auto batch = [&](int count) {
     return microseconds_of([&] {
-      for (int k = 0; k < count; ++k) work();
-      queue.wait();
-    }) / count;
+             for (int k = 0; k < count; ++k) work();
+             queue.wait();
+           }) /
+           count;
   };
   const double first = batch(1);
   const double estimate = first > 2000 ? first : batch(4);
-  const int count = std::clamp(static_cast<int>(2000 / estimate), queue.device().backend == Backend::cuda ? 4 : 1, 500);
+  const int count = std::clamp(static_cast<int>(2000 / estimate),
+                               queue.device().backend == Backend::cuda ? 4 : 1, 500);
   return sample([&] { return batch(count) / calls_in_work; });
 }
 
@@ -46,7 +49,9 @@ Timing Timer::measure(const std::string& mode, const Work& work) {
 Timing Timer::measure_each(const Work& prepare, const Work& work) {
   const auto one = [&] {
     prepare();
-    if (const auto elapsed = queue.device().backend == Backend::cuda ? peers::elapsed_us(queue, work) : std::nullopt) return *elapsed;
+    if (const auto elapsed =
+            queue.device().backend == Backend::cuda ? peers::elapsed_us(queue, work) : std::nullopt)
+      return *elapsed;
     queue.wait();
     return microseconds_of([&] {
       work();
@@ -57,7 +62,8 @@ Timing Timer::measure_each(const Work& prepare, const Work& work) {
   return sample(one);
 }
 
-/// Reading leaves clean lines. Writing would leave dirty ones, whose write-back the next run would pay for.
+/// Reading leaves clean lines. Writing would leave dirty ones, whose write-back the next run would
+/// pay for.
 void Timer::evict_cache() {
   if (filler_.empty()) filler_ = DeviceVec<float>(std::size_t{64} << 20, 1.0F, queue.device());
   DeviceScalar<float> ignored(queue.device());

@@ -1,5 +1,5 @@
-// Solves A x = b for the symmetric positive definite matrix of a Matrix Market file, with b = A * ones.
-// An iteration is three launches; the host waits only once for every fifty.
+// Solves A x = b for the symmetric positive definite matrix of a Matrix Market file, with b = A *
+// ones. An iteration is three launches; the host waits only once for every fifty.
 #include <cmath>
 #include <iostream>
 #include <kiln/kiln.hpp>
@@ -38,7 +38,8 @@ int main(int argc, char** argv) try {
     }
   });
   int iterations = 0;
-  for (; iterations < 100'000 && rr.to_host() > 1e-22 * first_rr; iterations += per_replay) steps.replay();
+  for (; iterations < 100'000 && rr.to_host() > 1e-22 * first_rr; iterations += per_replay)
+    steps.replay();
 
   // The recurrence can drift from the truth, so compute b - A x afresh.
   r = b;

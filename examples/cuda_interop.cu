@@ -15,7 +15,8 @@ int main() {
   cudaStream_t stream = nullptr;
   int* raw = nullptr;
   int last = 0;
-  if (cudaStreamCreate(&stream) != cudaSuccess || cudaMalloc(&raw, n * sizeof(int)) != cudaSuccess) return 1;
+  if (cudaStreamCreate(&stream) != cudaSuccess || cudaMalloc(&raw, n * sizeof(int)) != cudaSuccess)
+    return 1;
   thrust::device_vector<int> numbers(n);
   {
     kiln::Queue queue = kiln::Queue::wrap(stream, gpu);

@@ -10,5 +10,6 @@ int main() {
   const auto distance = where(a < b, b - a, a - b);
 
   std::cout << kiln::explain(scaled) << '\n' << kiln::explain(distance, kiln::Fold::max) << '\n';
-  return scaled.collect().to_host() == std::vector<float>{15, 24, 18} && distance.max() == 4 ? 0 : 1;
+  return scaled.collect().to_host() == std::vector<float>{15, 24, 18} && distance.max() == 4 ? 0
+                                                                                             : 1;
 }

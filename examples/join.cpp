@@ -14,7 +14,8 @@ int main() {
   const double revenue = kiln::join_dot(price_of, ordered, quantities);
 
   double expected = 0;
-  for (const std::uint32_t id : ordered.to_host()) expected += id < 2000 && id % 2 == 0 ? 3 * (id % 50) : 0;
+  for (const std::uint32_t id : ordered.to_host())
+    expected += id < 2000 && id % 2 == 0 ? 3 * (id % 50) : 0;
   std::cout << "revenue " << revenue << '\n';
   return revenue == expected ? 0 : 1;
 }

@@ -10,7 +10,8 @@ using Vector = kiln::DeviceVec<double>;
 int main(int argc, char** argv) try {
   if (argc != 2) throw kiln::Error("usage: pagerank GRAPH.mtx");
   auto csr = kiln::read_matrix_market<double>(argv[1]);
-  if (csr.rows != csr.cols || csr.rows == 0) throw kiln::Error("a graph's matrix is square, and not empty");
+  if (csr.rows != csr.cols || csr.rows == 0)
+    throw kiln::Error("a graph's matrix is square, and not empty");
   std::fill(csr.values.begin(), csr.values.end(), 1);  // Then the matrix stores no values at all.
   const kiln::SparseMatrix<double> links_out(csr);
   const kiln::SparseMatrix<double> links_in = links_out.transposed();
@@ -24,7 +25,8 @@ int main(int argc, char** argv) try {
   kiln::Queue queue;
   const kiln::Graph ten_steps = queue.capture([&] {
     for (int k = 0; k < 10; ++k) {
-      kiln::pagerank_step(queue, links_in, share, inverse, rank, 0.85, pages, stranded, next_share, stranded, change);
+      kiln::pagerank_step(queue, links_in, share, inverse, rank, 0.85, pages, stranded, next_share,
+                          stranded, change);
       std::swap(share, next_share);
     }
   });

@@ -8,6 +8,7 @@ int main() {
 
   const std::vector<float> sum = kiln::map_add(a, b).to_host();
 
-  std::cout << sum[0] << ' ' << sum[1] << ' ' << sum[2] << " on " << kiln::device_name(a.device()) << '\n';
+  std::cout << sum[0] << ' ' << sum[1] << ' ' << sum[2] << " on " << kiln::device_name(a.device())
+            << '\n';
   return sum == std::vector<float>{11, 22, 33} ? 0 : 1;
 }

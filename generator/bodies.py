@@ -148,7 +148,9 @@ def lower_scan(keys: Keys, t: DType) -> Body:
     fold, term = row.term()
     row.operands.append(Operand("init", Role.SCALAR, term.dtype))
     row.write("out", Role.OUTPUT, term)
-    return row.finish(scan=Scan(fold, keys.choice("kind", ("exclusive", "inclusive")) == "inclusive"))
+    return row.finish(
+        scan=Scan(fold, keys.choice("kind", ("exclusive", "inclusive")) == "inclusive")
+    )
 
 
 def lower_select(keys: Keys, t: DType) -> Body:

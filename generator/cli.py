@@ -2,8 +2,10 @@
 
 import argparse
 import json
+import os
 import platform
 import shlex
+import shutil
 import sys
 from collections.abc import Sequence
 from pathlib import Path
@@ -16,11 +18,26 @@ from .table import load_tables
 ROOT = emit.TEMPLATES.parent
 
 
-def _defaults() -> dict[str, str]:
-    """An installed kiln records how it was built, so that users' tables match it."""
-    settings = {"hack_sizes": "16,32,64", "cuda_archs": "75,80,90", "nvcc": "none", "include": ""}
-    recorded = ROOT / "build_settings.json"
-    return settings | (json.loads(recorded.read_text("utf-8")) if recorded.exists() else {})
+def _apply_settings(args: argparse.Namespace) -> None:
+    """Options that were not given follow how kiln was built, so that a table matches it."""
+    settings = {
+        "hack_sizes": "16,32,64",
+        "cuda_archs": "75,80,90",
+        "nvcc": "nvcc",
+        "includedir": "include",
+    }
+    path = ROOT / "build_settings.json" if args.settings == "installed" else Path(args.settings)
+    if path.exists() or args.settings != "installed":
+        settings |= json.loads(path.read_text("utf-8"))
+    if settings["nvcc"] != "none" and not Path(settings["nvcc"]).exists():
+        settings["nvcc"] = shutil.which("nvcc") or "none"
+    in_checkout = ROOT / "src/include"
+    settings["include"] = str(
+        in_checkout if in_checkout.exists() else ROOT.parent.parent / settings["includedir"]
+    )
+    for key, value in settings.items():
+        if getattr(args, key, None) is None:
+            setattr(args, key, value)
 
 
 def _tables(args: argparse.Namespace) -> list[Table]:
@@ -38,7 +55,9 @@ def _show(args: argparse.Namespace) -> None:
     if args.row not in rows:
         raise GeneratorError(f"{args.tables[0]}: {unknown('row', args.row, rows)}")
     table, row = rows[args.row]
-    files = emit.headers([Table(table.file_name, table.namespace, (row,))]) | emit.row_files(table, row)
+    files = emit.headers([Table(table.file_name, table.namespace, (row,))]) | emit.row_files(
+        table, row
+    )
     for name, render in files.items():
         print(f"// ======== {name}\n{render()}")
 
@@ -48,7 +67,7 @@ def _build(args: argparse.Namespace) -> None:
         cxx=(args.cxx,) if Path(args.cxx).exists() else tuple(shlex.split(args.cxx)),
         nvcc=None if args.nvcc == "none" else args.nvcc,
         archs=toolchain.parse_archs(args.cuda_archs),
-        include_dirs=tuple(args.include or [ROOT / (_defaults()["include"] or "src/include")]),
+        include=Path(args.include),
     )
     for table in _tables(args):
         standalone.build(table, args.out, tools)
@@ -58,24 +77,33 @@ def _generate(args: argparse.Namespace) -> None:
     emit.write_files(emit.PARTS[args.part](_tables(args)), args.out)
 
 
+def _namespace(args: argparse.Namespace) -> None:
+    print(*(table.namespace for table in _tables(args)))
+
+
 def _plan(args: argparse.Namespace) -> None:
     """Everything that Meson must know at set-up, as lines of a key and its words."""
     tables = _tables(args)
     lines = {part: list(files(tables)) for part, files in emit.PARTS.items()}
-    lines["units"] = [f"{emit.unit_name(t, r)}={emit.symbol(t, r.name)}" for t in tables for r in t.rows]
+    lines["units"] = [
+        f"{emit.unit_name(t, r)}={emit.symbol(t, r.name)}" for t in tables for r in t.rows
+    ]
     lines["nvcc"] = toolchain.nvcc_flags(toolchain.parse_archs(args.cuda_archs))
-    lines |= {isa: toolchain.cpu_flags(isa, x86=platform.machine() == "x86_64") for isa in emit.ISAS}
+    lines |= {
+        isa: toolchain.cpu_flags(isa, x86=platform.machine() == "x86_64") for isa in emit.ISAS
+    }
     inputs = (*ROOT.glob("generator/*.py"), *ROOT.glob("templates/jinja/*.j2"))
     skeletons = (*ROOT.glob("templates/common/*.hpp"), *ROOT.glob("templates/cuda/*.cuh"))
     lines["generator"] = sorted(path.relative_to(ROOT).as_posix() for path in inputs)
     lines["skeletons"] = sorted(path.relative_to(ROOT).as_posix() for path in skeletons)
-    lines["cpu-skeletons"] = sorted(f"templates/cpu/{p.name}" for p in ROOT.glob("templates/cpu/*.hpp"))
+    lines["cpu-skeletons"] = sorted(
+        f"templates/cpu/{p.name}" for p in ROOT.glob("templates/cpu/*.hpp")
+    )
     for key, words in lines.items():
         print(f"{key}:", *words)
 
 
 def _parser() -> argparse.ArgumentParser:
-    defaults = _defaults()
     parser = argparse.ArgumentParser(prog="kiln-gen", description="Expands kiln's pattern tables.")
     version = (ROOT / "VERSION").read_text("utf-8").strip()
     parser.add_argument("--version", action="version", version=f"kiln-gen {version}")
@@ -85,27 +113,40 @@ def _parser() -> argparse.ArgumentParser:
     show = commands.add_parser("show", help="print the code generated for a row")
     show.add_argument("row", metavar="ROW")
     build = commands.add_parser("build", help="compile a table into a header and a static library")
-    build.add_argument("--cxx", default="c++", help="the C++ compiler (default: %(default)s)")
-    build.add_argument("--nvcc", default=defaults["nvcc"], help="nvcc, or none (default: %(default)s)")
-    build.add_argument("--include", type=Path, action="append", help="where kiln's headers are")
-    generate = commands.add_parser("generate")  # This and the next serve kiln's own build.
+    build.add_argument("--cxx", default=os.environ.get("CXX", "c++"), help="default: %(default)s")
+    build.add_argument("--nvcc", help="its path, or none; default: as kiln was built")
+    generate = commands.add_parser("generate")  # These three serve build systems.
     generate.add_argument("part", choices=emit.PARTS)
     plan = commands.add_parser("plan")
+    namespace = commands.add_parser("namespace")
 
-    for command, action in {check: _check, show: _show, build: _build, generate: _generate, plan: _plan}.items():
+    for command, action in {
+        check: _check,
+        show: _show,
+        build: _build,
+        generate: _generate,
+        plan: _plan,
+        namespace: _namespace,
+    }.items():
         command.set_defaults(action=action)
-        command.add_argument("tables", type=Path, metavar="TABLE", nargs="*" if command is show else "+")
-        command.add_argument("--hack-sizes", default=defaults["hack_sizes"], metavar="N,N")
+        command.add_argument(
+            "tables", type=Path, metavar="TABLE", nargs="*" if command is show else "+"
+        )
+        command.add_argument("--hack-sizes", metavar="N,N", help="default: as kiln was built")
+        command.add_argument(
+            "--settings", default="installed", help="the build_settings.json of a build"
+        )
     for command in (build, generate):
         command.add_argument("--out", type=Path, required=True, metavar="FOLDER")
     for command in (build, plan):
-        command.add_argument("--cuda-archs", default=defaults["cuda_archs"], metavar="N,N")
+        command.add_argument("--cuda-archs", metavar="N,N", help="default: as kiln was built")
     return parser
 
 
 def main(argv: Sequence[str] | None = None) -> int:
     args = _parser().parse_args(argv)
     try:
+        _apply_settings(args)
         args.action(args)
     except (GeneratorError, OSError) as error:
         print(f"kiln-gen: error: {error}", file=sys.stderr)

@@ -87,7 +87,9 @@ def _unit(template: str, table: Table, row: Row, kernels: Sequence[Kernel]) -> s
         for kernel in kernels
     ]
     structs = [row_struct(body) for body in row.bodies]
-    return _render(template, table=table, row=row, headers=sorted(headers), structs=structs, entries=entries)
+    return _render(
+        template, table=table, row=row, headers=sorted(headers), structs=structs, entries=entries
+    )
 
 
 def row_files(table: Table, row: Row) -> Files:
@@ -116,7 +118,9 @@ def _shape(body: Body | None) -> str:
 
 
 def _descriptor(table: Table, row: Row, kernel: Kernel) -> dict[str, object]:
-    siblings = [other for other in row.kernels if other.body is kernel.body] if kernel.body else [kernel]
+    siblings = (
+        [other for other in row.kernels if other.body is kernel.body] if kernel.body else [kernel]
+    )
     return {
         "kernel": kernel,
         "row": row,
@@ -132,13 +136,21 @@ def _descriptor(table: Table, row: Row, kernel: Kernel) -> dict[str, object]:
 
 def _registry(table: Table) -> str:
     kernels = [_descriptor(table, row, kernel) for row in table.rows for kernel in row.kernels]
-    return _render("registry.cpp.j2", table=table, abi_version=ABI_VERSION, kernels=kernels, images=[symbol(table, r.name) for r in table.rows])
+    return _render(
+        "registry.cpp.j2",
+        table=table,
+        abi_version=ABI_VERSION,
+        kernels=kernels,
+        images=[symbol(table, r.name) for r in table.rows],
+    )
 
 
 def _header(table: Table) -> str:
     interfaces = [interface(row, body) for row in table.rows for body in row.bodies]
     variants = dict.fromkeys(k.variant for k in table.kernels if k.skeleton == "hash")
-    return _render("patterns.hpp.j2", table=table, interfaces=interfaces, hash_variants=list(variants))
+    return _render(
+        "patterns.hpp.j2", table=table, interfaces=interfaces, hash_variants=list(variants)
+    )
 
 
 def _cases(table: Table) -> str:
@@ -165,7 +177,9 @@ def headers(tables: Sequence[Table]) -> Files:
 
 
 def sources(tables: Sequence[Table]) -> Files:
-    files: Files = {f"{table.namespace}_registry.cpp": partial(_registry, table) for table in tables}
+    files: Files = {
+        f"{table.namespace}_registry.cpp": partial(_registry, table) for table in tables
+    }
     for table in tables:
         for row in table.rows:
             files |= row_files(table, row)

@@ -15,7 +15,9 @@ from .tree import Kind, Node
 
 MAX_LENGTH = 20_000
 MAX_DEPTH = 200
-sys.setrecursionlimit(max(sys.getrecursionlimit(), 20 * MAX_DEPTH))  # Each level takes a few frames.
+sys.setrecursionlimit(
+    max(sys.getrecursionlimit(), 20 * MAX_DEPTH)
+)  # Each level takes a few frames.
 
 SYNTAX: dict[type[ast.AST], str] = {
     ast.Add: "add",
@@ -42,7 +44,7 @@ SYNTAX: dict[type[ast.AST], str] = {
 
 
 def parse(key: str, text: str) -> list[ast.stmt]:
-    """The statements of `text`. The depth is checked first, so that nothing recurses without end."""
+    """The statements of `text`. Their depth is checked here, before anything recurses."""
     if len(text) > MAX_LENGTH:
         raise RowError(key, f"the text is longer than {MAX_LENGTH} characters; split the row")
     too_deep = RowError(key, f"the expression is nested more than {MAX_DEPTH} deep; split the row")
@@ -136,7 +138,7 @@ class Builder:
     def fail(self, node: ast.expr | ast.stmt, message: str) -> NoReturn:
         raise RowError(self.key, message, node.lineno - 1)
 
-    def _compound(self, node: ast.expr, hint: DType | None) -> Node:
+    def _compound(self, node: ast.expr, hint: DType | None) -> Node:  # noqa: RET503
         match node:
             case ast.Constant(bool() as truth):
                 return Node(Kind.LITERAL, BOOL, value=int(truth))

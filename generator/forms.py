@@ -1,4 +1,4 @@
-"""The form by which a chain finds its row: the tree in prefix order, as src/jit/form.cpp reads it."""
+"""The form by which a chain finds its row: its tree in prefix order, for src/jit/form.cpp."""
 
 from collections.abc import Iterator
 

@@ -68,7 +68,9 @@ class _Functions:
         self.template = f"template <::kiln::detail::Same<{t}> T = {t}>\n" if self.exact else ""
         self.kernel = f"kernel(KernelId::{next(k.name for k in row.kernels if k.body is body)})"
         self.given = [o for o in body.operands if o.role not in (Role.OUTPUT, Role.RESULT)]
-        self.returned = body.having(Role.OUTPUT) if body.keep else body.having(Role.OUTPUT, Role.RESULT)
+        self.returned = (
+            body.having(Role.OUTPUT) if body.keep else body.having(Role.OUTPUT, Role.RESULT)
+        )
         words = "".join(word.capitalize() for word in row.name.split("_"))
         self.struct = f"{words}Result{body.suffix.upper()}" if len(self.returned) > 1 else ""
 
@@ -99,7 +101,9 @@ class _Functions:
         if self.body.scan:
             *rest, init, out = everything
             start = _identity(init.dtype, self.body.scan.fold.identity(init.dtype))
-            values = ", ".join([*(o.name for o in rest), f"::kiln::Scalar<{init.dtype.cpp}>({start})"])
+            values = ", ".join(
+                [*(o.name for o in rest), f"::kiln::Scalar<{init.dtype.cpp}>({start})"]
+            )
             functions.append(self.queued([*rest, out], f"{{{values}, out}}"))
             functions.append(self.short(rest, f"{{{values}}}", self.returned))
         return functions
@@ -129,4 +133,6 @@ class _Functions:
 def interface(row: Row, body: Body) -> Interface:
     maker = _Functions(row, body)
     fields = [f"{_returned(operand)} {operand.name};" for operand in maker.returned]
-    return Interface(maker.struct, fields, maker.spmv() if row.family == "spmv" else maker.general())
+    return Interface(
+        maker.struct, fields, maker.spmv() if row.family == "spmv" else maker.general()
+    )

@@ -38,11 +38,15 @@ class Keys:
             raise RowError(key, unknown(key, word, valid))
         return word
 
-    def choices(self, key: str, what: str, valid: Iterable[str], default: Sequence[str]) -> list[str]:
+    def choices(
+        self, key: str, what: str, valid: Iterable[str], default: Sequence[str]
+    ) -> list[str]:
         """A list of distinct valid words. Numbers count as their digits."""
         value = self.values.get(key, list(default))
         if not isinstance(value, list) or not value:
-            raise RowError(key, f"{key!r} must be a list that is not empty, such as {list(default)}")
+            raise RowError(
+                key, f"{key!r} must be a list that is not empty, such as {list(default)}"
+            )
         words = [str(item) for item in value]
         for k, word in enumerate(words):
             if word not in valid:

@@ -37,11 +37,12 @@ GENERATED = _words("queue std kiln In Out Totals Operands Scalar Gathered Matrix
 # What every table's namespace holds beside its rows.
 TABLE_SCOPE = _words("Pattern KernelId registry kernel dispatch registered detail std kiln")
 
-KILN_API = _words("""
-    sort sort_by_key argsort take constant counting cast explain fused_collect fused_reduce
-    transform iter version registries abi read_matrix_market write_matrix_market gpu_count
-    default_device device_name find_kernel skeleton harness bench release_memory cpu_threads set_cpu_threads cpu_isa where
-""") | frozenset(OPERATORS)
+KILN_API = frozenset(OPERATORS) | _words("""
+    sort sort_by_key argsort take constant counting cast where explain fused_collect fused_reduce
+    version registries find_kernel read_matrix_market read_matrix_market_vector write_matrix_market
+    gpu_count default_device device_name release_memory cpu_threads set_cpu_threads size_of name_of
+    type_of abi skeleton harness bench
+""")
 
 # Names that the C and C++ libraries declare at global scope, where a namespace cannot join them.
 GLOBALS = _words("""

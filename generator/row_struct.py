@@ -179,7 +179,9 @@ def row_struct(body: Body) -> RowStruct:
     methods = {
         "KILN_FN bool element(i64 i, const In& in, Out& out) const": _element(body),
         "KILN_FN void resolve()": [f"arg.{o.name}.resolve();" for o in body.having(Role.SCALAR)],
-        "KILN_FN void each_input(auto f) const": [f"f({pointer(o)}, &In::{o.name});" for o in reads],
+        "KILN_FN void each_input(auto f) const": [
+            f"f({pointer(o)}, &In::{o.name});" for o in reads
+        ],
         "KILN_FN void each_output(auto f) const": [
             f"f(arg.{o.name}, &Out::{o.name});" for o in body.stores
         ],
@@ -187,7 +189,9 @@ def row_struct(body: Body) -> RowStruct:
     if body.results:
         types["Totals"] = [f"{total.dtype.name} {total.name};" for total in body.totals]
         methods["static KILN_FN void each_total(auto f)"] = [
-            f"f({t.fold.struct}{{}}, &Totals::{t.name}, &Out::{t.name});" for t in body.totals if t.fold
+            f"f({t.fold.struct}{{}}, &Totals::{t.name}, &Out::{t.name});"
+            for t in body.totals
+            if t.fold
         ]
         methods["KILN_FN void finish(const Totals& totals) const"] = _finish(body)
     operands = [f"{_operand_type(o)} {o.name};" for o in body.operands if o.role is not Role.LENGTH]

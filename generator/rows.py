@@ -23,12 +23,16 @@ def _join(*parts: str) -> str:
     return "_".join(part for part in parts if part)
 
 
-def _variants(keys: Keys, body: Body, hack_sizes: tuple[int, ...]) -> Iterator[tuple[str, str, int]]:
+def _variants(
+    keys: Keys, body: Body, hack_sizes: tuple[int, ...]
+) -> Iterator[tuple[str, str, int]]:
     """The skeleton, variant name and size of each kernel."""
     if not body.matrix:
         if "formats" in keys.values:
             raise RowError("formats", "'formats' needs a matrix")
-        sink = "scan" if body.scan else "select" if body.keep else "reduce" if body.results else "map"
+        sink = (
+            "scan" if body.scan else "select" if body.keep else "reduce" if body.results else "map"
+        )
         yield sink, "", 0
         return
     formats = keys.choices("formats", "format", ("csr", "hll"), ("csr", "hll"))
@@ -58,7 +62,9 @@ def _sort_kernels(name: str, keys: Keys) -> Iterator[Kernel]:
     keys.allow("types")
     valid = ("u32", "f32", "u64", "f64")
     payloads = (("keys", 0, "NoValue"), ("pairs32", 4, "u32"), ("pairs64", 8, "u64"))
-    for key, (variant, size, value) in product(keys.choices("types", "key type", valid, valid), payloads):
+    for key, (variant, size, value) in product(
+        keys.choices("types", "key type", valid, valid), payloads
+    ):
         yield Kernel(_join(name, key, variant), "sort", key, variant, size, arguments=(key, value))
 
 
@@ -74,7 +80,9 @@ def _hash_kernels(name: str, keys: Keys) -> Iterator[Kernel]:
     for (probing, hashing, bucket), word in product(variants, ("u32", "u64")):
         variant = f"{probing}_{hashing}_{bucket}"
         arguments = (word, PROBINGS[probing], HASHES[hashing], bucket)
-        yield Kernel(_join(name, word, variant), "hash", word, variant, int(bucket), None, arguments)
+        yield Kernel(
+            _join(name, word, variant), "hash", word, variant, int(bucket), None, arguments
+        )
 
 
 def _comment(keys: Keys) -> Iterator[str]:

@@ -101,7 +101,9 @@ class _Sampler:
             self.inputs.table = {draw(operand.key_type): draw() for _ in range(COUNT)}
         elif operand.role is Role.MATRIX:
             rows = (self.rng.choice(ROW_LENGTHS) for _ in range(COUNT))
-            self.inputs.matrix = [[(self.rng.randrange(COUNT), draw()) for _ in range(n)] for n in rows]
+            self.inputs.matrix = [
+                [(self.rng.randrange(COUNT), draw()) for _ in range(n)] for n in rows
+            ]
 
     def _element(self, index: int) -> Outcome:
         """The terms, then whether a select keeps the element."""
@@ -126,7 +128,9 @@ class _Sampler:
             if outcome.is_telling and (balanced or redraw > REDRAWS // 2):
                 break
             for operand in free:
-                self.inputs.vectors[operand.name][index] = _draw(self.rng, operand.dtype, redraw // 8)
+                self.inputs.vectors[operand.name][index] = _draw(
+                    self.rng, operand.dtype, redraw // 8
+                )
             outcome = self._element(index)
         return outcome
 
@@ -151,13 +155,21 @@ class _Sampler:
         if operand.is_stored:
             values, slack = self._term_column(self.terms.index(operand.value))
             if scan := self.body.scan:
-                return values, slack, f"{'inclusive' if scan.inclusive else 'exclusive'}, Fold::{scan.fold.name}"
+                return (
+                    values,
+                    slack,
+                    f"{'inclusive' if scan.inclusive else 'exclusive'}, Fold::{scan.fold.name}",
+                )
             return values, slack, "index" if value.kind is Kind.INDEX else "element"
         if value.fold:
-            return *self._term_column(self.terms.index(value.args[0])), f"total, Fold::{value.fold.name}"
+            return *self._term_column(
+                self.terms.index(value.args[0])
+            ), f"total, Fold::{value.fold.name}"
 
         def start(noise: random.Random | None) -> Evaluation:
-            return Evaluation(self.inputs, 0, noise, {t: self._total(t, noise) for t in self.body.totals})
+            return Evaluation(
+                self.inputs, 0, noise, {t: self._total(t, noise) for t in self.body.totals}
+            )
 
         final = _outcome([value], start)
         return final.values, final.slack, "final"
@@ -168,7 +180,9 @@ class _Sampler:
         if operand.role is Role.SCALAR:
             given = [bits(inputs.scalars[operand.name])]
         elif operand.key_type:
-            given = [w for k, v in inputs.table.items() for w in (operand.key_type.bits(k), bits(v))]
+            given = [
+                w for k, v in inputs.table.items() for w in (operand.key_type.bits(k), bits(v))
+            ]
         elif operand.role is Role.MATRIX:
             entries = ((r, c, v) for r, row in enumerate(inputs.matrix) for c, v in row)
             given = [word for r, c, v in entries for word in (r, c, bits(v))]
@@ -200,4 +214,6 @@ def sample(seed: str, body: Body) -> Sample:
     best = max(samplers, key=lambda s: sum(element.is_telling for element in s.elements))
     faults = any(element.out_of_range for element in best.elements)
     keep = [int(element.values[-1]) for element in best.elements] if body.keep else []
-    return Sample([best.column(o) for o in body.operands], keep, _lengths(body, faults=faults), faults)
+    return Sample(
+        [best.column(o) for o in body.operands], keep, _lengths(body, faults=faults), faults
+    )

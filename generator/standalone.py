@@ -20,7 +20,7 @@ class Tools:
     cxx: tuple[str, ...]
     nvcc: str | None
     archs: tuple[int, ...]
-    include_dirs: tuple[Path, ...]
+    include: Path
 
 
 @dataclass(frozen=True)
@@ -34,7 +34,9 @@ class Job:
 
 def _execute(command: list[str]) -> None:
     try:
-        result = subprocess.run(command, capture_output=True, text=True, errors="replace", check=False)
+        result = subprocess.run(
+            command, capture_output=True, text=True, errors="replace", check=False
+        )
     except OSError as error:
         raise GeneratorError(f"cannot run {command[0]}: {error.strerror}") from None
     if result.returncode != 0:
@@ -55,7 +57,7 @@ def _run(job: Job, shared_digest: bytes) -> bool:
 
 
 def _jobs(table: Table, work: Path, tools: Tools) -> Iterator[Job]:
-    includes = [f"-I{folder}" for folder in (emit.TEMPLATES, *tools.include_dirs)]
+    includes = [f"-I{folder}" for folder in (emit.TEMPLATES, tools.include)]
     x86 = platform.machine() == "x86_64"
 
     def compile_cpp(source: Path, target: Path, flags: list[str]) -> Job:
@@ -63,29 +65,45 @@ def _jobs(table: Table, work: Path, tools: Tools) -> Iterator[Job]:
         return Job(source, target, ([*command, "-o", str(target)],))
 
     registry = work / f"{table.namespace}_registry.cpp"
-    yield compile_cpp(registry, registry.with_suffix(".o"), [f"-DKILN_WITH_CUDA={int(bool(tools.nvcc))}"])
+    yield compile_cpp(
+        registry, registry.with_suffix(".o"), [f"-DKILN_WITH_CUDA={int(bool(tools.nvcc))}"]
+    )
     for row in table.rows:
         unit = work / emit.unit_name(table, row)
         if tools.nvcc:
             source, image, target = (f"{unit}{suffix}" for suffix in (".cu", ".fatbin", ".image.o"))
-            nvcc = [tools.nvcc, *toolchain.nvcc_flags(tools.archs), includes[0], source, "-o", image]
+            nvcc = [
+                tools.nvcc,
+                *toolchain.nvcc_flags(tools.archs),
+                includes[0],
+                source,
+                "-o",
+                image,
+            ]
             embed = [*tools.cxx, "-c", str(emit.TEMPLATES / "embed.S"), "-o", target]
-            embed += [f"-DKILN_SYMBOL={emit.symbol(table, row.name)}_image", f'-DKILN_FILE="{image}"']
+            embed += [
+                f"-DKILN_SYMBOL={emit.symbol(table, row.name)}_image",
+                f'-DKILN_FILE="{image}"',
+            ]
             yield Job(Path(source), Path(target), (nvcc, embed))
         for isa in emit.ISAS:
-            yield compile_cpp(Path(f"{unit}.cpu.cpp"), Path(f"{unit}.{isa}.o"), toolchain.cpu_flags(isa, x86=x86))
+            yield compile_cpp(
+                Path(f"{unit}.cpu.cpp"), Path(f"{unit}.{isa}.o"), toolchain.cpu_flags(isa, x86=x86)
+            )
 
 
 def build(table: Table, folder: Path, tools: Tools) -> None:
     """Write NAMESPACE_patterns.hpp, libNAMESPACE_patterns.a, and the table's cases and tests."""
     if table.namespace == "kiln":
-        raise GeneratorError(f"{table.file_name}: the namespace 'kiln' is taken; give the table its own")
+        raise GeneratorError(
+            f"{table.file_name}: the namespace 'kiln' is taken; give the table its own"
+        )
     work = folder / f"{table.namespace}_patterns.work"
     emit.write_files(emit.sources([table]), work)
     emit.write_files(emit.headers([table]) | emit.cases([table]) | emit.tests([table]), folder)
 
     skeletons = sorted([*emit.TEMPLATES.glob("*/*.hpp"), *emit.TEMPLATES.glob("*/*.cuh")])
-    skeletons += [path for d in tools.include_dirs if (path := d / "kiln/kernel.hpp").exists()]
+    skeletons.append(tools.include / "kiln/kernel.hpp")
     shared_digest = hashlib.sha256(b"".join(path.read_bytes() for path in skeletons)).digest()
     jobs = list(_jobs(table, work, tools))
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:

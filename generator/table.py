@@ -34,7 +34,9 @@ class Source:
 
     def find(self, pattern: str, start: int = 0) -> int | None:
         expression = re.compile(pattern)
-        return next((k for k in range(start, len(self.lines)) if expression.match(self.lines[k])), None)
+        return next(
+            (k for k in range(start, len(self.lines)) if expression.match(self.lines[k])), None
+        )
 
     def line_of(self, *path: str) -> int:
         """The line of a header such as [map.name], or else of the last word as a key."""
@@ -77,14 +79,22 @@ def _parse(source: Source) -> dict[str, object]:
         cause = str(error)[: position.start()] if position else str(error)
         if "twice" in cause or "overwrite" in cause:
             cause = "a duplicate: this name is already defined above"
-        raise source.error(line, f"not valid TOML: {cause}", headers[-1] if headers else "") from None
+        raise source.error(
+            line, f"not valid TOML: {cause}", headers[-1] if headers else ""
+        ) from None
 
 
 def _namespace(source: Source, document: dict[str, object]) -> str:
     version = document.get("version")
     if type(version) is not int or version != VERSION:
-        advice = "it needs a newer kiln" if type(version) is int and version > VERSION else "start it with that"
-        raise source.error(source.line_of("version"), f"the table is not 'version = {VERSION}'; {advice}")
+        advice = (
+            "it needs a newer kiln"
+            if type(version) is int and version > VERSION
+            else "start it with that"
+        )
+        raise source.error(
+            source.line_of("version"), f"the table is not 'version = {VERSION}'; {advice}"
+        )
     namespace = document.get("namespace")
     if not isinstance(namespace, str):
         raise source.error(0, 'the table needs a namespace, as in namespace = "mine"')
@@ -98,12 +108,18 @@ def _entries(source: Source, document: dict[str, object]) -> Iterator[tuple[str,
         if family in ("version", "namespace"):
             continue
         if not isinstance(rows, dict):
-            raise source.error(source.line_of(family), unknown("key", family, ("version", "namespace")))
+            raise source.error(
+                source.line_of(family), unknown("key", family, ("version", "namespace"))
+            )
         for name, keys in rows.items():
             if family not in FAMILIES:
-                raise source.row_error(family, name, RowError(None, unknown("family", family, FAMILIES)))
+                raise source.row_error(
+                    family, name, RowError(None, unknown("family", family, FAMILIES))
+                )
             if not isinstance(keys, dict):
-                raise source.error(source.line_of(family), f"a row needs a name, as in [{family}.my_row]")
+                raise source.error(
+                    source.line_of(family), f"a row needs a name, as in [{family}.my_row]"
+                )
             yield family, name, Keys(keys)
 
 
@@ -115,7 +131,9 @@ def _check_row_name(namespace: str, family: str, name: str, rows: dict[str, Row]
         raise RowError(None, f"a row's name starts in lower case; try {name.lower()!r}")
     if name in rows:
         raise RowError(None, f"a duplicate: the name is taken by {rows[name].family}.{name}")
-    if family in ("sort", "hash") and (namespace != "kiln" or any(r.family == family for r in rows.values())):
+    if family in ("sort", "hash") and (
+        namespace != "kiln" or any(r.family == family for r in rows.values())
+    ):
         raise RowError(None, f"there is one {family} row, and it stands in kiln's own table")
 
 
@@ -132,7 +150,9 @@ def load_table(path: Path, hack_sizes: tuple[int, ...]) -> Table:
             rows[name] = make_row(family, name, keys, hack_sizes)
             for kernel in rows[name].kernels:
                 if owners.setdefault(kernel.name, name) != name:
-                    raise RowError(None, f"the row {owners[kernel.name]} also has a kernel {kernel.name}")
+                    raise RowError(
+                        None, f"the row {owners[kernel.name]} also has a kernel {kernel.name}"
+                    )
             if len(owners) > MAX_KERNELS:
                 raise RowError(None, f"a table has at most {MAX_KERNELS} kernels; split it")
         except RowError as error:

@@ -1,4 +1,4 @@
-"""How generated kernels are compiled. Meson and `kiln-gen build` both take their flags from here."""
+"""How generated kernels are compiled, by Meson and by `kiln-gen build` alike."""
 
 import re
 from collections.abc import Sequence
@@ -51,5 +51,7 @@ def parse_archs(text: str) -> tuple[int, ...]:
 def parse_hack_sizes(text: str) -> tuple[int, ...]:
     sizes = _numbers(text)
     if not sizes or any(size not in (2, 4, 8, 16, 32, 64, 128, 256) for size in sizes):
-        raise GeneratorError(f"hack_sizes is {text!r}; list powers of two from 2 to 256, as in 16,32,64")
+        raise GeneratorError(
+            f"hack_sizes is {text!r}; list powers of two from 2 to 256, as in 16,32,64"
+        )
     return tuple(sizes)

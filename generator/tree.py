@@ -1,4 +1,4 @@
-"""Typed expression trees. Nodes compare by identity: a named value is one node, however often used."""
+"""Typed expression trees. Nodes compare by identity: a named value is one shared node."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass

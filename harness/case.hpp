@@ -1,4 +1,5 @@
-// What the generator knows about a row's results: 64 sample elements, and what Python computed for them.
+// What the generator knows about a row's results: 64 sample elements, and what Python computed for
+// them.
 #pragma once
 
 #include <kiln/kernel.hpp>
@@ -20,11 +21,12 @@ enum class Rule : std::uint8_t {
   index,      ///< Each element is its position.
   exclusive,  ///< A scan of the terms.
   inclusive,
-  total,      ///< A reduction of the terms.
-  final,      ///< One value, known only for the samples in their own order.
+  total,  ///< A reduction of the terms.
+  final,  ///< One value, known only for the samples in their own order.
 };
 
-/// Values are given as their bits. A matrix is a list of row, column, value; a table one of key, value.
+/// Values are given as their bits. A matrix is a list of row, column, value; a table one of key,
+/// value.
 struct Column {
   std::vector<std::uint64_t> given;
   std::vector<std::uint64_t> expected;

@@ -13,7 +13,8 @@ namespace {
 template <class K, class V>
 class Sequence {
  public:
-  Sequence(int variant, Device device) : table_({static_cast<HashVariant>(variant), 0.6, 0.9}, device), random_(variant) {}
+  Sequence(int variant, Device device)
+      : table_({static_cast<HashVariant>(variant), 0.6, 0.9}, device), random_(variant) {}
 
   void run() {
     for (int step = 0; step < 36; ++step) {
@@ -32,8 +33,11 @@ class Sequence {
     values_.resize(n);
     for (std::size_t i = 0; i < n; ++i) {
       const std::uint64_t pick = random_() % (n > 1000 ? 15'000 : 900);
-      keys_[i] = static_cast<K>(pick < 30 ? ~(pick % 3) : pick % 2 == 0 ? (pick - 30) << 16 : scramble(pick));
-      values_[i] = static_cast<V>(static_cast<std::int64_t>(scramble(keys_[i] ^ static_cast<K>(step)) % 9) - 4);
+      keys_[i] = static_cast<K>(pick < 30       ? ~(pick % 3)
+                                : pick % 2 == 0 ? (pick - 30) << 16
+                                                : scramble(pick));
+      values_[i] = static_cast<V>(
+          static_cast<std::int64_t>(scramble(keys_[i] ^ static_cast<K>(step)) % 9) - 4);
     }
   }
 
@@ -41,13 +45,18 @@ class Sequence {
     if (operation == 0) table_.insert_or_assign(keys_, values_);
     if (operation == 1) table_.insert(keys_, values_);
     if (operation == 2) table_.erase(keys_);
-    if (operation > 2) table_.insert_or_combine(keys_, values_, static_cast<Combine>(operation - 3));
+    if (operation > 2)
+      table_.insert_or_combine(keys_, values_, static_cast<Combine>(operation - 3));
     for (std::size_t i = 0; i < keys_.size(); ++i) {
       const V value = values_[i];
       const auto [entry, is_new] = model_.emplace(keys_[i], value);
       V& held = entry->second;
       if (operation == 2) model_.erase(entry);
-      else if (!is_new && operation != 1) held = operation == 0 ? value : operation == 3 ? held + value : operation == 4 ? std::min(held, value) : std::max(held, value);
+      else if (!is_new && operation != 1)
+        held = operation == 0   ? value
+               : operation == 3 ? held + value
+               : operation == 4 ? std::min(held, value)
+                                : std::max(held, value);
     }
   }
 

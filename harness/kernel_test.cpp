@@ -20,12 +20,14 @@ std::set<std::size_t> lengths_for(const Kernel& kernel, Device device) {
   if (kernel.parameters[0].role == Role::matrix) {
     longest = 3'001;
   } else if (device.backend == Backend::cpu) {
-    edges.insert(edges.end(), {tuning::cpu_least_chunk, std::size_t(tuning::cpu_tile_bytes / shape.out)});
+    edges.insert(edges.end(),
+                 {tuning::cpu_least_chunk, std::size_t(tuning::cpu_tile_bytes / shape.out)});
   } else {
-    edges.insert(edges.end(), {pack * tuning::map_threads * tuning::map_packs(shape.widest, shape.loaded),
-                               pack * tuning::reduce_threads * tuning::reduce_packs(shape.widest, shape.loaded),
-                               pack * tuning::scan_threads * tuning::scan_packs,
-                               pack * tuning::select_threads * tuning::select_packs(shape.widest, shape.out)});
+    edges.insert(edges.end(),
+                 {pack * tuning::map_threads * tuning::map_packs(shape.widest, shape.loaded),
+                  pack * tuning::reduce_threads * tuning::reduce_packs(shape.widest, shape.loaded),
+                  pack * tuning::scan_threads * tuning::scan_packs,
+                  pack * tuning::select_threads * tuning::select_packs(shape.widest, shape.out)});
     longest = 500'009;
   }
   std::set<std::size_t> lengths{longest};
@@ -58,13 +60,19 @@ void test_kernel(const char* table, const char* name, Backend backend) {
   if (backend == Backend::cuda && !need_gpu()) return;
   const Device device{backend, 0};
   const auto all = tables();
-  const auto registry = std::find_if(all.begin(), all.end(), [&](const Registry* r) { return r->name == std::string_view(table); });
+  const auto registry = std::find_if(all.begin(), all.end(), [&](const Registry* r) {
+    return r->name == std::string_view(table);
+  });
   REQUIRE(registry != all.end());
   const Kernel& kernel = *(*registry)->find(name);
   if (const Case* samples = case_of(kernel)) return test_row_kernel(kernel, *samples, device);
   if (kernel.family == std::string_view("sort")) return test_sort_kernel(kernel, device);
-  const auto is_alike = [&](const Kernel& other) { return other.family == std::string_view("hash") && other.type == std::string_view(kernel.type); };
-  test_hash_kernel(kernel, static_cast<int>(std::count_if((*registry)->kernels.data(), &kernel, is_alike)), device);
+  const auto is_alike = [&](const Kernel& other) {
+    return other.family == std::string_view("hash") && other.type == std::string_view(kernel.type);
+  };
+  test_hash_kernel(kernel,
+                   static_cast<int>(std::count_if((*registry)->kernels.data(), &kernel, is_alike)),
+                   device);
 }
 
 }  // namespace kiln::harness

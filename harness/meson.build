@@ -27,6 +27,7 @@ if build_tests
     install: installs_harness,
   )
   testing_dep = declare_dependency(link_with: libtesting, dependencies: harness_dep)
+  meson.override_dependency('kiln-testing', testing_dep)
 endif
 
 if installs_harness

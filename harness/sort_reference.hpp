@@ -22,19 +22,29 @@ template <class K>
 std::vector<std::int64_t> stable_order(const std::vector<K>& keys, Order order) {
   std::vector<std::int64_t> indices(keys.size());
   std::iota(indices.begin(), indices.end(), 0);
-  std::stable_sort(indices.begin(), indices.end(), [&](auto a, auto b) { return comes_before(keys[a], keys[b], order); });
+  std::stable_sort(indices.begin(), indices.end(),
+                   [&](auto a, auto b) { return comes_before(keys[a], keys[b], order); });
   return indices;
 }
 
-/// Random bits under `mask`. With a full mask, one key in four is a zero, an infinity, a NaN or an extreme.
+/// Random bits under `mask`. With a full mask, one key in four is a zero, an infinity, a NaN or an
+/// extreme.
 template <class K>
 std::vector<K> awkward_keys(std::size_t n, std::uint64_t mask) {
   using Limits = std::numeric_limits<K>;
-  const K special[] = {K(0), K(-K(0)), Limits::infinity(), K(-Limits::infinity()), Limits::quiet_NaN(), K(-Limits::quiet_NaN()), Limits::max(), Limits::lowest()};
+  const K special[] = {K(0),
+                       K(-K(0)),
+                       Limits::infinity(),
+                       K(-Limits::infinity()),
+                       Limits::quiet_NaN(),
+                       K(-Limits::quiet_NaN()),
+                       Limits::max(),
+                       Limits::lowest()};
   std::vector<K> keys(n);
   for (std::size_t i = 0; i < n; ++i) {
     const std::uint64_t choice = scramble(~i);
-    keys[i] = ~mask == 0 && choice % 4 == 0 ? special[choice >> 61] : from_bits<K>(scramble(i + n) & mask);
+    keys[i] = ~mask == 0 && choice % 4 == 0 ? special[choice >> 61]
+                                            : from_bits<K>(scramble(i + n) & mask);
   }
   return keys;
 }

@@ -27,15 +27,18 @@ void check_sort(std::size_t n, std::uint64_t mask, Order order, bool with_values
 
 template <class K>
 void check_key_type(int value_bytes, Device device) {
-  const std::size_t tile = std::size_t{skeleton::tuning::sort_threads} * skeleton::tuning::sort_items(sizeof(K), value_bytes);
+  const std::size_t tile = std::size_t{skeleton::tuning::sort_threads} *
+                           skeleton::tuning::sort_items(sizeof(K), value_bytes);
   const auto check = value_bytes == 8 ? check_sort<K, std::int64_t> : check_sort<K, std::uint32_t>;
   int turn = 0;
   const auto order = [&] { return ++turn % 2 == 0 ? Order::ascending : Order::descending; };
-  for (const std::size_t n : {std::size_t{0}, std::size_t{1}, std::size_t{2}, std::size_t{33}, tile - 1, tile, tile + 1, 12 * tile + 5}) {
+  for (const std::size_t n : {std::size_t{0}, std::size_t{1}, std::size_t{2}, std::size_t{33},
+                              tile - 1, tile, tile + 1, 12 * tile + 5}) {
     check(n, ~std::uint64_t{0}, order(), value_bytes > 0, device);
   }
   // None, one, two and three digits vary, and they are not always the lowest.
-  for (const std::uint64_t mask : {0x0UL, 0x3UL, 0xff00UL, 0x81000000UL, 0xffffUL, 0x0f00ff0fUL, 0x00ffff01UL}) {
+  for (const std::uint64_t mask :
+       {0x0UL, 0x3UL, 0xff00UL, 0x81000000UL, 0xffffUL, 0x0f00ff0fUL, 0x00ffff01UL}) {
     check(2 * tile + 7, mask, order(), value_bytes > 0, device);
   }
 }

@@ -12,7 +12,8 @@ struct SparseReference {
   std::vector<double> product;
   std::vector<double> slack;  ///< What any order of a row's terms can differ by.
 
-  SparseReference(const CsrMatrix<T>& matrix, const std::vector<T>& x) : product(matrix.rows), slack(matrix.rows) {
+  SparseReference(const CsrMatrix<T>& matrix, const std::vector<T>& x)
+      : product(matrix.rows), slack(matrix.rows) {
     for (std::size_t r = 0; r < matrix.rows; ++r) {
       long double sum = 0;
       double magnitude = 0;
@@ -23,7 +24,10 @@ struct SparseReference {
       }
       const auto terms = static_cast<double>(matrix.row_offsets[r + 1] - matrix.row_offsets[r]);
       product[r] = static_cast<double>(sum);
-      slack[r] = std::isfinite(magnitude) ? (terms + 2) * std::numeric_limits<T>::epsilon() * magnitude + std::numeric_limits<T>::min() : 0;
+      slack[r] = std::isfinite(magnitude)
+                     ? (terms + 2) * std::numeric_limits<T>::epsilon() * magnitude +
+                           std::numeric_limits<T>::min()
+                     : 0;
     }
   }
 

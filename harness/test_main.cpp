@@ -41,7 +41,8 @@ void skip(const std::string& reason) { skip_reason = reason; }
 bool need_gpu() {
   if (gpu_count() > 0) return true;
   const char* required = std::getenv("KILN_REQUIRE_GPU");
-  if (required != nullptr && required == std::string("1")) FAIL_CHECK("a GPU is required, and there is none");
+  if (required != nullptr && required == std::string("1"))
+    FAIL_CHECK("a GPU is required, and there is none");
   skip("no GPU");
   return false;
 }

@@ -1,4 +1,5 @@
-// One kernel of a row, with inputs of any length made from its samples. Tests and benchmarks share it.
+// One kernel of a row, with inputs of any length made from its samples. Tests and benchmarks share
+// it.
 #pragma once
 
 #include <kiln/dispatch.hpp>
@@ -26,7 +27,8 @@ class Trial {
   /// What is wrong after one run, or empty. A serial loop over the samples is the reference.
   std::string verify() const;
 
-  /// The memory of a vector or result, and the bits of a scalar: for running a peer on the same data.
+  /// The memory of a vector or result, and the bits of a scalar: for running a peer on the same
+  /// data.
   void* data(std::size_t parameter) const;
   std::uint64_t scalar(std::size_t parameter) const { return case_.columns[parameter].given[0]; }
 

@@ -87,5 +87,6 @@ kiln_dep = declare_dependency(
   link_with: libkiln,
   sources: generated_headers,
   include_directories: public_includes,
+  variables: {'settings': build_settings_path},
 )
 meson.override_dependency('kiln', kiln_dep)

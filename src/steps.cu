@@ -3,11 +3,11 @@
 #include "runtime/basic_steps.hpp"
 #include "sparse/hll_steps.hpp"
 
-#define KILN_STEP(Step)                                            \
-  extern "C" __global__ void kiln_step_##Step(Step step, i64 n) {  \
-    await_earlier_work();                                          \
-    const i64 i = i64(blockIdx.x) * blockDim.x + threadIdx.x;      \
-    if (i < n) step(i);                                            \
+#define KILN_STEP(Step)                                           \
+  extern "C" __global__ void kiln_step_##Step(Step step, i64 n) { \
+    await_earlier_work();                                         \
+    const i64 i = i64(blockIdx.x) * blockDim.x + threadIdx.x;     \
+    if (i < n) step(i);                                           \
   }
 
 namespace kiln::skeleton {

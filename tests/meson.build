@@ -4,6 +4,12 @@ generated_tests = custom_target('tests',
   depend_files: generator_files,
 )
 
+kernel_tests = executable('kernel-tests', generated_tests,
+  link_whole: libcases,
+  dependencies: testing_dep,
+  override_options: ['optimization=0'],
+)
+
 # The tests' own table is built the way a user's is.
 random_rows = custom_target('random-rows',
   input: ['random_rows.py', 'patterns.toml'],
@@ -13,20 +19,63 @@ random_rows = custom_target('random-rows',
 extra_table = custom_target('extra-table',
   input: random_rows[0],
   output: ['extra_patterns.hpp', 'libextra_patterns.a', 'extra_cases.cpp', 'extra_tests.cpp'],
-  command: [kiln_gen, 'build', '@INPUT@', '--out', '@OUTDIR@', kiln_gen_arguments,
+  command: [kiln_gen, 'build', '@INPUT@', '--out', '@OUTDIR@', '--settings', build_settings_path,
+            '--cxx=' + ' '.join(cxx.cmd_array()),
             '--cuda-archs=' + cuda_archs.split(',')[-1]],
   depend_files: [generator_files, skeleton_files, cpu_skeleton_files],
 )
 
 # Some tests reach into the library, past what a shared one exports.
 unit_tests = executable('kiln-tests',
-  generated_tests, extra_table, random_rows[1],
+  extra_table, random_rows[1],
   'unit/chain.cpp', 'unit/concurrency.cpp', 'unit/dense.cpp', 'unit/disk_cache.cpp', 'unit/hash.cpp',
   'unit/large.cpp', 'unit/matrix_market.cpp', 'unit/runtime.cpp', 'unit/sparse.cpp',
   include_directories: private_includes,
   objects: get_option('default_library') == 'static' ? [] : libkiln.extract_all_objects(recursive: true),
-  link_whole: libcases,
   dependencies: [testing_dep, library_dependencies],
   cpp_args: ['-DDOCTEST_CONFIG_SUPER_FAST_ASSERTS', '-Wno-missing-field-initializers'],
   override_options: ['optimization=0'],
 )
+
+# The GPU cases are tests of their own, so that Meson shows them as skipped where there is no GPU.
+foreach name, program : {'kernels': kernel_tests, 'library': unit_tests}
+  test(name + ' on the CPU', program, args: '-tce=*[cuda]', env: test_environment, suite: 'unit', timeout: 600)
+  test(name + ' on the GPU', program, args: '-tc=*[cuda]', env: test_environment, suite: 'gpu', timeout: 600, is_parallel: false)
+endforeach
+has_avx2 = run_command('grep', '-qw', 'avx2', '/proc/cpuinfo', check: false).returncode() == 0
+foreach isa : ['baseline', 'avx2']
+  if isa == 'baseline' or has_avx2
+    foreach name, program : {'kernels': kernel_tests, 'library': unit_tests}
+      test('@0@ with @1@'.format(name, isa), program,
+        args: '-tc=*[cpu]',
+        env: test_environment + {'KILN_CPU_ISA': isa},
+        suite: 'isa',
+        timeout: 600,
+      )
+    endforeach
+  endif
+endforeach
+
+test('fuzzing corpus',
+  executable('fuzz-reader', 'fuzz/fuzz_reader.cpp', dependencies: [kiln_dep, zlib], override_options: ['optimization=0']),
+  args: meson.current_source_dir() / 'fuzz/corpus',
+  suite: 'fuzz',
+  timeout: 300,
+)
+
+if with_cuda
+  subdir('driver')
+endif
+
+# Bench, projects and study run the programs that the build made; each file is one test.
+python_environment = test_environment + {'KILN_BUILD': meson.project_build_root(), 'PYTHONDONTWRITEBYTECODE': '1'}
+foreach name : ['bench', 'generator', 'projects', 'study']
+  test(name, python,
+    args: ['-m', 'pytest', '-q', '-rs', files('python/test_@0@.py'.format(name))],
+    env: python_environment,
+    workdir: meson.project_build_root(),
+    suite: 'python',
+    timeout: 1200,
+    priority: name == 'projects' ? 1 : 0,
+  )
+endforeach

@@ -6,10 +6,28 @@ from pathlib import Path
 
 COUNT = 10
 BINARY = {
-    "f32": ["{} + {}", "{} - {}", "{} * {}", "minimum({}, {})", "maximum({}, {})", "copysign({}, {})"],
-    "i64": ["{} + {}", "{} * {}", "{} % {}", "floor_divide({}, {})", "{} ^ {}", "{} << {}", "{} >> {}"],
+    "f32": [
+        "{} + {}",
+        "{} - {}",
+        "{} * {}",
+        "minimum({}, {})",
+        "maximum({}, {})",
+        "copysign({}, {})",
+    ],
+    "i64": [
+        "{} + {}",
+        "{} * {}",
+        "{} % {}",
+        "floor_divide({}, {})",
+        "{} ^ {}",
+        "{} << {}",
+        "{} >> {}",
+    ],
 }
-UNARY = {"f32": ["-{}", "abs({})", "floor({})", "rint({})"], "i64": ["-{}", "~{}", "abs({})", "square({})"]}
+UNARY = {
+    "f32": ["-{}", "abs({})", "floor({})", "rint({})"],
+    "i64": ["-{}", "~{}", "abs({})", "square({})"],
+}
 LEAVES = {"f32": ["a", "b"], "i64": ["k"]}
 SCALARS = {"f32": "s", "i64": "m"}
 
@@ -23,12 +41,15 @@ def tree(rng, dtype, depth):
     def child(of=dtype):
         return tree(rng, of, rng.randrange(depth // 2, depth))
 
+    def comparison():
+        return f"{child(other)} {rng.choice(['<', '>=', '!='])} {child(other)}"
+
     shapes = [
         lambda: rng.choice(BINARY[dtype]).format(child(), child()),
         lambda: rng.choice(BINARY[dtype]).format(child(), child()),
         lambda: rng.choice(BINARY[dtype]).format(SCALARS[dtype], child()),
         lambda: rng.choice(UNARY[dtype]).format(child()),
-        lambda: f"where({child(other)} {rng.choice(['<', '>=', '!='])} {child(other)}, {child()}, {child()})",
+        lambda: f"where({comparison()}, {child()}, {child()})",
         lambda: f"{{i64}}({child('f32')})" if dtype == "i64" else f"{{f32}}({child('i64')} % m)",
     ]
     return f"({rng.choice(shapes)()})"
@@ -44,7 +65,9 @@ def main(table_path, test_path):
         vectors = [f"{name}: {t}" for t, names in LEAVES.items() for name in names if name in words]
         scalars = [f"{name}: {t}" for t, name in SCALARS.items() if name in words]
         expression = text.format(f32="f32", i64="i64")
-        rows.append(f'[map.random{number}]\nin = {vectors}\nscalars = {scalars}\nexpr = "{expression}"\n')
+        rows.append(
+            f'[map.random{number}]\nin = {vectors}\nscalars = {scalars}\nexpr = "{expression}"\n'
+        )
         chain = text.format(f32="cast<float>", i64="cast<std::int64_t>")
         cases.append(f'RANDOM_CHAIN_TEST("random{number}", {chain})')
     for path, parts in ((Path(table_path), rows), (Path(test_path), cases)):

@@ -36,7 +36,9 @@ def main(nvcc: str, archs: str, build_folder: str) -> None:
         archs = requested_archs(Path(build_folder)) or archs
     release = re.search(r"release (\d+)", output_of(nvcc, "--version"))
     if not release or int(release[1]) < 12:
-        sys.exit(f"{nvcc} is not from CUDA 12 or later; put a newer one on the path, or use -Dcuda=disabled")
+        sys.exit(
+            f"{nvcc} is older than CUDA 12; put a newer one on the path, or use -Dcuda=disabled"
+        )
     supported = re.findall(r"sm_(\d+)", output_of(nvcc, "--list-gpu-code"))
     if archs == "auto":
         present = output_of("nvidia-smi", "--query-gpu=compute_cap", "--format=csv,noheader")
@@ -44,13 +46,19 @@ def main(nvcc: str, archs: str, build_folder: str) -> None:
         archs = ",".join(sorted(usable) or COMMON_ARCHS)
     for arch in re.findall(r"\d+", archs):
         if arch not in supported:
-            sys.exit(f"-Dcuda_archs: this nvcc cannot build for {arch}; it knows {','.join(supported)}")
+            sys.exit(
+                f"-Dcuda_archs: this nvcc cannot build for {arch}; it knows {','.join(supported)}"
+            )
 
     roots = [Path(nvcc).resolve().parent.parent, Path(nvcc).parent.parent]
     roots += [target for root in roots for target in sorted(root.glob("targets/*"))]
-    headers = folder_with("cudaTypedefs.h", [root / "include" for root in roots] + [Path("/usr/include")])
+    headers = folder_with(
+        "cudaTypedefs.h", [root / "include" for root in roots] + [Path("/usr/include")]
+    )
     if not headers:
-        sys.exit(f"cuda.h was not found beside {nvcc}; install the whole toolkit, or use -Dcuda=disabled")
+        sys.exit(
+            f"cuda.h was not found beside {nvcc}; install the whole toolkit, or use -Dcuda=disabled"
+        )
     libraries = [root / name for root in roots for name in ("lib64", "lib")]
     print(archs, folder_with("libcudart*", libraries) or "/usr/lib", headers, sep="\n")
 

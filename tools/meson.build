@@ -66,10 +66,11 @@ endforeach
 run_command(python, '-c', '', generator_files, check: true)
 
 # What `kiln-gen build` needs for a user's table to match this build.
-kiln_gen_arguments = [
-  '--nvcc=' + (with_cuda ? nvcc.full_path() : 'none'),
-  '--cuda-archs=' + cuda_archs,
-  '--hack-sizes=' + get_option('hack_sizes'),
-  '--cxx=' + ' '.join(cxx.cmd_array()),
-]
+build_settings = configure_file(input: 'build_settings.json.in', output: 'build_settings.json', configuration: {
+  'nvcc': with_cuda ? nvcc.full_path() : 'none',
+  'cuda_archs': cuda_archs,
+  'hack_sizes': get_option('hack_sizes'),
+  'includedir': get_option('includedir'),
+})
+build_settings_path = meson.current_build_dir() / 'build_settings.json'
 meson.override_find_program('kiln-gen', files('kiln-gen')[0])

@@ -11,19 +11,25 @@
 namespace kiln::bench::peers {
 
 inline void check_cuda(cudaError_t status) {
-  if (status != cudaSuccess) throw std::runtime_error(std::string("a peer failed: ") + cudaGetErrorString(status));
+  if (status != cudaSuccess)
+    throw std::runtime_error(std::string("a peer failed: ") + cudaGetErrorString(status));
 }
 
 using Memory = std::shared_ptr<detail::Buffer>;
 
-inline Memory allocate(Queue& queue, std::size_t bytes) { return std::make_shared<detail::Buffer>(bytes + 16, 1, queue.device()); }
+inline Memory allocate(Queue& queue, std::size_t bytes) {
+  return std::make_shared<detail::Buffer>(bytes + 16, 1, queue.device());
+}
 
-/// `call(scratch, bytes, stream)` follows CUB's convention. The scratch is allocated once, outside the timing.
+/// `call(scratch, bytes, stream)` follows CUB's convention. The scratch is allocated once, outside
+/// the timing.
 template <class Call>
 Peer cub_peer(Queue& queue, const char* name, Call call) {
   std::size_t bytes = 0;
   check_cuda(call(nullptr, bytes, queue.stream()));
-  return {name, [&queue, call, bytes, scratch = allocate(queue, bytes)]() mutable { check_cuda(call(scratch->data(), bytes, queue.stream())); }};
+  return {name, [&queue, call, bytes, scratch = allocate(queue, bytes)]() mutable {
+            check_cuda(call(scratch->data(), bytes, queue.stream()));
+          }};
 }
 
 }  // namespace kiln::bench::peers

@@ -30,21 +30,30 @@ struct Product { __host__ __device__ float operator()(thrust::tuple<float, float
 const float* input(const DenseProblem& p, int k) { return static_cast<const float*>(p.inputs[k]); }
 
 Peer cub_dot(Queue& queue, const DenseProblem& p, const char* name, float* result) {
-  const auto products = thrust::make_transform_iterator(thrust::make_zip_iterator(input(p, 0), input(p, 1)), Product{});
-  return cub_peer(queue, name, [=, n = int(p.n)](void* scratch, std::size_t& bytes, cudaStream_t stream) {
-    return cub::DeviceReduce::Sum(scratch, bytes, products, result, n, stream);
-  });
+  const auto products = thrust::make_transform_iterator(
+      thrust::make_zip_iterator(input(p, 0), input(p, 1)), Product{});
+  return cub_peer(queue, name,
+                  [=, n = int(p.n)](void* scratch, std::size_t& bytes, cudaStream_t stream) {
+                    return cub::DeviceReduce::Sum(scratch, bytes, products, result, n, stream);
+                  });
 }
 
-void add_maps([[maybe_unused]] Queue& queue, [[maybe_unused]] const DenseProblem& p, [[maybe_unused]] Peers& all) {
+void add_maps([[maybe_unused]] Queue& queue, [[maybe_unused]] const DenseProblem& p,
+              [[maybe_unused]] Peers& all) {
 #if CUB_VERSION >= 200800
   const auto add = [&](auto inputs, auto f) {
-    all.push_back({"CUB", [=, &queue] { check_cuda(cub::DeviceTransform::Transform(inputs, static_cast<float*>(p.output), int(p.n), f, queue.stream())); }});
+    all.push_back({"CUB", [=, &queue] {
+                     check_cuda(cub::DeviceTransform::Transform(
+                         inputs, static_cast<float*>(p.output), int(p.n), f, queue.stream()));
+                   }});
   };
   const float s = harness::from_bits<float>(p.scalar);
-  if (p.is("map add T 0 element T 0 element T 1", Type::f32)) add(cuda::std::tuple(input(p, 0), input(p, 1)), cuda::std::plus<float>{});
-  if (p.is("map multiply T 0 element T 0 scalar T 1", Type::f32)) add(cuda::std::tuple(input(p, 0)), Scale{s});
-  if (p.is("map multiply T 0 add T 0 element T 0 element T 1 scalar T 2", Type::f32)) add(cuda::std::tuple(input(p, 0), input(p, 1)), AddThenScale{s});
+  if (p.is("map add T 0 element T 0 element T 1", Type::f32))
+    add(cuda::std::tuple(input(p, 0), input(p, 1)), cuda::std::plus<float>{});
+  if (p.is("map multiply T 0 element T 0 scalar T 1", Type::f32))
+    add(cuda::std::tuple(input(p, 0)), Scale{s});
+  if (p.is("map multiply T 0 add T 0 element T 0 element T 1 scalar T 2", Type::f32))
+    add(cuda::std::tuple(input(p, 0), input(p, 1)), AddThenScale{s});
 #endif
 }
 
@@ -53,14 +62,19 @@ void add_sum_and_scan(Queue& queue, const DenseProblem& p, Peers& all) {
   const auto* in = static_cast<const T*>(p.inputs[0]);
   const int n = int(p.n);
   if (p.is("sum element T 0", type_of<T>)) {
-    all.push_back(cub_peer(queue, "CUB", [=](void* scratch, std::size_t& bytes, cudaStream_t stream) {
-      return cub::DeviceReduce::Sum(scratch, bytes, in, static_cast<T*>(p.result), n, stream);
-    }));
+    all.push_back(
+        cub_peer(queue, "CUB", [=](void* scratch, std::size_t& bytes, cudaStream_t stream) {
+          return cub::DeviceReduce::Sum(scratch, bytes, in, static_cast<T*>(p.result), n, stream);
+        }));
   }
   if (p.is("exclusive_sum element T 0", type_of<T>)) {
-    all.push_back(cub_peer(queue, "CUB", [=, init = harness::from_bits<T>(p.scalar)](void* scratch, std::size_t& bytes, cudaStream_t stream) {
-      return cub::DeviceScan::ExclusiveScan(scratch, bytes, in, static_cast<T*>(p.output), cuda::std::plus<>{}, init, n, stream);
-    }));
+    all.push_back(cub_peer(queue, "CUB",
+                           [=, init = harness::from_bits<T>(p.scalar)](
+                               void* scratch, std::size_t& bytes, cudaStream_t stream) {
+                             return cub::DeviceScan::ExclusiveScan(
+                                 scratch, bytes, in, static_cast<T*>(p.output), cuda::std::plus<>{},
+                                 init, n, stream);
+                           }));
   }
 }
 
@@ -72,12 +86,15 @@ Peers gpu_dense(Queue& queue, const DenseProblem& p) {
   add_maps(queue, p, all);
   add_sum_and_scan<float>(queue, p, all);
   add_sum_and_scan<std::uint32_t>(queue, p, all);
-  if (p.is(dot_form, Type::f32)) all.push_back(cub_dot(queue, p, "CUB", static_cast<float*>(p.result)));
+  if (p.is(dot_form, Type::f32))
+    all.push_back(cub_dot(queue, p, "CUB", static_cast<float*>(p.result)));
   if (p.is("select element T 0 greater bool 0 element T 0 scalar T 1", Type::f32)) {
-    all.push_back(cub_peer(queue, "CUB", [=](void* scratch, std::size_t& bytes, cudaStream_t stream) {
-      return cub::DeviceSelect::If(scratch, bytes, input(p, 0), static_cast<float*>(p.output), static_cast<std::int64_t*>(p.result), int(p.n),
-                                   Exceeds{harness::from_bits<float>(p.scalar)}, stream);
-    }));
+    all.push_back(
+        cub_peer(queue, "CUB", [=](void* scratch, std::size_t& bytes, cudaStream_t stream) {
+          return cub::DeviceSelect::If(scratch, bytes, input(p, 0), static_cast<float*>(p.output),
+                                       static_cast<std::int64_t*>(p.result), int(p.n),
+                                       Exceeds{harness::from_bits<float>(p.scalar)}, stream);
+        }));
   }
   return all;
 }
@@ -90,7 +107,8 @@ Peers gpu_to_host(Queue& queue, const DenseProblem& p, float* answer) {
   const Peer cub = cub_dot(queue, p, "CUB into pinned memory", memory);
   const float* a = input(p, 0);
   const float* b = input(p, 1);
-  return {{"Thrust", [=, n = p.n] { *answer = thrust::inner_product(thrust::device, a, a + n, b, 0.0F); }},
+  return {{"Thrust",
+           [=, n = p.n] { *answer = thrust::inner_product(thrust::device, a, a + n, b, 0.0F); }},
           {cub.name, [=, &queue] {
              cub.run();
              check_cuda(cudaStreamSynchronize(queue.stream()));

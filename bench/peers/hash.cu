@@ -15,7 +15,8 @@ __device__ Slot* slot_of(Slot* table, std::size_t slots, std::uint32_t key) {
 
 __global__ void random_cas(Slot* table, HashProblem p) {
   const std::size_t i = std::size_t(blockIdx.x) * threads + threadIdx.x;
-  if (i < p.n) atomicCAS(slot_of(table, p.slots, p.keys[i]), ~0ULL, Slot(p.values[i]) << 32 | p.keys[i]);
+  if (i < p.n)
+    atomicCAS(slot_of(table, p.slots, p.keys[i]), ~0ULL, Slot(p.values[i]) << 32 | p.keys[i]);
 }
 
 __global__ void random_read(Slot* table, HashProblem p, const std::uint32_t* keys) {
@@ -32,11 +33,14 @@ HashPeers gpu_hash(Queue& queue, const HashProblem& p) {
   const auto blocks = static_cast<unsigned>((p.n + threads - 1) / threads);
   const auto reader = [=, &queue](const std::uint32_t* keys) {
     return Peer{"one random read a key", [=, &queue] {
-                  random_read<<<blocks, threads, 0, queue.stream()>>>(static_cast<Slot*>(table->data()), p, keys);
+                  random_read<<<blocks, threads, 0, queue.stream()>>>(
+                      static_cast<Slot*>(table->data()), p, keys);
                   check_cuda(cudaGetLastError());
                 }};
   };
-  const auto clear = [=, &queue] { check_cuda(cudaMemsetAsync(table->data(), 0xff, table->bytes(), queue.stream())); };
+  const auto clear = [=, &queue] {
+    check_cuda(cudaMemsetAsync(table->data(), 0xff, table->bytes(), queue.stream()));
+  };
   const auto insert = [=, &queue] {
     random_cas<<<blocks, threads, 0, queue.stream()>>>(static_cast<Slot*>(table->data()), p);
     check_cuda(cudaGetLastError());

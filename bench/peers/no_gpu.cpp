@@ -4,11 +4,15 @@
 namespace kiln::bench::peers {
 
 Peers gpu_dense(Queue& /*queue*/, const DenseProblem& /*problem*/) { return {}; }
-Peers gpu_to_host(Queue& /*queue*/, const DenseProblem& /*problem*/, float* /*answer*/) { return {}; }
+Peers gpu_to_host(Queue& /*queue*/, const DenseProblem& /*problem*/, float* /*answer*/) {
+  return {};
+}
 Peers gpu_sort(Queue& /*queue*/, const SortProblem& /*problem*/) { return {}; }
 HashPeers gpu_hash(Queue& /*queue*/, const HashProblem& /*problem*/) { return {}; }
 Peers gpu_spmv(Queue& /*queue*/, const SparseProblem& /*problem*/) { return {}; }
 Peers gpu_cg(Queue& /*queue*/, const CgProblem& /*problem*/) { return {}; }
-std::optional<double> elapsed_us(Queue& /*queue*/, const std::function<void()>& /*work*/) { return {}; }
+std::optional<double> elapsed_us(Queue& /*queue*/, const std::function<void()>& /*work*/) {
+  return {};
+}
 
 }  // namespace kiln::bench::peers

@@ -27,7 +27,8 @@ struct DenseProblem {
   /// Whether the form is `pattern`, with each T standing for `type`.
   bool is(std::string_view pattern, Type type) const {
     std::string expanded;
-    for (const char c : pattern) expanded += c == 'T' ? std::string(name_of(type)) : std::string(1, c);
+    for (const char c : pattern)
+      expanded += c == 'T' ? std::string(name_of(type)) : std::string(1, c);
     return form == expanded;
   }
 };

@@ -12,7 +12,8 @@ namespace kiln::bench::peers {
 class SharedLibrary {
  public:
   explicit SharedLibrary(std::initializer_list<std::string> names) {
-    for (const std::string& name : names) handle_ = handle_ != nullptr ? handle_ : dlopen(name.c_str(), RTLD_LAZY);
+    for (const std::string& name : names)
+      handle_ = handle_ != nullptr ? handle_ : dlopen(name.c_str(), RTLD_LAZY);
   }
   explicit operator bool() const { return handle_ != nullptr; }
 
@@ -29,14 +30,16 @@ class SharedLibrary {
 
 template <class Status>
 void check_status(Status status, const char* what) {
-  if (static_cast<int>(status) != 0) throw std::runtime_error(std::string(what) + " failed with status " + std::to_string(static_cast<int>(status)));
+  if (static_cast<int>(status) != 0)
+    throw std::runtime_error(std::string(what) + " failed with status " +
+                             std::to_string(static_cast<int>(status)));
 }
 
 }  // namespace kiln::bench::peers
 
 /// Calls a function that a header declares, looking it up once, and throws unless it returns 0.
-#define KILN_PEER_CALL(library, name, ...)                                \
-  do {                                                                    \
+#define KILN_PEER_CALL(library, name, ...)                                   \
+  do {                                                                       \
     static auto* const resolved = (library).function<decltype(name)>(#name); \
-    kiln::bench::peers::check_status(resolved(__VA_ARGS__), #name);       \
+    kiln::bench::peers::check_status(resolved(__VA_ARGS__), #name);          \
   } while (false)

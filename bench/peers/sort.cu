@@ -15,7 +15,8 @@ Peer cub_sort(Queue& queue, const SortProblem& p) {
   return cub_peer(queue, "CUB", [=](void* scratch, std::size_t& bytes, cudaStream_t stream) {
     cub::DoubleBuffer<K> keys(static_cast<K*>(p.keys), static_cast<K*>(other_keys->data()));
     cub::DoubleBuffer<V> values(static_cast<V*>(p.values), static_cast<V*>(other_values->data()));
-    if constexpr (Pairs) return cub::DeviceRadixSort::SortPairs(scratch, bytes, keys, values, int(p.n), 0, 32, stream);
+    if constexpr (Pairs)
+      return cub::DeviceRadixSort::SortPairs(scratch, bytes, keys, values, int(p.n), 0, 32, stream);
     else return cub::DeviceRadixSort::SortKeys(scratch, bytes, keys, int(p.n), 0, 32, stream);
   });
 }

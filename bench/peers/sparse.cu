@@ -31,7 +31,8 @@ const SharedLibrary& cublas() {
 template <class T>
 Memory upload(Queue& queue, const std::vector<T>& host) {
   const Memory memory = allocate(queue, host.size() * sizeof(T));
-  check_cuda(cudaMemcpy(memory->data(), host.data(), host.size() * sizeof(T), cudaMemcpyHostToDevice));
+  check_cuda(
+      cudaMemcpy(memory->data(), host.data(), host.size() * sizeof(T), cudaMemcpyHostToDevice));
   return memory;
 }
 
@@ -42,32 +43,40 @@ class Product {
     if (algorithm == CUSPARSE_SPMV_SELL_ALG1) {
       p.type == Type::f32 ? describe_slices<float>(p) : describe_slices<double>(p);
     } else {
-      CUSPARSE(cusparseCreateConstCsr, &matrix_, p.rows, p.cols, p.nnz, p.offsets, p.columns, p.values, CUSPARSE_INDEX_32I, CUSPARSE_INDEX_32I, CUSPARSE_INDEX_BASE_ZERO, type_);
+      CUSPARSE(cusparseCreateConstCsr, &matrix_, p.rows, p.cols, p.nnz, p.offsets, p.columns,
+               p.values, CUSPARSE_INDEX_32I, CUSPARSE_INDEX_32I, CUSPARSE_INDEX_BASE_ZERO, type_);
     }
     CUSPARSE(cusparseCreateConstDnVec, &x_, p.cols, p.x, type_);
     CUSPARSE(cusparseCreateDnVec, &y_, p.rows, p.y, type_);
     std::size_t bytes = 0;
-    CUSPARSE(cusparseSpMV_bufferSize, handle(), plain, one(), matrix_, x_, &zero, y_, type_, algorithm_, &bytes);
+    CUSPARSE(cusparseSpMV_bufferSize, handle(), plain, one(), matrix_, x_, &zero, y_, type_,
+             algorithm_, &bytes);
     scratch_ = allocate(queue, bytes);
 #if CUSPARSE_VERSION >= 12300
-    CUSPARSE(cusparseSpMV_preprocess, handle(), plain, one(), matrix_, x_, &zero, y_, type_, algorithm_, scratch_->data());
+    CUSPARSE(cusparseSpMV_preprocess, handle(), plain, one(), matrix_, x_, &zero, y_, type_,
+             algorithm_, scratch_->data());
 #endif
   }
   Product(const Product&) = delete;
   Product& operator=(const Product&) = delete;
   ~Product() {
     cusparse().function<decltype(cusparseDestroySpMat)>("cusparseDestroySpMat")(matrix_);
-    for (cusparseConstDnVecDescr_t vector : {x_, cusparseConstDnVecDescr_t(y_)}) cusparse().function<decltype(cusparseDestroyDnVec)>("cusparseDestroyDnVec")(vector);
+    for (cusparseConstDnVecDescr_t vector : {x_, cusparseConstDnVecDescr_t(y_)})
+      cusparse().function<decltype(cusparseDestroyDnVec)>("cusparseDestroyDnVec")(vector);
   }
 
-  void run() const { CUSPARSE(cusparseSpMV, handle(), plain, one(), matrix_, x_, &zero, y_, type_, algorithm_, scratch_->data()); }
+  void run() const {
+    CUSPARSE(cusparseSpMV, handle(), plain, one(), matrix_, x_, &zero, y_, type_, algorithm_,
+             scratch_->data());
+  }
 
   /// Where each slice of 32 rows starts, padded to its longest row.
   static std::vector<std::int64_t> slice_starts(const SparseProblem& p) {
     std::vector<std::int64_t> starts{0};
     for (std::size_t first = 0; first < p.rows; first += slice) {
       std::int64_t width = 0;
-      for (std::size_t r = first; r < std::min(p.rows, first + slice); ++r) width = std::max(width, p.host_offsets[r + 1] - p.host_offsets[r]);
+      for (std::size_t r = first; r < std::min(p.rows, first + slice); ++r)
+        width = std::max(width, p.host_offsets[r + 1] - p.host_offsets[r]);
       starts.push_back(starts.back() + width * slice);
     }
     return starts;
@@ -98,14 +107,17 @@ class Product {
     std::vector<int> columns(starts.back(), -1);
     std::vector<T> values(starts.back());
     for (std::size_t r = 0; r < p.rows; ++r) {
-      for (std::int64_t e = p.host_offsets[r], at = starts[r / slice] + r % slice; e < p.host_offsets[r + 1]; ++e, at += slice) {
+      for (std::int64_t e = p.host_offsets[r], at = starts[r / slice] + r % slice;
+           e < p.host_offsets[r + 1]; ++e, at += slice) {
         columns[at] = p.host_columns[e];
         values[at] = static_cast<const T*>(p.host_values)[e];
       }
     }
-    arrays_ = {upload(queue_, std::vector<int>(starts.begin(), starts.end())), upload(queue_, columns), upload(queue_, values)};
-    CUSPARSE(cusparseCreateConstSlicedEll, &matrix_, p.rows, p.cols, p.nnz, starts.back(), slice, arrays_[0]->data(), arrays_[1]->data(), arrays_[2]->data(),
-             CUSPARSE_INDEX_32I, CUSPARSE_INDEX_32I, CUSPARSE_INDEX_BASE_ZERO, type_);
+    arrays_ = {upload(queue_, std::vector<int>(starts.begin(), starts.end())),
+               upload(queue_, columns), upload(queue_, values)};
+    CUSPARSE(cusparseCreateConstSlicedEll, &matrix_, p.rows, p.cols, p.nnz, starts.back(), slice,
+             arrays_[0]->data(), arrays_[1]->data(), arrays_[2]->data(), CUSPARSE_INDEX_32I,
+             CUSPARSE_INDEX_32I, CUSPARSE_INDEX_BASE_ZERO, type_);
   }
 
   Queue& queue_;
@@ -144,7 +156,8 @@ __global__ void redirect(int n, const CgScalars* s, const double* z, double* p) 
 }
 
 /// All scalars stay on the device, so the step can be captured.
-void cg_step(Queue& queue, const CgProblem& c, const Peer& product, CgScalars* s, double* z, const Memory& workspace) {
+void cg_step(Queue& queue, const CgProblem& c, const Peer& product, CgScalars* s, double* z,
+             const Memory& workspace) {
   static cublasHandle_t blas = nullptr;
   if (blas == nullptr) CUBLAS(cublasCreate_v2, &blas);
   CUBLAS(cublasSetStream_v2, blas, queue.stream());
@@ -169,13 +182,15 @@ Peers gpu_spmv(Queue& queue, const SparseProblem& p) {
   Peers all;
   if (!cusparse() || p.nnz == 0) return all;
   const auto add = [&](const char* name, cusparseSpMVAlg_t algorithm) {
-    all.push_back({name, [product = std::make_shared<Product>(queue, p, algorithm)] { product->run(); }});
+    all.push_back(
+        {name, [product = std::make_shared<Product>(queue, p, algorithm)] { product->run(); }});
   };
   add("cuSPARSE CSR 1", CUSPARSE_SPMV_CSR_ALG1);
   add("cuSPARSE CSR 2", CUSPARSE_SPMV_CSR_ALG2);
   // With four times the entries in padding, SELL cannot win, and may not fit.
   const auto padded = static_cast<std::size_t>(Product::slice_starts(p).back());
-  if (padded >> 31 == 0 && padded < 4 * p.nnz + (1 << 20)) add("cuSPARSE SELL", CUSPARSE_SPMV_SELL_ALG1);
+  if (padded >> 31 == 0 && padded < 4 * p.nnz + (1 << 20))
+    add("cuSPARSE SELL", CUSPARSE_SPMV_SELL_ALG1);
   return all;
 }
 
@@ -187,7 +202,8 @@ Peers gpu_cg(Queue& queue, const CgProblem& problem) {
   const Memory workspace = allocate(queue, 32 << 20);
   for (Peer& peer : all) {
     peer = {peer.name + " and cuBLAS", [=, &queue, product = peer] {
-              cg_step(queue, problem, product, static_cast<CgScalars*>(scalars->data()), static_cast<double*>(z->data()), workspace);
+              cg_step(queue, problem, product, static_cast<CgScalars*>(scalars->data()),
+                      static_cast<double*>(z->data()), workspace);
             }};
   }
   return all;

@@ -15,10 +15,12 @@ namespace {
 const Kernel& variant_kernel(HashVariant variant, bool packed) {
   int remaining = static_cast<int>(variant);
   for (const Kernel& kernel : built_in_registries().front()->kernels) {
-    const bool fits = kernel.code.skeleton == Skeleton::hash && (std::string_view(kernel.type) == "u32") == packed;
+    const bool fits = kernel.code.skeleton == Skeleton::hash &&
+                      (std::string_view(kernel.type) == "u32") == packed;
     if (fits && remaining-- == 0) return kernel;
   }
-  fail("this build of kiln has no hash variant number ", static_cast<int>(variant), "; use a value of kiln::HashVariant");
+  fail("this build of kiln has no hash variant number ", static_cast<int>(variant),
+       "; use a value of kiln::HashVariant");
 }
 
 abi::Number number_of(Type type) {
@@ -49,7 +51,8 @@ std::uint64_t identity_of(Type type, Insertion how) {
 }
 
 std::size_t slots_for(std::size_t entries, double load) {
-  return static_cast<std::size_t>(std::min(std::ceil(static_cast<double>(entries) / load) + 1, 0x1p62));
+  return static_cast<std::size_t>(
+      std::min(std::ceil(static_cast<double>(entries) / load) + 1, 0x1p62));
 }
 
 }  // namespace
@@ -67,11 +70,15 @@ struct HashState {
   std::size_t used_bound = 0;
   bool bounds_hold = true;  ///< False once a graph can change this storage behind the host's back.
 
-  std::size_t share(double load) const { return static_cast<std::size_t>(load * static_cast<double>(storage->slots())); }
+  std::size_t share(double load) const {
+    return static_cast<std::size_t>(load * static_cast<double>(storage->slots()));
+  }
   std::size_t most_entries() const { return share(options.max_load); }
   /// Erased markers may take half of the slack, so shedding them is paid for by many erases.
   std::size_t most_used() const { return share((1 + options.max_load) / 2); }
-  bool surely_fits(std::size_t n) const { return bounds_hold && size_bound + n <= most_entries() && used_bound + n <= most_used(); }
+  bool surely_fits(std::size_t n) const {
+    return bounds_hold && size_bound + n <= most_entries() && used_bound + n <= most_used();
+  }
 
   void read_counts(QueueState& queue) {
     const abi::HashCounts counts = storage->read_counts(queue);
@@ -91,7 +98,8 @@ struct HashState {
 
   /// Returns whether the table grew.
   bool make_room(QueueState& queue, std::size_t n) {
-    if (queue.is_capturing()) fail("this insert may grow the table, so a graph cannot hold it; use try_insert");
+    if (queue.is_capturing())
+      fail("this insert may grow the table, so a graph cannot hold it; use try_insert");
     if (surely_fits(n)) return false;
     read_counts(queue);
     const bool grows = size_bound + n > most_entries();
@@ -103,7 +111,8 @@ struct HashState {
   /// Growth counts every key of a batch as new. If most were not, the room goes back.
   void give_back_room(QueueState& queue) {
     read_counts(queue);
-    if (2 * std::max(slots_for(size_bound, options.min_load), reserved_slots) > storage->slots()) return;
+    if (2 * std::max(slots_for(size_bound, options.min_load), reserved_slots) > storage->slots())
+      return;
     try_rebuild(queue, slots_for(size_bound, options.min_load));
   }
 
@@ -116,12 +125,19 @@ struct HashState {
     }
   }
 
-  QueueState& begin(Queue* queue, const char* caller, const Range& keys, std::initializer_list<const Range*> others) {
-    if (keys.size > 0 && keys.device != device) fail(caller, ": the keys are on ", keys.device, " but the table is on ", device, "; copy them there first");
+  QueueState& begin(Queue* queue, const char* caller, const Range& keys,
+                    std::initializer_list<const Range*> others) {
+    if (keys.size > 0 && keys.device != device)
+      fail(caller, ": the keys are on ", keys.device, " but the table is on ", device,
+           "; copy them there first");
     for (const Range* other : others) {
       if (other == nullptr) continue;
-      if (other->size != keys.size) fail(caller, ": there are ", keys.size, " keys but ", other->size, " values; the lengths must be equal");
-      if (keys.size > 0 && other->device != device) fail(caller, ": the values are on ", other->device, " but the table is on ", device, "; copy them there first");
+      if (other->size != keys.size)
+        fail(caller, ": there are ", keys.size, " keys but ", other->size,
+             " values; the lengths must be equal");
+      if (keys.size > 0 && other->device != device)
+        fail(caller, ": the values are on ", other->device, " but the table is on ", device,
+             "; copy them there first");
     }
     QueueState& state = queue_on(queue, device, caller);
     state.depend_on(storage);
@@ -141,11 +157,14 @@ struct HashState {
 };
 
 HashCore::HashCore(Type key, Type value, const HashOptions& options, Device device) {
-  if (!(options.min_load >= 0.01 && options.min_load <= options.max_load && options.max_load <= 0.95)) {
-    fail("a hash table needs 0.01 <= min_load <= max_load <= 0.95, not ", options.min_load, " and ", options.max_load);
+  if (!(options.min_load >= 0.01 && options.min_load <= options.max_load &&
+        options.max_load <= 0.95)) {
+    fail("a hash table needs 0.01 <= min_load <= max_load <= 0.95, not ", options.min_load, " and ",
+         options.max_load);
   }
   const bool packed = size_of(key) == 4 && size_of(value) == 4;
-  auto state = std::make_unique<HashState>(HashState{key, value, options, device, variant_kernel(options.variant, packed)});
+  auto state = std::make_unique<HashState>(
+      HashState{key, value, options, device, variant_kernel(options.variant, packed)});
   state->rebuild(default_queue(device), slots_for(16, options.max_load));
   state_ = state.release();
 }
@@ -159,7 +178,8 @@ HashCore::~HashCore() { delete state_; }
 
 HashState& HashCore::state() const { return alive(state_, "HashMap"); }
 
-void HashCore::insert(Queue* queue, Range keys, Range values, Insertion how, const Range* rejected) {
+void HashCore::insert(Queue* queue, Range keys, Range values, Insertion how,
+                      const Range* rejected) {
   HashState& table = state();
   QueueState& on = table.begin(queue, "insert", keys, {&values});
   abi::HashJob job = table.job(abi::HashStep::insert, keys);
@@ -169,7 +189,8 @@ void HashCore::insert(Queue* queue, Range keys, Range values, Insertion how, con
   if (rejected == nullptr) {
     grew = table.make_room(on, keys.size);
   } else {
-    if (rejected->device != table.device || rejected->data == nullptr) fail("try_insert: 'rejected' must be a scalar on ", table.device);
+    if (rejected->device != table.device || rejected->data == nullptr)
+      fail("try_insert: 'rejected' must be a scalar on ", table.device);
     table.bounds_hold &= !on.is_capturing();
     job.tally = static_cast<abi::u64*>(rejected->data);
     job.limit = table.surely_fits(keys.size) ? 0 : table.most_entries();
@@ -181,7 +202,8 @@ void HashCore::insert(Queue* queue, Range keys, Range values, Insertion how, con
   if (table.storage->is_packed() || how == Insertion::assign || how == Insertion::keep) {
     table.storage->insert(on, job);
   } else {
-    // A wide slot gets its value after its key, so new keys start from the identity in a launch of their own.
+    // A wide slot gets its value after its key, so new keys start from the identity in a launch of
+    // their own.
     abi::HashJob claim = job;
     claim.values = nullptr;
     claim.constant = identity_of(table.value, how);
@@ -193,7 +215,8 @@ void HashCore::insert(Queue* queue, Range keys, Range values, Insertion how, con
   if (grew) table.give_back_room(on);
 }
 
-void HashCore::find(Queue* queue, Range keys, const Range* values, std::uint64_t missing, const Range* found) const {
+void HashCore::find(Queue* queue, Range keys, const Range* values, std::uint64_t missing,
+                    const Range* found) const {
   QueueState& on = state().begin(queue, "find", keys, {values, found});
   const Range& out = values != nullptr ? *values : *found;
   if (overlap(keys, out) && (keys.data != out.data || keys.bytes() != out.bytes())) {
@@ -231,7 +254,8 @@ void HashCore::reserve(std::size_t count) {
   QueueState& on = default_queue(table.device);
   const std::size_t slots = slots_for(count, table.options.max_load);
   table.read_counts(on);
-  if (slots > capacity() || table.used_bound > table.most_used()) table.rebuild(on, std::max(slots, capacity()));
+  if (slots > capacity() || table.used_bound > table.most_used())
+    table.rebuild(on, std::max(slots, capacity()));
   table.reserved_slots = std::max(table.reserved_slots, slots);
 }
 
@@ -242,7 +266,9 @@ void HashCore::clear(Queue* queue) {
   if (!on.is_capturing()) table.size_bound = table.used_bound = 0;
 }
 
-std::size_t HashCore::size() const { return state().storage->read_counts(default_queue(state().device)).size; }
+std::size_t HashCore::size() const {
+  return state().storage->read_counts(default_queue(state().device)).size;
+}
 
 std::size_t HashCore::capacity() const { return state().storage->slots(); }
 

@@ -19,7 +19,9 @@ bool is_odd_prime(std::uint64_t odd) {
 /// The least prime from `wanted` on that leaves 3 when divided by 4: see common/probing.hpp.
 std::uint64_t bucket_count(std::uint64_t wanted) {
   constexpr std::uint64_t most = 4'294'967'291;
-  if (wanted > most) fail("a hash table has at most ", most, " buckets, and this one needs ", wanted, "; split the data");
+  if (wanted > most)
+    fail("a hash table has at most ", most, " buckets, and this one needs ", wanted,
+         "; split the data");
   std::uint64_t count = std::max<std::uint64_t>(wanted, 7) | 3;
   while (!is_odd_prime(count)) count += 4;
   return count;
@@ -47,7 +49,9 @@ HashStorage::HashStorage(QueueState& queue, const Kernel& kernel, std::size_t sl
   clear(queue);
 }
 
-abi::HashCounts HashStorage::read_counts(QueueState& queue) const { return read_back(queue, layout_.counts); }
+abi::HashCounts HashStorage::read_counts(QueueState& queue) const {
+  return read_back(queue, layout_.counts);
+}
 
 void HashStorage::clear(QueueState& queue) const {
   set_bytes(queue, slots_.data(), 0xff, slots_.bytes());
@@ -67,21 +71,29 @@ void HashStorage::run(QueueState& queue, abi::HashJob job) const {
   }
   const bool partitions = job.step == abi::HashStep::partition;
   const int threads = partitions ? tuning::partition_threads : tuning::hash_threads;
-  const std::size_t per_block = partitions ? tuning::partition_bytes / slot_bytes_ : threads;
-  launch(queue, gpu_function(*queue.gpu(), kernel_, suffix_of(job.step), threads), {blocks_for(job.n, per_block), threads}, job);
+  const std::size_t per_block = partitions
+                                    ? tuning::partition_bytes / slot_bytes_
+                                    : threads * (job.cursors != nullptr ? tuning::hash_items : 1);
+  launch(queue, gpu_function(*queue.gpu(), kernel_, suffix_of(job.step), threads),
+         {blocks_for(job.n, per_block), threads}, job);
 }
 
 bool HashStorage::partition(QueueState& queue, abi::HashJob& job) const {
   // It pays once the table is well beyond L2 and the batch has several keys for each line of it.
   const std::size_t n = job.n;
-  if (queue.gpu() == nullptr || slots_.bytes() < 2 * queue.gpu()->properties().l2_bytes || n * 128 < slots_.bytes()) return false;
-  const std::size_t part_size = n / tuning::hash_parts / tuning::hash_threads * tuning::hash_threads;
+  if (queue.gpu() == nullptr || slots_.bytes() < 2 * queue.gpu()->properties().l2_bytes ||
+      n * 128 < slots_.bytes())
+    return false;
+  constexpr std::size_t block_keys = std::size_t{tuning::hash_threads} * tuning::hash_items;
+  const std::size_t part_size = n / tuning::hash_parts / block_keys * block_keys;
   const std::size_t cursor_bytes = (tuning::hash_parts + 2) * sizeof(abi::u64);
-  const std::size_t places = part_size * (tuning::hash_parts - 1) + n;  // At least one part fills before all else spills.
+  const std::size_t places =
+      part_size * (tuning::hash_parts - 1) + n;  // At least one part fills before all else spills.
   if (part_size == 0 || slot_bytes_ > std::size_t{job.key_bytes} + job.value_bytes) return false;
   char* scratch = nullptr;
   try {
-    scratch = static_cast<char*>(queue.scratch(Area::work, cursor_bytes + places * slot_bytes_).data());
+    scratch =
+        static_cast<char*>(queue.scratch(Area::work, cursor_bytes + places * slot_bytes_).data());
   } catch (const Error&) {
     return false;
   }
@@ -91,7 +103,7 @@ bool HashStorage::partition(QueueState& queue, abi::HashJob& job) const {
   job.part_size = static_cast<abi::i64>(part_size);
   job.step = abi::HashStep::partition;
   run(queue, job);
-  job.n = job.part_size * tuning::hash_parts + abi::i64{tuning::hash_spill_blocks} * tuning::hash_threads;
+  job.n = job.part_size * tuning::hash_parts + abi::i64(tuning::hash_spill_blocks * block_keys);
   return true;
 }
 

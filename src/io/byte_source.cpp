@@ -21,7 +21,9 @@ constexpr std::size_t block = 512;
 constexpr std::uint64_t unchecked_bytes = std::uint64_t{64} << 20;
 constexpr std::uint64_t most_expansion = 200;
 
-bool is_tar_header(std::string_view header) { return header.size() == block && header.substr(257, 5) == "ustar"; }
+bool is_tar_header(std::string_view header) {
+  return header.size() == block && header.substr(257, 5) == "ustar";
+}
 
 std::string field(std::string_view header, std::size_t offset, std::size_t size) {
   const std::string_view text = header.substr(offset, size);
@@ -74,7 +76,8 @@ std::size_t ByteSource::read_file(char* to, std::size_t capacity) {
   if (expanded_ > unchecked_bytes && gzdirect(file_.get()) == 0) {
     const auto stored = gzoffset(file_.get());
     if (stored > 0 && expanded_ / most_expansion > static_cast<std::uint64_t>(stored)) {
-      refuse(join("it expands more than ", most_expansion, " times; if it really is a matrix, unpack it first"));
+      refuse(join("it expands more than ", most_expansion,
+                  " times; if it really is a matrix, unpack it first"));
     }
   }
   return count;
@@ -94,7 +97,9 @@ void ByteSource::find_member(std::string header) {
     const std::uint64_t size = member_size(header);
     const char kind = header[156];
     const std::string prefix = header[262] == '\0' ? field(header, 345, 155) : "";
-    const std::string path = !long_name.empty() ? std::exchange(long_name, {}) : (prefix.empty() ? "" : prefix + "/") + field(header, 0, 100);
+    const std::string path = !long_name.empty()
+                                 ? std::exchange(long_name, {})
+                                 : (prefix.empty() ? "" : prefix + "/") + field(header, 0, 100);
     if ((kind == '0' || kind == '\0') && is_the_matrix(path)) {
       name_ += "(" + path + ")";
       member_left_ = size;
@@ -120,10 +125,12 @@ std::size_t ByteSource::read(char* to, std::size_t capacity) {
     return early + read_file(to + early, capacity - early);
   }
   const std::size_t wanted = std::min<std::uint64_t>(capacity, member_left_);
-  if (read_file(to, wanted) < wanted) refuse("the archive is cut off; download or copy the file again");
+  if (read_file(to, wanted) < wanted)
+    refuse("the archive is cut off; download or copy the file again");
   member_left_ -= wanted;
   // gzip's checksum stands at the very end, and only it shows that the member was intact.
-  for (std::vector<char> rest(member_left_ == 0 ? 1 << 16 : 0); !rest.empty() && read_file(rest.data(), rest.size()) > 0;) {
+  for (std::vector<char> rest(member_left_ == 0 ? 1 << 16 : 0);
+       !rest.empty() && read_file(rest.data(), rest.size()) > 0;) {
   }
   return wanted;
 }

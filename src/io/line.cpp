@@ -18,7 +18,8 @@ double unusual_real(std::string_view word) {
   const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
   if (end != text.data() + text.size() || error == std::errc::invalid_argument) {
     const bool comma = word.find(',') != std::string_view::npos;
-    throw LineError{join("the value ", quoted(word), comma ? " has a decimal comma; write a point" : " is not a number")};
+    throw LineError{join("the value ", quoted(word),
+                         comma ? " has a decimal comma; write a point" : " is not a number")};
   }
   static const locale_t c_locale = newlocale(LC_ALL_MASK, "C", nullptr);
   return error == std::errc{} ? value : strtod_l(text.c_str(), nullptr, c_locale);
@@ -35,7 +36,8 @@ std::string quoted(std::string_view text) {
 
 Line::Line(std::string_view& text) : next_(text.data()) {
   const std::size_t length = std::min(text.find('\n'), text.size());
-  if (length > longest_line) throw LineError{join("the line is longer than ", longest_line, " bytes")};
+  if (length > longest_line)
+    throw LineError{join("the line is longer than ", longest_line, " bytes")};
   end_ = next_ + length;
   text.remove_prefix(std::min(length + 1, text.size()));
 }
@@ -51,9 +53,12 @@ std::uint64_t Line::unusual_count(const char* what) {
   if (is_done()) throw LineError{join("the ", what, " is missing")};
   const std::string_view text = word();
   std::uint64_t value = 0;
-  const auto [end, error] = std::from_chars(text.data() + (text.starts_with('+') ? 1 : 0), text.data() + text.size(), value);
+  const auto [end, error] = std::from_chars(text.data() + (text.starts_with('+') ? 1 : 0),
+                                            text.data() + text.size(), value);
   if (error == std::errc{} && end == text.data() + text.size()) return value;
-  const char* cause = error == std::errc::result_out_of_range ? " is too large" : text.starts_with('-') ? " is negative" : " is not a whole number";
+  const char* cause = error == std::errc::result_out_of_range ? " is too large"
+                      : text.starts_with('-')                 ? " is negative"
+                                                              : " is not a whole number";
   throw LineError{join("the ", what, " ", quoted(text), cause)};
 }
 
@@ -67,7 +72,8 @@ double Line::real() {
 }
 
 void Line::expect_end() {
-  if (!is_done()) throw LineError{join("there is more on the line than the header announces: ", quoted(word()))};
+  if (!is_done())
+    throw LineError{join("there is more on the line than the header announces: ", quoted(word()))};
 }
 
 }  // namespace kiln::detail

@@ -31,8 +31,10 @@ class Line {
   std::uint64_t count(const char* what) {
     const char* digit = is_done() ? end_ : next_;
     std::uint64_t value = 0;
-    for (; digit < end_ && digit - next_ < 18 && *digit >= '0' && *digit <= '9'; ++digit) value = value * 10 + (*digit - '0');
-    if (digit == next_ || *next_ == '%' || (digit < end_ && !is_blank(*digit))) return unusual_count(what);
+    for (; digit < end_ && digit - next_ < 18 && *digit >= '0' && *digit <= '9'; ++digit)
+      value = value * 10 + (*digit - '0');
+    if (digit == next_ || *next_ == '%' || (digit < end_ && !is_blank(*digit)))
+      return unusual_count(what);
     next_ = digit;
     return value;
   }

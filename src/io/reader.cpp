@@ -1,5 +1,5 @@
-// Reads a Matrix Market file in blocks, each parsed by all threads while one of them reads the next.
-// Memory follows what the file really holds, never what its header claims.
+// Reads a Matrix Market file in blocks, each parsed by all threads while one of them reads the
+// next. Memory follows what the file really holds, never what its header claims.
 #include <algorithm>
 #include <cmath>
 #include <kiln/matrix_market.hpp>
@@ -16,7 +16,8 @@ namespace detail {
 namespace {
 
 constexpr std::size_t stretch_bytes = 256 << 10;
-/// Row offsets take memory even for empty rows, so their number must bear some relation to the entries.
+/// Row offsets take memory even for empty rows, so their number must bear some relation to the
+/// entries.
 constexpr std::uint64_t rows_on_trust = 1 << 24;
 constexpr std::uint64_t rows_per_entry = 64;
 
@@ -27,13 +28,12 @@ class Blocks {
   const std::string& name() const { return source_.name(); }
 
   /// Empty at the end. It stays valid during the next call, but not the one after.
-  std::string_view next() {
-    return fill(buffers_[turn_ ^= 1]);
-  }
+  std::string_view next() { return fill(buffers_[turn_ ^= 1]); }
 
  private:
   std::string_view fill(std::vector<char>& buffer) {
-    size_ = std::min(4 * size_, std::max(2 * longest_line, 4 * stretch_bytes * std::min(cpu_threads(), 16)));
+    size_ = std::min(4 * size_,
+                     std::max(2 * longest_line, 4 * stretch_bytes * std::min(cpu_threads(), 16)));
     buffer.resize(std::max(buffer.size(), unfinished_.size() + size_));
     const std::size_t kept = unfinished_.copy(buffer.data(), unfinished_.size());
     const std::size_t fresh = source_.read(buffer.data() + kept, size_);
@@ -68,7 +68,8 @@ struct Stretch {
         ++line_count;
         Line line(rest);
         if (line.is_done()) continue;
-        if (parsed.size() == most) throw LineError{join("too many entries: the header announces ", header.entries)};
+        if (parsed.size() == most)
+          throw LineError{join("too many entries: the header announces ", header.entries)};
         parsed.push_back(read_entry(header, line));
       }
     } catch (LineError& mistake) {
@@ -81,17 +82,21 @@ struct Stretch {
 
   static std::int32_t read_index(Line& line, const char* what, std::uint64_t size) {
     const std::uint64_t index = line.count(what);
-    if (index - 1 >= size) throw LineError{join("the ", what, " ", index, " is out of range; indices run from 1 to ", size)};
+    if (index - 1 >= size)
+      throw LineError{
+          join("the ", what, " ", index, " is out of range; indices run from 1 to ", size)};
     return static_cast<std::int32_t>(index - 1);
   }
 
   static Triplet<T> read_entry(const Header& header, Line& line) {
     Triplet<T> entry{0, 0, 1};
     if (!header.is_array) entry.row = read_index(line, "row index", header.rows);
-    if (!header.is_array && !header.is_vector) entry.column = read_index(line, "column index", header.cols);
+    if (!header.is_array && !header.is_vector)
+      entry.column = read_index(line, "column index", header.cols);
     if (!header.is_pattern) {
       const double value = line.real();
-      if (header.is_integer && value != std::trunc(value)) throw LineError{"the banner says integer, but the value is not one"};
+      if (header.is_integer && value != std::trunc(value))
+        throw LineError{"the banner says integer, but the value is not one"};
       entry.value = static_cast<T>(value);
     }
     line.expect_end();
@@ -106,26 +111,33 @@ class Reader {
 
   CsrMatrix<T> read() {
     for (std::string_view block = read_header(); !block.empty();) block = read_block(block);
-    if (entries_ < header_.entries) refuse(join("too few entries: the header announces ", header_.entries, ", but the file ends after ", entries_));
+    if (entries_ < header_.entries)
+      refuse(join("too few entries: the header announces ", header_.entries,
+                  ", but the file ends after ", entries_));
     if (header_.rows > rows_on_trust + rows_per_entry * entries_) {
       line_ = size_line_;
-      refuse(join(header_.rows, " rows are too many for ", entries_, " entries; kiln reads up to ", rows_on_trust, " rows, and ", rows_per_entry, " more for each entry"));
+      refuse(join(header_.rows, " rows are too many for ", entries_, " entries; kiln reads up to ",
+                  rows_on_trust, " rows, and ", rows_per_entry, " more for each entry"));
     }
     if (header_.is_array) number_array_entries();
     return assemble(header_, std::move(pieces_));
   }
 
  private:
-  [[noreturn]] void refuse(const std::string& cause) const { fail(blocks_.name(), ":", std::max<std::uint64_t>(line_, 1), ": ", cause); }
+  [[noreturn]] void refuse(const std::string& cause) const {
+    fail(blocks_.name(), ":", std::max<std::uint64_t>(line_, 1), ": ", cause);
+  }
 
   /// Returns the first text after the size line.
   std::string_view read_header() {
     std::string_view text = blocks_.next();
     if (text.starts_with("\xef\xbb\xbf")) text.remove_prefix(3);
-    if (text.starts_with("\xff\xfe") || text.starts_with("\xfe\xff")) refuse("the file is UTF-16; save it as UTF-8 or ASCII");
+    if (text.starts_with("\xff\xfe") || text.starts_with("\xfe\xff"))
+      refuse("the file is UTF-16; save it as UTF-8 or ASCII");
     try {
       for (bool has_banner = false; size_line_ == 0; text = text.empty() ? blocks_.next() : text) {
-        if (text.empty()) refuse(has_banner ? "the file ends before its size line" : "the file is empty");
+        if (text.empty())
+          refuse(has_banner ? "the file ends before its size line" : "the file is empty");
         ++line_;
         Line line(text);
         if (has_banner ? line.is_done() : Line(line).word().empty()) continue;
@@ -208,14 +220,17 @@ CsrMatrix<T> read_matrix_market(const std::string& path) {
 template <class T>
 std::vector<T> read_matrix_market_vector(const std::string& path) {
   const CsrMatrix<T> csr = read_matrix_market<T>(path);
-  if (csr.rows != 1 && csr.cols != 1) detail::fail(path, ": a vector has one column or one row, but this is ", csr.rows, " by ", csr.cols);
+  if (csr.rows != 1 && csr.cols != 1)
+    detail::fail(path, ": a vector has one column or one row, but this is ", csr.rows, " by ",
+                 csr.cols);
   if (csr.cols > detail::rows_on_trust + detail::rows_per_entry * csr.nnz()) {
     detail::fail(path, ": a length of ", csr.cols, " is too great for ", csr.nnz(), " entries");
   }
   return detail::within_memory(path, [&] {
     std::vector<T> dense(csr.rows * csr.cols);
     for (std::size_t r = 0; r < csr.rows; ++r) {
-      for (auto e = csr.row_offsets[r]; e < csr.row_offsets[r + 1]; ++e) dense[r + csr.columns[e]] = csr.values[e];
+      for (auto e = csr.row_offsets[r]; e < csr.row_offsets[r + 1]; ++e)
+        dense[r + csr.columns[e]] = csr.values[e];
     }
     return dense;
   });

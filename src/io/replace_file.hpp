@@ -15,7 +15,8 @@
 
 namespace kiln::detail {
 
-/// Calls `write(stream)` on a temporary file, then renames that to `path`. Throws if any of it fails.
+/// Calls `write(stream)` on a temporary file, then renames that to `path`. Throws if any of it
+/// fails.
 template <class Write>
 void replace_file(const std::filesystem::path& path, Write write, bool durable = true) {
   namespace fs = std::filesystem;
@@ -31,11 +32,13 @@ void replace_file(const std::filesystem::path& path, Write write, bool durable =
     check(!out.fail());
   };
   std::error_code absent;
-  if (fs::exists(path, absent) && !fs::is_regular_file(path, absent)) return write_to(path);  // A pipe or device.
+  if (fs::exists(path, absent) && !fs::is_regular_file(path, absent))
+    return write_to(path);  // A pipe or device.
 
   const fs::path linked = fs::canonical(path, absent);
   const fs::path target = absent ? path : linked;
-  const fs::path temporary = target.parent_path() / (".partial-" + std::to_string(getpid()) + "-" + std::to_string(serial++));
+  const fs::path temporary = target.parent_path() / (".partial-" + std::to_string(getpid()) + "-" +
+                                                     std::to_string(serial++));
   try {
     write_to(temporary);
     if (durable) {

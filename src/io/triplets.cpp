@@ -12,27 +12,32 @@ namespace {
 
 /// Calls f(row, column, value) for every entry, mirrored ones too, whose row is in [first, last).
 template <class T, class F>
-void each_entry(const Header& header, const Triplets<T>& pieces, const std::vector<std::pair<std::int32_t, std::int32_t>>& reach,
-                std::int64_t first, std::int64_t last, F f) {
+void each_entry(const Header& header, const Triplets<T>& pieces,
+                const std::vector<std::pair<std::int32_t, std::int32_t>>& reach, std::int64_t first,
+                std::int64_t last, F f) {
   const T sign = header.symmetry == Symmetry::skew ? -1 : 1;
   const bool mirrors = header.symmetry != Symmetry::general;
   for (std::size_t p = 0; p < pieces.size(); ++p) {
     if (reach[p].second < first || reach[p].first >= last) continue;
     for (const auto& [row, column, value] : pieces[p]) {
       if (row >= first && row < last) f(row, column, value);
-      if (mirrors && row != column && column >= first && column < last) f(column, row, sign * value);
+      if (mirrors && row != column && column >= first && column < last)
+        f(column, row, sign * value);
     }
   }
 }
 
 /// Sorts one row and sums its duplicates, in file order. Returns where the row now ends.
 template <class T>
-std::int64_t tidy_row(CsrMatrix<T>& csr, std::int64_t begin, std::int64_t end, std::vector<std::pair<std::int32_t, T>>& scratch) {
+std::int64_t tidy_row(CsrMatrix<T>& csr, std::int64_t begin, std::int64_t end,
+                      std::vector<std::pair<std::int32_t, T>>& scratch) {
   const auto columns = csr.columns.begin();
-  if (std::adjacent_find(columns + begin, columns + end, std::greater_equal<>()) == columns + end) return end;
+  if (std::adjacent_find(columns + begin, columns + end, std::greater_equal<>()) == columns + end)
+    return end;
   scratch.clear();
   for (std::int64_t e = begin; e < end; ++e) scratch.emplace_back(columns[e], csr.values[e]);
-  std::stable_sort(scratch.begin(), scratch.end(), [](const auto& a, const auto& b) { return a.first < b.first; });
+  std::stable_sort(scratch.begin(), scratch.end(),
+                   [](const auto& a, const auto& b) { return a.first < b.first; });
   std::int64_t next = begin;
   for (const auto& [column, value] : scratch) {
     if (next > begin && columns[next - 1] == column) {
@@ -65,13 +70,15 @@ void close_gaps(CsrMatrix<T>& csr) {
 
 }  // namespace
 
-// Each thread owns a range of rows and picks their entries out of the pieces that reach it. That needs
-// no atomics, and keeps duplicates in file order, so their sum is the same at any thread count.
+// Each thread owns a range of rows and picks their entries out of the pieces that reach it. That
+// needs no atomics, and keeps duplicates in file order, so their sum is the same at any thread
+// count.
 template <class T>
 CsrMatrix<T> assemble(const Header& header, Triplets<T> pieces) {
   const int threads = threads_for(header.entries * sizeof(Triplet<T>));
   const auto rows = static_cast<std::int64_t>(header.rows);
-  std::vector<std::pair<std::int32_t, std::int32_t>> reach(pieces.size(), {highest<std::int32_t>, -1});
+  std::vector<std::pair<std::int32_t, std::int32_t>> reach(pieces.size(),
+                                                           {highest<std::int32_t>, -1});
   in_parallel(threads, pieces.size(), [&](std::size_t p) {
     auto [least, most] = reach[p];
     for (const auto& entry : pieces[p]) {
@@ -82,22 +89,27 @@ CsrMatrix<T> assemble(const Header& header, Triplets<T> pieces) {
     reach[p] = {least, most};
   });
   const auto each_range = [&](auto f) {
-    in_parallel(threads, threads, [&](std::int64_t t) { f(rows * t / threads, rows * (t + 1) / threads); });
+    in_parallel(threads, threads,
+                [&](std::int64_t t) { f(rows * t / threads, rows * (t + 1) / threads); });
   };
 
   CsrMatrix<T> csr{header.rows, header.cols, std::vector<std::int64_t>(rows + 1), {}, {}};
   std::int64_t* next = csr.row_offsets.data() + 1;  // First counts, then starts, and at last ends.
   each_range([&](std::int64_t first, std::int64_t last) {
-    each_entry(header, pieces, reach, first, last, [&](std::int32_t row, std::int32_t, T) { ++next[row]; });
+    each_entry(header, pieces, reach, first, last,
+               [&](std::int32_t row, std::int32_t, T) { ++next[row]; });
   });
   std::int64_t total = 0;
   for (std::int64_t r = 0; r < rows; ++r) total += std::exchange(next[r], total);
-  in_parallel(threads, 2, [&](int which) { which == 0 ? csr.columns.resize(total) : csr.values.resize(total); });
+  in_parallel(threads, 2, [&](int which) {
+    which == 0 ? csr.columns.resize(total) : csr.values.resize(total);
+  });
   each_range([&](std::int64_t first, std::int64_t last) {
-    each_entry(header, pieces, reach, first, last, [&](std::int32_t row, std::int32_t column, T value) {
-      csr.columns[next[row]] = column;
-      csr.values[next[row]++] = value;
-    });
+    each_entry(header, pieces, reach, first, last,
+               [&](std::int32_t row, std::int32_t column, T value) {
+                 csr.columns[next[row]] = column;
+                 csr.values[next[row]++] = value;
+               });
   });
   pieces = {};
 

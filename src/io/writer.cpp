@@ -16,7 +16,9 @@ void write_line(std::ostream& out, Numbers... numbers) {
   char* next = text;
   const auto append = [&](auto number) {
     if constexpr (std::is_floating_point_v<decltype(number)>) {
-      next = std::to_chars(next, next + 31, static_cast<double>(number), std::chars_format::general, 17).ptr;
+      next = std::to_chars(next, next + 31, static_cast<double>(number), std::chars_format::general,
+                           17)
+                 .ptr;
     } else {
       next = std::to_chars(next, next + 31, number).ptr;
     }
@@ -30,16 +32,23 @@ void write_line(std::ostream& out, Numbers... numbers) {
 template <class T>
 void write_text(std::ostream& out, const CsrMatrix<T>& matrix) {
   const auto& offsets = matrix.row_offsets;
-  const auto outside = [&](std::int32_t column) { return column < 0 || static_cast<std::size_t>(column) >= matrix.cols; };
-  if (offsets.empty() || offsets.size() - 1 != matrix.rows || offsets.front() != 0 || !std::is_sorted(offsets.begin(), offsets.end()) ||
-      static_cast<std::size_t>(offsets.back()) != matrix.nnz() || matrix.values.size() != matrix.nnz() ||
+  const auto outside = [&](std::int32_t column) {
+    return column < 0 || static_cast<std::size_t>(column) >= matrix.cols;
+  };
+  if (offsets.empty() || offsets.size() - 1 != matrix.rows || offsets.front() != 0 ||
+      !std::is_sorted(offsets.begin(), offsets.end()) ||
+      static_cast<std::size_t>(offsets.back()) != matrix.nnz() ||
+      matrix.values.size() != matrix.nnz() ||
       std::any_of(matrix.columns.begin(), matrix.columns.end(), outside)) {
-    detail::fail("write_matrix_market: the offsets, columns and values do not describe a CSR matrix of ", matrix.rows, " by ", matrix.cols);
+    detail::fail(
+        "write_matrix_market: the offsets, columns and values do not describe a CSR matrix of ",
+        matrix.rows, " by ", matrix.cols);
   }
   out << "%%MatrixMarket matrix coordinate real general\n";
   write_line(out, matrix.rows, matrix.cols, matrix.nnz());
   for (std::size_t r = 0; r < matrix.rows && out; ++r) {
-    for (auto e = offsets[r]; e < offsets[r + 1]; ++e) write_line(out, r + 1, matrix.columns[e] + std::int64_t{1}, matrix.values[e]);
+    for (auto e = offsets[r]; e < offsets[r + 1]; ++e)
+      write_line(out, r + 1, matrix.columns[e] + std::int64_t{1}, matrix.values[e]);
   }
 }
 
@@ -53,7 +62,8 @@ void write_text(std::ostream& out, const std::vector<T>& column) {
 template <class Data>
 void write_to(std::ostream& out, const Data& data) {
   write_text(out, data);
-  if (!out.flush()) detail::fail("write_matrix_market: the stream cannot be written; is the disk full?");
+  if (!out.flush())
+    detail::fail("write_matrix_market: the stream cannot be written; is the disk full?");
 }
 
 template <class Data>

@@ -26,24 +26,34 @@ struct MadeKernel {
 
 bool jit_is_allowed() {
   const std::string_view setting = environment("KILN_JIT");
-  if (!setting.empty() && setting != "on" && setting != "off") fail("KILN_JIT is '", setting, "'; use on or off");
+  if (!setting.empty() && setting != "on" && setting != "off")
+    fail("KILN_JIT is '", setting, "'; use on or off");
   return setting != "off";
 }
 
 /// Why a GPU cannot compile a chain, or empty.
 std::string obstacle() {
   if (!jit_is_allowed()) return "KILN_JIT is off";
-  return nvrtc_path().empty() ? "NVRTC (libnvrtc) was not found; install it, or set KILN_NVRTC to its path" : "";
+  return nvrtc_path().empty()
+             ? "NVRTC (libnvrtc) was not found; install it, or set KILN_NVRTC to its path"
+             : "";
 }
 
 [[noreturn]] void demand_row(const Listing& listing, const std::string& cause) {
-  fail("no table has a row for this chain, and ", cause, ". Add this row to a table:\n\n", table_row(listing));
+  fail("no table has a row for this chain, and ", cause, ". Add this row to a table:\n\n",
+       table_row(listing));
 }
 
 void make_kernel(MadeKernel& made, const Listing& listing, Device device) {
   record_row(listing);
   made.parameters = listing.parameters;
-  made.kernel = {"chain", "chain", "chain", name_of(listing.type()), "", made.parameters, {.skeleton = listing.skeleton(), .shape = listing.shape()}};
+  made.kernel = {"chain",
+                 "chain",
+                 "chain",
+                 name_of(listing.type()),
+                 "",
+                 made.parameters,
+                 {.skeleton = listing.skeleton(), .shape = listing.shape()}};
   Code& code = made.kernel.code;
   if (device.backend == Backend::cuda) {
     if (const std::string cause = obstacle(); !cause.empty()) demand_row(listing, cause);
@@ -76,24 +86,31 @@ struct Placement {
   std::size_t length;
   Device device;
 
-  Placement(const Node& value, const Sink& sink, const Queue* queue, std::initializer_list<Argument> rest) {
+  Placement(const Node& value, const Sink& sink, const Queue* queue,
+            std::initializer_list<Argument> rest) {
     Node whole;
     merge_extent(whole, value);
     if (sink.kind == Sink::Kind::select) merge_extent(whole, *sink.keep.get());
     if (!whole.device && queue != nullptr) whole.device = queue->device();
     for (const Argument& argument : rest) {
       const RawArgument& raw = Access::raw(argument);
-      if (raw.kind == ArgumentKind::write && whole.length == Tree::no_length) whole.length = raw.range.size;
+      if (raw.kind == ArgumentKind::write && whole.length == Tree::no_length)
+        whole.length = raw.range.size;
       if (raw.kind != ArgumentKind::value && !whole.device) whole.device = raw.range.device;
     }
-    if (whole.length == Tree::no_length) fail("this chain holds no vector, so it has no length; give one, as in kiln::constant(value, length)");
+    if (whole.length == Tree::no_length)
+      fail(
+          "this chain holds no vector, so it has no length; give one, as in kiln::constant(value, "
+          "length)");
     length = whole.length;
     device = whole.device ? *whole.device : default_device();
   }
 };
 
-const Kernel& resolve(const Node& value, const Sink& sink, const Placement& place, std::initializer_list<Argument> rest, Arguments& arguments) {
-  const Kernel* kernel = find_row(value, sink, place.length, place.device.backend, arguments).kernel;
+const Kernel& resolve(const Node& value, const Sink& sink, const Placement& place,
+                      std::initializer_list<Argument> rest, Arguments& arguments) {
+  const Kernel* kernel =
+      find_row(value, sink, place.length, place.device.backend, arguments).kernel;
   if (kernel == nullptr) {
     const Listing listing(value, sink, place.length, arguments);
     if (sink.table_only) {
@@ -108,7 +125,8 @@ const Kernel& resolve(const Node& value, const Sink& sink, const Placement& plac
 
 }  // namespace
 
-void run_chain(Queue* queue, const Tree& tree, const Sink& sink, std::initializer_list<Argument> rest) {
+void run_chain(Queue* queue, const Tree& tree, const Sink& sink,
+               std::initializer_list<Argument> rest) {
   const Placement place(*tree.get(), sink, queue, rest);
   Arguments arguments;
   const Kernel& kernel = resolve(*tree.get(), sink, place, rest, arguments);
@@ -126,14 +144,18 @@ std::string explain_chain(const Tree& tree, const Sink& sink) {
   const Node& value = *tree.get();
   const Device device = value.device ? *value.device : default_device();
   Arguments arguments;
-  if (const Match match = find_row(value, sink, 0, device.backend, arguments); match.kernel != nullptr) {
-    return join("table: the kernel ", match.kernel->name, " of the row ", match.table->name, "::", match.kernel->pattern, ", on ", device);
+  if (const Match match = find_row(value, sink, 0, device.backend, arguments);
+      match.kernel != nullptr) {
+    return join("table: the kernel ", match.kernel->name, " of the row ", match.table->name,
+                "::", match.kernel->pattern, ", on ", device);
   }
   const std::string cause = device.backend == Backend::cuda ? obstacle() : "";
-  const std::string path = device.backend == Backend::cpu ? "interpreter: evaluated in blocks, on cpu"
-                           : cause.empty()                ? join("nvrtc: compiled on first use and then cached, on ", device)
-                                                          : "error: it has no row, and " + cause;
-  return join(path, ". This row would build it ahead of time:\n\n", table_row(Listing(value, sink, 0, arguments)));
+  const std::string path =
+      device.backend == Backend::cpu ? "interpreter: evaluated in blocks, on cpu"
+      : cause.empty() ? join("nvrtc: compiled on first use and then cached, on ", device)
+                      : "error: it has no row, and " + cause;
+  return join(path, ". This row would build it ahead of time:\n\n",
+              table_row(Listing(value, sink, 0, arguments)));
 }
 
 }  // namespace kiln::detail

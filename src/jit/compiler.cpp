@@ -1,5 +1,5 @@
-// Loading NVRTC takes far longer than reading a cached kernel, so the cache key identifies the compiler
-// by its file, which changes with every version, and the library is loaded only on a miss.
+// Loading NVRTC takes far longer than reading a cached kernel, so the cache key identifies the
+// compiler by its file, which changes with every version, and the library is loaded only on a miss.
 #include "jit/compiler.hpp"
 
 #include <dlfcn.h>
@@ -28,7 +28,8 @@ std::string locate_nvrtc() {
   if (const std::string_view named = environment("KILN_NVRTC"); !named.empty()) {
     return std::filesystem::exists(named, ignored) ? std::string(named) : "";
   }
-  for (const std::string& folder : {join(environment("CUDA_HOME"), "/lib64"), join(KILN_CUDA_LIBRARY_DIR), join("/usr/local/cuda/lib64")}) {
+  for (const std::string& folder : {join(environment("CUDA_HOME"), "/lib64"),
+                                    join(KILN_CUDA_LIBRARY_DIR), join("/usr/local/cuda/lib64")}) {
     for (const char* soname : sonames) {
       if (std::filesystem::exists(folder + "/" + soname, ignored)) return folder + "/" + soname;
     }
@@ -36,27 +37,34 @@ std::string locate_nvrtc() {
   for (const char* soname : sonames) {
     link_map* map = nullptr;
     void* library = dlopen(soname, RTLD_LAZY | RTLD_LOCAL);
-    if (library != nullptr && dlinfo(library, RTLD_DI_LINKMAP, static_cast<void*>(&map)) == 0) return map->l_name;
+    if (library != nullptr && dlinfo(library, RTLD_DI_LINKMAP, static_cast<void*>(&map)) == 0)
+      return map->l_name;
   }
   return "";
 }
 
 std::string compiler_identity() {
-  struct stat file {};
+  struct stat file{};
   stat(nvrtc_path().c_str(), &file);
   std::error_code ignored;
-  return join(std::filesystem::canonical(nvrtc_path(), ignored).string(), " ", file.st_size, " ", file.st_mtime);
+  return join(std::filesystem::canonical(nvrtc_path(), ignored).string(), " ", file.st_size, " ",
+              file.st_mtime);
 }
 
 class Nvrtc {
  public:
   Nvrtc() : library_(dlopen(nvrtc_path().c_str(), RTLD_LAZY | RTLD_LOCAL)) {
-    if (library_ == nullptr) fail("NVRTC does not load (", dlerror(), "); set KILN_NVRTC to a working libnvrtc");
-    // NVRTC opens its built-ins by name, which finds them only if their folder is on the search path.
+    if (library_ == nullptr)
+      fail("NVRTC does not load (", dlerror(), "); set KILN_NVRTC to a working libnvrtc");
+    // NVRTC opens its built-ins by name, which finds them only if their folder is on the search
+    // path.
     int major = 0;
     int minor = 0;
     call("nvrtcVersion", &major, &minor);
-    dlopen((std::filesystem::path(nvrtc_path()).parent_path() / join("libnvrtc-builtins.so.", major, ".", minor)).c_str(), RTLD_LAZY | RTLD_LOCAL);
+    dlopen((std::filesystem::path(nvrtc_path()).parent_path() /
+            join("libnvrtc-builtins.so.", major, ".", minor))
+               .c_str(),
+           RTLD_LAZY | RTLD_LOCAL);
     int count = 0;
     call("nvrtcGetNumSupportedArchs", &count);
     archs_.resize(count);
@@ -74,26 +82,34 @@ class Nvrtc {
     const std::string target = native ? join("-arch=sm_", arch) : "-arch=compute_75";
     const std::array options{fixed_options[0], fixed_options[1], target.c_str()};
     void* program = nullptr;
-    if (call("nvrtcCreateProgram", &program, source.c_str(), "chain.cu", static_cast<int>(names.size()), texts.data(), names.data()) != 0) {
+    if (call("nvrtcCreateProgram", &program, source.c_str(), "chain.cu",
+             static_cast<int>(names.size()), texts.data(), names.data()) != 0) {
       fail("NVRTC cannot start; the host is probably out of memory");
     }
-    const bool compiled = call("nvrtcCompileProgram", program, static_cast<int>(options.size()), options.data()) == 0;
-    const std::string what = !compiled ? "nvrtcGetProgramLog" : native ? "nvrtcGetCUBIN" : "nvrtcGetPTX";
+    const bool compiled =
+        call("nvrtcCompileProgram", program, static_cast<int>(options.size()), options.data()) == 0;
+    const std::string what = !compiled ? "nvrtcGetProgramLog"
+                             : native  ? "nvrtcGetCUBIN"
+                                       : "nvrtcGetPTX";
     std::size_t size = 0;
     call(what + "Size", program, &size);
     std::string output(size, '\0');
     call(what, program, output.data());
     call("nvrtcDestroyProgram", &program);
-    if (!compiled) fail("NVRTC could not compile a chain; add its row to a table instead. It said:\n", output.c_str());
+    if (!compiled)
+      fail("NVRTC could not compile a chain; add its row to a table instead. It said:\n",
+           output.c_str());
     return output;
   }
 
  private:
-  /// Every NVRTC function takes ints and pointers and returns a status, so its header is not needed.
+  /// Every NVRTC function takes ints and pointers and returns a status, so its header is not
+  /// needed.
   template <class... Arguments>
   int call(const std::string& name, Arguments... arguments) const {
     const auto function = reinterpret_cast<int (*)(Arguments...)>(dlsym(library_, name.c_str()));
-    if (function == nullptr) fail(nvrtc_path(), " lacks ", name, "; kiln needs the NVRTC of CUDA 12 or later");
+    if (function == nullptr)
+      fail(nvrtc_path(), " lacks ", name, "; kiln needs the NVRTC of CUDA 12 or later");
     return function(arguments...);
   }
 
@@ -110,7 +126,8 @@ const std::string& nvrtc_path() {
 
 std::string compile_cuda(const std::string& source, int arch) {
   if (nvrtc_path().empty()) return "";
-  const std::string key = sha256(join(compiler_identity(), "\n", fixed_options[0], fixed_options[1], " ", arch, "\n", skeleton_digest(), "\n", source));
+  const std::string key = sha256(join(compiler_identity(), "\n", fixed_options[0], fixed_options[1],
+                                      " ", arch, "\n", skeleton_digest(), "\n", source));
   const DiskCache cache = DiskCache::from_environment();
   std::string image = cache.load(key);
   if (!image.empty()) return image;

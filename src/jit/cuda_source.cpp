@@ -1,4 +1,5 @@
-// Writes a listing as the same kind of struct that the generator writes for a row: see common/row.hpp.
+// Writes a listing as the same kind of struct that the generator writes for a row: see
+// common/row.hpp.
 #include "jit/listing.hpp"
 #include "runtime/fail.hpp"
 
@@ -7,16 +8,23 @@ namespace {
 
 class SourceWriter {
  public:
-  explicit SourceWriter(const Listing& listing) : listing_(listing), type_(name_of(listing.type())) {
+  explicit SourceWriter(const Listing& listing)
+      : listing_(listing), type_(name_of(listing.type())) {
     constexpr const char* folds[] = {"Sum", "Prod", "Min", "Max"};
     fold_ = folds[static_cast<int>(listing.fold)];
   }
 
   std::string source() const {
     const Skeleton kind = listing_.skeleton();
-    const char* name = kind == Skeleton::map ? "map" : kind == Skeleton::reduce ? "reduce" : kind == Skeleton::scan ? "scan" : "select";
-    return join("#include \"cuda/", kind == Skeleton::reduce ? "map" : name, ".cuh\"\nnamespace kiln::skeleton {\nstruct Row {\n", operands(), element(), sink(),
-                "};\nextern \"C\" __global__ void __launch_bounds__(tuning::", name, "_threads) kiln_chain(Launch launch, Row row) {\n  ", name, "(launch, row);\n}\n}\n");
+    const char* name = kind == Skeleton::map      ? "map"
+                       : kind == Skeleton::reduce ? "reduce"
+                       : kind == Skeleton::scan   ? "scan"
+                                                  : "select";
+    return join("#include \"cuda/", kind == Skeleton::reduce ? "map" : name,
+                ".cuh\"\nnamespace kiln::skeleton {\nstruct Row {\n", operands(), element(), sink(),
+                "};\nextern \"C\" __global__ void __launch_bounds__(tuning::", name,
+                "_threads) kiln_chain(Launch launch, Row row) {\n  ", name,
+                "(launch, row);\n}\n}\n");
   }
 
  private:
@@ -27,7 +35,8 @@ class SourceWriter {
     std::string resolves;
     for (const Parameter& p : listing_.parameters) {
       if (p.role == Role::length) continue;
-      if (p.role == Role::scalar || p.gathered) members += join(" ", p.gathered ? "Gathered<" : "Scalar<", p.type, "> ", p.name, ";");
+      if (p.role == Role::scalar || p.gathered)
+        members += join(" ", p.gathered ? "Gathered<" : "Scalar<", p.type, "> ", p.name, ";");
       else members += join(p.role == Role::input ? " const " : " ", p.type, "* ", p.name, ";");
       if (p.role == Role::scalar) resolves += join(" arg.", p.name, ".resolve();");
       if (p.role != Role::input || p.gathered) continue;
@@ -35,35 +44,46 @@ class SourceWriter {
       inputs += join(" f(arg.", p.name, ", &In::", p.name, ");");
     }
     const Shape shape = listing_.shape();
-    return join("  struct {", members, " } arg;\n  struct In {", fields, " };\n  struct Out { ", type_, " out; };\n",
-                "  static constexpr int widest = ", shape.widest, ", loaded = ", shape.loaded, ";\n  KILN_FN void resolve() {", resolves,
+    return join("  struct {", members, " } arg;\n  struct In {", fields, " };\n  struct Out { ",
+                type_, " out; };\n", "  static constexpr int widest = ", shape.widest,
+                ", loaded = ", shape.loaded, ";\n  KILN_FN void resolve() {", resolves,
                 " }\n  template <class F> KILN_FN void each_input(F f) const {", inputs, " }\n");
   }
 
-  /// A step that gathers is a lambda, called where it is used: `where` and `select` must be able to skip it.
+  /// A step that gathers is a lambda, called where it is used: `where` and `select` must be able to
+  /// skip it.
   std::string element() const {
     std::string text = "  KILN_FN bool element(i64 i, const In& in, Out& out) const {\n";
     for (std::size_t k = 0; k < listing_.steps.size(); ++k) {
       const Listing::Step& step = listing_.steps[k];
-      text += step.gathers ? join("    const auto t", k, " = [&] { return ", value(step), "; };\n") : join("    const ", step.type, " t", k, " = ", value(step), ";\n");
+      text += step.gathers ? join("    const auto t", k, " = [&] { return ", value(step), "; };\n")
+                           : join("    const ", step.type, " t", k, " = ", value(step), ";\n");
     }
     const std::string keep = listing_.keep >= 0 ? use(listing_.keep) : "true";
-    if (listing_.steps[listing_.value].gathers) text += join("    if (!", keep, ") return false;\n");
+    if (listing_.steps[listing_.value].gathers)
+      text += join("    if (!", keep, ") return false;\n");
     return join(text, "    out.out = ", use(listing_.value), ";\n    return ", keep, ";\n  }\n");
   }
 
   std::string sink() const {
     const std::string stores = "  template <class F> KILN_FN void each_output(F f) const {";
     if (listing_.sink == Sink::Kind::reduce) {
-      return join(stores, "}\n  struct Totals { ", type_, " total; };\n  template <class F> static KILN_FN void each_total(F f) { f(", fold_,
-                  "{}, &Totals::total, &Out::out); }\n  KILN_FN void finish(const Totals& totals) const { *arg.result = totals.total; }\n");
+      return join(stores, "}\n  struct Totals { ", type_,
+                  " total; };\n  template <class F> static KILN_FN void each_total(F f) { f(",
+                  fold_,
+                  "{}, &Totals::total, &Out::out); }\n  KILN_FN void finish(const Totals& totals) "
+                  "const { *arg.result = totals.total; }\n");
     }
-    const std::string scan = join("  using Value = ", type_, ";\n  using Op = ", fold_, ";\n  static constexpr bool inclusive = ",
-                                  listing_.sink == Sink::Kind::inclusive_scan ? "true" : "false", ";\n");
+    const std::string scan =
+        join("  using Value = ", type_, ";\n  using Op = ", fold_,
+             ";\n  static constexpr bool inclusive = ",
+             listing_.sink == Sink::Kind::inclusive_scan ? "true" : "false", ";\n");
     return join(stores, " f(arg.out, &Out::out); }\n", listing_.scans() ? scan : "");
   }
 
-  std::string use(int step) const { return join("t", step, listing_.steps[step].gathers ? "()" : ""); }
+  std::string use(int step) const {
+    return join("t", step, listing_.steps[step].gathers ? "()" : "");
+  }
 
   std::string value(const Listing::Step& step) const {
     const auto [a, b, c] = step.arguments;
@@ -75,7 +95,9 @@ class SourceWriter {
       case Operation::gather: return join("arg.", operand, "[", use(a), "]");
       case Operation::where: return join(use(a), " ? ", use(b), " : ", use(c));
       case Operation::cast: return join("op::cast<", step.type, ">(", use(a), ")");
-      default: return join("op::", info(step.operation).name, "(", use(a), b >= 0 ? ", " + use(b) : "", ")");
+      default:
+        return join("op::", info(step.operation).name, "(", use(a), b >= 0 ? ", " + use(b) : "",
+                    ")");
     }
   }
 

@@ -26,7 +26,8 @@ void evict(const DiskCache& cache) {
     const auto used = file.last_write_time(gone);
     const auto size = gone ? 0 : file.file_size(gone);
     if (gone) continue;
-    const bool abandoned = file.path().filename().string().starts_with(".partial-") && fs::file_time_type::clock::now() - used > std::chrono::hours(1);
+    const bool abandoned = file.path().filename().string().starts_with(".partial-") &&
+                           fs::file_time_type::clock::now() - used > std::chrono::hours(1);
     if (abandoned) fs::remove(file.path(), gone);
     if (file.path().extension() != extension) continue;
     entries.emplace_back(used, size, file.path());
@@ -44,8 +45,10 @@ void evict(const DiskCache& cache) {
 
 DiskCache DiskCache::from_environment() {
   if (const auto named = environment("KILN_CACHE_DIR"); !named.empty()) return {named};
-  if (const auto xdg = environment("XDG_CACHE_HOME"); xdg.starts_with('/')) return {fs::path(xdg) / "kiln"};
-  if (const auto home = environment("HOME"); !home.empty()) return {fs::path(home) / ".cache" / "kiln"};
+  if (const auto xdg = environment("XDG_CACHE_HOME"); xdg.starts_with('/'))
+    return {fs::path(xdg) / "kiln"};
+  if (const auto home = environment("HOME"); !home.empty())
+    return {fs::path(home) / ".cache" / "kiln"};
   return {};
 }
 
@@ -66,7 +69,9 @@ void DiskCache::store(const std::string& key, const std::string& image) const {
   if (folder.empty()) return;
   try {
     if (fs::create_directories(folder)) fs::permissions(folder, fs::perms::owner_all);
-    replace_file(folder / (key + extension), [&](std::ostream& out) { out << sha256(key + image) << image; }, false);
+    replace_file(
+        folder / (key + extension), [&](std::ostream& out) { out << sha256(key + image) << image; },
+        false);
     evict(*this);
   } catch (const std::runtime_error&) {
     return;

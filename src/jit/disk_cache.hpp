@@ -1,5 +1,5 @@
-// Compiled kernels on disk, shared by all processes of a user. No failure here is an error: a missing,
-// damaged or unwritable entry only costs a compilation.
+// Compiled kernels on disk, shared by all processes of a user. No failure here is an error: a
+// missing, damaged or unwritable entry only costs a compilation.
 #pragma once
 
 #include <cstdint>

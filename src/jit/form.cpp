@@ -26,13 +26,17 @@ Tree read_tree(std::istream& words) {
   std::uint64_t position = 0;
   words >> name >> type_name >> position;
   const auto all = operations();
-  const auto found = std::find_if(all.begin(), all.end(), [&](const OperationInfo& known) { return name == known.name; });
-  if (found == all.end()) fail("a table uses the function '", name, "', which this kiln lacks; rebuild it with this version's kiln-gen");
+  const auto found = std::find_if(all.begin(), all.end(),
+                                  [&](const OperationInfo& known) { return name == known.name; });
+  if (found == all.end())
+    fail("a table uses the function '", name,
+         "', which this kiln lacks; rebuild it with this version's kiln-gen");
   const auto operation = static_cast<Operation>(found - all.begin());
   Type type = Type::boolean;
   while (type_name != name_of(type)) type = static_cast<Type>(static_cast<int>(type) + 1);
 
-  const Argument parameter = Access::argument({ArgumentKind::value, {nullptr, 0, type, {}}, position});
+  const Argument parameter =
+      Access::argument({ArgumentKind::value, {nullptr, 0, type, {}}, position});
   if (found->arity == 0) return {operation, parameter, Tree::no_length};
   if (operation == Operation::gather) return {parameter, read_tree(words)};
   if (found->arity == 1) return {operation, type, {read_tree(words)}};
@@ -48,7 +52,8 @@ class Forms {
     const std::lock_guard lock(mutex_);
     for (; indexed_ < tables.size(); ++indexed_) index(*tables[indexed_]);
     std::vector<const Form*> found;
-    for (auto [next, end] = forms_.equal_range({value.shape, sink}); next != end; ++next) found.push_back(&next->second);
+    for (auto [next, end] = forms_.equal_range({value.shape, sink}); next != end; ++next)
+      found.push_back(&next->second);
     return found;
   }
 
@@ -59,7 +64,8 @@ class Forms {
       words.imbue(std::locale::classic());
       std::string sink;
       if (!(words >> sink)) continue;
-      const Form form{{&table, &kernel}, read_tree(words), sink == "select" ? read_tree(words) : Tree()};
+      const Form form{
+          {&table, &kernel}, read_tree(words), sink == "select" ? read_tree(words) : Tree()};
       forms_.emplace(std::pair(form.value.get()->shape, sink), form);
     }
   }
@@ -85,11 +91,15 @@ class Unifier {
     if (goal == nullptr) return true;
     const Node& row = goal->row;
     const Node& chain = goal->chain;
-    if (--budget_ < 0 || row.shape != chain.shape || row.operation != chain.operation || row.type != chain.type) return false;
-    const bool binds = row.operation == Operation::element || row.operation == Operation::scalar || row.operation == Operation::gather;
+    if (--budget_ < 0 || row.shape != chain.shape || row.operation != chain.operation ||
+        row.type != chain.type)
+      return false;
+    const bool binds = row.operation == Operation::element || row.operation == Operation::scalar ||
+                       row.operation == Operation::gather;
     if (!binds) return solve_children(row, chain, goal->rest);
     const RawArgument*& slot = bound_[row.operand.bits];
-    if (slot != nullptr) return is_same(*slot, chain.operand) && solve_children(row, chain, goal->rest);
+    if (slot != nullptr)
+      return is_same(*slot, chain.operand) && solve_children(row, chain, goal->rest);
     slot = &chain.operand;
     if (solve_children(row, chain, goal->rest)) return true;
     slot = nullptr;
@@ -106,7 +116,8 @@ class Unifier {
     for (int swapped = 0; swapped <= (info(row.operation).commutative ? 1 : 0); ++swapped) {
       const int last = row.arity - 1;
       const Goal third{row.child(last), chain.child(last), rest};
-      const Goal second{row.child(std::min(last, 1)), chain.child(std::min(last, 1 - swapped)), row.arity > 2 ? &third : rest};
+      const Goal second{row.child(std::min(last, 1)), chain.child(std::min(last, 1 - swapped)),
+                        row.arity > 2 ? &third : rest};
       const Goal first{row.child(0), chain.child(swapped), row.arity > 1 ? &second : rest};
       if (solve(&first)) return true;
     }
@@ -114,19 +125,22 @@ class Unifier {
   }
 
   std::vector<const RawArgument*> bound_;
-  int budget_ = 100'000;  ///< The search is exponential at worst; giving up only means another path.
+  int budget_ =
+      100'000;  ///< The search is exponential at worst; giving up only means another path.
 };
 
 }  // namespace
 
-Match find_row(const Node& value, const Sink& sink, std::size_t length, Backend backend, Arguments& arguments) {
+Match find_row(const Node& value, const Sink& sink, std::size_t length, Backend backend,
+               Arguments& arguments) {
   static auto& forms = *new Forms;
   if (value.size > max_chain_nodes) return {};
   for (const Form* form : forms.like(sink_name(sink), value)) {
     const Kernel& kernel = *form->row.kernel;
     if (backend == Backend::cuda && !kernel.runs_on_cuda()) continue;
     const bool selects = sink.kind == Sink::Kind::select;
-    const Unifier::Goal keep{selects ? *form->keep.get() : value, selects ? *sink.keep.get() : value, nullptr};
+    const Unifier::Goal keep{selects ? *form->keep.get() : value,
+                             selects ? *sink.keep.get() : value, nullptr};
     const Unifier::Goal first{*form->value.get(), value, selects ? &keep : nullptr};
     Unifier unifier(kernel.parameters.size());
     if (!unifier.solve(&first)) continue;

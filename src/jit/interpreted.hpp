@@ -12,4 +12,5 @@ Program make_program(const Listing& listing, std::vector<Instruction>& instructi
 
 }  // namespace kiln::detail
 
-extern "C" kiln::detail::CpuEntry kiln_interpret_baseline, kiln_interpret_avx2, kiln_interpret_avx512;
+extern "C" kiln::detail::CpuEntry kiln_interpret_baseline, kiln_interpret_avx2,
+    kiln_interpret_avx512;

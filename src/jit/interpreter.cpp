@@ -1,5 +1,6 @@
-// Runs a program a block at a time, each instruction as one vectorised loop, and feeds the same sinks as
-// a table's rows. Built once for each instruction set: nothing here may have external linkage.
+// Runs a program a block at a time, each instruction as one vectorised loop, and feeds the same
+// sinks as a table's rows. Built once for each instruction set: nothing here may have external
+// linkage.
 #include <alloca.h>
 
 #include "cpu/map.hpp"
@@ -46,7 +47,10 @@ void with_size(Type type, F f) {
 template <class T>
 constexpr bool in_domain(Domain domain) {
   const bool truth = is_same<T, bool>;
-  return domain == Domain::Element || (domain == Domain::Floating ? is_float<T> : domain == Domain::Numeric ? !truth : !is_float<T> && (domain == Domain::Bitwise || !truth));
+  return domain == Domain::Element ||
+         (domain == Domain::Floating  ? is_float<T>
+          : domain == Domain::Numeric ? !truth
+                                      : !is_float<T> && (domain == Domain::Bitwise || !truth));
 }
 
 /// One instruction's work on one block.
@@ -78,18 +82,24 @@ struct Loop {
   template <int Arity, Domain In, class F>
   void apply(F f) const {
     with_type(instruction.argument_type, [&]<class T>(T) {
-      if constexpr (in_domain<T>(In) && Arity == 1) each([f, a = column<T>(0)](int k) { return f(a(k)); });
-      if constexpr (in_domain<T>(In) && Arity == 2) each([f, a = column<T>(0), b = column<T>(1)](int k) { return f(a(k), b(k)); });
+      if constexpr (in_domain<T>(In) && Arity == 1)
+        each([f, a = column<T>(0)](int k) { return f(a(k)); });
+      if constexpr (in_domain<T>(In) && Arity == 2)
+        each([f, a = column<T>(0), b = column<T>(1)](int k) { return f(a(k), b(k)); });
     });
   }
 
   void gather() const {
     with_type(instruction.argument_type, [&]<class Index>(Index) {
       if constexpr (in_domain<Index>(Domain::Integer)) {
-        const auto inside = [index = column<Index>(0), size = operand[1]](int k) { return u64(i64(index(k))) < size; };
+        const auto inside = [index = column<Index>(0), size = operand[1]](int k) {
+          return u64(i64(index(k))) < size;
+        };
         if (instruction.checks) return each([inside](int k) { return !inside(k); });
         with_size(instruction.type, [&]<class T>(T) {
-          each([inside, index = column<Index>(0), data = unpacked<const T*>()](int k) { return inside(k) ? data[index(k)] : T(0); });
+          each([inside, index = column<Index>(0), data = unpacked<const T*>()](int k) {
+            return inside(k) ? data[index(k)] : T(0);
+          });
         });
       }
     });
@@ -108,12 +118,17 @@ struct Loop {
       case Operation::gather: return gather();
       case Operation::where:
         return with_size(instruction.type, [&]<class T>(T) {
-          each([c = column<u8>(0), a = column<T>(1), b = column<T>(2)](int k) { return op::where(c(k) != 0, a(k), b(k)); });
+          each([c = column<u8>(0), a = column<T>(1), b = column<T>(2)](int k) {
+            return op::where(c(k) != 0, a(k), b(k));
+          });
         });
       case Operation::cast:
-        return with_type(instruction.type, [&]<class To>(To) { apply<1, Domain::Element>([](auto a) { return op::cast<To>(a); }); });
+        return with_type(instruction.type, [&]<class To>(To) {
+          apply<1, Domain::Element>([](auto a) { return op::cast<To>(a); });
+        });
 #define KILN_CASE(name, arity, domain, commutative) \
-  case Operation::name: return apply<arity, Domain::domain>([](auto... x) { return op::name(x...); });
+  case Operation::name:                             \
+    return apply<arity, Domain::domain>([](auto... x) { return op::name(x...); });
         KILN_EACH_OPERATION(KILN_CASE)
 #undef KILN_CASE
     }
@@ -131,15 +146,21 @@ struct Machine {
     const void* results[detail::max_instructions];
     for (int k = 0; k < program->count; ++k) {
       const Instruction& instruction = program->instructions[k];
-      Loop loop{instruction, words + instruction.word, {}, k == program->value ? out : memory + i64(instruction.buffer) * buffer_bytes, first, count};
-      for (int a = 0; a < 3 && instruction.arguments[a] >= 0; ++a) loop.arguments[a] = results[instruction.arguments[a]];
+      Loop loop{
+          instruction, words + instruction.word,
+          {},          k == program->value ? out : memory + i64(instruction.buffer) * buffer_bytes,
+          first,       count};
+      for (int a = 0; a < 3 && instruction.arguments[a] >= 0; ++a)
+        loop.arguments[a] = results[instruction.arguments[a]];
       loop.run();
       results[k] = loop.result;
       if (instruction.operation == Operation::element) {
-        with_size(instruction.type, [&]<class T>(T) { results[k] = loop.unpacked<const T*>() + first; });
+        with_size(instruction.type,
+                  [&]<class T>(T) { results[k] = loop.unpacked<const T*>() + first; });
       }
     }
-    if (results[program->value] != out) __builtin_memcpy(out, results[program->value], u64(count) * value_bytes);
+    if (results[program->value] != out)
+      __builtin_memcpy(out, results[program->value], u64(count) * value_bytes);
     if (keep != nullptr) __builtin_memcpy(keep, results[program->keep], count);
     if (program->fault >= 0 && __builtin_memchr(results[program->fault], 1, count) != nullptr) {
       *unpack<volatile u32*>(words + program->fault_word) = 1;
@@ -151,7 +172,8 @@ struct Machine {
     for (int k = 0; k < program->count; ++k) {
       const Instruction& instruction = program->instructions[k];
       if (instruction.operation != Operation::element) continue;
-      with_size(instruction.type, [&]<class T>(T) { f(unpack<const T*>(words + instruction.word), 0); });
+      with_size(instruction.type,
+                [&]<class T>(T) { f(unpack<const T*>(words + instruction.word), 0); });
     }
   }
 };
@@ -165,7 +187,8 @@ struct Interpreted : Machine {
   };
   Operands arg;
 
-  explicit Interpreted(const Machine& machine) : Machine(machine), arg(unpack<Operands>(words + program->sink_word)) {}
+  explicit Interpreted(const Machine& machine)
+      : Machine(machine), arg(unpack<Operands>(words + program->sink_word)) {}
 
   void resolve() {
     if constexpr (requires { arg.init; }) arg.init.resolve();
@@ -173,7 +196,9 @@ struct Interpreted : Machine {
   KILN_FN void each_output([[maybe_unused]] auto f) const {
     if constexpr (requires { arg.out; }) f(arg.out, &Out::out);
   }
-  void evaluate(i64 first, int count, Out* out) const { run(first, count, out, sizeof(T), nullptr); }
+  void evaluate(i64 first, int count, Out* out) const {
+    run(first, count, out, sizeof(T), nullptr);
+  }
 
   int compact(i64 first, int count, Out* out) const {
     u8 keep[tuning::cpu_block];
@@ -213,10 +238,12 @@ struct Scanned : Interpreted<T, ScanOperands<T>> {
 
 template <class Value, class Op>
 void fold_with(const Launch& launch, const Machine& machine) {
-  using T = Choose<is_signed<Value> && (is_same<Op, Sum> || is_same<Op, Prod>), Bits<Value>, Value>;  // The same bits.
+  using T = Choose<is_signed<Value> && (is_same<Op, Sum> || is_same<Op, Prod>), Bits<Value>,
+                   Value>;  // The same bits.
   using Kind = detail::Sink::Kind;
   if (machine.program->sink == Kind::reduce) reduce(launch, Reduced<T, Op>(machine));
-  else if (machine.program->sink == Kind::inclusive_scan) scan(launch, Scanned<T, Op, true>(machine));
+  else if (machine.program->sink == Kind::inclusive_scan)
+    scan(launch, Scanned<T, Op, true>(machine));
   else scan(launch, Scanned<T, Op, false>(machine));
 }
 
@@ -224,10 +251,12 @@ void interpret(const Launch& launch, const Machine& machine) {
   const Program& program = *machine.program;
   const Type type = program.instructions[program.value].type;
   if (program.sink == detail::Sink::Kind::map) {
-    return with_size(type, [&]<class T>(T) { map(launch, Interpreted<T, MapOperands<T>>(machine)); });
+    return with_size(type,
+                     [&]<class T>(T) { map(launch, Interpreted<T, MapOperands<T>>(machine)); });
   }
   if (program.sink == detail::Sink::Kind::select) {
-    return with_size(type, [&]<class T>(T) { select(launch, Interpreted<T, SelectOperands<T>>(machine)); });
+    return with_size(
+        type, [&]<class T>(T) { select(launch, Interpreted<T, SelectOperands<T>>(machine)); });
   }
   with_type(type, [&]<class T>(T) {
     switch (program.fold) {
@@ -243,7 +272,8 @@ void interpret(const Launch& launch, const Machine& machine) {
 
 extern "C" void KILN_ENTRY(kiln_interpret)(const void* parameters, const void* operands) {
   const Launch& launch = *static_cast<const Launch*>(parameters);
-  interpret(launch, {static_cast<const Program*>(launch.program), static_cast<const u64*>(operands)});
+  interpret(launch,
+            {static_cast<const Program*>(launch.program), static_cast<const u64*>(operands)});
 }
 
 }  // namespace kiln::skeleton

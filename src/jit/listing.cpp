@@ -13,7 +13,8 @@ namespace {
 const char* operand_name(bool scalar, std::size_t number) {
   static const auto& names = *[] {
     auto* all = new std::vector<std::string>;
-    for (std::size_t k = 0; k < 2 * max_operands; ++k) all->push_back(join(k % 2 != 0 ? "s" : "v", k / 2));
+    for (std::size_t k = 0; k < 2 * max_operands; ++k)
+      all->push_back(join(k % 2 != 0 ? "s" : "v", k / 2));
     return all;
   }();
   return names[2 * number + (scalar ? 1 : 0)].c_str();
@@ -30,8 +31,10 @@ class Lister {
     const bool swap = info(node.operation).commutative && node.child(0).shape > node.child(1).shape;
     for (int k = 0; k < node.arity; ++k) step.arguments[k] = visit(node.child(swap ? 1 - k : k));
     if (node.operation == Operation::scalar) step.parameter = add(scalars, node);
-    if (node.operation == Operation::element || node.operation == Operation::gather) step.parameter = vector_number(node);
-    if (listing_.steps.size() == max_chain_nodes) fail("a chain has at most ", max_chain_nodes, " operations; collect a part of it first");
+    if (node.operation == Operation::element || node.operation == Operation::gather)
+      step.parameter = vector_number(node);
+    if (listing_.steps.size() == max_chain_nodes)
+      fail("a chain has at most ", max_chain_nodes, " operations; collect a part of it first");
     listing_.steps.push_back(step);
     return steps_[&node] = static_cast<int>(listing_.steps.size()) - 1;
   }
@@ -48,7 +51,8 @@ class Lister {
   int vector_number(const Node& node) {
     const auto same = std::find_if(vectors.begin(), vectors.end(), [&](const Node* other) {
       const Range& a = other->operand.range;
-      return other->operation == node.operation && a.type == node.type && a.data == node.operand.range.data && a.size == node.operand.range.size;
+      return other->operation == node.operation && a.type == node.type &&
+             a.data == node.operand.range.data && a.size == node.operand.range.size;
     });
     return same != vectors.end() ? static_cast<int>(same - vectors.begin()) : add(vectors, node);
   }
@@ -59,14 +63,17 @@ class Lister {
 
 }  // namespace
 
-Listing::Listing(const Node& root, const Sink& into, std::size_t length, Arguments& arguments) : sink(into.kind), fold(into.fold) {
+Listing::Listing(const Node& root, const Sink& into, std::size_t length, Arguments& arguments)
+    : sink(into.kind), fold(into.fold) {
   Lister lister(*this);
   value = lister.visit(root);
   if (sink == Sink::Kind::select) keep = lister.visit(*into.keep.get());
   written_size = root.size + (keep >= 0 ? into.keep.get()->size : 0);
 
   const auto add = [&](const char* name, Role role, Type of, bool gathered = false) {
-    parameters.push_back({name, role, of, of, (role == Role::input && !gathered) || role == Role::output, gathered, false});
+    parameters.push_back({name, role, of, of,
+                          (role == Role::input && !gathered) || role == Role::output, gathered,
+                          false});
   };
   const auto is_gathered = [](const Node* node) { return node->operation == Operation::gather; };
   if (std::all_of(lister.vectors.begin(), lister.vectors.end(), is_gathered)) {
@@ -76,7 +83,8 @@ Listing::Listing(const Node& root, const Sink& into, std::size_t length, Argumen
   const int first_vector = static_cast<int>(parameters.size());
   for (std::size_t k = 0; k < lister.vectors.size(); ++k) {
     arguments.push_back(lister.vectors[k]->operand);
-    add(operand_name(false, k), Role::input, lister.vectors[k]->type, is_gathered(lister.vectors[k]));
+    add(operand_name(false, k), Role::input, lister.vectors[k]->type,
+        is_gathered(lister.vectors[k]));
   }
   const int first_scalar = static_cast<int>(parameters.size());
   for (std::size_t k = 0; k < lister.scalars.size(); ++k) {
@@ -84,7 +92,8 @@ Listing::Listing(const Node& root, const Sink& into, std::size_t length, Argumen
     add(operand_name(true, k), Role::scalar, lister.scalars[k]->type);
   }
   for (Step& step : steps) {
-    if (step.parameter >= 0) step.parameter += step.operation == Operation::scalar ? first_scalar : first_vector;
+    if (step.parameter >= 0)
+      step.parameter += step.operation == Operation::scalar ? first_scalar : first_vector;
   }
   if (scans()) add("init", Role::scalar, type());
   if (sink == Sink::Kind::reduce) add("result", Role::result, type());
@@ -94,9 +103,13 @@ Listing::Listing(const Node& root, const Sink& into, std::size_t length, Argumen
 
 std::string Listing::key() const {
   std::string bytes;
-  const auto put = [&](auto... numbers) { ((bytes += char(int(numbers) & 0xff), bytes += char(int(numbers) >> 8)), ...); };
+  const auto put = [&](auto... numbers) {
+    ((bytes += char(int(numbers) & 0xff), bytes += char(int(numbers) >> 8)), ...);
+  };
   put(sink, fold, value, keep);
-  for (const Step& step : steps) put(step.operation, step.type, step.arguments[0], step.arguments[1], step.arguments[2], step.parameter);
+  for (const Step& step : steps)
+    put(step.operation, step.type, step.arguments[0], step.arguments[1], step.arguments[2],
+        step.parameter);
   return bytes;
 }
 

@@ -1,5 +1,5 @@
-// A chain as the CPU interprets it: instructions over registers that each hold one block of elements.
-// Plain data, because the interpreter is built once for each instruction set.
+// A chain as the CPU interprets it: instructions over registers that each hold one block of
+// elements. Plain data, because the interpreter is built once for each instruction set.
 #pragma once
 
 #include <kiln/chain_tree.hpp>
@@ -22,9 +22,9 @@ struct Program {
   int buffers;
   int value;
   int keep;
-  int fault;       ///< The instruction that says which elements needed a bad gather, or -1.
+  int fault;  ///< The instruction that says which elements needed a bad gather, or -1.
   int fault_word;
-  int sink_word;   ///< The first operand after the chain's own.
+  int sink_word;  ///< The first operand after the chain's own.
   Sink::Kind sink;
   Fold fold;
 };

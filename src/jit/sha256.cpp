@@ -21,7 +21,8 @@ std::array<Word, Count> root_fractions(Root root) {
     for (bool composite = true; composite;) {
       ++prime;
       composite = false;
-      for (int divisor = 2; divisor * divisor <= prime; ++divisor) composite |= prime % divisor == 0;
+      for (int divisor = 2; divisor * divisor <= prime; ++divisor)
+        composite |= prime % divisor == 0;
     }
     word = static_cast<Word>(static_cast<std::uint64_t>(std::ldexp(root(prime), 32)));
   }
@@ -40,7 +41,8 @@ void absorb(State& state, const char* block) {
   State round = state;
   for (int k = 0; k < 64; ++k) {
     const auto [a, b, c, d, e, f, g, h] = round;
-    const Word first = h + (rotr(e, 6) ^ rotr(e, 11) ^ rotr(e, 25)) + ((e & f) ^ (~e & g)) + constants[k] + w[k];
+    const Word first =
+        h + (rotr(e, 6) ^ rotr(e, 11) ^ rotr(e, 25)) + ((e & f) ^ (~e & g)) + constants[k] + w[k];
     const Word second = (rotr(a, 2) ^ rotr(a, 13) ^ rotr(a, 22)) + ((a & b) ^ (a & c) ^ (b & c));
     round = {first + second, a, b, c, d + first, e, f, g};
   }

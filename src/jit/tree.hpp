@@ -21,7 +21,8 @@ struct Node {
   std::size_t length = Tree::no_length;
   std::optional<Device> device;
   int depth = 1;
-  std::size_t size = 1;     ///< With shared nodes counted at each use; it stops growing past the limit.
+  std::size_t size =
+      1;  ///< With shared nodes counted at each use; it stops growing past the limit.
   std::uint64_t shape = 0;  ///< Equal for trees that differ only in operands and commutative order.
   bool gathers = false;
   mutable std::atomic<int> owners{1};
@@ -37,7 +38,9 @@ struct OperationInfo {
 
 /// Indexed by Operation.
 std::span<const OperationInfo> operations();
-inline const OperationInfo& info(Operation operation) { return operations()[static_cast<std::size_t>(operation)]; }
+inline const OperationInfo& info(Operation operation) {
+  return operations()[static_cast<std::size_t>(operation)];
+}
 
 /// The length and device on which two parts of a chain agree. Throws if they do not.
 void merge_extent(Node& into, const Node& part);

@@ -23,10 +23,12 @@ class CudaGpu final : public Gpu {
     KILN_CHECK(cuDeviceGet, &device_, ordinal);
     char name[256] = {};
     KILN_CHECK(cuDeviceGetName, name, sizeof name - 1, device_);
-    const int arch = 10 * attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR) + attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR);
+    const int arch = 10 * attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR) +
+                     attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR);
     properties_ = {name, attribute(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT), arch,
                    static_cast<std::size_t>(attribute(CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE))};
-    if (arch < 75) fail(name, " is too old: kiln needs compute capability 7.5 or later; set KILN_BACKEND=cpu");
+    if (arch < 75)
+      fail(name, " is too old: kiln needs compute capability 7.5 or later; set KILN_BACKEND=cpu");
     KILN_CHECK(cuDevicePrimaryCtxRetain, &context_, device_);
     create_pool();
   }
@@ -42,7 +44,9 @@ class CudaGpu final : public Gpu {
       trim();
       result = api_.call_cuMemAllocFromPoolAsync(&data, bytes, pool_, legacy_stream);
     }
-    if (result != CUDA_SUCCESS) api_.fail(result, "cuMemAllocFromPoolAsync", join("cannot allocate ", bytes, " bytes on cuda:", ordinal_));
+    if (result != CUDA_SUCCESS)
+      api_.fail(result, "cuMemAllocFromPoolAsync",
+                join("cannot allocate ", bytes, " bytes on cuda:", ordinal_));
     return reinterpret_cast<void*>(data);  // NOLINT(performance-no-int-to-ptr)
   }
 
@@ -66,7 +70,9 @@ class CudaGpu final : public Gpu {
     return data;
   }
 
-  void free_mapped(void* data) noexcept override { clean_up([&] { api_.call_cuMemFreeHost(data); }); }
+  void free_mapped(void* data) noexcept override {
+    clean_up([&] { api_.call_cuMemFreeHost(data); });
+  }
 
   void upload(void* to, const void* from, std::size_t bytes) override {
     const Current current(*this);
@@ -95,7 +101,9 @@ class CudaGpu final : public Gpu {
     return stream;
   }
 
-  void destroy_stream(Stream stream) noexcept override { clean_up([&] { api_.call_cuStreamDestroy(stream); }); }
+  void destroy_stream(Stream stream) noexcept override {
+    clean_up([&] { api_.call_cuStreamDestroy(stream); });
+  }
 
   bool is_blocking(Stream stream) override {
     const Current current(*this);
@@ -129,7 +137,8 @@ class CudaGpu final : public Gpu {
     CUevent event = nullptr;
     KILN_CHECK(cuEventCreate, &event, CU_EVENT_DISABLE_TIMING);
     const CUresult recorded = api_.call_cuEventRecord(event, earlier);
-    const CUresult waiting = recorded == CUDA_SUCCESS ? api_.call_cuStreamWaitEvent(waiter, event, 0) : CUDA_SUCCESS;
+    const CUresult waiting =
+        recorded == CUDA_SUCCESS ? api_.call_cuStreamWaitEvent(waiter, event, 0) : CUDA_SUCCESS;
     api_.call_cuEventDestroy(event);
     check(recorded, "cuEventRecord");
     check(waiting, "cuStreamWaitEvent");
@@ -156,14 +165,17 @@ class CudaGpu final : public Gpu {
     KILN_CHECK(cuGraphLaunch, static_cast<CUgraphExec>(graph), stream);
   }
 
-  void destroy_graph(void* graph) noexcept override { clean_up([&] { api_.call_cuGraphExecDestroy(static_cast<CUgraphExec>(graph)); }); }
+  void destroy_graph(void* graph) noexcept override {
+    clean_up([&] { api_.call_cuGraphExecDestroy(static_cast<CUgraphExec>(graph)); });
+  }
 
   GpuFunction load(const unsigned char* image, const std::string& name, int threads) override {
     const Current current(*this);
     const Relaxed relaxed(api_);
     const std::lock_guard lock(libraries_mutex_);
     CUlibrary library = libraries_[image];
-    if (library == nullptr) KILN_CHECK(cuLibraryLoadData, &library, image, nullptr, nullptr, 0, nullptr, nullptr, 0);
+    if (library == nullptr)
+      KILN_CHECK(cuLibraryLoadData, &library, image, nullptr, nullptr, 0, nullptr, nullptr, 0);
     libraries_[image] = library;
     CUkernel kernel = nullptr;
     CUfunction function = nullptr;
@@ -177,15 +189,26 @@ class CudaGpu final : public Gpu {
     return {function, source_arch >= 90 && api_.version >= 12030, std::max(blocks, 1)};
   }
 
-  void launch(const GpuFunction& function, Geometry geometry, Stream stream, void** parameters) override {
-    if (geometry.blocks > std::numeric_limits<int>::max()) fail("the input is too large for one launch; split it");
+  void launch(const GpuFunction& function, Geometry geometry, Stream stream,
+              void** parameters) override {
+    if (geometry.blocks > std::numeric_limits<int>::max())
+      fail("the input is too large for one launch; split it");
     const Current current(*this);
     CUlaunchAttribute overlap{};
     overlap.id = CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION;
     overlap.value.programmaticStreamSerializationAllowed = 1;
-    const CUlaunchConfig config{static_cast<unsigned>(geometry.blocks), 1, 1, static_cast<unsigned>(geometry.threads), 1, 1,
-                                static_cast<unsigned>(geometry.shared_bytes), stream, &overlap, function.overlaps ? 1U : 0U};
-    KILN_CHECK(cuLaunchKernelEx, &config, static_cast<CUfunction>(function.handle), parameters, nullptr);
+    const CUlaunchConfig config{static_cast<unsigned>(geometry.blocks),
+                                1,
+                                1,
+                                static_cast<unsigned>(geometry.threads),
+                                1,
+                                1,
+                                static_cast<unsigned>(geometry.shared_bytes),
+                                stream,
+                                &overlap,
+                                function.overlaps ? 1U : 0U};
+    KILN_CHECK(cuLaunchKernelEx, &config, static_cast<CUfunction>(function.handle), parameters,
+               nullptr);
   }
 
  private:
@@ -215,7 +238,9 @@ class CudaGpu final : public Gpu {
   /// Lets a call through while the caller captures a stream of their own.
   class Relaxed {
    public:
-    explicit Relaxed(const Driver& api) : api_(api) { api_.call_cuThreadExchangeStreamCaptureMode(&mode_); }
+    explicit Relaxed(const Driver& api) : api_(api) {
+      api_.call_cuThreadExchangeStreamCaptureMode(&mode_);
+    }
     Relaxed(const Relaxed&) = delete;
     Relaxed& operator=(const Relaxed&) = delete;
     ~Relaxed() { api_.call_cuThreadExchangeStreamCaptureMode(&mode_); }
@@ -227,7 +252,9 @@ class CudaGpu final : public Gpu {
 
   void refuse_forked() const {
     if (api_.fork_depth != fork_depth()) {
-      fail("CUDA cannot be used after fork(); use Device::cpu() in the child, or fork before the first use of a GPU");
+      fail(
+          "CUDA cannot be used after fork(); use Device::cpu() in the child, or fork before the "
+          "first use of a GPU");
     }
   }
 
@@ -252,7 +279,8 @@ class CudaGpu final : public Gpu {
     return value;
   }
 
-  /// A pool of our own, which keeps freed memory: the default one returns it at every synchronisation.
+  /// A pool of our own, which keeps freed memory: the default one returns it at every
+  /// synchronisation.
   void create_pool() {
     const Current current(*this);
     CUmemPoolProps properties{};
@@ -261,7 +289,8 @@ class CudaGpu final : public Gpu {
     properties.location.id = ordinal_;
     KILN_CHECK(cuMemPoolCreate, &pool_, &properties);
     cuuint64_t threshold = std::numeric_limits<cuuint64_t>::max();
-    const CUresult result = api_.call_cuMemPoolSetAttribute(pool_, CU_MEMPOOL_ATTR_RELEASE_THRESHOLD, &threshold);
+    const CUresult result =
+        api_.call_cuMemPoolSetAttribute(pool_, CU_MEMPOOL_ATTR_RELEASE_THRESHOLD, &threshold);
     if (result != CUDA_SUCCESS) api_.call_cuMemPoolDestroy(pool_);
     check(result, "cuMemPoolSetAttribute");
   }
@@ -286,7 +315,8 @@ int count_gpus(std::string& why_none) {
 Gpu& gpu_at(int ordinal) {
   const int count = driver().gpu_count;
   if (count == 0) fail("cuda:", ordinal, " cannot be used: ", driver().why_no_gpu);
-  if (ordinal < 0 || ordinal >= count) fail("cuda:", ordinal, " does not exist; the GPUs are numbered 0 to ", count - 1);
+  if (ordinal < 0 || ordinal >= count)
+    fail("cuda:", ordinal, " does not exist; the GPUs are numbered 0 to ", count - 1);
   static auto& gpus = *new std::vector<std::atomic<Gpu*>>(count);
   static auto& opening = *new std::mutex;
   if (Gpu* gpu = gpus[ordinal].load(std::memory_order_acquire)) return *gpu;

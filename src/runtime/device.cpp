@@ -11,7 +11,8 @@ namespace {
 Device choose_default() {
   const std::string_view wanted = detail::environment("KILN_BACKEND");
   if (wanted == "cpu") return Device::cpu();
-  if (!wanted.empty() && wanted != "cuda") detail::fail("KILN_BACKEND is '", wanted, "'; use cpu or cuda");
+  if (!wanted.empty() && wanted != "cuda")
+    detail::fail("KILN_BACKEND is '", wanted, "'; use cpu or cuda");
   std::string why_none;
   if (detail::count_gpus(why_none) > 0) return Device::cuda();
   if (!wanted.empty()) detail::fail("KILN_BACKEND is cuda, but ", why_none);
@@ -32,7 +33,9 @@ int gpu_count() {
 
 std::string device_name(Device device) {
   const bool cpu = device.backend == Backend::cpu;
-  return detail::join(device, " (", cpu ? detail::cpu_isa_name() : detail::gpu_at(device.ordinal).properties().name, ")");
+  return detail::join(
+      device, " (", cpu ? detail::cpu_isa_name() : detail::gpu_at(device.ordinal).properties().name,
+      ")");
 }
 
 void release_memory(Device device) {

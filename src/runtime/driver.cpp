@@ -10,37 +10,45 @@
 namespace kiln::detail {
 namespace {
 
-constexpr const char* too_old = "; kiln needs an NVIDIA driver for CUDA 12 or later (525 on), or KILN_BACKEND=cpu";
+constexpr const char* too_old =
+    "; kiln needs an NVIDIA driver for CUDA 12 or later (525 on), or KILN_BACKEND=cpu";
 
 std::string remedy(CUresult result, int driver_version) {
   switch (result) {
-    case CUDA_ERROR_OUT_OF_MEMORY: return "out of memory; free other data, or work in smaller pieces";
+    case CUDA_ERROR_OUT_OF_MEMORY:
+      return "out of memory; free other data, or work in smaller pieces";
     case CUDA_ERROR_UNSUPPORTED_PTX_VERSION:
     case CUDA_ERROR_INVALID_IMAGE:
       return join("the driver, for CUDA ", driver_version / 1000, ".", driver_version % 1000 / 10,
-                  ", may be too old for kernels built with CUDA ", CUDA_VERSION / 1000, ".", CUDA_VERSION % 1000 / 10,
-                  " (CUDA 13 needs driver 580 or later); update the driver, or build kiln with an older toolkit");
+                  ", may be too old for kernels built with CUDA ", CUDA_VERSION / 1000, ".",
+                  CUDA_VERSION % 1000 / 10,
+                  " (CUDA 13 needs driver 580 or later); update the driver, or build kiln with an "
+                  "older toolkit");
     case CUDA_ERROR_NO_BINARY_FOR_GPU: return "kiln needs a GPU of compute capability 7.5 or later";
     case CUDA_ERROR_ILLEGAL_ADDRESS:
     case CUDA_ERROR_MISALIGNED_ADDRESS:
     case CUDA_ERROR_LAUNCH_FAILED:
       return "a kernel failed, and the process can no longer use this GPU; check that every view "
              "covers live memory of its device, with compute-sanitizer if need be";
-    case CUDA_ERROR_SYSTEM_DRIVER_MISMATCH: return "the driver's library and kernel module differ; reboot, or reinstall the driver";
+    case CUDA_ERROR_SYSTEM_DRIVER_MISMATCH:
+      return "the driver's library and kernel module differ; reboot, or reinstall the driver";
     case CUDA_ERROR_STREAM_CAPTURE_IMPLICIT:
     case CUDA_ERROR_STREAM_CAPTURE_INVALIDATED:
     case CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED:
-      return "a stream is being captured; run the work once before capturing it, or use Queue::capture";
+      return "a stream is being captured; run the work once before capturing it, or use "
+             "Queue::capture";
     default: return "check the GPU with nvidia-smi, or set KILN_BACKEND=cpu";
   }
 }
 
 void resolve_functions(Driver& driver, void* library) {
-  const auto find = reinterpret_cast<PFN_cuGetProcAddress_v12000>(dlsym(library, "cuGetProcAddress_v2"));
+  const auto find =
+      reinterpret_cast<PFN_cuGetProcAddress_v12000>(dlsym(library, "cuGetProcAddress_v2"));
   if (find == nullptr) fail("the CUDA driver lacks cuGetProcAddress_v2", too_old);
   const auto resolve = [&]<class Function>(Function& function, const char* name, int version) {
     void* address = nullptr;
-    const CUresult result = find(name, &address, version, CU_GET_PROC_ADDRESS_LEGACY_STREAM, nullptr);
+    const CUresult result =
+        find(name, &address, version, CU_GET_PROC_ADDRESS_LEGACY_STREAM, nullptr);
     if (result != CUDA_SUCCESS || address == nullptr) fail("the CUDA driver lacks ", name, too_old);
     function = reinterpret_cast<Function>(address);
   };
@@ -49,7 +57,8 @@ void resolve_functions(Driver& driver, void* library) {
 #undef KILN_RESOLVE
 }
 
-/// The toolkit's stub library answers everything with one error: that is no driver, not a broken one.
+/// The toolkit's stub library answers everything with one error: that is no driver, not a broken
+/// one.
 bool is_stub(void* library) {
   const auto init = reinterpret_cast<PFN_cuInit_v2000>(dlsym(library, "cuInit"));
   return init != nullptr && init(0) == CUDA_ERROR_STUB_LIBRARY;
@@ -86,7 +95,8 @@ std::unique_ptr<Driver> open_driver() {
 
 void Driver::fail(CUresult result, const char* function, const std::string& context) const {
   const char* name = nullptr;
-  if (call_cuGetErrorName(result, &name) != CUDA_SUCCESS || name == nullptr) name = "an unknown error";
+  if (call_cuGetErrorName(result, &name) != CUDA_SUCCESS || name == nullptr)
+    name = "an unknown error";
   detail::fail(context, context.empty() ? "" : ": ", function, " failed with ", name, " (",
                static_cast<int>(result), "): ", remedy(result, version));
 }

@@ -69,7 +69,8 @@ struct Driver {
   int fork_depth = 0;
 
   /// Throws an Error that says what failed, why, and what to do.
-  [[noreturn]] void fail(CUresult result, const char* function, const std::string& context = {}) const;
+  [[noreturn]] void fail(CUresult result, const char* function,
+                         const std::string& context = {}) const;
 };
 
 /// Opens and initialises the driver on first use. Throws if it is broken.

@@ -23,7 +23,9 @@ std::atomic<int> chosen_threads{0};
 int best_isa() {
 #ifdef __x86_64__
   __builtin_cpu_init();
-  if (!__builtin_cpu_supports("avx2") || !__builtin_cpu_supports("fma") || !__builtin_cpu_supports("bmi2")) return 0;
+  if (!__builtin_cpu_supports("avx2") || !__builtin_cpu_supports("fma") ||
+      !__builtin_cpu_supports("bmi2"))
+    return 0;
   const bool avx512 = __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512vl") &&
                       __builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512dq");
   return avx512 ? 2 : 1;
@@ -38,7 +40,8 @@ int choose_isa() {
   if (wanted.empty()) return best;
   for (int isa = 0; isa < static_cast<int>(isa_names.size()); ++isa) {
     if (wanted != isa_names[isa]) continue;
-    if (isa > best) fail("KILN_CPU_ISA is ", wanted, ", which this processor lacks; use ", isa_names[best]);
+    if (isa > best)
+      fail("KILN_CPU_ISA is ", wanted, ", which this processor lacks; use ", isa_names[best]);
     return isa;
   }
   fail("KILN_CPU_ISA is '", wanted, "'; use baseline, avx2 or avx512");
@@ -60,7 +63,9 @@ int cpu_isa() {
 
 const char* cpu_isa_name() { return isa_names[cpu_isa()]; }
 
-int threads_for(std::size_t bytes) { return bytes < skeleton::tuning::cpu_parallel_bytes ? 1 : cpu_threads(); }
+int threads_for(std::size_t bytes) {
+  return bytes < skeleton::tuning::cpu_parallel_bytes ? 1 : cpu_threads();
+}
 
 }  // namespace detail
 
@@ -72,7 +77,8 @@ int cpu_threads() {
 
 void set_cpu_threads(int threads) {
   constexpr int most = 4096;
-  if (threads < 0 || threads > most) detail::fail("set_cpu_threads takes 0 to ", most, ", not ", threads);
+  if (threads < 0 || threads > most)
+    detail::fail("set_cpu_threads takes 0 to ", most, ", not ", threads);
   detail::chosen_threads = threads;
 }
 

@@ -21,11 +21,15 @@ struct Loaded {
 const GpuFunction& gpu_function(Gpu& gpu, const Kernel& kernel, const char* suffix, int threads) {
   const std::atomic_ref<void*> head(kernel.code.loaded);
   void* first = head.load(std::memory_order_acquire);
-  for (auto* entry = static_cast<Loaded*>(first); entry != nullptr; entry = static_cast<Loaded*>(entry->next)) {
+  for (auto* entry = static_cast<Loaded*>(first); entry != nullptr;
+       entry = static_cast<Loaded*>(entry->next)) {
     if (entry->gpu == &gpu && std::strcmp(entry->suffix, suffix) == 0) return entry->function;
   }
-  if (!kernel.runs_on_cuda()) fail(kernel.name, " has no GPU code; build its table with nvcc, or use Device::cpu()");
-  auto* entry = new Loaded{&gpu, suffix, gpu.load(kernel.code.image, join("kiln_", kernel.name, suffix), threads), first};
+  if (!kernel.runs_on_cuda())
+    fail(kernel.name, " has no GPU code; build its table with nvcc, or use Device::cpu()");
+  auto* entry =
+      new Loaded{&gpu, suffix,
+                 gpu.load(kernel.code.image, join("kiln_", kernel.name, suffix), threads), first};
   while (!head.compare_exchange_weak(entry->next, entry)) {
   }
   return entry->function;

@@ -11,12 +11,15 @@ namespace kiln::detail {
 const GpuFunction& gpu_function(Gpu& gpu, const Kernel& kernel, const char* suffix, int threads);
 
 template <class... Parameters>
-void launch(QueueState& queue, const GpuFunction& function, Geometry geometry, const Parameters&... parameters) {
+void launch(QueueState& queue, const GpuFunction& function, Geometry geometry,
+            const Parameters&... parameters) {
   void* pointers[] = {const_cast<void*>(static_cast<const void*>(&parameters))...};
   queue.on_gpu([&](Stream stream) { queue.gpu()->launch(function, geometry, stream, pointers); });
 }
 
-constexpr std::size_t blocks_for(std::size_t count, std::size_t per_block) { return (count + per_block - 1) / per_block; }
+constexpr std::size_t blocks_for(std::size_t count, std::size_t per_block) {
+  return (count + per_block - 1) / per_block;
+}
 
 /// A kernel of kiln's own table that the library itself relies on.
 const Kernel& own_kernel(const std::string& name);

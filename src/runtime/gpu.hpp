@@ -63,7 +63,8 @@ class Gpu {
   virtual void destroy_graph(void* graph) noexcept = 0;
 
   virtual GpuFunction load(const unsigned char* image, const std::string& name, int threads) = 0;
-  virtual void launch(const GpuFunction& function, Geometry geometry, Stream stream, void** parameters) = 0;
+  virtual void launch(const GpuFunction& function, Geometry geometry, Stream stream,
+                      void** parameters) = 0;
 };
 
 /// Throws if that GPU cannot be used.

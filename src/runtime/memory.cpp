@@ -21,13 +21,15 @@ void* allocate_on_host(std::size_t bytes) {
   const bool large = bytes >= 2 * huge_page;
   void* data = nullptr;
   if (posix_memalign(&data, large ? huge_page : 64, bytes) != 0) {
-    fail("cannot allocate ", bytes, " bytes on cpu: out of memory; free other data, or work in smaller pieces");
+    fail("cannot allocate ", bytes,
+         " bytes on cpu: out of memory; free other data, or work in smaller pieces");
   }
   if (large) madvise(data, bytes, MADV_HUGEPAGE);
   return data;
 }
 
-/// Calls f(offset, bytes) on each thread's share, so that pages land near the threads that use them.
+/// Calls f(offset, bytes) on each thread's share, so that pages land near the threads that use
+/// them.
 template <class F>
 void in_shares(std::size_t bytes, F f) {
   const int threads = threads_for(bytes);
@@ -62,7 +64,8 @@ const unsigned char* steps_image() {
 
 Buffer::Buffer(std::size_t count, std::size_t element_bytes, Device device) : device_(device) {
   if (__builtin_mul_overflow(count, element_bytes, &bytes_) || bytes_ >> 56 != 0) {
-    fail("cannot allocate ", count, " elements on ", device, ": no memory is that large; check the size");
+    fail("cannot allocate ", count, " elements on ", device,
+         ": no memory is that large; check the size");
   }
   Gpu* gpu = device.backend == Backend::cuda ? &gpu_at(device.ordinal) : nullptr;
   if (bytes_ == 0) return;
@@ -75,7 +78,9 @@ Buffer::Buffer(std::size_t count, std::size_t element_bytes, Device device) : de
 }
 
 Buffer::Buffer(Buffer&& other) noexcept
-    : data_(std::exchange(other.data_, nullptr)), bytes_(std::exchange(other.bytes_, 0)), device_(other.device_) {}
+    : data_(std::exchange(other.data_, nullptr)),
+      bytes_(std::exchange(other.bytes_, 0)),
+      device_(other.device_) {}
 
 Buffer& Buffer::operator=(Buffer&& other) noexcept {
   Buffer taken(std::move(other));
@@ -102,15 +107,19 @@ Buffer::~Buffer() {
 
 void set_bytes(QueueState& queue, void* to, unsigned char value, std::size_t bytes) {
   if (bytes == 0) return;
-  if (queue.gpu() != nullptr) return queue.on_gpu([&](Stream stream) { queue.gpu()->set_bytes(stream, to, value, bytes); });
+  if (queue.gpu() != nullptr)
+    return queue.on_gpu([&](Stream stream) { queue.gpu()->set_bytes(stream, to, value, bytes); });
   queue.on_cpu([=] {
-    in_shares(bytes, [&](std::size_t offset, std::size_t count) { std::memset(static_cast<char*>(to) + offset, value, count); });
+    in_shares(bytes, [&](std::size_t offset, std::size_t count) {
+      std::memset(static_cast<char*>(to) + offset, value, count);
+    });
   });
 }
 
 void copy_bytes(QueueState& queue, void* to, const void* from, std::size_t bytes) {
   if (bytes == 0 || to == from) return;
-  if (queue.gpu() != nullptr) return queue.on_gpu([&](Stream stream) { queue.gpu()->copy(stream, to, from, bytes); });
+  if (queue.gpu() != nullptr)
+    return queue.on_gpu([&](Stream stream) { queue.gpu()->copy(stream, to, from, bytes); });
   queue.on_cpu([=] { copy_on_host(to, from, bytes); });
 }
 
@@ -128,10 +137,13 @@ void copy(Queue* queue, Range from, Range to) {
   check_lengths(from.size, to.size);
   if (to.size == 0) return;
   if (from.device == to.device) {
-    if (from.data != to.data && overlap(from, to)) fail("copy: the two ranges overlap; copy through another vector");
+    if (from.data != to.data && overlap(from, to))
+      fail("copy: the two ranges overlap; copy through another vector");
     return copy_bytes(queue_on(queue, to.device, "copy"), to.data, from.data, to.bytes());
   }
-  if (queue != nullptr) fail("a queue cannot copy from ", from.device, " to ", to.device, "; use copy_from without one");
+  if (queue != nullptr)
+    fail("a queue cannot copy from ", from.device, " to ", to.device,
+         "; use copy_from without one");
   if (from.device.backend == Backend::cuda && to.device.backend == Backend::cuda) {
     const Buffer staging(to.size, size_of(to.type), Device::cpu());
     download(from, staging.data(), to.size);
@@ -147,13 +159,17 @@ void copy(Queue* queue, Range from, Range to) {
 void fill(Queue* queue, Range range, std::uint64_t bits) {
   if (range.size == 0) return;
   QueueState& state = queue_on(queue, range.device, "fill");
-  if (bits == 0 || size_of(range.type) == 1) set_bytes(state, range.data, static_cast<unsigned char>(bits), range.bytes());
-  else run_step(state, range.size, skeleton::Fill{range.data, bits, size_of(range.type) == 8}, size_of(range.type));
+  if (bits == 0 || size_of(range.type) == 1)
+    set_bytes(state, range.data, static_cast<unsigned char>(bits), range.bytes());
+  else
+    run_step(state, range.size, skeleton::Fill{range.data, bits, size_of(range.type) == 8},
+             size_of(range.type));
 }
 
 void check_subrange(std::size_t offset, std::size_t count, std::size_t size) {
   if (offset > size || count > size - offset) {
-    fail("a subview of ", count, " elements at offset ", offset, " does not fit in ", size, " elements");
+    fail("a subview of ", count, " elements at offset ", offset, " does not fit in ", size,
+         " elements");
   }
 }
 

@@ -5,7 +5,8 @@
 namespace kiln::detail {
 
 int count_gpus(std::string& why_none) {
-  why_none = "this kiln was built without CUDA; rebuild it with nvcc on the path and -Dcuda=enabled";
+  why_none =
+      "this kiln was built without CUDA; rebuild it with nvcc on the path and -Dcuda=enabled";
   return 0;
 }
 

@@ -10,8 +10,12 @@ namespace {
 
 using Kind = ArgumentKind;
 
-bool is_vector(Role role) { return role == Role::input || role == Role::inout || role == Role::output; }
-bool is_written(Role role) { return role == Role::inout || role == Role::output || role == Role::result; }
+bool is_vector(Role role) {
+  return role == Role::input || role == Role::inout || role == Role::output;
+}
+bool is_written(Role role) {
+  return role == Role::inout || role == Role::output || role == Role::result;
+}
 
 /// What the parameter wants, if the argument is something else.
 const char* mismatch(Role role, Kind kind) {
@@ -19,8 +23,12 @@ const char* mismatch(Role role, Kind kind) {
     case Role::length: return kind == Kind::value ? nullptr : "a length";
     case Role::matrix: return kind == Kind::matrix ? nullptr : "a SparseMatrix";
     case Role::table: return kind == Kind::table ? nullptr : "a HashMap";
-    case Role::input: return kind == Kind::read || kind == Kind::write ? nullptr : "a vector or view";
-    case Role::scalar: return kind == Kind::value || kind == Kind::read_scalar || kind == Kind::write_scalar ? nullptr : "a number or DeviceScalar";
+    case Role::input:
+      return kind == Kind::read || kind == Kind::write ? nullptr : "a vector or view";
+    case Role::scalar:
+      return kind == Kind::value || kind == Kind::read_scalar || kind == Kind::write_scalar
+                 ? nullptr
+                 : "a number or DeviceScalar";
     case Role::result: return kind == Kind::write_scalar ? nullptr : "a writable DeviceScalar";
     default: return kind == Kind::write ? nullptr : "a writable vector or view";
   }
@@ -28,8 +36,10 @@ const char* mismatch(Role role, Kind kind) {
 
 void check_one(const Kernel& kernel, const Parameter& parameter, const RawArgument& argument) {
   const Range& range = argument.range;
-  if (const char* wanted = mismatch(parameter.role, argument.kind)) fail(kernel.pattern, ": '", parameter.name, "' must be ", wanted);
-  if (range.type != parameter.type) fail(kernel.name, ": '", parameter.name, "' must be ", parameter.type, ", not ", range.type);
+  if (const char* wanted = mismatch(parameter.role, argument.kind))
+    fail(kernel.pattern, ": '", parameter.name, "' must be ", wanted);
+  if (range.type != parameter.type)
+    fail(kernel.name, ": '", parameter.name, "' must be ", parameter.type, ", not ", range.type);
   if (parameter.role == Role::table && static_cast<Type>(argument.bits) != parameter.key_type) {
     fail(kernel.name, ": the keys of '", parameter.name, "' must be ", parameter.key_type);
   }
@@ -37,29 +47,34 @@ void check_one(const Kernel& kernel, const Parameter& parameter, const RawArgume
   if (range.data == nullptr && (range.size > 0 || on_device)) {
     fail(kernel.pattern, ": '", parameter.name, "' has no memory; it is null or was moved from");
   }
-  if (reinterpret_cast<std::uintptr_t>(range.data) % size_of(range.type) != 0) {
+  if ((reinterpret_cast<std::uintptr_t>(range.data) & (size_of(range.type) - 1)) != 0) {
     fail(kernel.pattern, ": '", parameter.name, "' is not aligned for ", range.type);
   }
 }
 
-void check_length(const Kernel& kernel, const Parameter& parameter, std::size_t size, const Call& call, const char* first) {
+void check_length(const Kernel& kernel, const Parameter& parameter, std::size_t size,
+                  const Call& call, const char* first) {
   if (parameter.multiplied && size != call.matrix->cols) {
-    fail(kernel.pattern, ": '", parameter.name, "' has ", size, " elements but the matrix has ", call.matrix->cols, " columns");
+    fail(kernel.pattern, ": '", parameter.name, "' has ", size, " elements but the matrix has ",
+         call.matrix->cols, " columns");
   }
   if (parameter.elementwise && size != call.n) {
-    fail(kernel.pattern, ": '", parameter.name, "' has ", size, " elements but '", first, "' has ", call.n,
-         call.matrix != nullptr ? " rows" : "", "; the lengths must be equal");
+    fail(kernel.pattern, ": '", parameter.name, "' has ", size, " elements but '", first, "' has ",
+         call.n, call.matrix != nullptr ? " rows" : "", "; the lengths must be equal");
   }
 }
 
 /// An output may be exactly an input that is only read element by element.
-void check_overlaps(const Kernel& kernel, const Arguments& arguments, std::size_t written, Call& call) {
+void check_overlaps(const Kernel& kernel, const Arguments& arguments, std::size_t written,
+                    Call& call) {
   const Range& out = arguments[written].range;
   for (std::size_t k = 0; k < arguments.size(); ++k) {
     const Parameter& other = kernel.parameters[k];
     const Range& range = arguments[k].range;
-    const bool replaces_scalar = other.role == Role::scalar && kernel.parameters[written].role == Role::result;
-    const bool has_memory = is_vector(other.role) || other.role == Role::result || other.role == Role::scalar;
+    const bool replaces_scalar =
+        other.role == Role::scalar && kernel.parameters[written].role == Role::result;
+    const bool has_memory =
+        is_vector(other.role) || other.role == Role::result || other.role == Role::scalar;
     if (k == written || !has_memory || replaces_scalar || !overlap(out, range)) continue;
     const bool same = out.data == range.data && out.bytes() == range.bytes();
     if (!same || other.role != Role::input || other.gathered || other.multiplied) {
@@ -73,7 +88,8 @@ void check_overlaps(const Kernel& kernel, const Arguments& arguments, std::size_
 }  // namespace
 
 void Arguments::push_back(const RawArgument& argument) {
-  if (size_ == max_operands) fail("a kernel takes at most ", max_operands, " operands; split the expression");
+  if (size_ == max_operands)
+    fail("a kernel takes at most ", max_operands, " operands; split the expression");
   new (&items_[size_++]) RawArgument(argument);
 }
 
@@ -87,25 +103,32 @@ Call check_arguments(const Kernel& kernel, const Arguments& arguments) {
     check_one(kernel, parameter, argument);
     if (parameter.role == Role::matrix) call.matrix = static_cast<const MatrixOperand*>(range.data);
     if (parameter.role == Role::table) call.table = static_cast<const TableOperand*>(range.data);
-    if (first == nullptr && (parameter.elementwise || parameter.role == Role::length || parameter.role == Role::matrix)) {
+    if (first == nullptr && (parameter.elementwise || parameter.role == Role::length ||
+                             parameter.role == Role::matrix)) {
       first = parameter.name;
-      call.n = call.matrix != nullptr ? call.matrix->rows : parameter.elementwise ? range.size : argument.bits;
+      call.n = call.matrix != nullptr  ? call.matrix->rows
+               : parameter.elementwise ? range.size
+                                       : argument.bits;
     }
     check_length(kernel, parameter, range.size, call, first);
-    call.aligned &= !parameter.elementwise || reinterpret_cast<std::uintptr_t>(range.data) % 16 == 0;
+    call.aligned &=
+        !parameter.elementwise || reinterpret_cast<std::uintptr_t>(range.data) % 16 == 0;
     call.in_place |= parameter.role == Role::inout;
     const bool placed = argument.kind != Kind::value && range.data != nullptr;
     if (placed && call.device && *call.device != range.device) {
-      fail(kernel.pattern, ": '", parameter.name, "' is on ", range.device, " but earlier arguments are on ", *call.device, "; copy it there first");
+      fail(kernel.pattern, ": '", parameter.name, "' is on ", range.device,
+           " but earlier arguments are on ", *call.device, "; copy it there first");
     }
     if (placed) call.device = range.device;
   }
   for (std::size_t k = 0; k < arguments.size(); ++k) {
     if (is_written(kernel.parameters[k].role)) check_overlaps(kernel, arguments, k, call);
   }
-  if (call.n >> 56 != 0) fail(kernel.pattern, ": a length of ", call.n, " is too large; check the size");
+  if (call.n >> 56 != 0)
+    fail(kernel.pattern, ": a length of ", call.n, " is too large; check the size");
   if (call.table != nullptr && !call.table->is_default_variant) {
-    fail(kernel.pattern, ": a fused row reads only the default hash variant; leave HashOptions::variant unset");
+    fail(kernel.pattern,
+         ": a fused row reads only the default hash variant; leave HashOptions::variant unset");
   }
   return call;
 }
@@ -120,16 +143,21 @@ std::size_t words_of(const Parameter& parameter) {
   }
 }
 
-void pack_operands(QueueState& queue, const Kernel& kernel, const Arguments& arguments, PackedOperands& packed) {
+void pack_operands(QueueState& queue, const Kernel& kernel, const Arguments& arguments,
+                   PackedOperands& packed) {
   std::uint64_t* next = packed.words;
   for (std::size_t k = 0; k < arguments.size(); ++k) {
     const Parameter& parameter = kernel.parameters[k];
     const Range& range = arguments[k].range;
-    const std::uint64_t plain[] = {reinterpret_cast<std::uint64_t>(range.data), parameter.gathered ? range.size : arguments[k].bits,
-                                   parameter.gathered ? reinterpret_cast<std::uint64_t>(&queue.mailbox().fault) : 0};
+    const std::uint64_t plain[] = {
+        reinterpret_cast<std::uint64_t>(range.data),
+        parameter.gathered ? range.size : arguments[k].bits,
+        parameter.gathered ? reinterpret_cast<std::uint64_t>(&queue.mailbox().fault) : 0};
     const void* source = plain;
-    if (parameter.role == Role::matrix) source = &static_cast<const MatrixOperand*>(range.data)->layout;
-    if (parameter.role == Role::table) source = &static_cast<const TableOperand*>(range.data)->layout;
+    if (parameter.role == Role::matrix)
+      source = &static_cast<const MatrixOperand*>(range.data)->layout;
+    if (parameter.role == Role::table)
+      source = &static_cast<const TableOperand*>(range.data)->layout;
     std::memcpy(next, source, 8 * words_of(parameter));
     next += words_of(parameter);
   }

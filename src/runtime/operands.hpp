@@ -1,4 +1,5 @@
-// Checks a call's arguments against a kernel's parameters, and lays them out as its row expects them.
+// Checks a call's arguments against a kernel's parameters, and lays them out as its row expects
+// them.
 #pragma once
 
 #include <kiln/argument.hpp>
@@ -18,7 +19,7 @@ struct MatrixOperand {
   std::size_t cols = 0;
   std::size_t entries = 0;
   Skeleton skeleton = Skeleton::csr_balanced;
-  int size = 0;                         ///< Threads per row, or the hack size.
+  int size = 0;  ///< Threads per row, or the hack size.
   std::size_t overflow_entries = 0;
   std::shared_ptr<const void> version;  ///< It lives as long as the memory that `layout` points at.
 };
@@ -68,6 +69,7 @@ struct PackedOperands {
 /// How many words a parameter takes in its row's `Operands`.
 std::size_t words_of(const Parameter& parameter);
 
-void pack_operands(QueueState& queue, const Kernel& kernel, const Arguments& arguments, PackedOperands& packed);
+void pack_operands(QueueState& queue, const Kernel& kernel, const Arguments& arguments,
+                   PackedOperands& packed);
 
 }  // namespace kiln::detail

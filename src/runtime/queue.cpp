@@ -27,7 +27,9 @@ void Graph::replay() const { detail::alive(state_, "Graph").queue->replay(*state
 
 Queue::Queue(Device device) : state_(new QueueState(device, QueueState::Kind::own)) {}
 
-Queue Queue::wrap(Stream stream, Device device) { return Queue(new QueueState(device, QueueState::Kind::foreign, stream)); }
+Queue Queue::wrap(Stream stream, Device device) {
+  return Queue(new QueueState(device, QueueState::Kind::foreign, stream));
+}
 
 Queue::Queue(Queue&& other) noexcept : state_(std::exchange(other.state_, nullptr)) {}
 
@@ -44,7 +46,8 @@ Device Queue::device() const { return Access::state(*this).device(); }
 
 Stream Queue::stream() const {
   QueueState& state = Access::state(*this);
-  if (state.gpu() != nullptr) state.on_gpu([](Stream) {});  // The caller's kernels may use fresh vectors.
+  if (state.gpu() != nullptr)
+    state.on_gpu([](Stream) {});  // The caller's kernels may use fresh vectors.
   return state.stream();
 }
 

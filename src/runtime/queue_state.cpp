@@ -9,9 +9,11 @@
 
 namespace kiln::detail {
 
-QueueState::QueueState(Device device, Kind kind, Stream stream) : device_(device), kind_(kind), stream_(stream) {
+QueueState::QueueState(Device device, Kind kind, Stream stream)
+    : device_(device), kind_(kind), stream_(stream) {
   if (device.backend == Backend::cpu) {
-    if (kind == Kind::foreign) fail("Queue::wrap takes a stream of a GPU; on the CPU make a Queue(Device::cpu())");
+    if (kind == Kind::foreign)
+      fail("Queue::wrap takes a stream of a GPU; on the CPU make a Queue(Device::cpu())");
     return;
   }
   gpu_ = &gpu_at(device.ordinal);
@@ -52,7 +54,8 @@ const Buffer& QueueState::scratch(Area area, std::size_t bytes) {
     if (area != Area::work) fill(nullptr, {grown->data(), grown->bytes(), Type::u8, device_}, 0);
     held = std::move(grown);
   }
-  if (recording_ && std::find(recording_->scratch.begin(), recording_->scratch.end(), held) == recording_->scratch.end()) {
+  if (recording_ && std::find(recording_->scratch.begin(), recording_->scratch.end(), held) ==
+                        recording_->scratch.end()) {
     recording_->scratch.push_back(held);
   }
   return *held;
@@ -66,16 +69,15 @@ std::size_t QueueState::scratch_bytes() const {
 }
 
 Mailbox& QueueState::mailbox() {
-  if (mailbox_ == nullptr) mailbox_ = gpu_ != nullptr ? new (gpu_->allocate_mapped(sizeof(Mailbox))) Mailbox{} : new Mailbox{};
+  if (mailbox_ == nullptr)
+    mailbox_ =
+        gpu_ != nullptr ? new (gpu_->allocate_mapped(sizeof(Mailbox))) Mailbox{} : new Mailbox{};
   return *mailbox_;
 }
 
-void QueueState::depend_on(const std::weak_ptr<const void>& storage) {
-  if (recording_) recording_->storage.push_back(storage);
-}
-
 void QueueState::wait() {
-  if (recording_) fail("a queue cannot be waited for while it captures; wait after replaying the graph");
+  if (recording_)
+    fail("a queue cannot be waited for while it captures; wait after replaying the graph");
   if (gpu_ != nullptr) on_gpu([&](Stream stream) { gpu_->synchronize(stream); });
   throw_if_faulted();
 }
@@ -99,7 +101,8 @@ void QueueState::begin_capture() {
   if (recording_) fail("this queue is already capturing; captures do not nest");
   auto graph = std::make_unique<GraphState>();
   if (gpu_ != nullptr) {
-    // Recording on a non-blocking stream leaves the legacy stream free for allocation and other threads.
+    // Recording on a non-blocking stream leaves the legacy stream free for allocation and other
+    // threads.
     recorder_ = OwnedStream(gpu_->create_stream(false), {gpu_});
     gpu_->begin_capture(recorder_.get());
   }
@@ -116,9 +119,13 @@ std::unique_ptr<GraphState> QueueState::end_capture() {
 }
 
 void QueueState::replay(const GraphState& graph) {
-  if (recording_) fail("a graph cannot be replayed while its queue captures; repeat its calls instead");
-  if (std::any_of(graph.storage.begin(), graph.storage.end(), [](const auto& storage) { return storage.expired(); })) {
-    fail("a matrix or hash table in this graph has been rebuilt or destroyed; capture the graph again");
+  if (recording_)
+    fail("a graph cannot be replayed while its queue captures; repeat its calls instead");
+  if (std::any_of(graph.storage.begin(), graph.storage.end(),
+                  [](const auto& storage) { return storage.expired(); })) {
+    fail(
+        "a matrix or hash table in this graph has been rebuilt or destroyed; capture the graph "
+        "again");
   }
   if (gpu_ != nullptr) on_gpu([&](Stream stream) { gpu_->launch_graph(graph.gpu_graph, stream); });
   for (const auto& work : graph.cpu_work) work();
@@ -152,7 +159,9 @@ QueueState& Access::state(const Queue& queue) { return alive(queue.state_, "Queu
 QueueState& queue_on(Queue* queue, Device device, const char* caller) {
   if (queue == nullptr) return default_queue(device);
   QueueState& state = Access::state(*queue);
-  if (state.device() != device) fail(caller, ": the data is on ", device, " but the queue is on ", state.device(), "; use a queue of that device");
+  if (state.device() != device)
+    fail(caller, ": the data is on ", device, " but the queue is on ", state.device(),
+         "; use a queue of that device");
   return state;
 }
 

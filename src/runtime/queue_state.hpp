@@ -45,7 +45,9 @@ class QueueState {
   Device device() const { return device_; }
   Gpu* gpu() const { return gpu_; }
   Stream stream() const { return recording_ ? recorder_.get() : stream_; }
-  bool is_capturing() const { return recording_ != nullptr || (kind_ == Kind::foreign && gpu_->is_capturing(stream_)); }
+  bool is_capturing() const {
+    return recording_ != nullptr || (kind_ == Kind::foreign && gpu_->is_capturing(stream_));
+  }
 
   /// At least `bytes`, until the next call for the same area.
   const Buffer& scratch(Area area, std::size_t bytes);
@@ -70,10 +72,14 @@ class QueueState {
   }
 
   /// A graph being recorded will refuse to run once `storage` is gone.
-  void depend_on(const std::weak_ptr<const void>& storage);
+  template <class T>
+  void depend_on(const std::shared_ptr<T>& storage) {
+    if (recording_) recording_->storage.emplace_back(storage);
+  }
 
   void wait();
-  /// Like `wait`, for a kernel that raises the mailbox's `done`: sooner than the driver would say so.
+  /// Like `wait`, for a kernel that raises the mailbox's `done`: sooner than the driver would say
+  /// so.
   void wait_for_signal();
   void throw_if_faulted();
 

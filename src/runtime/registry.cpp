@@ -20,7 +20,9 @@ Known& known() {
 
 void check_version(const Registry& registry) {
   if (registry.abi_version != detail::kernel_abi_version) {
-    detail::fail("the table '", registry.name, "' was generated for another version of kiln; rebuild it with this version's kiln-gen");
+    detail::fail(
+        "the table '", registry.name,
+        "' was generated for another version of kiln; rebuild it with this version's kiln-gen");
   }
 }
 
@@ -28,13 +30,15 @@ void check_version(const Registry& registry) {
 
 const Kernel& Registry::at(int id) const {
   check_version(*this);
-  if (id < 0 || static_cast<std::size_t>(id) >= kernels.size()) detail::fail("the table '", name, "' has no kernel number ", id);
+  if (id < 0 || static_cast<std::size_t>(id) >= kernels.size())
+    detail::fail("the table '", name, "' has no kernel number ", id);
   return kernels[id];
 }
 
 const Kernel* Registry::find(std::string_view kernel_name) const {
   check_version(*this);
-  const auto found = std::find_if(kernels.begin(), kernels.end(), [&](const Kernel& kernel) { return kernel.name == kernel_name; });
+  const auto found = std::find_if(kernels.begin(), kernels.end(),
+                                  [&](const Kernel& kernel) { return kernel.name == kernel_name; });
   return found == kernels.end() ? nullptr : &*found;
 }
 
@@ -48,7 +52,8 @@ const Kernel& find_kernel(std::string_view name) {
   const bool qualified = colons != std::string_view::npos;
   for (const Registry* registry : registries()) {
     if (qualified && name.substr(0, colons) != registry->name) continue;
-    if (const Kernel* kernel = registry->find(qualified ? name.substr(colons + 2) : name)) return *kernel;
+    if (const Kernel* kernel = registry->find(qualified ? name.substr(colons + 2) : name))
+      return *kernel;
   }
   detail::fail("there is no kernel named '", name, "'; `kiln-bench list` shows them all");
 }
@@ -67,7 +72,9 @@ bool add_registry(const Registry& registry) {
 const Kernel& own_kernel(const std::string& name) {
   static const Registry& own = *built_in_registries().front();
   const Kernel* kernel = own.find(name);
-  if (kernel == nullptr) fail("this build of kiln lacks the kernel ", name, "; restore its row in templates/patterns.toml");
+  if (kernel == nullptr)
+    fail("this build of kiln lacks the kernel ", name,
+         "; restore its row in templates/patterns.toml");
   return *kernel;
 }
 

@@ -6,7 +6,8 @@
 namespace kiln::detail {
 
 /// With `signal`, a kernel that has reductions raises the mailbox's `done`.
-void launch_row(QueueState& queue, const Kernel& kernel, const Call& call, const Arguments& arguments, bool signal);
+void launch_row(QueueState& queue, const Kernel& kernel, const Call& call,
+                const Arguments& arguments, bool signal);
 
 /// The queue form and the short form, for arguments that are already gathered.
 void run_row(Queue* queue, const Kernel& kernel, const Arguments& arguments, bool exact);

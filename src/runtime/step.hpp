@@ -1,5 +1,5 @@
-// Steps are the small loops that prepare data. One is a struct whose call operator handles one index,
-// written once for both back ends. src/steps.cu lists them for the GPU.
+// Steps are the small loops that prepare data. One is a struct whose call operator handles one
+// index, written once for both back ends. src/steps.cu lists them for the GPU.
 #pragma once
 
 #include "common/target.hpp"
@@ -11,15 +11,18 @@ namespace kiln::detail {
 /// Null in a build without CUDA.
 const unsigned char* steps_image();
 
-/// Calls `step(i)` for each i below `count`, in any order. `cost` is about the bytes that a call touches.
+/// Calls `step(i)` for each i below `count`, in any order. `cost` is about the bytes that a call
+/// touches.
 template <class Step>
 void run_step(QueueState& queue, std::size_t count, const Step& step, std::size_t cost = 16) {
   const auto n = static_cast<abi::i64>(count);
   if (n == 0) return;
   if (queue.gpu() != nullptr) {
     constexpr int threads = 256;
-    static const Kernel kernel{.name = Step::name, .parameters = {}, .code = {.shape = {}, .image = steps_image()}};
-    launch(queue, gpu_function(*queue.gpu(), kernel, "", threads), {blocks_for(count, threads), threads}, step, n);
+    static const Kernel kernel{
+        .name = Step::name, .parameters = {}, .code = {.shape = {}, .image = steps_image()}};
+    launch(queue, gpu_function(*queue.gpu(), kernel, "", threads),
+           {blocks_for(count, threads), threads}, step, n);
     return;
   }
   queue.on_cpu([step, n, bytes = count * cost] {
@@ -47,8 +50,11 @@ T read_back(QueueState& queue, const T* from) {
 }
 
 inline bool overlap(const Range& a, const Range& b) {
-  const auto start = [](const Range& range) { return reinterpret_cast<std::uintptr_t>(range.data); };
-  return a.size > 0 && b.size > 0 && start(a) < start(b) + b.bytes() && start(b) < start(a) + a.bytes();
+  const auto start = [](const Range& range) {
+    return reinterpret_cast<std::uintptr_t>(range.data);
+  };
+  return a.size > 0 && b.size > 0 && start(a) < start(b) + b.bytes() &&
+         start(b) < start(a) + a.bytes();
 }
 
 }  // namespace kiln::detail

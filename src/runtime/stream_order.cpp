@@ -42,7 +42,8 @@ ForeignStream::~ForeignStream() {
 void ForeignStream::catch_up() {
   const std::uint64_t now = legacy_uses.load();
   if (now == seen_) return;
-  if (gpu_.is_capturing(stream_)) gpu_.synchronize(legacy_stream);  // A graph cannot wait for outside work.
+  if (gpu_.is_capturing(stream_))
+    gpu_.synchronize(legacy_stream);  // A graph cannot wait for outside work.
   else gpu_.order(stream_, legacy_stream);
   seen_ = now;
 }

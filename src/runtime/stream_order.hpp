@@ -1,5 +1,5 @@
-// Keeps callers' non-blocking streams in order with the legacy stream, on which memory comes and goes.
-// The driver does that for every other stream.
+// Keeps callers' non-blocking streams in order with the legacy stream, on which memory comes and
+// goes. The driver does that for every other stream.
 #pragma once
 
 #include <cstdint>

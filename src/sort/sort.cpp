@@ -20,23 +20,35 @@ const Kernel& kernel_for(Type key, std::size_t value_bytes) {
 }
 
 abi::u64 flip_for(Type key, Order order) {
-  const abi::u64 sign = key == Type::i32 ? abi::u64{1} << 31 : key == Type::i64 ? abi::u64{1} << 63 : 0;
+  const abi::u64 sign = key == Type::i32   ? abi::u64{1} << 31
+                        : key == Type::i64 ? abi::u64{1} << 63
+                                           : 0;
   return order == Order::descending ? ~sign : sign;
 }
 
 void check_companion(const char* caller, const char* name, const Range& keys, const Range& other) {
-  if (other.size != keys.size) fail(caller, ": there are ", keys.size, " keys but ", other.size, " ", name, "; the lengths must be equal");
-  if (keys.size > 0 && other.device != keys.device) fail(caller, ": the keys are on ", keys.device, " but the ", name, " are on ", other.device, "; copy them there first");
-  if (overlap(keys, other)) fail(caller, ": the ", name, " overlap the keys; they must be separate");
+  if (other.size != keys.size)
+    fail(caller, ": there are ", keys.size, " keys but ", other.size, " ", name,
+         "; the lengths must be equal");
+  if (keys.size > 0 && other.device != keys.device)
+    fail(caller, ": the keys are on ", keys.device, " but the ", name, " are on ", other.device,
+         "; copy them there first");
+  if (overlap(keys, other))
+    fail(caller, ": the ", name, " overlap the keys; they must be separate");
 }
 
-void run_passes(QueueState& queue, const Kernel& kernel, abi::SortJob job, std::size_t tiles, int digits) {
+void run_passes(QueueState& queue, const Kernel& kernel, abi::SortJob job, std::size_t tiles,
+                int digits) {
   Gpu& gpu = *queue.gpu();
   const GpuFunction& count = gpu_function(gpu, kernel, "_count", tuning::sort_count_threads);
   const GpuFunction& pass = gpu_function(gpu, kernel, "", tuning::sort_threads);
   const std::size_t resident = std::size_t(count.blocks_per_sm) * gpu.properties().sm_count;
-  launch(queue, count, {std::min(blocks_for(job.n, std::size_t{8} * tuning::sort_count_threads), resident), tuning::sort_count_threads}, job);
-  for (job.digit = 0; job.digit < digits; ++job.digit) launch(queue, pass, {tiles, tuning::sort_threads}, job);
+  launch(queue, count,
+         {std::min(blocks_for(job.n, std::size_t{8} * tuning::sort_count_threads), resident),
+          tuning::sort_count_threads},
+         job);
+  for (job.digit = 0; job.digit < digits; ++job.digit)
+    launch(queue, pass, {tiles, tuning::sort_threads}, job);
 }
 
 /// With `keep_keys`, it sorts a copy of them.
@@ -49,11 +61,17 @@ void sort_ranges(QueueState& queue, Range keys, Range values, Order order, bool 
   job.flip = flip_for(keys.type, order);
   job.threads = threads_for(keys.bytes() / 2);
 
-  const std::size_t tiles = blocks_for(keys.size, std::size_t{tuning::sort_threads} * tuning::sort_items(key_bytes, value_bytes));
-  const std::size_t state_bytes = queue.gpu() != nullptr ? sizeof(abi::SortState) + tiles * abi::sort_radix * (job.n < abi::wide_sort ? 4 : 8)
-                                                         : job.threads * sizeof(abi::u64[abi::sort_radix]);
+  const std::size_t tiles = blocks_for(
+      keys.size, std::size_t{tuning::sort_threads} * tuning::sort_items(key_bytes, value_bytes));
+  const std::size_t state_bytes =
+      queue.gpu() != nullptr
+          ? sizeof(abi::SortState) + tiles * abi::sort_radix * (job.n < abi::wide_sort ? 4 : 8)
+          : job.threads * sizeof(abi::u64[abi::sort_radix]);
   const std::size_t copies = keep_keys ? 2 : 1;
-  auto* scratch = static_cast<char*>(queue.scratch(Area::work, copies * padded(keys.bytes()) + padded(values.bytes()) + state_bytes).data());
+  auto* scratch = static_cast<char*>(
+      queue
+          .scratch(Area::work, copies * padded(keys.bytes()) + padded(values.bytes()) + state_bytes)
+          .data());
   job.keys[0] = keep_keys ? scratch + padded(keys.bytes()) : keys.data;
   job.keys[1] = scratch;
   job.values[0] = values.data;
@@ -80,12 +98,15 @@ void sort_ranges(QueueState& queue, Range keys, Range values, Order order, bool 
 
 void sort(Queue* queue, Range keys, const Range* values, Order order) {
   if (values != nullptr) check_companion("sort_by_key", "values", keys, *values);
-  if (keys.size > 0) sort_ranges(queue_on(queue, keys.device, "sort"), keys, values != nullptr ? *values : Range{}, order, false);
+  if (keys.size > 0)
+    sort_ranges(queue_on(queue, keys.device, "sort"), keys, values != nullptr ? *values : Range{},
+                order, false);
 }
 
 void argsort(Queue* queue, Range keys, Range indices, Order order) {
   check_companion("argsort", "indices", keys, indices);
-  if (keys.size > 0) sort_ranges(queue_on(queue, keys.device, "argsort"), keys, indices, order, true);
+  if (keys.size > 0)
+    sort_ranges(queue_on(queue, keys.device, "argsort"), keys, indices, order, true);
 }
 
 }  // namespace kiln::detail

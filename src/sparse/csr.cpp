@@ -17,13 +17,18 @@ using abi::i64;
 constexpr std::size_t most_32 = std::numeric_limits<i32>::max();
 
 void check_shape(std::size_t rows, std::size_t cols, const Range& columns, const Range& values) {
-  if (rows > most_32 || cols > most_32) fail("a sparse matrix has at most ", most_32, " rows and columns, not ", rows, " by ", cols);
-  if (columns.size != values.size) fail("a sparse matrix has ", columns.size, " column indices but ", values.size, " values; the lengths must be equal");
+  if (rows > most_32 || cols > most_32)
+    fail("a sparse matrix has at most ", most_32, " rows and columns, not ", rows, " by ", cols);
+  if (columns.size != values.size)
+    fail("a sparse matrix has ", columns.size, " column indices but ", values.size,
+         " values; the lengths must be equal");
 }
 
 void check_devices(const Range& first, std::initializer_list<Range> others) {
   for (const Range& other : others) {
-    if (other.size > 0 && other.device != first.device) fail("the arrays of a sparse matrix are on both ", first.device, " and ", other.device, "; put them on one device");
+    if (other.size > 0 && other.device != first.device)
+      fail("the arrays of a sparse matrix are on both ", first.device, " and ", other.device,
+           "; put them on one device");
   }
 }
 
@@ -39,22 +44,32 @@ skeleton::Findings inspect(QueueState& queue, const CsrArrays& arrays, const i32
   const Buffer buffer(1, sizeof(skeleton::Findings), queue.device());
   auto* findings = data_of<skeleton::Findings>(buffer);
   set_bytes(queue, findings, 0, sizeof *findings);
-  if (arrays.csr.offsets != nullptr) run_step(queue, arrays.rows() + 1, skeleton::CheckOffsets{arrays.csr, i64(arrays.entries), findings});
-  run_step(queue, arrays.entries, skeleton::CheckEntries{arrays.csr, row_indices, i64(arrays.cols), arrays.wide(), findings});
+  if (arrays.csr.offsets != nullptr)
+    run_step(queue, arrays.rows() + 1,
+             skeleton::CheckOffsets{arrays.csr, i64(arrays.entries), findings});
+  run_step(
+      queue, arrays.entries,
+      skeleton::CheckEntries{arrays.csr, row_indices, i64(arrays.cols), arrays.wide(), findings});
   const skeleton::Findings found = read_back(queue, findings);
   const int base = arrays.csr.base;
   if (found.bad_offset != 0) {
-    fail("bad CSR row offset at position ", found.bad_offset - 1, ": offsets must start at ", base, ", never fall, and end at ", arrays.entries + base);
+    fail("bad CSR row offset at position ", found.bad_offset - 1, ": offsets must start at ", base,
+         ", never fall, and end at ", arrays.entries + base);
   }
-  if (found.bad_column != 0) fail("the column of entry ", found.bad_column - 1, " is out of range: the matrix has ", arrays.cols, " columns, numbered from ", base);
-  if (found.bad_row != 0) fail("the row of entry ", found.bad_row - 1, " is out of range: the matrix has ", arrays.rows(), " rows, numbered from 0");
+  if (found.bad_column != 0)
+    fail("the column of entry ", found.bad_column - 1, " is out of range: the matrix has ",
+         arrays.cols, " columns, numbered from ", base);
+  if (found.bad_row != 0)
+    fail("the row of entry ", found.bad_row - 1, " is out of range: the matrix has ", arrays.rows(),
+         " rows, numbered from 0");
   return found;
 }
 
 std::size_t longest_row(QueueState& queue, const abi::Csr& csr) {
   const std::size_t chunks = blocks_for(csr.rows, skeleton::sum_chunk);
   const Buffer extents(chunks, sizeof(skeleton::Extent), queue.device());
-  run_step(queue, chunks, skeleton::LongestRows{csr, data_of<skeleton::Extent>(extents)}, 8 * skeleton::sum_chunk);
+  run_step(queue, chunks, skeleton::LongestRows{csr, data_of<skeleton::Extent>(extents)},
+           8 * skeleton::sum_chunk);
   return prefix_sums(queue, data_of<skeleton::Extent>(extents), chunks, false).longest;
 }
 
@@ -68,7 +83,9 @@ std::size_t Storage::bytes() const {
 
 CsrArrays checked_csr(QueueState& queue, const RawCsr& raw, bool drop_ones) {
   check_shape(raw.rows, raw.cols, raw.columns, raw.values);
-  if (raw.offsets.size != raw.rows + 1) fail("a CSR matrix of ", raw.rows, " rows needs ", raw.rows + 1, " row offsets, not ", raw.offsets.size);
+  if (raw.offsets.size != raw.rows + 1)
+    fail("a CSR matrix of ", raw.rows, " rows needs ", raw.rows + 1, " row offsets, not ",
+         raw.offsets.size);
   if (raw.base != 0 && raw.base != 1) fail("index_base is ", raw.base, "; use 0 or 1");
   check_devices(raw.offsets, {raw.columns, raw.values});
   CsrArrays arrays;
@@ -87,9 +104,12 @@ CsrArrays checked_csr(QueueState& queue, const RawCsr& raw, bool drop_ones) {
   return arrays;
 }
 
-CsrArrays csr_of_triplets(QueueState& queue, std::size_t rows, std::size_t cols, Range row_indices, Range columns, Range values, bool drop_ones, Buffer& order) {
+CsrArrays csr_of_triplets(QueueState& queue, std::size_t rows, std::size_t cols, Range row_indices,
+                          Range columns, Range values, bool drop_ones, Buffer& order) {
   check_shape(rows, cols, columns, values);
-  if (row_indices.size != values.size) fail("a sparse matrix has ", row_indices.size, " row indices but ", values.size, " values; the lengths must be equal");
+  if (row_indices.size != values.size)
+    fail("a sparse matrix has ", row_indices.size, " row indices but ", values.size,
+         " values; the lengths must be equal");
   check_devices(row_indices, {columns, values});
   const Device device = queue.device();
   const std::size_t n = values.size;
@@ -112,9 +132,11 @@ CsrArrays csr_of_triplets(QueueState& queue, std::size_t rows, std::size_t cols,
   arrays.offsets = Buffer(rows + 1, sizeof(i64), device);
   arrays.columns = Buffer(n, sizeof(i32), device);
   arrays.values = Buffer(has_values ? n : 0, size_of(values.type), device);
-  run_step(queue, rows + 1, skeleton::OffsetsOfRows{row_of_entry, from, i64(n), data_of<i64>(arrays.offsets)}, 256);
+  run_step(queue, rows + 1,
+           skeleton::OffsetsOfRows{row_of_entry, from, i64(n), data_of<i64>(arrays.offsets)}, 256);
   run_step(queue, n, skeleton::Permute{arrays.columns.data(), columns.data, from, false});
-  run_step(queue, has_values ? n : 0, skeleton::Permute{arrays.values.data(), values.data, from, arrays.wide()});
+  run_step(queue, has_values ? n : 0,
+           skeleton::Permute{arrays.values.data(), values.data, from, arrays.wide()});
   arrays.csr.offsets = arrays.offsets.data();
   arrays.csr.wide_offsets = 1;
   arrays.csr.columns = data_of<i32>(arrays.columns);
@@ -128,26 +150,34 @@ void add_tiles(QueueState& queue, Storage& storage, std::size_t entries, std::si
   if (queue.gpu() == nullptr || csr.rows == 0) return;
   constexpr std::size_t step = tuning::spmv_threads;
   const std::size_t items = csr.rows + entries;
-  const std::size_t wanted_tiles = std::size_t{tuning::tiles_per_sm} * queue.gpu()->properties().sm_count;
-  const std::size_t per_thread = blocks_for(blocks_for(items, wanted_tiles) + tuning::short_row, step);
-  csr.tile_items = std::clamp<i32>(i32(std::min<std::size_t>(per_thread, 64) * step) - tuning::short_row, tuning::least_tile_items, tuning::most_tile_items);
+  const std::size_t wanted_tiles =
+      std::size_t{tuning::tiles_per_sm} * queue.gpu()->properties().sm_count;
+  const std::size_t per_thread =
+      blocks_for(blocks_for(items, wanted_tiles) + tuning::short_row, step);
+  csr.tile_items =
+      std::clamp<i32>(i32(std::min<std::size_t>(per_thread, 64) * step) - tuning::short_row,
+                      tuning::least_tile_items, tuning::most_tile_items);
   csr.tile_count = i32(blocks_for(items, csr.tile_items));
   csr.has_split_rows = longest_row > tuning::short_row;
-  auto* tiles = storage.keep<abi::Tile>(Buffer(csr.tile_count + 1, sizeof(abi::Tile), queue.device()));
+  auto* tiles =
+      storage.keep<abi::Tile>(Buffer(csr.tile_count + 1, sizeof(abi::Tile), queue.device()));
   run_step(queue, csr.tile_count + 1, skeleton::CutTiles{csr, tiles});
   csr.tiles = tiles;
 }
 
 Storage store_csr(QueueState& queue, const CsrArrays& arrays, bool borrow) {
   Storage storage;
-  storage.operand = {{}, arrays.rows(), arrays.cols, arrays.entries, Skeleton::csr_balanced, 0, 0, {}};
+  storage.operand = {{}, arrays.rows(), arrays.cols, arrays.entries, Skeleton::csr_balanced, 0, 0,
+                     {}};
   abi::Csr& csr = storage.operand.layout.csr;
   csr = arrays.csr;
   if (!borrow) {
     const bool wide_offsets = arrays.entries > most_32;
-    auto* offsets = storage.keep<void>(Buffer(arrays.rows() + 1, wide_offsets ? 8 : 4, queue.device()));
+    auto* offsets =
+        storage.keep<void>(Buffer(arrays.rows() + 1, wide_offsets ? 8 : 4, queue.device()));
     auto* columns = storage.keep<i32>(Buffer(arrays.entries, sizeof(i32), queue.device()));
-    auto* values = storage.keep<void>(Buffer(csr.values != nullptr ? arrays.entries : 0, size_of(arrays.type), queue.device()));
+    auto* values = storage.keep<void>(
+        Buffer(csr.values != nullptr ? arrays.entries : 0, size_of(arrays.type), queue.device()));
     run_step(queue, arrays.rows() + 1, skeleton::CopyOffsets{csr, offsets, wide_offsets});
     run_step(queue, arrays.entries, skeleton::CopyEntries{csr, columns, values, arrays.wide()});
     csr = {offsets, columns, values, nullptr, csr.rows, 0, 0, wide_offsets, 0, 0, 0};

@@ -11,7 +11,9 @@ KILN_FN void move_value(void* to, i64 at, const void* from, i64 source, bool wid
   else static_cast<f32*>(to)[at] = from ? static_cast<const f32*>(from)[source] : 1;
 }
 
-KILN_FN i64 row_length(const Csr& csr, i64 row) { return row_start(csr, row + 1) - row_start(csr, row); }
+KILN_FN i64 row_length(const Csr& csr, i64 row) {
+  return row_start(csr, row + 1) - row_start(csr, row);
+}
 
 /// The row that holds an entry.
 KILN_FN i64 row_at(const Csr& csr, i64 entry) {
@@ -39,7 +41,8 @@ struct CheckOffsets {
 
   KILN_FN void operator()(i64 r) const {
     const i64 start = row_start(csr, r);
-    const bool fine = (r > 0 || start == 0) && (r < csr.rows ? start <= row_start(csr, r + 1) : start == entries);
+    const bool fine =
+        (r > 0 || start == 0) && (r < csr.rows ? start <= row_start(csr, r + 1) : start == entries);
     if (!fine) report(&findings->bad_offset, r);
   }
 };
@@ -53,12 +56,14 @@ struct CheckEntries {
   Findings* findings;
 
   KILN_FN void operator()(i64 e) const {
-    const i64 column = csr.wide_columns ? reinterpret_cast<const i64*>(csr.columns)[e] : csr.columns[e];
+    const i64 column =
+        csr.wide_columns ? reinterpret_cast<const i64*>(csr.columns)[e] : csr.columns[e];
     if (column < csr.base || column - csr.base >= cols) report(&findings->bad_column, e);
     if (rows && (rows[e] < 0 || rows[e] >= csr.rows)) report(&findings->bad_row, e);
     // Most matrices show a value other than 1 at once; the rest of their values need not be read.
     if (!csr.values || findings->not_one) return;
-    const bool one = wide ? static_cast<const f64*>(csr.values)[e] == 1 : static_cast<const f32*>(csr.values)[e] == 1;
+    const bool one = wide ? static_cast<const f64*>(csr.values)[e] == 1
+                          : static_cast<const f32*>(csr.values)[e] == 1;
     if (!one) report(&findings->not_one, e);
   }
 };
@@ -98,7 +103,8 @@ struct CutTiles {
 
   KILN_FN void operator()(i64 t) const {
     const i64 items = t * csr.tile_items;
-    const i64 row = first_where(csr.rows, [&](i64 r) { return r + row_start(csr, r + 1) >= items; });
+    const i64 row =
+        first_where(csr.rows, [&](i64 r) { return r + row_start(csr, r + 1) >= items; });
     const bool cuts = row < csr.rows && row_length(csr, row) > tuning::short_row;
     tiles[t] = {cuts ? items - row : row_start(csr, row), row};
   }

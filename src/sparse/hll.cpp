@@ -13,19 +13,27 @@ namespace tuning = skeleton::tuning;
 using abi::i32;
 using abi::i64;
 
-std::size_t places_of(const MatrixOperand& matrix) { return matrix.layout.hack_count * matrix.size; }
-std::size_t cost_per_row(std::size_t entries, std::size_t rows) { return 16 + 16 * entries / (rows + 1); }
+std::size_t places_of(const MatrixOperand& matrix) {
+  return matrix.layout.hack_count * matrix.size;
+}
+std::size_t cost_per_row(std::size_t entries, std::size_t rows) {
+  return 16 + 16 * entries / (rows + 1);
+}
 
 /// Rows beyond this length go to the overflow, which bounds both the padding and a thread's work.
 i64 longest_lane(const CsrArrays& arrays) {
   const std::size_t mean = arrays.entries / std::max<std::size_t>(arrays.rows(), 1);
-  return i64(std::clamp<std::size_t>(tuning::hll_overflow_factor * mean, tuning::hll_least_overflow, abi::absent - 1));
+  return i64(std::clamp<std::size_t>(tuning::hll_overflow_factor * mean, tuning::hll_least_overflow,
+                                     abi::absent - 1));
 }
 
 }  // namespace
 
 HllPlan::HllPlan(QueueState& queue, const CsrArrays& arrays, int hack_size)
-    : queue_(queue), arrays_(arrays), hack_size_(hack_size), hack_count_(blocks_for(arrays.rows(), hack_size)) {
+    : queue_(queue),
+      arrays_(arrays),
+      hack_size_(hack_size),
+      hack_count_(blocks_for(arrays.rows(), hack_size)) {
   const Device device = queue.device();
   const std::size_t windows = blocks_for(arrays.rows(), tuning::hll_window);
   const std::size_t padded_rows = windows * tuning::hll_window;
@@ -38,28 +46,46 @@ HllPlan::HllPlan(QueueState& queue, const CsrArrays& arrays, int hack_size)
 
   auto* lanes = data_of<abi::Lane>(lanes_);
   auto* extents = data_of<skeleton::Extent>(extents_);
-  run_step(queue, padded_rows, skeleton::MeasureRows{arrays.csr, longest_lane(arrays), data_of<abi::u16>(lengths)});
-  run_step(queue, windows, skeleton::JudgeWindows{data_of<abi::u16>(lengths), hack_size, data_of<bool>(sorts)}, 1024);
-  run_step(queue, padded_rows, skeleton::PlaceRows{data_of<abi::u16>(lengths), data_of<bool>(sorts), lanes}, 64);
-  run_step(queue, hack_count_ * hack_size, skeleton::ShapeRows{arrays.csr, lanes, data_of<skeleton::RowShape>(shapes)}, cost_per_row(arrays.entries, arrays.rows()));
-  run_step(queue, hack_count_, skeleton::ShapeHacks{arrays.csr, lanes, data_of<skeleton::RowShape>(shapes), hack_size, data_of<abi::Hack>(hacks_), extents}, 512);
+  run_step(queue, padded_rows,
+           skeleton::MeasureRows{arrays.csr, longest_lane(arrays), data_of<abi::u16>(lengths)});
+  run_step(queue, windows,
+           skeleton::JudgeWindows{data_of<abi::u16>(lengths), hack_size, data_of<bool>(sorts)},
+           1024);
+  run_step(queue, padded_rows,
+           skeleton::PlaceRows{data_of<abi::u16>(lengths), data_of<bool>(sorts), lanes}, 64);
+  run_step(queue, hack_count_ * hack_size,
+           skeleton::ShapeRows{arrays.csr, lanes, data_of<skeleton::RowShape>(shapes)},
+           cost_per_row(arrays.entries, arrays.rows()));
+  run_step(queue, hack_count_,
+           skeleton::ShapeHacks{arrays.csr, lanes, data_of<skeleton::RowShape>(shapes), hack_size,
+                                data_of<abi::Hack>(hacks_), extents},
+           512);
   total_ = prefix_sums(queue, extents, hack_count_);
 }
 
 std::size_t HllPlan::bytes() const {
   const std::size_t value = arrays_.csr.values != nullptr ? size_of(arrays_.type) : 0;
-  return lanes_.bytes() + hacks_.bytes() + padded_entries() * value + total_.index_units * abi::index_unit +
-         total_.overflow_rows * 12 + overflow_entries() * (4 + value);
+  return lanes_.bytes() + hacks_.bytes() + padded_entries() * value +
+         total_.index_units * abi::index_unit + total_.overflow_rows * 12 +
+         overflow_entries() * (4 + value);
 }
 
 Storage HllPlan::fill() && {
   if (std::max(total_.slots, total_.index_units) > i64{std::numeric_limits<abi::u32>::max()}) {
-    fail("the matrix is too large for HLL with hacks of ", hack_size_, "; use a larger hack size, or CSR");
+    fail("the matrix is too large for HLL with hacks of ", hack_size_,
+         "; use a larger hack size, or CSR");
   }
   const Device device = queue_.device();
   const std::size_t value = arrays_.csr.values != nullptr ? size_of(arrays_.type) : 0;
   Storage storage;
-  storage.operand = {{}, arrays_.rows(), arrays_.cols, arrays_.entries, Skeleton::hll, hack_size_, overflow_entries(), {}};
+  storage.operand = {{},
+                     arrays_.rows(),
+                     arrays_.cols,
+                     arrays_.entries,
+                     Skeleton::hll,
+                     hack_size_,
+                     overflow_entries(),
+                     {}};
   abi::Matrix& hll = storage.operand.layout;
   auto* hacks = storage.keep<abi::Hack>(std::move(hacks_));
   auto* overflow_rows = storage.keep<i32>(Buffer(total_.overflow_rows, sizeof(i32), device));
@@ -67,6 +93,7 @@ Storage HllPlan::fill() && {
   hll.hacks = hacks;
   hll.hack_count = i64(hack_count_);
   hll.threads_per_row = 1;
+  hll.cols = i64(arrays_.cols);
   hll.lanes = storage.keep<abi::Lane>(std::move(lanes_));
   hll.indices = storage.keep<abi::u8>(Buffer(total_.index_units, abi::index_unit, device));
   hll.values = storage.keep<void>(Buffer(padded_entries(), value, device));
@@ -78,15 +105,20 @@ Storage HllPlan::fill() && {
   hll.csr.values = storage.keep<void>(Buffer(overflow_entries(), value, device));
 
   set_bytes(queue_, overflow_offsets, 0, sizeof(i64));
-  run_step(queue_, hack_count_, skeleton::SeatHacks{arrays_.csr, hll.lanes, data_of<skeleton::Extent>(extents_), hack_size_, hacks, overflow_rows, overflow_offsets}, 128);
+  run_step(queue_, hack_count_,
+           skeleton::SeatHacks{arrays_.csr, hll.lanes, data_of<skeleton::Extent>(extents_),
+                               hack_size_, hacks, overflow_rows, overflow_offsets},
+           128);
   fill_hll(queue_, storage.operand, arrays_.csr, arrays_.wide(), true);
   add_tiles(queue_, storage, overflow_entries(), arrays_.longest_row);
   return storage;
 }
 
-void fill_hll(QueueState& queue, const MatrixOperand& matrix, const abi::Csr& from, bool wide, bool with_columns) {
+void fill_hll(QueueState& queue, const MatrixOperand& matrix, const abi::Csr& from, bool wide,
+              bool with_columns) {
   const skeleton::Conversion conversion{matrix.layout, from, matrix.size, wide, with_columns};
-  run_step(queue, places_of(matrix), skeleton::FillLanes{conversion}, cost_per_row(matrix.entries, matrix.rows));
+  run_step(queue, places_of(matrix), skeleton::FillLanes{conversion},
+           cost_per_row(matrix.entries, matrix.rows));
   run_step(queue, matrix.overflow_entries, skeleton::MoveOverflow{conversion, false}, 64);
 }
 
@@ -98,7 +130,8 @@ Buffer recover_offsets(QueueState& queue, const MatrixOperand& matrix) {
     return buffer;
   }
   set_bytes(queue, offsets + matrix.rows, 0, sizeof(i64));
-  run_step(queue, places_of(matrix) + matrix.layout.csr.rows, skeleton::RecoverLengths{matrix.layout, i64(places_of(matrix)), offsets});
+  run_step(queue, places_of(matrix) + matrix.layout.csr.rows,
+           skeleton::RecoverLengths{matrix.layout, i64(places_of(matrix)), offsets});
   prefix_sums(queue, offsets, matrix.rows + 1);
   return buffer;
 }
@@ -111,13 +144,27 @@ CsrArrays recover_csr(QueueState& queue, const MatrixOperand& matrix, Type type)
   arrays.offsets = recover_offsets(queue, matrix);
   arrays.columns = Buffer(matrix.entries, sizeof(i32), queue.device());
   arrays.values = Buffer(matrix.entries, size_of(type), queue.device());
-  arrays.csr = {arrays.offsets.data(), data_of<i32>(arrays.columns), arrays.values.data(), nullptr, i64(matrix.rows), 0, 0, 1, 0, 0, 0};
+  arrays.csr = {arrays.offsets.data(),
+                data_of<i32>(arrays.columns),
+                arrays.values.data(),
+                nullptr,
+                i64(matrix.rows),
+                0,
+                0,
+                1,
+                0,
+                0,
+                0};
   if (matrix.skeleton != Skeleton::hll) {
-    run_step(queue, matrix.entries, skeleton::CopyEntries{matrix.layout.csr, data_of<i32>(arrays.columns), arrays.values.data(), arrays.wide()});
+    run_step(queue, matrix.entries,
+             skeleton::CopyEntries{matrix.layout.csr, data_of<i32>(arrays.columns),
+                                   arrays.values.data(), arrays.wide()});
     return arrays;
   }
-  const skeleton::Conversion conversion{matrix.layout, arrays.csr, matrix.size, arrays.wide(), true};
-  run_step(queue, places_of(matrix), skeleton::RecoverEntries{conversion}, cost_per_row(matrix.entries, matrix.rows));
+  const skeleton::Conversion conversion{matrix.layout, arrays.csr, matrix.size, arrays.wide(),
+                                        true};
+  run_step(queue, places_of(matrix), skeleton::RecoverEntries{conversion},
+           cost_per_row(matrix.entries, matrix.rows));
   run_step(queue, matrix.overflow_entries, skeleton::MoveOverflow{conversion, true}, 64);
   return arrays;
 }

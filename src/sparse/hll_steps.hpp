@@ -1,5 +1,5 @@
-// Steps that turn CSR into HLL and back. A place is a lane of a hack; entries keep their order within
-// a row. See runtime/step.hpp.
+// Steps that turn CSR into HLL and back. A place is a lane of a hack; entries keep their order
+// within a row. See runtime/step.hpp.
 #pragma once
 
 #include "sparse/sum_steps.hpp"
@@ -47,7 +47,8 @@ struct JudgeWindows {
   }
 };
 
-/// Gives each row its place: in a sorted window, after all longer rows and all earlier ones as long.
+/// Gives each row its place: in a sorted window, after all longer rows and all earlier ones as
+/// long.
 struct PlaceRows {
   static constexpr const char* name = "step_PlaceRows";
   const u16* lengths;
@@ -86,8 +87,8 @@ struct ShapeRows {
     const Lane lane = lanes[place];
     const int length = lane.length == absent ? 0 : lane.length;
     const i64 start = length > 0 ? row_start(csr, row_of(place, lane)) : 0;
-    const bool next = lane.length != absent && lane.row > 0 && place > 0 && lanes[place - 1].row + 1 == lane.row &&
-                      lanes[place - 1].length == length;
+    const bool next = lane.length != absent && lane.row > 0 && place > 0 &&
+                      lanes[place - 1].row + 1 == lane.row && lanes[place - 1].length == length;
     RowShape shape{0x7fffffff, -1, length % 2 == 0, length % 3 == 0, next};
     i32 previous = 0;
     for (int k = 0; k < length; ++k) {
@@ -118,8 +119,9 @@ struct ShapeHacks {
     Extent extent{};
     for (i64 place = h * hack_size; place < (h + 1) * hack_size; ++place) {
       const RowShape shape = shapes[place];
-      all = {lesser(all.least, shape.least), greater(all.greatest, shape.greatest), all.pairs && shape.pairs,
-             all.triples && shape.triples, all.follows && (shape.follows || place == h * hack_size)};
+      all = {lesser(all.least, shape.least), greater(all.greatest, shape.greatest),
+             all.pairs && shape.pairs, all.triples && shape.triples,
+             all.follows && (shape.follows || place == h * hack_size)};
       const Lane lane = lanes[place];
       if (lane.length != absent) {
         extent.slots = greater(extent.slots, i64(lane.length));
@@ -192,7 +194,8 @@ struct FillLanes : Conversion {
     auto* wide_indices = const_cast<i32*>(indices_of<i32>(hll, hack));
     auto* narrow_indices = const_cast<u16*>(indices_of<u16>(hll, hack));
     if (hack.coding == Coding::diagonal) {
-      for (int k = lane; k < length; k += hack_size) wide_indices[k] = i32(column_at(csr, start + k) - row);
+      for (int k = lane; k < length; k += hack_size)
+        wide_indices[k] = i32(column_at(csr, start + k) - row);
       return;
     }
     for (i64 k = 0, at = lane; k < hack.width; k += hack.run, at += hack_size) {
@@ -202,15 +205,18 @@ struct FillLanes : Conversion {
     }
   }
 
-  /// Reads a few values at once, so that a line of the CSR is fetched once, not once for each value.
+  /// Reads a few values at once, so that a line of the CSR is fetched once, not once for each
+  /// value.
   template <class T>
   KILN_FN void fill_values(const Hack& hack, int lane, i64 start, int length) const {
     constexpr int batch = 8;
-    T* to = static_cast<T*>(const_cast<void*>(hll.values)) + i64(hack.first_slot) * hack_size + lane;
+    T* to =
+        static_cast<T*>(const_cast<void*>(hll.values)) + i64(hack.first_slot) * hack_size + lane;
     const T* from = static_cast<const T*>(csr.values);
     for (int first = 0; first < hack.width; first += batch) {
       T held[batch];
-      for (int k = 0; k < batch; ++k) held[k] = first + k >= length ? 0 : from ? from[start + first + k] : 1;
+      for (int k = 0; k < batch; ++k)
+        held[k] = first + k >= length ? 0 : from ? from[start + first + k] : 1;
       for (int k = 0; k < batch; ++k) {
         if (first + k < hack.width) to[i64(first + k) * hack_size] = held[k];
       }
@@ -228,8 +234,11 @@ struct MoveOverflow : Conversion {
     const i64 other = row_start(csr, hll.overflow_rows[r]) + (e - row_start(hll.csr, r));
     const Csr& from = back ? hll.csr : csr;
     const Csr& to = back ? csr : hll.csr;
-    if (with_columns) const_cast<i32*>(to.columns)[back ? other : e] = column_at(from, back ? e : other);
-    if (to.values) move_value(const_cast<void*>(to.values), back ? other : e, from.values, back ? e : other, wide);
+    if (with_columns)
+      const_cast<i32*>(to.columns)[back ? other : e] = column_at(from, back ? e : other);
+    if (to.values)
+      move_value(const_cast<void*>(to.values), back ? other : e, from.values, back ? e : other,
+                 wide);
   }
 };
 
@@ -261,7 +270,8 @@ struct RecoverEntries : Conversion {
                         : hack.coding == Coding::narrow ? hack.base + indices_of<u16>(hll, hack)[at]
                                                         : indices_of<i32>(hll, hack)[at];
       const_cast<i32*>(csr.columns)[start + k] = i32(first + k % hack.run);
-      move_value(const_cast<void*>(csr.values), start + k, hll.values, (hack.first_slot + k) * hack_size + lane, wide);
+      move_value(const_cast<void*>(csr.values), start + k, hll.values,
+                 (hack.first_slot + k) * hack_size + lane, wide);
     }
   }
 };

@@ -12,7 +12,8 @@ T* data_of(const Buffer& buffer) {
   return static_cast<T*>(buffer.data());
 }
 
-/// Returns the total of the items. With `in_place`, also replaces each by the total of those before it.
+/// Returns the total of the items. With `in_place`, also replaces each by the total of those before
+/// it.
 template <class T>
 T prefix_sums(QueueState& queue, T* items, std::size_t count, bool in_place = true) {
   if (count == 0) return T{};
@@ -20,7 +21,8 @@ T prefix_sums(QueueState& queue, T* items, std::size_t count, bool in_place = tr
   const Buffer sums(chunks, sizeof(T), queue.device());
   skeleton::SumChunks<T> step{items, static_cast<abi::i64>(count), data_of<T>(sums), false};
   run_step(queue, chunks, step, skeleton::sum_chunk * sizeof(T));
-  const T total = chunks == 1 ? read_back(queue, step.sums) : prefix_sums(queue, step.sums, chunks, in_place);
+  const T total =
+      chunks == 1 ? read_back(queue, step.sums) : prefix_sums(queue, step.sums, chunks, in_place);
   if (!in_place) return total;
   if (chunks == 1) set_bytes(queue, step.sums, 0, sizeof(T));
   step.spread = true;

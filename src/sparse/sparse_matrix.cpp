@@ -22,9 +22,11 @@ namespace {
 using abi::i32;
 using abi::i64;
 
-std::unique_ptr<SparseState> lay_out(QueueState& queue, const CsrArrays& arrays, const SparseOptions& options, bool borrow) {
+std::unique_ptr<SparseState> lay_out(QueueState& queue, const CsrArrays& arrays,
+                                     const SparseOptions& options, bool borrow) {
   auto state = std::make_unique<SparseState>();
-  static_cast<Chosen&>(*state) = (options.tune ? tune_layout : choose_layout)(queue, arrays, options, borrow);
+  static_cast<Chosen&>(*state) =
+      (options.tune ? tune_layout : choose_layout)(queue, arrays, options, borrow);
   state->storage.operand.version = std::make_shared<char>();
   state->device = queue.device();
   state->type = arrays.type;
@@ -34,11 +36,16 @@ std::unique_ptr<SparseState> lay_out(QueueState& queue, const CsrArrays& arrays,
   return state;
 }
 
-std::unique_ptr<SparseState> from_triplets(std::size_t rows, std::size_t cols, Range row_indices, Range columns, Range values, const SparseOptions& options) {
+std::unique_ptr<SparseState> from_triplets(std::size_t rows, std::size_t cols, Range row_indices,
+                                           Range columns, Range values,
+                                           const SparseOptions& options) {
   check_options(options, values.type, false);
   QueueState& queue = default_queue(row_indices.device);
   Buffer order;
-  auto state = lay_out(queue, csr_of_triplets(queue, rows, cols, row_indices, columns, values, !options.replaceable, order), options, false);
+  auto state = lay_out(
+      queue,
+      csr_of_triplets(queue, rows, cols, row_indices, columns, values, !options.replaceable, order),
+      options, false);
   state->reordered = true;
   if (options.replaceable) state->order = std::move(order);
   state->count_bytes();
@@ -47,27 +54,36 @@ std::unique_ptr<SparseState> from_triplets(std::size_t rows, std::size_t cols, R
 
 void check_replacement(const SparseState& matrix, const Range& values) {
   const MatrixOperand& operand = matrix.storage.operand;
-  if (matrix.borrowed) fail("replace_values: the matrix borrows its values; write to that array instead");
-  if (values.size != operand.entries) fail("replace_values: the matrix has ", operand.entries, " entries, not ", values.size);
+  if (matrix.borrowed)
+    fail("replace_values: the matrix borrows its values; write to that array instead");
+  if (values.size != operand.entries)
+    fail("replace_values: the matrix has ", operand.entries, " entries, not ", values.size);
   if (values.size == 0) return;
-  if (values.device != matrix.device) fail("replace_values: the values are on ", values.device, " but the matrix is on ", matrix.device, "; copy them there first");
+  if (values.device != matrix.device)
+    fail("replace_values: the values are on ", values.device, " but the matrix is on ",
+         matrix.device, "; copy them there first");
   const bool only_ones = operand.layout.values == nullptr && operand.layout.csr.values == nullptr;
   if (only_ones || (matrix.reordered && matrix.order.bytes() == 0)) {
-    fail("replace_values: ", only_ones ? "the matrix holds only ones and stores no values" : "the first order of the entries was not kept",
+    fail("replace_values: ",
+         only_ones ? "the matrix holds only ones and stores no values"
+                   : "the first order of the entries was not kept",
          "; build it with SparseOptions::replaceable");
   }
 }
 
 }  // namespace
 
-SparseCore::SparseCore(const RawCsr& csr, Source source, Device device, const SparseOptions& options) {
+SparseCore::SparseCore(const RawCsr& csr, Source source, Device device,
+                       const SparseOptions& options) {
   const bool borrow = source == Source::borrowed;
   check_options(options, csr.values.type, borrow);
   QueueState& queue = default_queue(device);
-  state_ = lay_out(queue, checked_csr(queue, csr, !borrow && !options.replaceable), options, borrow).release();
+  state_ = lay_out(queue, checked_csr(queue, csr, !borrow && !options.replaceable), options, borrow)
+               .release();
 }
 
-SparseCore::SparseCore(std::size_t rows, std::size_t cols, Range row_indices, Range columns, Range values, const SparseOptions& options)
+SparseCore::SparseCore(std::size_t rows, std::size_t cols, Range row_indices, Range columns,
+                       Range values, const SparseOptions& options)
     : state_(from_triplets(rows, cols, row_indices, columns, values, options).release()) {}
 
 SparseCore& SparseCore::operator=(SparseCore&& other) noexcept {
@@ -82,7 +98,9 @@ std::size_t SparseCore::rows() const { return state().storage.operand.rows; }
 std::size_t SparseCore::cols() const { return state().storage.operand.cols; }
 std::size_t SparseCore::nnz() const { return state().storage.operand.entries; }
 const SparseLayout& SparseCore::layout() const { return state().layout; }
-Range SparseCore::operand() const { return {&state().storage.operand, 1, state().type, state().device}; }
+Range SparseCore::operand() const {
+  return {&state().storage.operand, 1, state().type, state().device};
+}
 
 void SparseCore::replace_values(Queue* queue, Range values) {
   SparseState& matrix = state();
@@ -100,10 +118,15 @@ void SparseCore::replace_values(Queue* queue, Range values) {
   }
   if (matrix.reordered) {
     void* sorted = is_hll ? on.scratch(Area::work, values.bytes()).data() : csr_values;
-    run_step(on, values.size, skeleton::Permute{sorted, values.data, data_of<i64>(matrix.order), wide});
+    run_step(on, values.size,
+             skeleton::Permute{sorted, values.data, data_of<i64>(matrix.order), wide});
     values.data = sorted;
   }
-  if (is_hll) fill_hll(on, operand, {matrix.offsets.data(), nullptr, values.data, nullptr, i64(operand.rows), 0, 0, 1, 0, 0, 0}, wide, false);
+  if (is_hll)
+    fill_hll(
+        on, operand,
+        {matrix.offsets.data(), nullptr, values.data, nullptr, i64(operand.rows), 0, 0, 1, 0, 0, 0},
+        wide, false);
   else copy_bytes(on, csr_values, values.data, values.bytes());
 }
 
@@ -112,13 +135,16 @@ SparseCore SparseCore::transposed(const SparseOptions& options) const {
   const Device device = matrix.device;
   const std::size_t n = nnz();
   if (options.replaceable && matrix.reordered && matrix.order.bytes() == 0 && n > 0) {
-    fail("transposed: the first order of the entries was not kept; build the matrix with SparseOptions::replaceable");
+    fail(
+        "transposed: the first order of the entries was not kept; build the matrix with "
+        "SparseOptions::replaceable");
   }
   QueueState& queue = default_queue(device);
   const CsrArrays arrays = recover_csr(queue, matrix.storage.operand, matrix.type);
   const Buffer row_indices(n, sizeof(i32), device);
   run_step(queue, n, skeleton::RowsOfEntries{arrays.csr, data_of<i32>(row_indices)}, 64);
-  auto flipped = from_triplets(cols(), rows(), {arrays.columns.data(), n, Type::i32, device}, {row_indices.data(), n, Type::i32, device},
+  auto flipped = from_triplets(cols(), rows(), {arrays.columns.data(), n, Type::i32, device},
+                               {row_indices.data(), n, Type::i32, device},
                                {arrays.values.data(), n, matrix.type, device}, options);
   if (options.replaceable && matrix.reordered) {
     i64* order = data_of<i64>(flipped->order);
@@ -129,7 +155,8 @@ SparseCore SparseCore::transposed(const SparseOptions& options) const {
 
 void SparseCore::download(std::int64_t* offsets, std::int32_t* columns, void* values) const {
   const Device device = state().device;
-  const CsrArrays arrays = recover_csr(default_queue(device), state().storage.operand, state().type);
+  const CsrArrays arrays =
+      recover_csr(default_queue(device), state().storage.operand, state().type);
   detail::download({arrays.offsets.data(), rows() + 1, Type::i64, device}, offsets, rows() + 1);
   detail::download({arrays.columns.data(), nnz(), Type::i32, device}, columns, nnz());
   detail::download({arrays.values.data(), nnz(), state().type, device}, values, nnz());

@@ -21,7 +21,9 @@ struct CsrArrays {
   std::size_t rows() const { return csr.rows; }
   bool wide() const { return type == Type::f64; }
   /// In kiln's own CSR.
-  std::size_t bytes() const { return 4 * (rows() + 1) + entries * (4 + (csr.values != nullptr ? size_of(type) : 0)); }
+  std::size_t bytes() const {
+    return 4 * (rows() + 1) + entries * (4 + (csr.values != nullptr ? size_of(type) : 0));
+  }
 };
 
 /// A matrix in one layout.
@@ -42,7 +44,8 @@ struct Storage {
 CsrArrays checked_csr(QueueState& queue, const RawCsr& raw, bool drop_ones);
 
 /// Sorts checked triplets by row. `order` says where each entry came from.
-CsrArrays csr_of_triplets(QueueState& queue, std::size_t rows, std::size_t cols, Range row_indices, Range columns, Range values, bool drop_ones, Buffer& order);
+CsrArrays csr_of_triplets(QueueState& queue, std::size_t rows, std::size_t cols, Range row_indices,
+                          Range columns, Range values, bool drop_ones, Buffer& order);
 
 /// Zero-based, with 64-bit offsets and explicit values.
 CsrArrays recover_csr(QueueState& queue, const MatrixOperand& matrix, Type type);
@@ -76,6 +79,7 @@ class HllPlan {
 };
 
 /// Writes the values of `from`, and with `with_columns` its columns, into an HLL matrix.
-void fill_hll(QueueState& queue, const MatrixOperand& matrix, const abi::Csr& from, bool wide, bool with_columns);
+void fill_hll(QueueState& queue, const MatrixOperand& matrix, const abi::Csr& from, bool wide,
+              bool with_columns);
 
 }  // namespace kiln::detail

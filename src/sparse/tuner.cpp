@@ -9,7 +9,8 @@
 namespace kiln::detail {
 namespace {
 
-std::vector<SparseOptions> candidates(const CsrArrays& arrays, const SparseOptions& given, bool on_gpu, bool borrow) {
+std::vector<SparseOptions> candidates(const CsrArrays& arrays, const SparseOptions& given,
+                                      bool on_gpu, bool borrow) {
   constexpr std::size_t hopeless_per_lane = 4096;
   const bool may_csr = given.format != Format::hll && given.hack_size == 0;
   const bool may_hll = given.format != Format::csr && !given.balanced && !borrow;
@@ -21,10 +22,12 @@ std::vector<SparseOptions> candidates(const CsrArrays& arrays, const SparseOptio
       for (int threads = 1; threads <= (on_gpu ? 8 : 1); threads *= 2) {
         if (allows(given.threads_per_row, threads)) all.push_back({Format::hll, size, threads});
       }
-    } else if (kernel.code.skeleton == Skeleton::csr_balanced && may_csr && given.threads_per_row == 0) {
+    } else if (kernel.code.skeleton == Skeleton::csr_balanced && may_csr &&
+               given.threads_per_row == 0) {
       all.push_back({Format::csr, 0, 0, true});
-    } else if (kernel.code.skeleton == Skeleton::csr_lanes && may_csr && on_gpu && !given.balanced &&
-               allows(given.threads_per_row, size) && arrays.longest_row < hopeless_per_lane * size) {
+    } else if (kernel.code.skeleton == Skeleton::csr_lanes && may_csr && on_gpu &&
+               !given.balanced && allows(given.threads_per_row, size) &&
+               arrays.longest_row < hopeless_per_lane * size) {
       all.push_back({Format::csr, 0, size});
     }
   }
@@ -33,15 +36,18 @@ std::vector<SparseOptions> candidates(const CsrArrays& arrays, const SparseOptio
 }
 
 /// The least time of several replays of a few products; a graph keeps the launches out of it.
-double seconds_for(Queue& queue, const MatrixOperand& matrix, Type type, const Range& x, const Range& y) {
+double seconds_for(Queue& queue, const MatrixOperand& matrix, Type type, const Range& x,
+                   const Range& y) {
   const std::uint64_t one = type == Type::f64 ? bits_of(1.0) : bits_of(1.0F);
   const Range number{nullptr, 0, type, {}};
   const Graph products = queue.capture([&] {
     for (int k = 0; k < 8; ++k) {
       run(queue, spmv_kernels(type).front(),
-          {Access::argument({ArgumentKind::matrix, {const_cast<MatrixOperand*>(&matrix), 1, type, x.device}}),
+          {Access::argument(
+               {ArgumentKind::matrix, {const_cast<MatrixOperand*>(&matrix), 1, type, x.device}}),
            Access::argument({ArgumentKind::read, x}), Access::argument({ArgumentKind::write, y}),
-           Access::argument({ArgumentKind::value, number, one}), Access::argument({ArgumentKind::value, number, 0})});
+           Access::argument({ArgumentKind::value, number, one}),
+           Access::argument({ArgumentKind::value, number, 0})});
     }
   });
   double best = highest<double>;
@@ -49,14 +55,16 @@ double seconds_for(Queue& queue, const MatrixOperand& matrix, Type type, const R
     const auto start = std::chrono::steady_clock::now();
     products.replay();
     queue.wait();
-    best = std::min(best, std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count());
+    best = std::min(
+        best, std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count());
   }
   return best;
 }
 
 }  // namespace
 
-Chosen tune_layout(QueueState& queue, const CsrArrays& arrays, const SparseOptions& options, bool borrow) {
+Chosen tune_layout(QueueState& queue, const CsrArrays& arrays, const SparseOptions& options,
+                   bool borrow) {
   const Device device = queue.device();
   const Buffer x(arrays.cols, size_of(arrays.type), device);
   const Buffer y(arrays.rows(), size_of(arrays.type), device);
@@ -68,7 +76,8 @@ Chosen tune_layout(QueueState& queue, const CsrArrays& arrays, const SparseOptio
   for (const SparseOptions& candidate : all) {
     Chosen trial = choose_layout(queue, arrays, candidate, borrow);
     trial.storage.operand.version = std::make_shared<char>();
-    const double seconds = seconds_for(timer, trial.storage.operand, arrays.type, {x.data(), arrays.cols, arrays.type, device},
+    const double seconds = seconds_for(timer, trial.storage.operand, arrays.type,
+                                       {x.data(), arrays.cols, arrays.type, device},
                                        {y.data(), arrays.rows(), arrays.type, device});
     if (seconds < best_seconds) {
       best = std::move(trial);

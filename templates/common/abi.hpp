@@ -17,15 +17,15 @@ static_assert(sizeof(i64) == 8, "kiln needs an LP64 platform");
 /// What every kernel of a row receives beside the row's own operands.
 struct Launch {
   i64 n;
-  void* scratch;     ///< Holds anything when the kernel starts.
-  u32* counters;     ///< Zero when the kernel starts; the kernel leaves them zero.
-  u64* status;       ///< Tagged look-back words: see cuda/look_back.cuh.
-  i64 status_words;  ///< All that `status` holds, whether this launch needs them or not.
-  u32* done;         ///< If set, a word in host memory to raise once the results are written.
+  void* scratch;        ///< Holds anything when the kernel starts.
+  u32* counters;        ///< Zero when the kernel starts; the kernel leaves them zero.
+  u64* status;          ///< Tagged look-back words: see cuda/look_back.cuh.
+  i64 status_words;     ///< All that `status` holds, whether this launch needs them or not.
+  u32* done;            ///< If set, a word in host memory to raise once the results are written.
   const void* program;  ///< CPU: the instructions of an interpreted chain.
-  i32 threads;       ///< CPU: how many threads to ask for.
-  bool aligned;      ///< GPU: every vector starts on a 16-byte boundary.
-  bool streaming;    ///< CPU: the outputs are too large to be worth caching.
+  i32 threads;          ///< CPU: how many threads to ask for.
+  bool aligned;         ///< GPU: every vector starts on a 16-byte boundary.
+  bool streaming;       ///< CPU: the outputs are too large to be worth caching.
 };
 
 /// Where a run of rows and entries starts: see cuda/csr_balanced.cuh.
@@ -33,6 +33,9 @@ struct Tile {
   i64 entry;
   i64 row;
 };
+
+/// Of `Launch::counters`, for each tile of a matrix with split rows.
+constexpr int relay_bytes = 48;
 
 struct Csr {
   const void* offsets;
@@ -83,6 +86,7 @@ struct Matrix {
   const void* values;  ///< Null if every value is 1.
   i64 hack_count;
   i64 threads_per_row;
+  i64 cols;  ///< HLL only.
 };
 
 struct SortJob {
@@ -96,7 +100,8 @@ struct SortJob {
 };
 
 constexpr int sort_radix = 256;
-/// From this many keys on, a status word has 64 bits: with a tile's padding, 30 would not count them.
+/// From this many keys on, a status word has 64 bits: with a tile's padding, 30 would not count
+/// them.
 constexpr i64 wide_sort = (i64(1) << 30) - (1 << 16);
 
 struct SortState {

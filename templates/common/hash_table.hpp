@@ -51,32 +51,54 @@ class Prober {
   };
 
   KILN_FN explicit Prober(const HashTable& table)
-      : slots_(static_cast<Entry*>(table.slots)), counts_(table.counts), buckets_(u32(table.buckets)) {}
+      : slots_(static_cast<Entry*>(table.slots)),
+        counts_(table.counts),
+        buckets_(u32(table.buckets)) {}
 
-  KILN_FN const Entry* home(Word key) const { return bucket_at(Hash::of(key, buckets_).home); }
+  /// A place in a key's probe sequence.
+  struct Cursor {
+    Hashed hashed;
+    u32 bucket;
+    u32 visited;
+  };
 
-  /// `Changing` says that other threads may be writing to the table.
-  template <bool Changing>
-  KILN_FN Search search(Word key) const {
-    Search result{};
-    if (key >= Entry::erased) {
-      scan<Changing, 1>(bucket_at(buckets_) + (key - Entry::erased), stored(key), result);
-      return result;
-    }
+  KILN_FN Cursor start(Word key) const {
     const Hashed hashed = Hash::of(key, buckets_);
-    u32 bucket = hashed.home;
-    for (u32 visited = 1;; ++visited) {
-      scan<Changing, Size>(bucket_at(bucket), key, result);
-      if (result.match || result.open || visited == buckets_) return result;
-      bucket = Probing::next(bucket, hashed, visited, buckets_);
+    return {hashed, hashed.home, 1};
+  }
+  KILN_FN const Entry* address(const Cursor& at) const { return bucket_at(at.bucket); }
+  KILN_FN bool is_last(const Cursor& at) const { return at.visited == buckets_; }
+  KILN_FN void advance(Cursor& at) const {
+    at.bucket = Probing::next(at.bucket, at.hashed, at.visited++, buckets_);
+  }
+
+  /// Looks at one bucket. `Changing` says that other threads may be writing to the table.
+  template <bool Changing>
+  KILN_FN void visit(Word key, const Cursor& at, Search& result) const {
+    if (key < Entry::erased) return scan<Changing, Size>(bucket_at(at.bucket), key, result);
+    scan<Changing, 1>(bucket_at(buckets_) + (key - Entry::erased), stored(key), result);
+    result.open = true;
+  }
+
+  template <bool Changing>
+  KILN_FN Search search(Word key, Cursor at) const {
+    for (Search result{};; advance(at)) {
+      visit<Changing>(key, at, result);
+      if (result.match || result.open || is_last(at)) return result;
     }
   }
 
-  /// Every retry follows another thread's successful claim, so the slots bound the loop.
-  KILN_FN void insert(Entry entry, const HashJob& job, HashTally& tally) const {
+  template <bool Changing>
+  KILN_FN Search search(Word key) const {
+    return search<Changing>(key, start(key));
+  }
+
+  /// `from` may skip buckets that were seen full of other keys. Every retry follows another
+  /// thread's successful claim, so the slots bound the loop.
+  KILN_FN void insert(Entry entry, Cursor from, const HashJob& job, HashTally& tally) const {
     while (true) {
       const bool full = job.limit && Memory::load(&counts_->size) >= job.limit;
-      const Search found = search<true>(entry.key);
+      const Search found = search<true>(entry.key, from);
       if (found.match) return merge(found.match, entry.value, job);
       if (full || !found.vacancy) {
         ++tally.rejected;
@@ -101,7 +123,7 @@ class Prober {
   KILN_FN void erase(Word key, HashTally& tally) const {
     const Search found = search<true>(key);
     if (!found.match) return;
-    const bool to_empty = found.open || key >= Entry::erased;
+    const bool to_empty = found.open;
     if (Memory::replace(&found.match->key, stored(key), to_empty ? Entry::empty : Entry::erased)) {
       ++tally.entries;
       tally.slots += to_empty;
@@ -141,7 +163,8 @@ class Prober {
 
   static KILN_FN bool claim(Entry* slot, Entry seen, Entry entry) {
     if constexpr (sizeof(Entry) == 8) {
-      return Memory::replace(reinterpret_cast<u64*>(slot), bit_cast<u64>(seen), bit_cast<u64>(entry));
+      return Memory::replace(reinterpret_cast<u64*>(slot), bit_cast<u64>(seen),
+                             bit_cast<u64>(entry));
     } else {
       if (!Memory::replace(&slot->key, seen.key, entry.key)) return false;
       Memory::store(&slot->value, entry.value);
@@ -185,8 +208,8 @@ class Prober {
       while (true) {
         const Word before = Memory::load(&slot->value);
         const T held = bit_cast<T>(Bits<T>(before));
-        const Word after =
-            bit_cast<Bits<T>>(how == Merge::min ? op::minimum(held, term) : op::maximum(held, term));
+        const Word after = bit_cast<Bits<T>>(how == Merge::min ? op::minimum(held, term)
+                                                               : op::maximum(held, term));
         if (after == before || Memory::replace(&slot->value, before, after)) return;
       }
     }
@@ -214,7 +237,8 @@ struct Batch {
 
   /// False for the free slots of a table that is being rehashed.
   KILN_FN bool holds(i64 i) const {
-    return !job.pairs || job.cursors || static_cast<const Slot<Word>*>(job.pairs)[i].key < Slot<Word>::erased;
+    return !job.pairs || job.cursors ||
+           static_cast<const Slot<Word>*>(job.pairs)[i].key < Slot<Word>::erased;
   }
 
   /// The key in slot i of a whole table, whose last two slots belong to the marker keys.

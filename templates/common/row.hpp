@@ -68,7 +68,9 @@ struct Accumulator {
   }
 
   KILN_FN void add(const typename Row::Out& out) {
-    each([&](auto op, auto total, auto term) { totals.*total = op.apply(totals.*total, out.*term); });
+    each([&](auto op, auto total, auto term) {
+      totals.*total = op.apply(totals.*total, out.*term);
+    });
   }
 
   KILN_FN void merge(const Accumulator& other) {

@@ -27,8 +27,8 @@ constexpr int reduce_blocks_per_sm = 4;
 
 // ---- Scan and select on the GPU
 
-/// A tile waits for its predecessors in shared memory, so throughput follows the bytes that an SM can
-/// hold. Five tiles of 44 KB fill it, and each stays below the 48 KB that needs no opt-in.
+/// A tile waits for its predecessors in shared memory, so throughput follows the bytes that an SM
+/// can hold. Five tiles of 44 KB fill it, and each stays below the 48 KB that needs no opt-in.
 constexpr int scan_threads = 256;
 constexpr int scan_packs = 11;
 constexpr int select_threads = 256;
@@ -72,39 +72,45 @@ constexpr u64 hll_least_overflow = 32;
 
 /// Threads, and balanced tiles, that keep an SM busy.
 constexpr int threads_per_sm = 1536;
-constexpr int tiles_per_sm = 4;
+constexpr int tiles_per_sm = 6;
 /// Below this a product is bound by latency, and CSR has the shorter chain of dependent loads.
-constexpr int gpu_least_hll_entries = 1'500'000;
+constexpr int gpu_least_hll_entries = 800'000;
 constexpr int cpu_least_hll_entries = 2000;
-/// A warp; and two AVX-512 vectors of f64.
-constexpr int gpu_hack_size = 32;
-constexpr int cpu_hack_size = 16;
+/// A warp; and four AVX-512 vectors of f64, which share the cost of starting a hack.
+constexpr int hack_size = 32;
 /// HLL is never chosen if it is this much larger than CSR, or if this much of it is CSR anyway.
-constexpr u64 hll_most_percent = 120;
-constexpr u64 hll_most_overflow_percent = 20;
+constexpr u64 hll_most_percent = 124;
+constexpr u64 gpu_most_overflow_percent = 20;
+constexpr u64 cpu_most_overflow_percent = 60;
 /// HLL adds threads to each row until the grid is this many times what the GPU holds.
-constexpr u64 hll_waves = 1;
+constexpr u64 hll_waves = 2;
 /// The balanced kernel takes over when the longest row has more entries than this for each thread.
 constexpr int csr_most_per_lane = 16;
 
 // ---- Hash tables
 
 constexpr int hash_threads = 256;
-/// A large batch is split into this many ranges of buckets, so that the range being written is in L2.
+/// A large batch is split into this many ranges of buckets, so that the range being written is in
+/// L2.
 constexpr int hash_parts = 256;
+/// Keys for each thread of a partitioned insert. A block waits for its unluckiest thread, and
+/// several keys each even that out.
+constexpr int hash_items = 4;
 /// They take what did not fit its part, which is little unless the keys are skewed.
 constexpr int hash_spill_blocks = 2048;
 constexpr int partition_threads = 512;
 constexpr int partition_bytes = 32 * 1024;
-/// Keys whose buckets a CPU thread has asked for ahead of time: about its line-fill buffers.
-constexpr int hash_prefetch = 16;
+/// Keys that a CPU thread probes together: the first one's bucket arrives while the rest are asked
+/// for.
+constexpr int hash_group = 128;
 
 // ---- The CPU
 
 /// Elements evaluated at once: their results stay in L1 until the sink has taken them.
 constexpr int cpu_block = 256;
-/// How far ahead inputs are requested: a page of f32.
+/// How far ahead inputs are requested: a page of f32 for a map, half that for a matrix's values.
 constexpr i64 cpu_blocks_ahead = 4;
+constexpr i64 cpu_bytes_ahead = 2048;
 /// Independent accumulators of a reduction: enough to hide the latency of a vector add.
 constexpr int cpu_lanes = 64;
 /// Work is cut into chunks by its size alone, so that no result depends on the number of threads.
@@ -112,8 +118,8 @@ constexpr int cpu_chunks = 1024;
 constexpr int cpu_least_chunk = 4096;
 /// The results of one scan or select tile wait in L2 for the tile's prefix.
 constexpr int cpu_tile_bytes = 64 * 1024;
-/// Work on fewer bytes than this takes one thread; anything larger takes all. No team is in between,
-/// because libgomp ends and restarts threads whenever the team's size changes.
+/// Work on fewer bytes than this takes one thread; anything larger takes all. No team is in
+/// between, because libgomp ends and restarts threads whenever the team's size changes.
 constexpr int cpu_parallel_bytes = 128 * 1024;
 /// Outputs beyond this size bypass the cache, which saves reading them before they are written.
 constexpr int cpu_streaming_bytes = 32 << 20;

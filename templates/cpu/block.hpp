@@ -31,7 +31,8 @@ inline void parallel_for(int threads, i64 count, F f) {
   for (i64 k = 0; k < count; ++k) f(k);
 }
 
-/// Runs `work(chunk)`, which returns that chunk's totals, and finishes the row with their sum in order.
+/// Runs `work(chunk)`, which returns that chunk's totals, and finishes the row with their sum in
+/// order.
 template <class Row, class Work>
 inline void run_chunks(const Launch& launch, const Row& row, i64 chunks, Work work) {
   if constexpr (HasTotals<Row>) {

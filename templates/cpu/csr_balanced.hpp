@@ -1,5 +1,5 @@
-// CSR product. Rows are dealt into chunks of equal work, counting entries and rows alike. One thread
-// sums a whole row, so the thread count changes no bits.
+// CSR product. Rows are dealt into chunks of equal work, counting entries and rows alike. One
+// thread sums a whole row, so the thread count changes no bits.
 #pragma once
 
 #include "common/sparse.hpp"
@@ -24,7 +24,8 @@ KILN_FN T row_product(const Csr& csr, const T* x, i64 entry, i64 end) {
   if (Stride == 1 && vector_bytes > 16 && end - entry >= 2 * S::lanes) {
     typename S::Values sums{};
     for (; entry + S::lanes <= end; entry += S::lanes) {
-      const auto terms = S::gather(x, S::indices(csr.columns + entry) - csr.base, 0, typename S::Indices{} + 1);
+      const auto terms =
+          S::gather(x, S::indices(csr.columns + entry) - csr.base, 0, typename S::Indices{} + 1);
       if constexpr (HasValues) sums += load_vector<typename S::Values>(values + entry) * terms;
       else sums += terms;
     }
@@ -46,7 +47,8 @@ inline void csr_chunk(const Row row, i64 chunk, i64 chunks, Accumulator<Row>& su
   const i64 work = csr.rows + row_start(csr, csr.rows);
   const auto boundary = [&](i64 c) {
     if (c == 0 || c == chunks) return c == 0 ? 0 : csr.rows;
-    return first_where(csr.rows, [&, goal = work * c / chunks](i64 r) { return r + row_start(csr, r) >= goal; });
+    return first_where(
+        csr.rows, [&, goal = work * c / chunks](i64 r) { return r + row_start(csr, r) >= goal; });
   };
   const auto run = [&, last = boundary(chunk + 1)]<int Stride, bool HasValues>() {
     i64 r = boundary(chunk);

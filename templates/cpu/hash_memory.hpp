@@ -14,7 +14,8 @@ struct HostMemory {
     Bucket<Word, Count> bucket;
     KILN_UNROLL
     for (int k = 0; k < Count; ++k) {
-      if constexpr (Changing && Threaded) bucket.slots[k] = {load(&first[k].key), load(&first[k].value)};
+      if constexpr (Changing && Threaded)
+        bucket.slots[k] = {load(&first[k].key), load(&first[k].value)};
       else bucket.slots[k] = first[k];
     }
     return bucket;
@@ -33,14 +34,17 @@ struct HostMemory {
   template <class Word>
   static KILN_FN bool replace(Word* word, Word expected, Word value) {
     if constexpr (Threaded) {
-      return __atomic_compare_exchange_n(word, &expected, value, false, __ATOMIC_ACQ_REL, __ATOMIC_ACQUIRE);
+      return __atomic_compare_exchange_n(word, &expected, value, false, __ATOMIC_ACQ_REL,
+                                         __ATOMIC_ACQUIRE);
     } else {
       __builtin_memcpy(word, &value, sizeof value);
       return true;
     }
   }
 
-  static KILN_FN u64 add(u64* word, u64 term) { return __atomic_fetch_add(word, term, __ATOMIC_ACQ_REL); }
+  static KILN_FN u64 add(u64* word, u64 term) {
+    return __atomic_fetch_add(word, term, __ATOMIC_ACQ_REL);
+  }
 
   template <class T, class Word>
   static KILN_FN void accumulate(Word* word, T term) {

@@ -1,7 +1,8 @@
 // Hands a running total from tile to tile, in order, so that a scan or select reads its input once.
 //
-// Threads draw tiles from a counter, so a tile only waits for tiles that are already being worked on.
-// Tiles have a fixed size and the total passes through each in turn: the thread count changes no bits.
+// Threads draw tiles from a counter, so a tile only waits for tiles that are already being worked
+// on. Tiles have a fixed size and the total passes through each in turn: the thread count changes
+// no bits.
 #pragma once
 
 #include <sched.h>
@@ -47,7 +48,8 @@ class LookBack {
 };
 
 template <class Row>
-constexpr int tile_size = tuning::cpu_tile_bytes / sizeof(typename Row::Out) / tuning::cpu_block * tuning::cpu_block;
+constexpr int tile_size =
+    tuning::cpu_tile_bytes / sizeof(typename Row::Out) / tuning::cpu_block * tuning::cpu_block;
 
 }  // namespace KILN_TARGET
 }  // namespace kiln::skeleton

@@ -1,5 +1,5 @@
-// Map and map-reduce. The input is cut into chunks by its length alone, and each chunk is reduced in
-// a fixed number of lanes, so a result has the same bits at any thread count.
+// Map and map-reduce. The input is cut into chunks by its length alone, and each chunk is reduced
+// in a fixed number of lanes, so a result has the same bits at any thread count.
 #pragma once
 
 #include "cpu/pack.hpp"
@@ -8,19 +8,22 @@ namespace kiln::skeleton {
 inline namespace KILN_TARGET {
 
 template <class Row>
-KILN_FN void add_block(Accumulator<Row> (&lanes)[tuning::cpu_lanes], const typename Row::Out* out, int count) {
+KILN_FN void add_block(Accumulator<Row> (&lanes)[tuning::cpu_lanes], const typename Row::Out* out,
+                       int count) {
   int k = 0;
   for (; k + tuning::cpu_lanes <= count; k += tuning::cpu_lanes) {
     for (int lane = 0; lane < tuning::cpu_lanes; ++lane) lanes[lane].add(out[k + lane]);
   }
-  for (int lane = 0; lane < int(u32(count) % tuning::cpu_lanes); ++lane) lanes[lane].add(out[k + lane]);
+  for (int lane = 0; lane < int(u32(count) % tuning::cpu_lanes); ++lane)
+    lanes[lane].add(out[k + lane]);
 }
 
 /// Asks for a later block's inputs. The hardware's own prefetch stops at every page boundary.
 template <class Row>
 KILN_FN void prefetch_block(const Row& row, i64 first) {
   row.each_input([&](auto* data, auto) {
-    for (int k = 0; k < tuning::cpu_block; k += line_bytes / sizeof *data) __builtin_prefetch(data + first + k, 0, 2);
+    for (int k = 0; k < tuning::cpu_block; k += line_bytes / sizeof *data)
+      __builtin_prefetch(data + first + k, 0, 2);
   });
 }
 
@@ -32,7 +35,8 @@ inline Accumulator<Row> map_chunk(const Row row, i64 begin, i64 end, bool stream
   for (auto& lane : lanes) lane = lane.identity();
   for (i64 first = begin; first < end; first += block) {
     const int count = int(lesser(end - first, i64(block)));
-    if (first + (tuning::cpu_blocks_ahead + 1) * block <= end) prefetch_block(row, first + tuning::cpu_blocks_ahead * block);
+    if (first + (tuning::cpu_blocks_ahead + 1) * block <= end)
+      prefetch_block(row, first + tuning::cpu_blocks_ahead * block);
     evaluate(row, first, count, out);
     store(row, first, count, out, streaming);
     add_block(lanes, out, count);
@@ -47,7 +51,8 @@ inline Accumulator<Row> map_chunk(const Row row, i64 begin, i64 end, bool stream
 template <class Row>
 inline void map(const Launch& launch, Row row) {
   row.resolve();
-  const i64 size = tuning::cpu_least_chunk * divide_up(launch.n + 1, i64(tuning::cpu_chunks) * tuning::cpu_least_chunk);
+  const i64 size = tuning::cpu_least_chunk *
+                   divide_up(launch.n + 1, i64(tuning::cpu_chunks) * tuning::cpu_least_chunk);
   run_chunks(launch, row, divide_up(launch.n, size), [&](i64 chunk) {
     return map_chunk(row, chunk * size, lesser(launch.n, (chunk + 1) * size), launch.streaming);
   });

@@ -69,8 +69,10 @@ KILN_FN void store_member(T* to, const Out* out, Member member, int count, bool 
 }
 
 template <class Row>
-KILN_FN void store(const Row& row, i64 first, int count, const typename Row::Out* out, bool streaming) {
-  row.each_output([&](auto* data, auto member) { store_member(data + first, out, member, count, streaming); });
+KILN_FN void store(const Row& row, i64 first, int count, const typename Row::Out* out,
+                   bool streaming) {
+  row.each_output(
+      [&](auto* data, auto member) { store_member(data + first, out, member, count, streaming); });
 }
 
 }  // namespace KILN_TARGET

@@ -13,8 +13,11 @@ KILN_FN V shift_up(V v, V fill) {
   constexpr int d = Distance;
   constexpr int lanes = sizeof(V) / sizeof(v[0]);
   if constexpr (lanes == 2) return __builtin_shufflevector(fill, v, 0, 2);
-  else if constexpr (lanes == 4) return __builtin_shufflevector(fill, v, 4 - d, 5 - d, 6 - d, 7 - d);
-  else return __builtin_shufflevector(fill, v, 8 - d, 9 - d, 10 - d, 11 - d, 12 - d, 13 - d, 14 - d, 15 - d);
+  else if constexpr (lanes == 4)
+    return __builtin_shufflevector(fill, v, 4 - d, 5 - d, 6 - d, 7 - d);
+  else
+    return __builtin_shufflevector(fill, v, 8 - d, 9 - d, 10 - d, 11 - d, 12 - d, 13 - d, 14 - d,
+                                   15 - d);
 }
 
 template <class Op, class V>

@@ -16,7 +16,10 @@ class BinWriter {
 
  public:
   BinWriter(void* target, const u64* starts, bool streaming)
-      : target_(static_cast<T*>(target)), starts_(starts), skew_(u64(target) / sizeof(T)), streaming_(streaming) {}
+      : target_(static_cast<T*>(target)),
+        starts_(starts),
+        skew_(u64(target) / sizeof(T)),
+        streaming_(streaming) {}
 
   KILN_FN void put(u32 bin, u64 place, T value) {
     const u64 slot = (place + skew_) % per_batch;
@@ -25,7 +28,8 @@ class BinWriter {
   }
 
   void finish(const u64* ends) {
-    for (u32 bin = 0; bin < sort_radix; ++bin) flush(bin, ends[bin], (ends[bin] + skew_) % per_batch);
+    for (u32 bin = 0; bin < sort_radix; ++bin)
+      flush(bin, ends[bin], (ends[bin] + skew_) % per_batch);
     finish_streaming();
   }
 
@@ -50,7 +54,8 @@ class BinWriter {
 };
 
 template <class Key, class Value>
-inline void scatter_stretch(const SortJob& job, int from, Digit<Key> digit, i64 begin, i64 end, const u64* starts) {
+inline void scatter_stretch(const SortJob& job, int from, Digit<Key> digit, i64 begin, i64 end,
+                            const u64* starts) {
   using B = Bits<Key>;
   using Payload = Choose<value_bytes<Value> == 0, u32, Value>;
   const bool streaming = job.n * i64(sizeof(B)) >= tuning::cpu_streaming_bytes / 8;
@@ -66,18 +71,19 @@ inline void scatter_stretch(const SortJob& job, int from, Digit<Key> digit, i64 
     for (int k = 0; k < count; ++k) {
       const u64 place = places[bins[k]]++;
       key_writer.put(bins[k], place, keys[first + k]);
-      if constexpr (value_bytes<Value> > 0) {
+      if constexpr (value_bytes < Value >> 0) {
         value_writer.put(bins[k], place, static_cast<const Value*>(job.values[from])[first + k]);
       }
     }
   }
   key_writer.finish(places);
-  if constexpr (value_bytes<Value> > 0) value_writer.finish(places);
+  if constexpr (value_bytes < Value >> 0) value_writer.finish(places);
 }
 
 /// Counts one digit of a stretch, and returns the bits in which its ranks differ from `reference`.
 template <class Key, class B>
-inline B count_stretch(const B* keys, i64 begin, i64 end, Digit<Key> digit, B reference, u64* counts) {
+inline B count_stretch(const B* keys, i64 begin, i64 end, Digit<Key> digit, B reference,
+                       u64* counts) {
   u64 halves[2][sort_radix] = {};  // Two, so that equal neighbours do not wait for each other.
   B differing = 0;
   for (i64 first = begin; first < end; first += tuning::cpu_block) {
@@ -109,7 +115,8 @@ inline void sort(const SortJob& job) {
   using B = Bits<Key>;
   auto* counts = static_cast<u64(*)[sort_radix]>(job.state);
   const auto each_stretch = [&](auto f) {
-    parallel_for(job.threads, job.threads, [&](i64 s) { f(s, job.n * s / job.threads, job.n * (s + 1) / job.threads); });
+    parallel_for(job.threads, job.threads,
+                 [&](i64 s) { f(s, job.n * s / job.threads, job.n * (s + 1) / job.threads); });
   };
   const B reference = rank_of<Key>(*static_cast<const B*>(job.keys[0]), B(job.flip));
   B differing = 0;
@@ -118,21 +125,25 @@ inline void sort(const SortJob& job) {
     if (shift > 0 && u8(differing >> shift) == 0) continue;
     const Digit<Key> digit{B(job.flip), shift};
     each_stretch([&](i64 s, i64 begin, i64 end) {
-      const B bits = count_stretch(static_cast<const B*>(job.keys[from]), begin, end, digit, reference, counts[s]);
+      const B bits = count_stretch(static_cast<const B*>(job.keys[from]), begin, end, digit,
+                                   reference, counts[s]);
       __atomic_fetch_or(&differing, bits, __ATOMIC_RELAXED);
     });
     if (u8(differing >> shift) == 0) continue;
     counts_to_starts(counts, job.threads);
-    each_stretch([&](i64 s, i64 begin, i64 end) { scatter_stretch<Key, Value>(job, from, digit, begin, end, counts[s]); });
+    each_stretch([&](i64 s, i64 begin, i64 end) {
+      scatter_stretch<Key, Value>(job, from, digit, begin, end, counts[s]);
+    });
     from = 1 - from;
   }
   if (from == 0) return;
   each_stretch([&](i64, i64 begin, i64 end) {
     const auto copy = [&](void* const(&arrays)[2], i64 bytes) {
-      __builtin_memcpy(static_cast<char*>(arrays[0]) + begin * bytes, static_cast<char*>(arrays[1]) + begin * bytes, (end - begin) * bytes);
+      __builtin_memcpy(static_cast<char*>(arrays[0]) + begin * bytes,
+                       static_cast<char*>(arrays[1]) + begin * bytes, (end - begin) * bytes);
     };
     copy(job.keys, sizeof(B));
-    if (value_bytes<Value> > 0) copy(job.values, value_bytes<Value>);
+    if (value_bytes < Value >> 0) copy(job.values, value_bytes<Value>);
   });
 }
 

@@ -21,6 +21,22 @@ KILN_FN void await_earlier_work() {
 #endif
 }
 
+/// For data that is read once: it is the first to leave the caches.
+template <class T>
+KILN_FN T load_once(const T* from) {
+  return __ldcs(from);
+}
+
+/// Asks for bytes [begin, end) of an array in whole lines, which DRAM delivers faster than it does
+/// the same bytes piece by piece. All threads call.
+template <int Threads>
+KILN_FN void prefetch_range(const void* array, i64 begin, i64 end) {
+  _Pragma("unroll 1")
+  for (i64 at = begin + threadIdx.x * 64; at < end; at += Threads * 64) {
+    asm volatile("prefetch.global.L2 [%0];" ::"l"(static_cast<const char*>(array) + at));
+  }
+}
+
 template <class T>
 KILN_FN T from_lane(T value, int lane) {
   return T(__shfl_sync(all_lanes, value, lane));
@@ -46,7 +62,8 @@ KILN_FN T warp_inclusive_scan(T value) {
   return value;
 }
 
-/// The sum of `value` over the threads before this one, among the block's first 256. All threads call.
+/// The sum of `value` over the threads before this one, among the block's first 256. All threads
+/// call.
 template <class T>
 KILN_FN T exclusive_sum_of_256(T value) {
   __shared__ T warp_sums[8];

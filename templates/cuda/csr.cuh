@@ -41,11 +41,13 @@ KILN_FN void csr_lanes(const Launch& launch, Row row) {
   const Csr& csr = row.matrix().csr;
   const int lane = threadIdx.x % Lanes;
   auto sums = Accumulator<Row>::identity();
-  for (i64 first = blockIdx.x * rows_per_block; first < csr.rows; first += gridDim.x * rows_per_block) {
+  for (i64 first = blockIdx.x * rows_per_block; first < csr.rows;
+       first += gridDim.x * rows_per_block) {
     const i64 r = first + threadIdx.x / Lanes;
     T product = 0;
     if (r < csr.rows) {
-      product = strided_product<Lanes>(csr, row.multiplied(), row_start(csr, r) + lane, row_start(csr, r + 1));
+      product = strided_product<Lanes>(csr, row.multiplied(), row_start(csr, r) + lane,
+                                       row_start(csr, r + 1));
     }
     product = warp_reduce<Sum>(product, Lanes);
     if (r < csr.rows && lane == 0) take_product(row, r, product, sums);

@@ -14,22 +14,29 @@ KILN_FN i64 hash_item() { return i64(blockIdx.x) * tuning::hash_threads + thread
 
 /// All threads call.
 KILN_FN void record_block(const HashJob& job, HashTally tally) {
-  const int entries = __syncthreads_count(tally.entries);
-  const int slots = __syncthreads_count(tally.slots);
-  const int rejected = job.tally ? __syncthreads_count(tally.rejected) : 0;
-  if (threadIdx.x == 0) record<Atomics>(job, entries, slots, rejected);
+  __shared__ u64 warp_sums[tuning::hash_threads / 32];
+  constexpr int bits = 21;  // Enough for the keys of one block.
+  const u64 sum =
+      warp_reduce<Sum>(tally.entries | u64(tally.slots) << bits | u64(tally.rejected) << 2 * bits);
+  if (lane_id() == 0) warp_sums[warp_id()] = sum;
+  __syncthreads();
+  if (threadIdx.x != 0) return;
+  u64 total = 0;
+  for (const u64 part : warp_sums) total += part;
+  record<Atomics>(job, total % (1 << bits), (total >> bits) % (1 << bits), total >> 2 * bits);
 }
 
-/// Inserts items [first, end), of which a block takes one for each thread. All threads call.
+/// Inserts items [first, end). All threads call.
 template <class Table>
 KILN_FN void insert_block(const HashJob& job, i64 first, i64 end) {
   const Batch<typename Table::Word> batch{job};
-  const i64 i = first + threadIdx.x;
+  const Table table(job.table);
   HashTally tally{};
-  if (i < end && batch.holds(i)) {
+  for (i64 i = first + threadIdx.x; i < end; i += tuning::hash_threads) {
+    if (!batch.holds(i)) continue;
     const auto entry = batch.entry(i);
-    if (sizeof(entry) > 8 && job.step == HashStep::combine) Table(job.table).combine(entry, job);
-    else Table(job.table).insert(entry, job, tally);
+    if (sizeof(entry) > 8 && job.step == HashStep::combine) table.combine(entry, job);
+    else table.insert(entry, table.start(entry.key), job, tally);
   }
   record_block(job, tally);
 }
@@ -37,16 +44,28 @@ KILN_FN void insert_block(const HashJob& job, i64 first, i64 end) {
 /// In a partitioned batch each part has its own blocks, and those after them share the spill.
 template <class Table>
 KILN_FN void hash_insert(const HashJob& job) {
-  constexpr i64 threads = tuning::hash_threads;
+  constexpr i64 entry_bytes = sizeof(typename Table::Entry);
   await_earlier_work();
-  i64 first = blockIdx.x * threads;
-  i64 end = lesser(job.n, first + threads);
-  if (job.cursors) {
-    const u32 part = lesser(blockIdx.x / u32(job.part_size / threads), u32(tuning::hash_parts));
-    const i64 filled = part * job.part_size + job.cursors[part];
-    end = part < tuning::hash_parts ? lesser(end, filled) : filled;
+  if (!job.cursors) {
+    const i64 first = i64(blockIdx.x) * tuning::hash_threads;
+    return insert_block<Table>(job, first, lesser(job.n, first + tuning::hash_threads));
   }
-  for (; first < end; first += tuning::hash_spill_blocks * threads) insert_block<Table>(job, first, end);
+  constexpr i64 size = tuning::hash_threads * tuning::hash_items;
+  const u32 per_part = u32(job.part_size) / u32(size);
+  const u32 part = lesser(blockIdx.x / per_part, u32(tuning::hash_parts));
+  const i64 table_bytes = job.table.buckets * Table::bucket_size * entry_bytes;
+  const i64 share = i64(f32(table_bytes) / f32(per_part * tuning::hash_parts));
+  const i64 ahead = (blockIdx.x + per_part) * share;  // This block's share of the next part.
+  prefetch_range<tuning::hash_threads>(job.table.slots, ahead, lesser(ahead + share, table_bytes));
+
+  const i64 filled = part * job.part_size + job.cursors[part];
+  const i64 end = part < tuning::hash_parts ? lesser(filled, (blockIdx.x + 1) * size) : filled;
+  for (i64 first = blockIdx.x * size; first < end; first += tuning::hash_spill_blocks * size) {
+    prefetch_range<tuning::hash_threads>(job.pairs, (first + tuning::hash_threads) * entry_bytes,
+                                         lesser(end, first + size) * entry_bytes);
+    insert_block<Table>(job, first, lesser(end, first + size));
+    if (part == tuning::hash_parts) __syncthreads();
+  }
 }
 
 template <class Table>
@@ -73,17 +92,19 @@ KILN_FN void hash_extract(const HashJob& job) {
   using Entry = typename Table::Entry;
   await_earlier_work();
   const i64 i = hash_item();
-  const Entry entry = i < job.n ? static_cast<const Entry*>(job.table.slots)[i] : Entry{Entry::empty, 0};
+  const Entry entry =
+      i < job.n ? static_cast<const Entry*>(job.table.slots)[i] : Entry{Entry::empty, 0};
   const bool taken = entry.key < Entry::erased;
   const u32 takers = __ballot_sync(all_lanes, taken);
   u64 first = 0;
   if (lane_id() == 0 && takers) first = Atomics::add(job.tally, __popc(takers));
   first = from_lane(first, 0);
-  if (taken) Batch<typename Table::Word>{job}.emit(first + __popc(takers & lanes_below()), i, entry);
+  if (taken)
+    Batch<typename Table::Word>{job}.emit(first + __popc(takers & lanes_below()), i, entry);
 }
 
-/// Moves `keys` and `values` into the parts of `pairs`. What a full part cannot take goes to the spill
-/// that follows the parts.
+/// Moves `keys` and `values` into the parts of `pairs`. What a full part cannot take goes to the
+/// spill that follows the parts.
 template <class Table>
 KILN_FN void hash_partition(const HashJob& job) {
   using Entry = typename Table::Entry;
@@ -144,7 +165,8 @@ KILN_FN void hash_partition(const HashJob& job) {
   __syncthreads();
   for (u32 place = threadIdx.x; place < valid; place += threads) {
     const int p = part_at[place];
-    static_cast<Entry*>(job.pairs)[(place < fitting[p] ? shifts[p] : spill_shifts[p]) + place] = ordered[place];
+    static_cast<Entry*>(job.pairs)[(place < fitting[p] ? shifts[p] : spill_shifts[p]) + place] =
+        ordered[place];
   }
 }
 

@@ -22,7 +22,8 @@ struct Atomics {
       raw.words[0] = Changing ? load(from) : *from;
     } else {
       KILN_UNROLL
-      for (int k = 0; k < bytes / 8; k += 2) read_pair<Changing>(from + k, raw.words[k], raw.words[k + 1]);
+      for (int k = 0; k < bytes / 8; k += 2)
+        read_pair<Changing>(from + k, raw.words[k], raw.words[k + 1]);
     }
     return bit_cast<Bucket<Word, Count>>(raw);
   }
@@ -30,7 +31,10 @@ struct Atomics {
   template <bool Changing>
   static KILN_FN void read_pair(const u64* from, u64& a, u64& b) {
     if constexpr (Changing) {
-      asm volatile("ld.relaxed.gpu.global.v2.u64 {%0, %1}, [%2];" : "=l"(a), "=l"(b) : "l"(from) : "memory");
+      asm volatile("ld.relaxed.gpu.global.v2.u64 {%0, %1}, [%2];"
+                   : "=l"(a), "=l"(b)
+                   : "l"(from)
+                   : "memory");
     } else {
       const ulonglong2 pair = *reinterpret_cast<const ulonglong2*>(from);
       a = pair.x;
@@ -53,7 +57,9 @@ struct Atomics {
     return atomicCAS(reinterpret_cast<Native<Word>*>(word), expected, value) == expected;
   }
 
-  static KILN_FN u64 add(u64* word, u64 term) { return atomicAdd(reinterpret_cast<Native<u64>*>(word), term); }
+  static KILN_FN u64 add(u64* word, u64 term) {
+    return atomicAdd(reinterpret_cast<Native<u64>*>(word), term);
+  }
 
   /// Adds to the T in the low bytes of `word`.
   template <class T>

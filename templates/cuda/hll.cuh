@@ -11,7 +11,8 @@ inline namespace KILN_TARGET {
 
 /// One thread's share of a row: the runs first, first + step, ... of its `length` entries.
 template <int HackSize, class Form, class T>
-KILN_FN T lane_product(const Matrix& matrix, const Hack& hack, const T* x, int lane, i32 row, int length, int first, int step) {
+KILN_FN T lane_product(const Matrix& matrix, const Hack& hack, const T* x, int lane, i32 row,
+                       int length, int first, int step) {
   constexpr int run = Form::run;
   constexpr int batch = run == 1 ? 4 : 2;
   constexpr bool shared_pattern = Form::coding == Coding::diagonal;
@@ -28,16 +29,20 @@ KILN_FN T lane_product(const Matrix& matrix, const Hack& hack, const T* x, int l
     KILN_UNROLL
     for (int b = 0; b < batch; ++b) {
       const int k = r + b * step;
-      columns[b] = k >= runs ? 0 : shared_pattern ? indices[k] : __ldcs(indices + k * HackSize + lane);
+      columns[b] = k >= runs        ? 0
+                   : shared_pattern ? indices[k]
+                                    : load_once(indices + k * HackSize + lane);
       KILN_UNROLL
       for (int j = 0; j < run; ++j) {
-        factors[b][j] = k < runs && matrix.values ? __ldcs(values + (k * run + j) * HackSize) : T(1);
+        factors[b][j] =
+            k < runs && matrix.values ? load_once(values + (k * run + j) * HackSize) : T(1);
       }
     }
     KILN_UNROLL
     for (int b = 0; b < batch; ++b) {
       KILN_UNROLL
-      for (int j = 0; j < run; ++j) terms[b][j] = r + b * step < runs ? origin[columns[b] + j] : T(0);
+      for (int j = 0; j < run; ++j)
+        terms[b][j] = r + b * step < runs ? origin[columns[b] + j] : T(0);
     }
     KILN_UNROLL
     for (int b = 0; b < batch; ++b) {
@@ -66,8 +71,9 @@ KILN_FN void hll_block(const Row& row, i64 block, T* shares, Accumulator<Row>& s
   }
   const i64 r = row_of(place, lane);
   T product = with_form(hack, [&](auto form) {
-    return lane_product<HackSize, decltype(form)>(matrix, hack, row.multiplied(), int(place % HackSize), i32(r),
-                                                  lane.length == absent ? 0 : lane.length, share, step);
+    return lane_product<HackSize, decltype(form)>(
+        matrix, hack, row.multiplied(), int(place % HackSize), i32(r),
+        lane.length == absent ? 0 : lane.length, share, step);
   });
   if (step > 1) {
     shares[threadIdx.x] = product;
@@ -86,7 +92,8 @@ KILN_FN void hll(const Launch& launch, Row row) {
   row.resolve();
   const Matrix& matrix = row.matrix();
   const int tiles = matrix.csr.tile_count;
-  const i64 blocks = divide_up(matrix.hack_count * HackSize * matrix.threads_per_row, tuning::spmv_threads);
+  const i64 blocks =
+      divide_up(matrix.hack_count * HackSize * matrix.threads_per_row, tuning::spmv_threads);
   auto sums = Accumulator<Row>::identity();
   for (i64 work = blockIdx.x; work < tiles + blocks; work += gridDim.x) {
     if (work < tiles) Overflow(launch, row, shared, int(work)).run(sums);

@@ -44,7 +44,8 @@ KILN_FN void map(const Launch& launch, Row row) {
   row.resolve();
   Accumulator<Row> none{};
   const i64 start = blockIdx.x * tile;
-  if (launch.aligned && start + tile <= launch.n) map_tile<threads, count, true>(row, start, launch.n, none);
+  if (launch.aligned && start + tile <= launch.n)
+    map_tile<threads, count, true>(row, start, launch.n, none);
   else map_tile<threads, count, false>(row, start, launch.n, none);
 }
 

@@ -1,7 +1,8 @@
 // Moves several consecutive elements of a row at once.
 //
-// A thread gets the same elements whether or not the vectors are aligned, so a view at an odd offset
-// gives the same bits; only the width of the loads differs. Lanes past the end are never evaluated.
+// A thread gets the same elements whether or not the vectors are aligned, so a view at an odd
+// offset gives the same bits; only the width of the loads differs. Lanes past the end are never
+// evaluated.
 #pragma once
 
 #include "cuda/block.cuh"

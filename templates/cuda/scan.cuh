@@ -51,7 +51,8 @@ KILN_FN auto evaluate_stretch(const Row& row, i64 start, i64 n, typename Row::Ou
 }
 
 template <bool Whole, class Row>
-KILN_FN void scan_stretch(const Row& row, i64 start, i64 n, const typename Row::Out* staged, typename Row::Value carry) {
+KILN_FN void scan_stretch(const Row& row, i64 start, i64 n, const typename Row::Out* staged,
+                          typename Row::Value carry) {
   using S = ScanStretch<Row>;
   constexpr int unrolled = Whole ? 4 : 1;
 #pragma unroll unrolled

@@ -1,5 +1,5 @@
-// Stable stream compaction in one pass. Each warp packs what it keeps into shared memory, learns how
-// much was kept before it, and copies its run out in whole lines.
+// Stable stream compaction in one pass. Each warp packs what it keeps into shared memory, learns
+// how much was kept before it, and copies its run out in whole lines.
 //
 // A tile writes only where it or earlier tiles have finished reading, so an output may be an input.
 #pragma once

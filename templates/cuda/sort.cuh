@@ -1,8 +1,8 @@
 // One pass of a stable radix sort, in one read and one write of the data.
 //
-// A block ranks its tile by the digit, orders it in shared memory, and looks back over earlier tiles
-// to learn where its share of each bin starts. Tiles are numbered by a counter, so a tile only waits
-// for blocks that already run. The pass of a digit that does not vary returns at once.
+// A block ranks its tile by the digit, orders it in shared memory, and looks back over earlier
+// tiles to learn where its share of each bin starts. Tiles are numbered by a counter, so a tile
+// only waits for blocks that already run. The pass of a digit that does not vary returns at once.
 #pragma once
 
 #include "cuda/sort_count.cuh"
@@ -10,8 +10,9 @@
 namespace kiln::skeleton {
 inline namespace KILN_TARGET {
 
-/// The status of one bin in every tile. A word is a count, a bit that says whether the count includes
-/// all earlier tiles, and a bit that alternates between passes, so that nothing needs clearing.
+/// The status of one bin in every tile. A word is a count, a bit that says whether the count
+/// includes all earlier tiles, and a bit that alternates between passes, so that nothing needs
+/// clearing.
 template <class Word>
 struct BinStatus {
   static constexpr Word phase_bit = Word(1) << (8 * sizeof(Word) - 1);
@@ -83,11 +84,16 @@ class SortTile {
       Value values[size];
     };
     u32 counts[warps][sort_radix];  ///< Of each warp and bin; then where its next key goes.
-    i64 shifts[sort_radix];         ///< From a place in the ordered tile to its place in the output.
+    i64 shifts[sort_radix];  ///< From a place in the ordered tile to its place in the output.
   };
 
   KILN_FN SortTile(const SortJob& job, Shared& shared, u32 tile, int moves, int pass)
-      : job_(job), shared_(shared), digit_{B(job.flip), 8 * job.digit}, tile_(tile), in_scratch_(moves % 2), pass_(pass),
+      : job_(job),
+        shared_(shared),
+        digit_{B(job.flip), 8 * job.digit},
+        tile_(tile),
+        in_scratch_(moves % 2),
+        pass_(pass),
         valid_(int(lesser(job.n - i64(tile) * size, i64(size)))) {}
 
   template <bool Whole>
@@ -95,7 +101,8 @@ class SortTile {
     B keys[items];
     load<Whole>(source<B>(job_.keys), keys);
     KILN_UNROLL
-    for (int k = 0; k < items; ++k) atomicAdd(&shared_.counts[warp_id()][bin_of<Whole>(keys, k)], 1);
+    for (int k = 0; k < items; ++k)
+      atomicAdd(&shared_.counts[warp_id()][bin_of<Whole>(keys, k)], 1);
     __syncthreads();
     lay_out_bins();
     __syncthreads();
@@ -144,7 +151,8 @@ class SortTile {
   template <bool Whole, class T>
   KILN_FN void load(const T* from, T (&held)[items]) const {
     KILN_UNROLL
-    for (int k = 0; k < items; ++k) held[k] = Whole || index_of(k) < valid_ ? from[index_of(k)] : T();
+    for (int k = 0; k < items; ++k)
+      held[k] = Whole || index_of(k) < valid_ ? from[index_of(k)] : T();
   }
 
   /// Lanes past the end go to the last bin, where stability puts them after every key.
@@ -184,11 +192,14 @@ class SortTile {
   KILN_FN void find_shifts() const {
     if (threadIdx.x >= sort_radix) return;
     const i64 start = state().starts[job_.digit][threadIdx.x] - bin_start_;
-    with_status([&](auto status) { shared_.shifts[threadIdx.x] = start + status.look_back(tile_, bin_size_); });
+    with_status([&](auto status) {
+      shared_.shifts[threadIdx.x] = start + status.look_back(tile_, bin_size_);
+    });
   }
 
   template <bool Whole, int Words>
-  KILN_FN void move_values(const Value (&values)[items], const u32 (&places)[items], const u32 (&bins)[Words]) const {
+  KILN_FN void move_values(const Value (&values)[items], const u32 (&places)[items],
+                           const u32 (&bins)[Words]) const {
     __syncthreads();
     KILN_UNROLL
     for (int k = 0; k < items; ++k) shared_.values[places[k]] = values[k];
@@ -197,7 +208,8 @@ class SortTile {
     for (int k = 0; k < items; ++k) {
       const int place = k * threads + threadIdx.x;
       const i64 shift = shared_.shifts[u8(bins[k / 4] >> k % 4 * 8)];
-      if (Whole || place < valid_) target<Value>(job_.values)[shift + place] = shared_.values[place];
+      if (Whole || place < valid_)
+        target<Value>(job_.values)[shift + place] = shared_.values[place];
     }
   }
 

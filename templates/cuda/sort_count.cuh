@@ -28,12 +28,14 @@ KILN_FN void sort_count(const SortJob& job) {
   constexpr int copies = 32 / digits;  // Spread over the banks, so that lanes seldom collide.
   constexpr int batch = 8;
   __shared__ u32 counts[digits * sort_radix][copies];
-  for (int k = threadIdx.x; k < digits * sort_radix * copies; k += threads) counts[k / copies][k % copies] = 0;
+  for (int k = threadIdx.x; k < digits * sort_radix * copies; k += threads)
+    counts[k / copies][k % copies] = 0;
   __syncthreads();
   await_earlier_work();
 
   const B* keys = static_cast<const B*>(job.keys[0]);
-  for (i64 first = i64(blockIdx.x) * threads * batch + threadIdx.x; first < job.n; first += i64(gridDim.x) * threads * batch) {
+  for (i64 first = i64(blockIdx.x) * threads * batch + threadIdx.x; first < job.n;
+       first += i64(gridDim.x) * threads * batch) {
     const int left = int(lesser(job.n - first, i64(threads * batch)));
     B held[batch];
     KILN_UNROLL

@@ -24,7 +24,8 @@ struct Stretch {
   static KILN_FN void each_pack(const Row& row, i64 start, i64 n, Out* staged, F f) {
     const int own = lane_id() * width;
 #if __CUDA_ARCH__ >= 800
-    if constexpr (Whole && Row::loaded == Row::widest && sizeof(In) == sizeof(Out) && sizeof(In) * width == 16) {
+    if constexpr (Whole && Row::loaded == Row::widest && sizeof(In) == sizeof(Out) &&
+                  sizeof(In) * width == 16) {
       if (copy_in(row, start + own, staged + own)) {
         _Pragma("unroll 4")
         for (int offset = own; offset < own + size; offset += step) {
@@ -65,7 +66,9 @@ struct Stretch {
     const u32 address = u32(__cvta_generic_to_shared(to));
     KILN_UNROLL
     for (int p = 0; p < Count; ++p) {
-      asm volatile("cp.async.cg.shared.global [%0], [%1], 16;" ::"r"(address + p * 512), "l"(from + p * 512) : "memory");
+      asm volatile("cp.async.cg.shared.global [%0], [%1], 16;" ::"r"(address + p * 512),
+                   "l"(from + p * 512)
+                   : "memory");
     }
     asm volatile("cp.async.wait_all;" ::: "memory");
     return true;

@@ -37,7 +37,8 @@ KILN_FN void signal_host(const Launch& launch) {
 
 /// `extra` more partial totals follow those of the blocks. All threads call.
 template <int Threads, class Row>
-KILN_FN void finish_totals(const Launch& launch, const Row& row, Accumulator<Row> sums, int extra = 0) {
+KILN_FN void finish_totals(const Launch& launch, const Row& row, Accumulator<Row> sums,
+                           int extra = 0) {
   if constexpr (HasTotals<Row>) {
     reduce_across_block<Threads>(sums);
     if (gridDim.x + extra > 1) {

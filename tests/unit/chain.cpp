@@ -14,7 +14,9 @@ namespace {
 using Floats = std::vector<float>;
 using Longs = std::vector<std::int64_t>;
 
-bool says(const std::string& text, const char* words) { return text.find(words) != std::string::npos; }
+bool says(const std::string& text, const char* words) {
+  return text.find(words) != std::string::npos;
+}
 
 }  // namespace
 
@@ -22,8 +24,10 @@ DEVICE_TEST("every spelling of a chain finds the same row") {
   const auto a = on<float>(device, {1, 2});
   const auto b = on<float>(device, {10, 20});
   const DeviceScalar<float> three(3, device);
-  for (const Chain<float>& chain : {(a + b) * 3.0F, 3 * (b + a), (a.view() + b) * three, a.iter().add(b.iter()).mul_scalar(3.0F),
-                                    a.iter().transform([](auto x, auto y) { return (x + y) * 3; }, b)}) {
+  for (const Chain<float>&chain :
+       {(a + b) * 3.0F, 3 * (b + a), (a.view() + b) * three,
+        a.iter().add(b.iter()).mul_scalar(3.0F),
+        a.iter().transform([](auto x, auto y) { return (x + y) * 3; }, b)}) {
     CHECK(says(explain(chain), "kiln::map_add_mul_scalar"));
     CHECK(fused_collect(chain).to_host() == Floats{33, 66});
   }
@@ -37,7 +41,8 @@ DEVICE_TEST("every spelling of a chain finds the same row") {
 DEVICE_TEST("a chain without a row ends in any sink") {
   const std::size_t n = 100'003;
   const Longs host = tabulate<std::int64_t>(n, [](std::size_t i) { return scramble(i) % 100; });
-  const Longs values = tabulate<std::int64_t>(n, [&](std::size_t i) { return host[i] * host[i] - static_cast<std::int64_t>(i % 50); });
+  const Longs values = tabulate<std::int64_t>(
+      n, [&](std::size_t i) { return host[i] * host[i] - static_cast<std::int64_t>(i % 50); });
   auto a = on(device, host);
   const auto chain = a * a - counting(n) % 50;
   CHECK(says(explain(chain), device == Device::cpu() ? "interpreter" : "nvrtc"));
@@ -47,10 +52,12 @@ DEVICE_TEST("a chain without a row ends in any sink") {
   Longs expected(n);
   std::exclusive_scan(values.begin(), values.end(), expected.begin(), std::int64_t{5});
   CHECK(chain.exclusive_scan(Fold::sum, 5).to_host() == expected);
-  std::inclusive_scan(values.begin(), values.end(), expected.begin(), [](auto x, auto y) { return std::max(x, y); });
+  std::inclusive_scan(values.begin(), values.end(), expected.begin(),
+                      [](auto x, auto y) { return std::max(x, y); });
   CHECK(chain.inclusive_scan(Fold::max).to_host() == expected);
   expected.clear();
-  std::copy_if(values.begin(), values.end(), std::back_inserter(expected), [](auto v) { return v < 0; });
+  std::copy_if(values.begin(), values.end(), std::back_inserter(expected),
+               [](auto v) { return v < 0; });
   CHECK(chain.select(chain < 0).to_host() == expected);
   chain.collect_into(a);
   CHECK(a.to_host() == values);
@@ -118,9 +125,13 @@ TEST_CASE("the source of every sink compiles with NVRTC") {
   const DeviceVec<std::uint8_t> k(4, Device::cpu());
   const detail::Tree value = detail::tree_of<double>(where(k > 1, take(a, k), sin(a) * 2));
   for (int kind = 0; kind < 5; ++kind) {
-    const detail::Sink sink{static_cast<detail::Sink::Kind>(kind), Fold::min, detail::tree_of<bool>(k != 0)};
+    const detail::Sink sink{static_cast<detail::Sink::Kind>(kind), Fold::min,
+                            detail::tree_of<bool>(k != 0)};
     detail::Arguments arguments;
-    CHECK(detail::compile_cuda(cuda_source(detail::Listing(*value.get(), sink, 4, arguments)), kind % 2 == 0 ? 90 : 75).starts_with("\x7f" "ELF"));
+    CHECK(detail::compile_cuda(cuda_source(detail::Listing(*value.get(), sink, 4, arguments)),
+                               kind % 2 == 0 ? 90 : 75)
+              .starts_with("\x7f"
+                           "ELF"));
   }
 }
 

@@ -24,7 +24,8 @@ DEVICE_TEST("eight threads with their own queues") {
       for (int round = 0; round < 5; ++round) {
         graph.replay();
         queue.wait();
-        wrong += a.subview(0, 1).to_host()[0] == 20'000L * t && (a % 7 - a % 7 + a).min() == t ? 0 : 1;
+        wrong +=
+            a.subview(0, 1).to_host()[0] == 20'000L * t && (a % 7 - a % 7 + a).min() == t ? 0 : 1;
       }
     });
   }
@@ -35,8 +36,10 @@ DEVICE_TEST("eight threads with their own queues") {
 DEVICE_TEST("scan, select and sort run on two queues at once") {
   const std::size_t n = device == Device::cpu() ? 50'000 : 5'000'000;
   Queue queues[] = {Queue(device), Queue(device)};
-  DeviceVec<std::int32_t> data[] = {DeviceVec<std::int32_t>(n, 1, device), DeviceVec<std::int32_t>(n, 2, device)};
-  DeviceScalar<std::int64_t> counts[] = {DeviceScalar<std::int64_t>(device), DeviceScalar<std::int64_t>(device)};
+  DeviceVec<std::int32_t> data[] = {DeviceVec<std::int32_t>(n, 1, device),
+                                    DeviceVec<std::int32_t>(n, 2, device)};
+  DeviceScalar<std::int64_t> counts[] = {DeviceScalar<std::int64_t>(device),
+                                         DeviceScalar<std::int64_t>(device)};
   std::vector<Graph> graphs;
   for (int k = 0; k < 2; ++k) {
     graphs.push_back(queues[k].capture([&] {
@@ -49,11 +52,13 @@ DEVICE_TEST("scan, select and sort run on two queues at once") {
   for (int round = 0; round < 6; ++round) graphs[round % 2].replay();
   for (std::size_t k = 0; k < 2; ++k) {
     CHECK(counts[k].to_host() == n - 100 / (k + 1));
-    CHECK(data[k].to_host() == tabulate<std::int32_t>(n, [&](std::size_t i) { return (n - i) * (k + 1); }));
+    CHECK(data[k].to_host() ==
+          tabulate<std::int32_t>(n, [&](std::size_t i) { return (n - i) * (k + 1); }));
   }
 }
 
-GPU_TEST("memory freed while work is queued is not reused before that work, on any kind of stream") {
+GPU_TEST(
+    "memory freed while work is queued is not reused before that work, on any kind of stream") {
   detail::Gpu& gpu = detail::gpu_at(0);
   const Stream foreign = gpu.create_stream(false);
   for (const bool wraps : {false, true}) {
@@ -80,15 +85,20 @@ GPU_TEST("the call counter of a scan wraps without reviving old status words") {
   inclusive_scan(queue, a, out);
   const detail::Buffer& status = detail::Access::state(queue).scratch(detail::Area::status, 0);
   const View<std::uint64_t> counter(static_cast<std::uint64_t*>(status.data()), 1, device);
-  // Jump to shortly before the stamp of that first call comes round, then get there with small calls.
+  // Jump to shortly before the stamp of that first call comes round, then get there with small
+  // calls.
   const std::uint64_t small_calls = status.bytes() / 4;
   counter.fill(((std::uint64_t{1} << 32) - small_calls) << 32);
-  for (std::uint64_t k = 0; k < small_calls; ++k) inclusive_scan(queue, a.subview(0, 10), out.subview(0, 10));
+  for (std::uint64_t k = 0; k < small_calls; ++k)
+    inclusive_scan(queue, a.subview(0, 10), out.subview(0, 10));
   CHECK(counter.to_host()[0] == 0);
-  for (const std::uint64_t word : View<std::uint64_t>(counter.data() + 2, status.bytes() / 8 - 2, device).to_host()) REQUIRE((word >> 32) != 1);
+  for (const std::uint64_t word :
+       View<std::uint64_t>(counter.data() + 2, status.bytes() / 8 - 2, device).to_host())
+    REQUIRE((word >> 32) != 1);
   a.fill(2);
   inclusive_scan(queue, a, out);
-  CHECK(out.to_host() == tabulate<std::int32_t>(a.size(), [](std::size_t i) { return 2 * (i + 1); }));
+  CHECK(out.to_host() ==
+        tabulate<std::int32_t>(a.size(), [](std::size_t i) { return 2 * (i + 1); }));
 }
 
 DEVICE_TEST("after a fork the CPU works, and a GPU says why it cannot") {
@@ -97,8 +107,12 @@ DEVICE_TEST("after a fork the CPU works, and a GPU says why it cannot") {
   const pid_t child = fork();
   if (child == 0) {
     alarm(20);
-    const bool explains = device == Device::cpu() || error_of([&] { (void)reduce_sum(a); }).find("after fork") != std::string::npos;
-    _exit(explains && reduce_sum(DeviceVec<std::int32_t>(1 << 20, 2, Device::cpu())) == 1 << 21 ? 0 : 1);
+    const bool explains = device == Device::cpu() || error_of([&] {
+                                                       (void)reduce_sum(a);
+                                                     }).find("after fork") != std::string::npos;
+    _exit(explains && reduce_sum(DeviceVec<std::int32_t>(1 << 20, 2, Device::cpu())) == 1 << 21
+              ? 0
+              : 1);
   }
   int status = -1;
   waitpid(child, &status, 0);

@@ -32,24 +32,30 @@ DEVICE_TEST("reductions of nothing give their identity, and NaN spreads") {
 }
 
 DEVICE_TEST("an expression never sees padding") {
-  for (const std::size_t n : {1, 3, 5, 1023}) CHECK(extra::sum_of_logs(DeviceVec<float>(n, 1.0F, device)) == static_cast<float>(n));
+  for (const std::size_t n : {1, 3, 5, 1023})
+    CHECK(extra::sum_of_logs(DeviceVec<float>(n, 1.0F, device)) == static_cast<float>(n));
 }
 
 DEVICE_TEST("integers wrap, and no division traps") {
   CHECK(map_add_scalar(on<std::int32_t>(device, {most}), 1).to_host() == Ints{least});
-  CHECK(extra::quotient(on<std::int32_t>(device, {least, 7, -7, 7}), on<std::int32_t>(device, {-1, 0, 2, -2})).to_host() == Ints{least, 0, -4, -4});
-  CHECK(extra::to_i32(on<float>(device, {NAN, inf, -inf, 3e9F, -2.9F})).to_host() == Ints{0, most, least, most, -2});
+  CHECK(extra::quotient(on<std::int32_t>(device, {least, 7, -7, 7}),
+                        on<std::int32_t>(device, {-1, 0, 2, -2}))
+            .to_host() == Ints{least, 0, -4, -4});
+  CHECK(extra::to_i32(on<float>(device, {NAN, inf, -inf, 3e9F, -2.9F})).to_host() ==
+        Ints{0, most, least, most, -2});
 }
 
 DEVICE_TEST("the short forms return typed results") {
-  CHECK(normalise(on<std::uint8_t>(device, {10, 30}), 20.0F, 0.5F).to_host() == std::vector<float>{-5, 5});
+  CHECK(normalise(on<std::uint8_t>(device, {10, 30}), 20.0F, 0.5F).to_host() ==
+        std::vector<float>{-5, 5});
   CHECK(normalise(on<std::uint8_t>(device, {10}), 2.0, 0.5).to_host() == std::vector<double>{4});
   auto b = on<double>(device, {1, 1});
   const auto [twice, mean, spread, count] = extra::moments(on<double>(device, {1, 3}), b, 10);
   CHECK(twice.to_host() == std::vector<double>{2, 6});
   CHECK(b.to_host() == std::vector<double>{21, 61});
   CHECK((mean == 2 && spread == 40 && count == 2));
-  const auto kept = extra::small_items(on<float>(device, {9, 1, 8, -1}), on<std::uint8_t>(device, {4, 5, 6, 7}), 1);
+  const auto kept = extra::small_items(on<float>(device, {9, 1, 8, -1}),
+                                       on<std::uint8_t>(device, {4, 5, 6, 7}), 1);
   CHECK(kept.position.to_host() == Longs{1, 3});
   CHECK(kept.label.to_host() == std::vector<std::uint8_t>{5, 7});
 }
@@ -70,16 +76,19 @@ DEVICE_TEST("scan, select and sort agree with the standard library") {
   for (std::uint64_t seed = 0; seed < 12; ++seed) {
     const std::size_t n = scramble(seed) % (std::size_t{1} << (8 + seed));
     CAPTURE(n);
-    const Ints values = tabulate<std::int32_t>(n, [&](std::size_t i) { return static_cast<int>(scramble(i + seed) % 2001) - 1000; });
+    const Ints values = tabulate<std::int32_t>(
+        n, [&](std::size_t i) { return static_cast<int>(scramble(i + seed) % 2001) - 1000; });
     const auto a = on(device, values);
     Ints expected(n);
     std::exclusive_scan(values.begin(), values.end(), expected.begin(), 42);
     CHECK(exclusive_scan(a, 42).to_host() == expected);
-    std::inclusive_scan(values.begin(), values.end(), expected.begin(), [](int x, int y) { return std::max(x, y); });
+    std::inclusive_scan(values.begin(), values.end(), expected.begin(),
+                        [](int x, int y) { return std::max(x, y); });
     CHECK(extra::running_max(a).to_host() == expected);
     for (const int threshold : {-2000, 900, 2000}) {
       Ints kept;
-      std::copy_if(values.begin(), values.end(), std::back_inserter(kept), [&](int v) { return v > threshold; });
+      std::copy_if(values.begin(), values.end(), std::back_inserter(kept),
+                   [&](int v) { return v > threshold; });
       CHECK(select_greater(a, threshold).to_host() == kept);
     }
     const auto order = argsort(a, Order::descending);
@@ -115,14 +124,18 @@ DEVICE_TEST("floats give the same bits on every run, at any offset and thread co
 }
 
 TEST_CASE("kernels work inside a parallel region, where they get one thread") {
-  const Ints values = tabulate<std::int32_t>(200'000, [](std::size_t i) { return (i * 7919) % 200'000; });
+  const Ints values =
+      tabulate<std::int32_t>(200'000, [](std::size_t i) { return (i * 7919) % 200'000; });
   int wrong = 0;
   set_cpu_threads(5);
 #pragma omp parallel num_threads(2) reduction(+ : wrong)
   {
     auto a = on(Device::cpu(), values);
     sort(a);
-    wrong += a.data()[1234] == 1234 && exclusive_scan(a).data()[100] == 4950 && reduce_max(a) == 199'999 ? 0 : 1;
+    wrong +=
+        a.data()[1234] == 1234 && exclusive_scan(a).data()[100] == 4950 && reduce_max(a) == 199'999
+            ? 0
+            : 1;
   }
   set_cpu_threads(0);
   CHECK(wrong == 0);

@@ -14,8 +14,10 @@ using detail::DiskCache;
 
 TEST_CASE("SHA-256 gives the standard's example digests") {
   CHECK(detail::sha256("") == "e3b0c44298fc1c149afbf4c8996fb92427ae41e4649b934ca495991b7852b855");
-  CHECK(detail::sha256("abcdbcdecdefdefgefghfghighijhijkijkljklmklmnlmnomnopnopq") == "248d6a61d20638b8e5c026930c3e6039a33ce45964ff2167f6ecedd419db06c1");
-  CHECK(detail::sha256(std::string(1'000'000, 'a')) == "cdc76e5c9914fb9281a1c7e284d73e67f1809a48a497200e046d39ccc7112cd0");
+  CHECK(detail::sha256("abcdbcdecdefdefgefghfghighijhijkijkljklmklmnlmnomnopnopq") ==
+        "248d6a61d20638b8e5c026930c3e6039a33ce45964ff2167f6ecedd419db06c1");
+  CHECK(detail::sha256(std::string(1'000'000, 'a')) ==
+        "cdc76e5c9914fb9281a1c7e284d73e67f1809a48a497200e046d39ccc7112cd0");
 }
 
 TEST_CASE("a damaged or misplaced cache entry is not loaded") {
@@ -26,7 +28,8 @@ TEST_CASE("a damaged or misplaced cache entry is not loaded") {
   const std::string entry = read_file(folder.path / "a.kiln-kernel");
   folder.write("b.kiln-kernel", entry);
   CHECK(cache.load("b").empty());
-  for (const std::string& damaged : {entry.substr(0, entry.size() - 1), entry + "x", std::string()}) {
+  for (const std::string& damaged :
+       {entry.substr(0, entry.size() - 1), entry + "x", std::string()}) {
     folder.write("a.kiln-kernel", damaged);
     CHECK(cache.load("a").empty());
   }
@@ -38,10 +41,12 @@ TEST_CASE("the cache stays within its bound, and removes nothing else") {
   folder.write("notes.txt", std::string(9000, 'x'));
   for (int k = 0; k < 20; ++k) {
     cache.store(std::to_string(k), std::string(1000, 'x'));
-    fs::last_write_time(folder.path / (std::to_string(k) + ".kiln-kernel"), fs::file_time_type::clock::now() - std::chrono::minutes(100 - k));
+    fs::last_write_time(folder.path / (std::to_string(k) + ".kiln-kernel"),
+                        fs::file_time_type::clock::now() - std::chrono::minutes(100 - k));
   }
   CHECK(std::distance(fs::directory_iterator(folder.path), {}) == 5);
-  CHECK((cache.load("15").empty() && !cache.load("16").empty() && fs::exists(folder.path / "notes.txt")));
+  CHECK((cache.load("15").empty() && !cache.load("16").empty() &&
+         fs::exists(folder.path / "notes.txt")));
 }
 
 TEST_CASE("an unwritable cache costs nothing but time") {
@@ -51,7 +56,8 @@ TEST_CASE("an unwritable cache costs nothing but time") {
   CHECK(cache.load("a").empty());
 }
 
-TEST_CASE("processes that race on an entry, and are killed while writing it, never leave half of one") {
+TEST_CASE(
+    "processes that race on an entry, and are killed while writing it, never leave half of one") {
   const TemporaryFolder folder;
   const DiskCache cache{folder.path};
   const std::string image(300'000, 'k');

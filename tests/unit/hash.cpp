@@ -21,7 +21,8 @@ void check_reaches_every_bucket() {
     for (std::uint64_t key = 0; key < 20; ++key) {
       const skeleton::Hashed hashed = skeleton::Murmur::of(key, buckets);
       std::set<Word> seen{hashed.home};
-      for (Word visited = 1, bucket = hashed.home; visited < buckets; ++visited) seen.insert(bucket = Probing::next(bucket, hashed, visited, buckets));
+      for (Word visited = 1, bucket = hashed.home; visited < buckets; ++visited)
+        seen.insert(bucket = Probing::next(bucket, hashed, visited, buckets));
       CHECK(seen.size() == buckets);
       CHECK(*seen.rbegin() == buckets - 1);
     }
@@ -39,7 +40,8 @@ TEST_CASE("every probe sequence reaches every bucket") {
 TEST_CASE("prime_mod is (a key mod b) mod buckets") {
   for (std::uint64_t i = 0; i < 1000; ++i) {
     const std::uint64_t key = i < 10 ? ~i : scramble(i);
-    const auto exact = __extension__(unsigned __int128)(key) * 1'000'000'000'000'000'003 % ((std::uint64_t{1} << 61) - 1) % 10'007;
+    const auto exact = __extension__(unsigned __int128)(key) * 1'000'000'000'000'000'003 %
+                       ((std::uint64_t{1} << 61) - 1) % 10'007;
     CHECK(skeleton::PrimeMod::of(key, 10'007).home == static_cast<Word>(exact));
   }
 }
@@ -73,7 +75,8 @@ DEVICE_TEST("a table grows to its least load, and its load averages about 0.7") 
 
 DEVICE_TEST("one key repeated leaves one entry in a small table") {
   Table table(device);
-  table.insert_or_combine(DeviceVec<Word>(500'000, 7, device), DeviceVec<Word>(500'000, 1, device), Combine::sum);
+  table.insert_or_combine(DeviceVec<Word>(500'000, 7, device), DeviceVec<Word>(500'000, 1, device),
+                          Combine::sum);
   CHECK(table.find({7}, 0).to_host() == std::vector<Word>{500'000});
   CHECK((table.size() == 1 && table.capacity() < 100));
 }
@@ -92,7 +95,8 @@ DEVICE_TEST("endless insert and erase neither grows a table nor fills it with ma
     }
     CHECK((table.size() == 2500 && table.capacity() == capacity));
     const auto& layout = *static_cast<const abi::HashTable*>(detail::Access::raw(table).range.data);
-    CHECK(View<const std::uint64_t>(&layout.counts->used, 1, device).to_host()[0] < capacity * 93 / 100);
+    CHECK(View<const std::uint64_t>(&layout.counts->used, 1, device).to_host()[0] <
+          capacity * 93 / 100);
   }
 }
 
@@ -128,7 +132,8 @@ DEVICE_TEST("a growth that fails leaves every entry") {
 
 DEVICE_TEST("a fused row reads only the default variant") {
   HashMap<Word, float> other({static_cast<HashVariant>(1)}, device);
-  CHECK_ERROR("default hash variant", join_dot(other, range(device, 0, 1), DeviceVec<float>(1, device)));
+  CHECK_ERROR("default hash variant",
+              join_dot(other, range(device, 0, 1), DeviceVec<float>(1, device)));
 }
 
 }  // namespace kiln::test

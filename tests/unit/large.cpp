@@ -14,7 +14,9 @@ constexpr std::size_t beyond = (std::size_t{1} << 32) + 12'345;
 
 bool has_room(Device device) {
   release_memory(device);
-  if (error_of([&] { (void)DeviceVec<Word>::uninitialized(std::size_t{15} << 30, device); })[0] == '(') return true;
+  if (error_of([&] { (void)DeviceVec<Word>::uninitialized(std::size_t{15} << 30, device); })[0] ==
+      '(')
+    return true;
   harness::skip("less than 60 GB of GPU memory");
   return false;
 }
@@ -22,7 +24,9 @@ bool has_room(Device device) {
 Long count(const Chain<bool>& flags) { return cast<Long>(flags).sum(); }
 
 /// A different number for each 32-bit one.
-Chain<Word> mixed(const Chain<Long>& i) { return (cast<Word>(i) ^ cast<Word>(i) >> 15) * 0x2c1b3c6dU; }
+Chain<Word> mixed(const Chain<Long>& i) {
+  return (cast<Word>(i) ^ cast<Word>(i) >> 15) * 0x2c1b3c6dU;
+}
 
 long resident_pages() {
   long size = 0;
@@ -38,7 +42,8 @@ GPU_TEST("large: map, reduce, scan and select around 2^31 and 2^32 elements") {
   Queue queue(device);
   auto memory = DeviceVec<std::int32_t>::uninitialized(beyond, device);
   DeviceScalar<Long> kept(device);
-  for (const std::size_t n : {(std::size_t{1} << 31) - 1, (std::size_t{1} << 31) + 1, (std::size_t{1} << 32) - 1, beyond}) {
+  for (const std::size_t n : {(std::size_t{1} << 31) - 1, (std::size_t{1} << 31) + 1,
+                              (std::size_t{1} << 32) - 1, beyond}) {
     CAPTURE(n);
     const View<std::int32_t> a = memory.subview(0, n);
     a.fill(1);
@@ -73,17 +78,21 @@ GPU_TEST("large: a matrix of more than 2^31 entries") {
   auto values = DeviceVec<float>::uninitialized(columns.size(), device);
   const Chain<Long> entry = counting(columns.size());
   (counting(rows + 1) * length).collect_into(offsets);
-  cast<std::int32_t>((floor_divide(entry, length) * 3 + entry % length) % rows).collect_into(columns);
+  cast<std::int32_t>((floor_divide(entry, length) * 3 + entry % length) % rows)
+      .collect_into(columns);
   cast<float>(floor_divide(entry, length) % 1000).collect_into(values);
   const CsrView<float, Long, std::int32_t> view{rows, rows, offsets, columns, values};
   const DeviceVec<float> x(rows, 2.0F, device);
-  for (const SparseOptions& options : {SparseOptions{Format::csr}, {Format::csr, 0, 0, true}, {Format::hll}}) {
+  for (const SparseOptions& options :
+       {SparseOptions{Format::csr}, {Format::csr, 0, 0, true}, {Format::hll}}) {
     const auto y = spmv(SparseMatrix<float>(view, options), x);
     CHECK(count(y != cast<float>(counting(rows) % 1000 * (2 * length))) == 0);
   }
 }
 
-GPU_TEST("large: a partitioned insert, with even and with skewed keys, and without room for its scratch") {
+GPU_TEST(
+    "large: a partitioned insert, with even and with skewed keys, and without room for its "
+    "scratch") {
   if (!has_room(device)) return;
   constexpr std::size_t n = 30'000'000;
   auto keys = DeviceVec<Word>::uninitialized(n, device);
@@ -103,7 +112,10 @@ GPU_TEST("large: a partitioned insert, with even and with skewed keys, and witho
   release_memory(device);
   std::vector<DeviceVec<std::uint8_t>> hoard;
   for (std::size_t bytes = std::size_t{1} << 36; bytes >= 1 << 26; bytes /= 2) {
-    while (error_of([&] { hoard.push_back(DeviceVec<std::uint8_t>::uninitialized(bytes, device)); })[0] == '(') continue;
+    while (error_of([&] {
+             hoard.push_back(DeviceVec<std::uint8_t>::uninitialized(bytes, device));
+           })[0] == '(')
+      continue;
   }
   CHECK_ERROR("out of memory", table.reserve(10 * n));
   table.insert_or_assign(keys.subview(0, n / 2), keys.subview(0, n / 2));
@@ -144,10 +156,13 @@ GPU_TEST("large: a thousand reruns beside other work give the same bits") {
   constexpr std::size_t n = 3'000'001;
   const auto a = on(device, noise<float>(n));
   CsrMatrix<float> csr{30'000, n, {0}, {}, {}};
-  for (std::size_t r = 0; r < csr.rows; ++r) csr.row_offsets.push_back(csr.row_offsets.back() + Long(r % 500 == 0 ? 20'000 : r % 40));
-  csr.columns = tabulate<std::int32_t>(csr.row_offsets.back(), [](std::size_t e) { return scramble(e) % n; });
+  for (std::size_t r = 0; r < csr.rows; ++r)
+    csr.row_offsets.push_back(csr.row_offsets.back() + Long(r % 500 == 0 ? 20'000 : r % 40));
+  csr.columns =
+      tabulate<std::int32_t>(csr.row_offsets.back(), [](std::size_t e) { return scramble(e) % n; });
   csr.values = noise<float>(csr.nnz(), 2);
-  const SparseMatrix<float> matrices[] = {SparseMatrix<float>(csr, {Format::csr}, device), SparseMatrix<float>(csr, {Format::hll}, device)};
+  const SparseMatrix<float> matrices[] = {SparseMatrix<float>(csr, {Format::csr}, device),
+                                          SparseMatrix<float>(csr, {Format::hll}, device)};
   const float total = dot(a, a);
   const DeviceVec<float> first[] = {inclusive_scan(a), spmv(matrices[0], a), spmv(matrices[1], a)};
   DeviceVec<float> again[] = {first[0], first[1], first[2]};

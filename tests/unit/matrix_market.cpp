@@ -23,7 +23,8 @@ Doubles dense(const std::string& text) {
   const CsrMatrix<double> csr = parse(text);
   Doubles all(csr.rows * csr.cols);
   for (std::size_t r = 0; r < csr.rows; ++r) {
-    for (auto e = csr.row_offsets[r]; e < csr.row_offsets[r + 1]; ++e) all[r * csr.cols + csr.columns[e]] = csr.values[e];
+    for (auto e = csr.row_offsets[r]; e < csr.row_offsets[r + 1]; ++e)
+      all[r * csr.cols + csr.columns[e]] = csr.values[e];
   }
   return all;
 }
@@ -44,9 +45,11 @@ std::string tar_member(const std::string& name, const std::string& content) {
 }
 
 /// The rows of a CSV file without quoted fields in its first columns, if the shared folder has it.
-std::vector<std::vector<std::string>> shared_rows(const std::string& name, std::filesystem::path& folder) {
+std::vector<std::vector<std::string>> shared_rows(const std::string& name,
+                                                  std::filesystem::path& folder) {
   const char* shared = std::getenv("KILN_SHARED");
-  const std::filesystem::path path = std::filesystem::path(shared != nullptr ? shared : "../shared") / name;
+  const std::filesystem::path path =
+      std::filesystem::path(shared != nullptr ? shared : "../shared") / name;
   std::ifstream file(path);
   if (!file) harness::skip("no folder of real matrices; KILN_SHARED names it");
   folder = path.parent_path();
@@ -61,28 +64,36 @@ std::vector<std::vector<std::string>> shared_rows(const std::string& name, std::
 }
 
 Doubles times_ramp(const CsrMatrix<double>& csr, Device device) {
-  return spmv(SparseMatrix<double>(csr, device), on(device, harness::ramp<double>(csr.cols))).to_host();
+  return spmv(SparseMatrix<double>(csr, device), on(device, harness::ramp<double>(csr.cols)))
+      .to_host();
 }
 
 }  // namespace
 
 TEST_CASE("the reader takes untidy files") {
-  CHECK(dense("\xef\xbb\xbf  %matrixMARKET\tMatrix COORDINATE Real General\r\n% note\r\n\r\n 2 2 4\r\n1\t1 .45\r\n\n  % between\n+1 2 +1\n2 1 1.5D+02\n2 2 -1e-1") ==
+  CHECK(dense("\xef\xbb\xbf  %matrixMARKET\tMatrix COORDINATE Real General\r\n% note\r\n\r\n 2 2 "
+              "4\r\n1\t1 .45\r\n\n  % between\n+1 2 +1\n2 1 1.5D+02\n2 2 -1e-1") ==
         Doubles{0.45, 1, 150, -0.1});
-  const Doubles odd = dense(general + "1 5 5\n1 1 inf\n1 2 NaN\n1 3 4.9e-324\n1 4 1e-999\n1 5 -1e999\n");
-  CHECK((odd[0] == INFINITY && std::isnan(odd[1]) && odd[2] > 0 && odd[3] == 0 && odd[4] == -INFINITY));
+  const Doubles odd =
+      dense(general + "1 5 5\n1 1 inf\n1 2 NaN\n1 3 4.9e-324\n1 4 1e-999\n1 5 -1e999\n");
+  CHECK((odd[0] == INFINITY && std::isnan(odd[1]) && odd[2] > 0 && odd[3] == 0 &&
+         odd[4] == -INFINITY));
   const TemporaryFolder folder;
-  CHECK(read_matrix_market<float>(folder.write("tiny.mtx", general + "1 1 1\n1 1 1e-60\n")).values == std::vector<float>{0});
+  CHECK(
+      read_matrix_market<float>(folder.write("tiny.mtx", general + "1 1 1\n1 1 1e-60\n")).values ==
+      std::vector<float>{0});
   CHECK(parse(general + "0 0 0\n").row_offsets.size() == 1);
 }
 
 TEST_CASE("the reader expands every layout and symmetry") {
   const std::string banner = "%%MatrixMarket matrix ";
   CHECK(dense(banner + "coordinate pattern symmetric\n2 2 2\n1 1\n2 1\n") == Doubles{1, 1, 1, 0});
-  CHECK(dense(banner + "coordinate integer skew-symmetric\n2 2 1\n2 1 5\n") == Doubles{0, -5, 5, 0});
+  CHECK(dense(banner + "coordinate integer skew-symmetric\n2 2 1\n2 1 5\n") ==
+        Doubles{0, -5, 5, 0});
   CHECK(dense(banner + "array real general\n2 2\n1\n2\n3\n4\n") == Doubles{1, 3, 2, 4});
   CHECK(dense(banner + "array real symmetric\n2 2\n1\n2\n3\n") == Doubles{1, 2, 2, 3});
-  CHECK(dense(banner + "array real skew-symmetric\n3 3\n1\n2\n3\n") == Doubles{0, -1, -2, 1, 0, -3, 2, 3, 0});
+  CHECK(dense(banner + "array real skew-symmetric\n3 3\n1\n2\n3\n") ==
+        Doubles{0, -1, -2, 1, 0, -3, 2, 3, 0});
   const auto summed = parse(general + "2 3 5\n1 3 1\n1 1 0\n1 3 2\n2 2 4\n2 2 4\n");
   CHECK((summed.columns == std::vector{0, 2, 1} && summed.values == Doubles{0, 3, 8}));
 }
@@ -93,10 +104,12 @@ TEST_CASE("the reader names the file, the line and the cause") {
   CHECK_ERROR(":3: the row index 0 is out of range", parse(general + "2 2 1\n0 1 1\n"));
   CHECK_ERROR(":3: the column index 3 is out of range", parse(general + "2 2 1\n1 3 1\n"));
   CHECK_ERROR(":3: the value '1,5' has a decimal comma", parse(general + "2 2 1\n1 1 1,5\n"));
-  CHECK_ERROR(":3: the column index '1.5' is not a whole number", parse(general + "2 2 1\n1 1.5 1\n"));
+  CHECK_ERROR(":3: the column index '1.5' is not a whole number",
+              parse(general + "2 2 1\n1 1.5 1\n"));
   CHECK_ERROR(":3: the value is missing", parse(general + "2 2 1\n1 1\n"));
   CHECK_ERROR(":3: there is more on the line", parse(general + "2 2 1\n1 1 1 0\n"));
-  CHECK_ERROR(":1: the matrix is complex", parse("%%MatrixMarket matrix coordinate complex general\n"));
+  CHECK_ERROR(":1: the matrix is complex",
+              parse("%%MatrixMarket matrix coordinate complex general\n"));
   CHECK_ERROR(":1: this is an HTML page", parse("<!DOCTYPE html>\n<html>"));
   CHECK_ERROR("empty", parse(""));
   CHECK_ERROR("longer than", parse(general + "%" + std::string(3 << 20, 'x')));
@@ -107,13 +120,16 @@ TEST_CASE("the reader names the file, the line and the cause") {
 TEST_CASE("the reader allocates nothing on the header's word") {
   CHECK_ERROR("too few entries", parse(general + "9 9 1000000000000\n1 1 1\n"));
   CHECK_ERROR("at most 2147483647 rows", parse(general + "1000000000000 9 1\n1 1 1\n"));
-  CHECK_ERROR(":2: 2000000000 rows are too many for 1 entries", parse(general + "2000000000 9 1\n1 1 1\n"));
-  CHECK_ERROR("too few entries", parse("%%MatrixMarket matrix array real general\n2000000000 2000000000\n1\n"));
+  CHECK_ERROR(":2: 2000000000 rows are too many for 1 entries",
+              parse(general + "2000000000 9 1\n1 1 1\n"));
+  CHECK_ERROR("too few entries",
+              parse("%%MatrixMarket matrix array real general\n2000000000 2000000000\n1\n"));
 }
 
 TEST_CASE("gzip and tar are unpacked, and damage to them is noticed") {
   const std::string text = general + "1 1 1\n1 1 7\n";
-  const std::string archive = tar_member("m/m_b.mtx", general + "1 1 0\n") + tar_member("m/m.mtx", text) + std::string(1024, '\0');
+  const std::string archive = tar_member("m/m_b.mtx", general + "1 1 0\n") +
+                              tar_member("m/m.mtx", text) + std::string(1024, '\0');
   CHECK(dense(gzipped(text)) == Doubles{7});
   CHECK(dense(gzipped(archive)) == Doubles{7});
   for (const std::string& whole : {gzipped(text), gzipped(archive)}) {
@@ -135,14 +151,17 @@ TEST_CASE("what is written reads back the same, at any thread count and in any l
   };
   const std::locale before = std::locale::global(std::locale(std::locale::classic(), new Commas));
   const std::size_t n = 150'000;
-  const CsrMatrix<double> csr{n, 5000, tabulate<std::int64_t>(n + 1, [](auto r) { return r; }), tabulate<std::int32_t>(n, [](auto e) { return scramble(e) % 5000; }), noise<double>(n)};
+  const CsrMatrix<double> csr{n, 5000, tabulate<std::int64_t>(n + 1, [](auto r) { return r; }),
+                              tabulate<std::int32_t>(n, [](auto e) { return scramble(e) % 5000; }),
+                              noise<double>(n)};
   const TemporaryFolder folder;
   const std::string path = folder.path / "m.mtx";
   write_matrix_market(path, csr);
   for (const int threads : {1, 5}) {
     set_cpu_threads(threads);
     const auto back = read_matrix_market<double>(path);
-    CHECK((back.row_offsets == csr.row_offsets && back.columns == csr.columns && back.values == csr.values));
+    CHECK((back.row_offsets == csr.row_offsets && back.columns == csr.columns &&
+           back.values == csr.values));
   }
   CHECK_ERROR(":150003: too many", parse(read_file(path) + "1 1 1\n"));
   write_matrix_market(path, csr.values);
@@ -165,7 +184,8 @@ TEST_CASE("the public Matrix Market test files get their expected verdicts") {
     const auto csr = read_matrix_market<double>(folder / row[0]);
     CHECK((csr.rows == std::stoul(row[2]) && csr.cols == std::stoul(row[3])));
     std::istringstream expected(row[4]);
-    for (const double y : times_ramp(csr, Device::cpu())) CHECK(y == doctest::Approx(*std::istream_iterator<double>(expected)).epsilon(1e-13));
+    for (const double y : times_ramp(csr, Device::cpu()))
+      CHECK(y == doctest::Approx(*std::istream_iterator<double>(expected)).epsilon(1e-13));
   }
 }
 
@@ -178,7 +198,8 @@ DEVICE_TEST("real matrices have their published sizes and products") {
       continue;
     }
     const auto csr = read_matrix_market<double>(folder / row[0]);
-    CHECK((csr.rows == std::stoul(row[1]) && csr.cols == std::stoul(row[2]) && csr.nnz() == std::stoul(row[3])));
+    CHECK((csr.rows == std::stoul(row[1]) && csr.cols == std::stoul(row[2]) &&
+           csr.nnz() == std::stoul(row[3])));
     const auto y = on(device, times_ramp(csr, device));
     CHECK(std::sqrt(dot(y, y)) == doctest::Approx(std::stod(row[7])).epsilon(1e-11));
   }

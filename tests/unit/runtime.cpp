@@ -73,7 +73,8 @@ DEVICE_TEST("any kernel can be found by name and forced") {
   CHECK(&find_kernel("dot_f64") == &kernel(KernelId::dot_f64));
   CHECK_ERROR("no kernel named 'dot_f16'", find_kernel("dot_f16"));
   CHECK_ERROR("takes 3 arguments", dispatch(queue, KernelId::map_add_f32, {a, out}));
-  CHECK_ERROR("'s' must be f32, not f64", dispatch(queue, KernelId::map_mul_scalar_f32, {a, 3.0, out}));
+  CHECK_ERROR("'s' must be f32, not f64",
+              dispatch(queue, KernelId::map_mul_scalar_f32, {a, 3.0, out}));
   CHECK_ERROR("writable", dispatch(queue, KernelId::map_add_f32, {a, a, a}));
   CHECK_ERROR("kiln::sort", dispatch(queue, KernelId::radix_sort_u32_keys, {}));
 }

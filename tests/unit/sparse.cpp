@@ -19,7 +19,8 @@ template <class T = double, class Length, class Column>
 CsrMatrix<T> make(std::size_t rows, std::size_t cols, Length length, Column column) {
   CsrMatrix<T> csr{rows, cols, {0}, {}, {}};
   for (std::size_t r = 0; r < rows; ++r) {
-    for (std::size_t k = 0; k < static_cast<std::size_t>(length(r)); ++k) csr.columns.push_back(static_cast<std::int32_t>(column(r, k) % cols));
+    for (std::size_t k = 0; k < static_cast<std::size_t>(length(r)); ++k)
+      csr.columns.push_back(static_cast<std::int32_t>(column(r, k) % cols));
     csr.row_offsets.push_back(std::ssize(csr.columns));
   }
   csr.values = noise<T>(csr.nnz());
@@ -28,18 +29,32 @@ CsrMatrix<T> make(std::size_t rows, std::size_t cols, Length length, Column colu
 
 std::size_t anywhere(std::size_t r, std::size_t k) { return scramble(r * 1'000'003 + k); }
 
-/// Between them these reach every coding of a hack, sorted windows, the overflow, and rows cut across tiles.
+/// Between them these reach every coding of a hack, sorted windows, the overflow, and rows cut
+/// across tiles.
 template <class T>
 std::vector<CsrMatrix<T>> shapes() {
   std::vector<CsrMatrix<T>> all{
-      make<T>(0, 5, [](auto) { return 0; }, anywhere),
-      make<T>(5, 0, [](auto) { return 0; }, anywhere),
-      make<T>(700, 3, [](auto r) { return r % 5 == 0 ? 4 : 0; }, anywhere),
-      make<T>(1000, 1100, [](auto) { return 5; }, [](auto r, auto k) { return r + 20 * k; }),
-      make<T>(900, 70'000, [](auto r) { return 3 * (r % 7); }, [](auto r, auto k) { return anywhere(r, k / 3) % (r < 512 ? 900 : 69'000) + k % 3; }),
-      make<T>(600, 999, [](auto r) { return 2 * (r % 4); }, [](auto r, auto k) { return anywhere(r, k / 2) % 900 + k % 2; }),
-      make<T>(3000, 200'000, [](auto r) { return r == 1500 ? 70'000 : r % 97 == 0 ? 129 + r : r % 4; }, anywhere),
-      make<T>(5, 9000, [](auto r) { return 383 + 384 * r; }, anywhere),
+      make<T>(
+          0, 5, [](auto) { return 0; }, anywhere),
+      make<T>(
+          5, 0, [](auto) { return 0; }, anywhere),
+      make<T>(
+          700, 3, [](auto r) { return r % 5 == 0 ? 4 : 0; }, anywhere),
+      make<T>(
+          1000, 1100, [](auto) { return 5; }, [](auto r, auto k) { return r + 20 * k; }),
+      make<T>(
+          900, 70'000, [](auto r) { return 3 * (r % 7); },
+          [](auto r, auto k) { return anywhere(r, k / 3) % (r < 512 ? 900 : 69'000) + k % 3; }),
+      make<T>(
+          600, 999, [](auto r) { return 2 * (r % 4); },
+          [](auto r, auto k) { return anywhere(r, k / 2) % 900 + k % 2; }),
+      make<T>(
+          3000, 200'000, [](auto r) { return r == 1500     ? 70'000
+                                             : r % 97 == 0 ? 129 + r
+                                                           : r % 4; },
+          anywhere),
+      make<T>(
+          5, 9000, [](auto r) { return 383 + 384 * r; }, anywhere),
   };
   all.push_back(all[6]);
   std::fill(all.back().values.begin(), all.back().values.end(), 1);
@@ -51,14 +66,17 @@ std::vector<SparseOptions> layouts(Device device) {
   for (const Kernel& kernel : registry().kernels) {
     const std::string_view name = kernel.name;
     if (name.starts_with("spmv_f64_hll")) all.push_back({Format::hll, kernel.code.size, 1});
-    if (name.starts_with("spmv_f64_hll") && device != Device::cpu()) all.push_back({Format::hll, kernel.code.size, 8});
-    if (name.starts_with("spmv_f64_csr_lanes") && device != Device::cpu()) all.push_back({Format::csr, 0, kernel.code.size});
+    if (name.starts_with("spmv_f64_hll") && device != Device::cpu())
+      all.push_back({Format::hll, kernel.code.size, 8});
+    if (name.starts_with("spmv_f64_csr_lanes") && device != Device::cpu())
+      all.push_back({Format::csr, 0, kernel.code.size});
   }
   return all;
 }
 
 template <class T>
-void check_product(const SparseMatrix<T>& matrix, const CsrMatrix<T>& csr, const std::vector<T>& x) {
+void check_product(const SparseMatrix<T>& matrix, const CsrMatrix<T>& csr,
+                   const std::vector<T>& x) {
   CAPTURE(matrix.layout().variant);
   CAPTURE(csr.rows);
   Queue queue(matrix.device());
@@ -76,7 +94,8 @@ void check_every_shape(Device device) {
       const SparseMatrix<T> matrix(csr, options, device);
       check_product(matrix, csr, noise<T>(csr.cols, 1));
       const CsrMatrix<T> back = matrix.to_host();
-      CHECK((back.row_offsets == csr.row_offsets && back.columns == csr.columns && back.values == csr.values));
+      CHECK((back.row_offsets == csr.row_offsets && back.columns == csr.columns &&
+             back.values == csr.values));
     }
   }
 }
@@ -84,7 +103,8 @@ void check_every_shape(Device device) {
 Csr transpose(const Csr& csr) {
   std::vector<std::vector<std::pair<std::int32_t, double>>> columns(csr.cols);
   for (std::size_t r = 0; r < csr.rows; ++r) {
-    for (auto e = csr.row_offsets[r]; e < csr.row_offsets[r + 1]; ++e) columns[csr.columns[e]].emplace_back(r, csr.values[e]);
+    for (auto e = csr.row_offsets[r]; e < csr.row_offsets[r + 1]; ++e)
+      columns[csr.columns[e]].emplace_back(r, csr.values[e]);
   }
   Csr result{csr.cols, csr.rows, {0}, {}, {}};
   for (const auto& column : columns) {
@@ -99,16 +119,21 @@ Csr transpose(const Csr& csr) {
 
 template <class Offset, class Index>
 void check_view(Device device, const Csr& csr, int base) {
-  const auto offsets = on(device, tabulate<Offset>(csr.rows + 1, [&](std::size_t r) { return csr.row_offsets[r] + base; }));
-  const auto columns = on(device, tabulate<Index>(csr.nnz(), [&](std::size_t e) { return csr.columns[e] + base; }));
+  const auto offsets =
+      on(device,
+         tabulate<Offset>(csr.rows + 1, [&](std::size_t r) { return csr.row_offsets[r] + base; }));
+  const auto columns =
+      on(device, tabulate<Index>(csr.nnz(), [&](std::size_t e) { return csr.columns[e] + base; }));
   DeviceVec<double> values(csr.nnz(), 1.0, device);
   const CsrView<double, Offset, Index> view{csr.rows, csr.cols, offsets, columns, values, base};
   const auto balanced = SparseMatrix<double>::borrow(view);
   const auto by_rows = SparseMatrix<double>::borrow(view, {Format::csr, 0, 4});
   values.copy_from_host(csr.values);
   CHECK(balanced.layout().bytes < csr.nnz());
-  for (const auto* matrix : {&balanced, &by_rows}) check_product(*matrix, csr, noise<double>(csr.cols));
-  for (const Format format : {Format::csr, Format::hll}) check_product(SparseMatrix<double>(view, {format}), csr, noise<double>(csr.cols));
+  for (const auto* matrix : {&balanced, &by_rows})
+    check_product(*matrix, csr, noise<double>(csr.cols));
+  for (const Format format : {Format::csr, Format::hll})
+    check_product(SparseMatrix<double>(view, {format}), csr, noise<double>(csr.cols));
   CHECK_ERROR("stays in CSR", SparseMatrix<double>::borrow(view, {Format::hll}));
 }
 
@@ -116,19 +141,23 @@ void check_view(Device device, const Csr& csr, int base) {
 
 TEST_CASE("the textbook example has the textbook layouts") {
   const auto layout_of = [](const SparseMatrix<double>& matrix) {
-    return static_cast<const detail::MatrixOperand*>(detail::Access::raw(matrix).range.data)->layout;
+    return static_cast<const detail::MatrixOperand*>(detail::Access::raw(matrix).range.data)
+        ->layout;
   };
   const SparseMatrix<double> csr(example, {Format::csr}, Device::cpu());
   const auto* offsets = static_cast<const std::int32_t*>(layout_of(csr).csr.offsets);
   CHECK(Ints(offsets, offsets + 5) == Ints{0, 2, 4, 5, 7});
-  CHECK(Ints(layout_of(csr).csr.columns, layout_of(csr).csr.columns + 7) == Ints{0, 1, 1, 2, 2, 2, 3});
+  CHECK(Ints(layout_of(csr).csr.columns, layout_of(csr).csr.columns + 7) ==
+        Ints{0, 1, 1, 2, 2, 2, 3});
 
   const SparseMatrix<double> hll(example, {Format::hll}, Device::cpu());
   const auto* values = static_cast<const double*>(layout_of(hll).values);
   const int size = hll.layout().hack_size;
   CHECK(layout_of(hll).hacks[0].width == 2);
   CHECK(Doubles{values[0], values[1], values[size], values[size + 1]} == Doubles{11, 22, 12, 23});
-  if (size >= 4) CHECK(Doubles{values[2], values[3], values[size + 2], values[size + 3]} == Doubles{33, 43, 0, 44});
+  if (size >= 4)
+    CHECK(Doubles{values[2], values[3], values[size + 2], values[size + 3]} ==
+          Doubles{33, 43, 0, 44});
 }
 
 DEVICE_TEST("every layout multiplies every shape, and gives its CSR back") {
@@ -149,13 +178,16 @@ DEVICE_TEST("alpha and beta scale, and a beta of zero never reads y") {
 }
 
 DEVICE_TEST("padding ignores an infinite x, and a stored zero does not") {
-  Csr csr = make(300, 50, [](auto r) { return r % 6; }, [](auto r, auto k) { return 1 + anywhere(r, k) % 49; });
+  Csr csr = make(
+      300, 50, [](auto r) { return r % 6; },
+      [](auto r, auto k) { return 1 + anywhere(r, k) % 49; });
   csr.columns[csr.row_offsets[7]] = 0;
   csr.values[csr.row_offsets[7]] = 0;
   for (const int infinite : {0, 1, 49}) {
     Doubles x(50, 1);
     x[infinite] = INFINITY;
-    for (const SparseOptions& options : layouts(device)) check_product(SparseMatrix<double>(csr, options, device), csr, x);
+    for (const SparseOptions& options : layouts(device))
+      check_product(SparseMatrix<double>(csr, options, device), csr, x);
   }
 }
 
@@ -182,13 +214,16 @@ DEVICE_TEST("bad arrays and options are refused") {
   CHECK_ERROR("has 4 columns", spmv(matrix, x.subview(1)));
   CHECK_ERROR("'y' overlaps 'x'", spmv(queue, matrix, x, x));
   DeviceVec<double> y(4, device);
-  CHECK_ERROR("stored as HLL", dispatch(queue, KernelId::spmv_f64_csr_balanced, {matrix, x, y, 1.0, 0.0}));
+  CHECK_ERROR("stored as HLL",
+              dispatch(queue, KernelId::spmv_f64_csr_balanced, {matrix, x, y, 1.0, 0.0}));
 }
 
 DEVICE_TEST("memory stays near that of CSR, even for HLL with a dense row") {
-  const Csr dense_row = make(100'000, 100'000, [](auto r) { return r == 50 ? 100'000 : 2; }, anywhere);
+  const Csr dense_row =
+      make(100'000, 100'000, [](auto r) { return r == 50 ? 100'000 : 2; }, anywhere);
   const auto csr_bytes = [](const Csr& csr) { return 12 * csr.nnz() + 4 * csr.rows; };
-  CHECK(SparseMatrix<double>(dense_row, {Format::hll}, device).layout().bytes < csr_bytes(dense_row) * 5 / 4);
+  CHECK(SparseMatrix<double>(dense_row, {Format::hll}, device).layout().bytes <
+        csr_bytes(dense_row) * 5 / 4);
   for (const Csr& csr : shapes<double>()) {
     const SparseMatrix<double> matrix(csr, device);
     CHECK(matrix.layout().bytes <= csr_bytes(csr) * 5 / 4 + 4096);
@@ -209,12 +244,15 @@ DEVICE_TEST("triplets, transposes and new values keep the caller's order") {
     Csr csr = shapes<double>()[8];
     SparseMatrix<double> direct(csr, options, device);
     Ints rows;
-    for (std::size_t r = 0; r < csr.rows; ++r) rows.resize(csr.row_offsets[r + 1], static_cast<std::int32_t>(r));
+    for (std::size_t r = 0; r < csr.rows; ++r)
+      rows.resize(csr.row_offsets[r + 1], static_cast<std::int32_t>(r));
     const auto backwards = [&](auto values) {
       std::reverse(values.begin(), values.end());
       return on(device, values);
     };
-    auto built = SparseMatrix<double>::from_triplets(csr.rows, csr.cols, backwards(rows), backwards(csr.columns), backwards(csr.values), options);
+    auto built =
+        SparseMatrix<double>::from_triplets(csr.rows, csr.cols, backwards(rows),
+                                            backwards(csr.columns), backwards(csr.values), options);
     auto flipped = built.transposed(options);
     check_product(built, csr, noise<double>(csr.cols));
 
@@ -226,7 +264,9 @@ DEVICE_TEST("triplets, transposes and new values keep the caller's order") {
     check_product(built, csr, noise<double>(csr.cols));
     check_product(flipped, transpose(csr), noise<double>(csr.rows));
     CHECK_ERROR("replaceable", direct.transposed().replace_values(on(device, csr.values)));
-    CHECK_ERROR("row of entry", SparseMatrix<double>::from_triplets(9, csr.cols, on(device, rows), on(device, csr.columns), on(device, csr.values)));
+    CHECK_ERROR("row of entry", SparseMatrix<double>::from_triplets(9, csr.cols, on(device, rows),
+                                                                    on(device, csr.columns),
+                                                                    on(device, csr.values)));
   }
 }
 
@@ -238,14 +278,17 @@ DEVICE_TEST("the tuner's choice is right too") {
 }
 
 DEVICE_TEST("a product and its fused reduction give the same bits every time") {
-  const Csr csr = make(20'000, 20'000, [](auto r) { return r % 1000 == 0 ? 5000 : r % 9; }, anywhere);
+  const Csr csr =
+      make(20'000, 20'000, [](auto r) { return r % 1000 == 0 ? 5000 : r % 9; }, anywhere);
   const Doubles host = noise<double>(csr.cols);
   const Doubles expected = harness::SparseReference<double>(csr, host).product;
   const auto p = on(device, host);
   for (const SparseOptions& options : layouts(device)) {
     const SparseMatrix<double> matrix(csr, options, device);
     const auto first = cg_direction(matrix, p, 1.0);
-    CHECK(1 / first.alpha == doctest::Approx(std::inner_product(host.begin(), host.end(), expected.begin(), 0.0)).epsilon(1e-9));
+    CHECK(1 / first.alpha ==
+          doctest::Approx(std::inner_product(host.begin(), host.end(), expected.begin(), 0.0))
+              .epsilon(1e-9));
     for (const int threads : {1, 3, 8}) {
       set_cpu_threads(threads);
       const auto again = cg_direction(matrix, p, 1.0);

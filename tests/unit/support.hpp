@@ -26,7 +26,9 @@ std::vector<T> tabulate(std::size_t n, F f) {
 /// In (-1, 1), with every bit of the mantissa in use, so that the order of a sum shows.
 template <class T>
 std::vector<T> noise(std::size_t n, std::uint64_t seed = 0) {
-  return tabulate<T>(n, [=](std::size_t i) { return static_cast<double>(static_cast<std::int64_t>(scramble(i + (seed << 40)))) * 0x1p-63; });
+  return tabulate<T>(n, [=](std::size_t i) {
+    return static_cast<double>(static_cast<std::int64_t>(scramble(i + (seed << 40)))) * 0x1p-63;
+  });
 }
 
 template <class T>
@@ -36,7 +38,9 @@ DeviceVec<T> on(Device device, const std::vector<T>& values) {
 
 template <class T>
 bool same_bits(const std::vector<T>& a, const std::vector<T>& b) {
-  return a.size() == b.size() && std::equal(a.begin(), a.end(), b.begin(), [](T x, T y) { return detail::bits_of(x) == detail::bits_of(y); });
+  return a.size() == b.size() && std::equal(a.begin(), a.end(), b.begin(), [](T x, T y) {
+           return detail::bits_of(x) == detail::bits_of(y);
+         });
 }
 
 /// The message of the kiln::Error that f throws.
@@ -81,7 +85,8 @@ inline std::string read_file(const std::filesystem::path& path) {
 /// Sets a variable for as long as it lives.
 class Setting {
  public:
-  Setting(const char* name, const std::string& value) : name_(name), had_(std::getenv(name) != nullptr), before_(had_ ? std::getenv(name) : "") {
+  Setting(const char* name, const std::string& value)
+      : name_(name), had_(std::getenv(name) != nullptr), before_(had_ ? std::getenv(name) : "") {
     setenv(name, value.c_str(), 1);
   }
   Setting(const Setting&) = delete;
@@ -97,8 +102,8 @@ class Setting {
 }  // namespace kiln::test
 
 /// The expression throws a kiln::Error whose message holds `words`.
-#define CHECK_ERROR(words, ...)                                                    \
-  do {                                                                             \
-    const std::string said = kiln::test::error_of([&] { (void)(__VA_ARGS__); });   \
-    CHECK_MESSAGE(said.find(words) != std::string::npos, said);                    \
+#define CHECK_ERROR(words, ...)                                                  \
+  do {                                                                           \
+    const std::string said = kiln::test::error_of([&] { (void)(__VA_ARGS__); }); \
+    CHECK_MESSAGE(said.find(words) != std::string::npos, said);                  \
   } while (false)

@@ -6,18 +6,26 @@
 namespace kiln {
 namespace detail {
 
-enum class ArgumentKind : std::uint8_t { value, read, write, read_scalar, write_scalar, matrix, table };
+enum class ArgumentKind : std::uint8_t {
+  value,
+  read,
+  write,
+  read_scalar,
+  write_scalar,
+  matrix,
+  table
+};
 
 struct RawArgument {
   ArgumentKind kind = ArgumentKind::value;
-  Range range;             ///< For a matrix or table, `data` points at the runtime's description of it.
+  Range range;  ///< For a matrix or table, `data` points at the runtime's description of it.
   std::uint64_t bits = 0;  ///< A host value, or the key type of a table.
 };
 
 }  // namespace detail
 
-/// One argument of `dispatch`, with its type erased. Vectors, views, numbers, device scalars, matrices
-/// and hash tables all convert to it. It borrows what it was made from.
+/// One argument of `dispatch`, with its type erased. Vectors, views, numbers, device scalars,
+/// matrices and hash tables all convert to it. It borrows what it was made from.
 class Argument {
  public:
   template <class T>
@@ -33,7 +41,8 @@ class Argument {
   template <Element T>
   Argument(T value) : Argument(Kind::value, {nullptr, 0, type_of<T>, {}}, detail::bits_of(value)) {}
   template <class T>
-  Argument(const Scalar<T>& scalar) : Argument(scalar.on_device ? Argument(*scalar.on_device) : Argument(scalar.value)) {}
+  Argument(const Scalar<T>& scalar)
+      : Argument(scalar.on_device ? Argument(*scalar.on_device) : Argument(scalar.value)) {}
 
  private:
   friend struct detail::Access;

@@ -64,8 +64,10 @@ struct Sink {
 };
 
 /// `rest` holds the arguments that follow the chain's own: an initial value, the outputs.
-KILN_API void run_chain(Queue* queue, const Tree& tree, const Sink& sink, std::initializer_list<Argument> rest);
-KILN_API Results call_chain(const Tree& tree, const Sink& sink, std::initializer_list<Argument> rest);
+KILN_API void run_chain(Queue* queue, const Tree& tree, const Sink& sink,
+                        std::initializer_list<Argument> rest);
+KILN_API Results call_chain(const Tree& tree, const Sink& sink,
+                            std::initializer_list<Argument> rest);
 KILN_API std::string explain_chain(const Tree& tree, const Sink& sink);
 
 }  // namespace kiln::detail

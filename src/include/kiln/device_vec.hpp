@@ -20,25 +20,32 @@ class DeviceVec {
   DeviceVec() = default;
 
   /// Filled with zeros.
-  explicit DeviceVec(std::size_t size, Device device = default_device()) : DeviceVec(size, T{}, device) {}
-  DeviceVec(std::size_t size, T value, Device device = default_device()) : DeviceVec(uninitialized(size, device)) {
+  explicit DeviceVec(std::size_t size, Device device = default_device())
+      : DeviceVec(size, T{}, device) {}
+  DeviceVec(std::size_t size, T value, Device device = default_device())
+      : DeviceVec(uninitialized(size, device)) {
     fill(value);
   }
   explicit DeviceVec(View<const T> from) : DeviceVec(from, from.device()) {}
-  DeviceVec(View<const T> from, Device device) : DeviceVec(uninitialized(from.size(), device)) { copy_from(from); }
+  DeviceVec(View<const T> from, Device device) : DeviceVec(uninitialized(from.size(), device)) {
+    copy_from(from);
+  }
 
   [[nodiscard]] static DeviceVec uninitialized(std::size_t size, Device device = default_device()) {
     return DeviceVec(detail::Buffer(size, sizeof(T), device), size);
   }
-  [[nodiscard]] static DeviceVec from_host(std::span<const T> values, Device device = default_device()) {
+  [[nodiscard]] static DeviceVec from_host(std::span<const T> values,
+                                           Device device = default_device()) {
     DeviceVec result = uninitialized(values.size(), device);
     result.copy_from_host(values);
     return result;
   }
-  [[nodiscard]] static DeviceVec from_host(std::initializer_list<T> values, Device device = default_device()) {
+  [[nodiscard]] static DeviceVec from_host(std::initializer_list<T> values,
+                                           Device device = default_device()) {
     return from_host(std::span<const T>(values.begin(), values.size()), device);
   }
-  [[nodiscard]] static DeviceVec from_host(const std::vector<T>& values, Device device = default_device())
+  [[nodiscard]] static DeviceVec from_host(const std::vector<T>& values,
+                                           Device device = default_device())
     requires detail::Same<T, bool>
   {
     const std::vector<std::uint8_t> bytes(values.begin(), values.end());
@@ -48,7 +55,8 @@ class DeviceVec {
   }
 
   DeviceVec(const DeviceVec& other) : DeviceVec(other.view()) {}
-  DeviceVec(DeviceVec&& other) noexcept : buffer_(std::move(other.buffer_)), size_(std::exchange(other.size_, 0)) {}
+  DeviceVec(DeviceVec&& other) noexcept
+      : buffer_(std::move(other.buffer_)), size_(std::exchange(other.size_, 0)) {}
   DeviceVec& operator=(DeviceVec other) noexcept {
     std::swap(buffer_, other.buffer_);
     std::swap(size_, other.size_);
@@ -67,7 +75,9 @@ class DeviceVec {
   operator View<T>() & { return view(); }
   operator View<const T>() const& { return view(); }
   View<T> subview(std::size_t offset, std::size_t count) { return view().subview(offset, count); }
-  View<const T> subview(std::size_t offset, std::size_t count) const { return view().subview(offset, count); }
+  View<const T> subview(std::size_t offset, std::size_t count) const {
+    return view().subview(offset, count);
+  }
   View<T> subview(std::size_t offset) { return view().subview(offset); }
   View<const T> subview(std::size_t offset) const { return view().subview(offset); }
 

@@ -11,7 +11,8 @@ namespace kiln {
 
 /// Runs exactly this kernel, with one argument for each of its parameters.
 KILN_API void dispatch(Queue& queue, const Kernel& kernel, std::span<const Argument> arguments);
-inline void dispatch(Queue& queue, const Kernel& kernel, std::initializer_list<Argument> arguments) {
+inline void dispatch(Queue& queue, const Kernel& kernel,
+                     std::initializer_list<Argument> arguments) {
   dispatch(queue, kernel, std::span<const Argument>(arguments.begin(), arguments.size()));
 }
 

@@ -31,7 +31,8 @@ class KILN_API HashCore {
 
   /// With `rejected` it never grows.
   void insert(Queue* queue, Range keys, Range values, Insertion how, const Range* rejected);
-  void find(Queue* queue, Range keys, const Range* values, std::uint64_t missing, const Range* found) const;
+  void find(Queue* queue, Range keys, const Range* values, std::uint64_t missing,
+            const Range* found) const;
   void erase(Queue* queue, Range keys);
   void extract(Range keys, Range values) const;
   void reserve(std::size_t count);
@@ -54,7 +55,8 @@ class Batch {
   Batch(const DeviceVec<T>& vector) : view_(vector) {}
   template <class Array>
     requires std::is_convertible_v<const Array&, std::span<const T>>
-  Batch(const Array& host) : view_(std::data(host), std::size(host), Device::cpu()), on_host_(true) {}
+  Batch(const Array& host)
+      : view_(std::data(host), std::size(host), Device::cpu()), on_host_(true) {}
   Batch(std::initializer_list<T> host) : Batch(std::span<const T>(host.begin(), host.size())) {}
 
   Range on(Device device) {
@@ -75,8 +77,10 @@ class Batch {
 /// those or floats. Among duplicates in one batch, which one wins can vary between runs.
 template <class K, class V>
 class HashMap {
-  static_assert(Element<K> && std::is_integral_v<K> && sizeof(K) >= 4, "a HashMap's keys are 32- or 64-bit integers");
-  static_assert(Element<V> && sizeof(V) >= 4, "a HashMap's values are 32- or 64-bit integers or floats");
+  static_assert(Element<K> && std::is_integral_v<K> && sizeof(K) >= 4,
+                "a HashMap's keys are 32- or 64-bit integers");
+  static_assert(Element<V> && sizeof(V) >= 4,
+                "a HashMap's values are 32- or 64-bit integers or floats");
   using Keys = detail::Batch<K>;
   using Values = detail::Batch<V>;
   using How = detail::Insertion;
@@ -92,27 +96,36 @@ class HashMap {
 
   HashMap() : HashMap(HashOptions{}) {}
   explicit HashMap(Device device) : HashMap({}, device) {}
-  explicit HashMap(const HashOptions& options, Device device = default_device()) : core_(type_of<K>, type_of<V>, options, device) {}
+  explicit HashMap(const HashOptions& options, Device device = default_device())
+      : core_(type_of<K>, type_of<V>, options, device) {}
 
-  // An insert grows the table as needed, and may wait for the device unless reserved room covers it.
+  // An insert grows the table as needed, and may wait for the device unless reserved room covers
+  // it.
 
   /// A key that is present takes the new value.
   void insert_or_assign(Keys keys, Values values) { put(keys, values, How::assign); }
-  void insert_or_assign(Queue& queue, View<const K> keys, View<const V> values) { core_.insert(&queue, keys, values, How::assign, nullptr); }
+  void insert_or_assign(Queue& queue, View<const K> keys, View<const V> values) {
+    core_.insert(&queue, keys, values, How::assign, nullptr);
+  }
 
   /// A key that is present keeps its value.
   void insert(Keys keys, Values values) { put(keys, values, How::keep); }
-  void insert(Queue& queue, View<const K> keys, View<const V> values) { core_.insert(&queue, keys, values, How::keep, nullptr); }
+  void insert(Queue& queue, View<const K> keys, View<const V> values) {
+    core_.insert(&queue, keys, values, How::keep, nullptr);
+  }
 
   /// Each key gets the sum, least or greatest of its values, the one it had included: a group-by.
-  void insert_or_combine(Keys keys, Values values, Combine how) { put(keys, values, insertion(how)); }
+  void insert_or_combine(Keys keys, Values values, Combine how) {
+    put(keys, values, insertion(how));
+  }
   void insert_or_combine(Queue& queue, View<const K> keys, View<const V> values, Combine how) {
     core_.insert(&queue, keys, values, insertion(how), nullptr);
   }
 
   /// Like `insert`, but it never grows or waits, so a graph can hold it. It fills the table to its
   /// maximum load, and sets `rejected` to the number of the batch's elements that did not fit.
-  void try_insert(Queue& queue, View<const K> keys, View<const V> values, DeviceScalar<std::int64_t>& rejected) {
+  void try_insert(Queue& queue, View<const K> keys, View<const V> values,
+                  DeviceScalar<std::int64_t>& rejected) {
     const detail::Range count = rejected.view();
     core_.insert(&queue, keys, values, How::keep, &count);
   }
@@ -147,7 +160,8 @@ class HashMap {
   /// In no particular order.
   [[nodiscard]] Entries entries() const {
     const std::size_t count = size();
-    Entries all{DeviceVec<K>::uninitialized(count, device()), DeviceVec<V>::uninitialized(count, device())};
+    Entries all{DeviceVec<K>::uninitialized(count, device()),
+                DeviceVec<V>::uninitialized(count, device())};
     core_.extract(all.keys.view(), all.values.view());
     return all;
   }
@@ -162,14 +176,22 @@ class HashMap {
   bool empty() const { return size() == 0; }
   /// The number of slots.
   std::size_t capacity() const { return core_.capacity(); }
-  double load_factor() const { return static_cast<double>(size()) / static_cast<double>(capacity()); }
+  double load_factor() const {
+    return static_cast<double>(size()) / static_cast<double>(capacity());
+  }
   Device device() const { return core_.operand().device; }
 
-  operator Argument() const { return {detail::ArgumentKind::table, core_.operand(), static_cast<std::uint64_t>(type_of<K>)}; }
+  operator Argument() const {
+    return {detail::ArgumentKind::table, core_.operand(), static_cast<std::uint64_t>(type_of<K>)};
+  }
 
  private:
-  static How insertion(Combine how) { return how == Combine::sum ? How::sum : how == Combine::min ? How::min : How::max; }
-  void put(Keys& keys, Values& values, How how) { core_.insert(nullptr, keys.on(device()), values.on(device()), how, nullptr); }
+  static How insertion(Combine how) {
+    return how == Combine::sum ? How::sum : how == Combine::min ? How::min : How::max;
+  }
+  void put(Keys& keys, Values& values, How how) {
+    core_.insert(nullptr, keys.on(device()), values.on(device()), how, nullptr);
+  }
 
   detail::HashCore core_;
 };

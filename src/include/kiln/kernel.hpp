@@ -24,7 +24,17 @@ namespace detail {
 /// Changes with the layout of anything in this file, or in the skeletons' abi.hpp or tuning.hpp.
 constexpr int kernel_abi_version = 1;
 
-enum class Skeleton : std::uint8_t { map, reduce, scan, select, csr_lanes, csr_balanced, hll, sort, hash };
+enum class Skeleton : std::uint8_t {
+  map,
+  reduce,
+  scan,
+  select,
+  csr_lanes,
+  csr_balanced,
+  hll,
+  sort,
+  hash
+};
 
 /// Sizes in bytes, from which the launch geometry follows.
 struct Shape {

@@ -8,7 +8,8 @@
 namespace kiln {
 
 /// Reads a plain file, a .gz, or a .tar.gz of the SuiteSparse collection. Columns come sorted, with
-/// duplicates summed and stored zeros kept. A mistake throws, naming the file, the line and the cause.
+/// duplicates summed and stored zeros kept. A mistake throws, naming the file, the line and the
+/// cause.
 template <class T>
 [[nodiscard]] KILN_API CsrMatrix<T> read_matrix_market(const std::string& path);
 
@@ -16,7 +17,8 @@ template <class T>
 template <class T>
 [[nodiscard]] KILN_API std::vector<T> read_matrix_market_vector(const std::string& path);
 
-/// Writes 17 digits, so that every value reads back the same. A failure leaves an earlier file whole.
+/// Writes 17 digits, so that every value reads back the same. A failure leaves an earlier file
+/// whole.
 template <class T>
 KILN_API void write_matrix_market(const std::string& path, const CsrMatrix<T>& matrix);
 template <class T>

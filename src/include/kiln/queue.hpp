@@ -31,7 +31,8 @@ class KILN_API Graph {
 };
 
 /// A device, a stream of work in order, and the scratch memory of that work. One thread at a time
-/// may use a queue. Calls that name no queue are ordered with the work of every queue on the device.
+/// may use a queue. Calls that name no queue are ordered with the work of every queue on the
+/// device.
 class KILN_API Queue {
  public:
   explicit Queue(Device device = default_device());

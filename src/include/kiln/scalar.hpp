@@ -4,7 +4,8 @@
 
 namespace kiln {
 
-/// One value on a device: the result of a reduction, which later kernels read without the host waiting.
+/// One value on a device: the result of a reduction, which later kernels read without the host
+/// waiting.
 template <class T>
 class DeviceScalar {
  public:

@@ -58,7 +58,8 @@ template <detail::Sortable Keys>
   return indices;
 }
 template <detail::Sortable Keys>
-void argsort(Queue& queue, const Keys& keys, View<std::int64_t> indices, Order order = Order::ascending) {
+void argsort(Queue& queue, const Keys& keys, View<std::int64_t> indices,
+             Order order = Order::ascending) {
   detail::argsort(&queue, detail::readable(keys), indices, order);
 }
 

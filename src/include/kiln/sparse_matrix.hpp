@@ -43,7 +43,8 @@ class KILN_API SparseCore {
  public:
   enum class Source : std::uint8_t { host, device, borrowed };
   SparseCore(const RawCsr& csr, Source source, Device device, const SparseOptions& options);
-  SparseCore(std::size_t rows, std::size_t cols, Range row_indices, Range columns, Range values, const SparseOptions& options);
+  SparseCore(std::size_t rows, std::size_t cols, Range row_indices, Range columns, Range values,
+             const SparseOptions& options);
   SparseCore(SparseCore&& other) noexcept : state_(std::exchange(other.state_, nullptr)) {}
   SparseCore& operator=(SparseCore&& other) noexcept;
   ~SparseCore();
@@ -65,7 +66,8 @@ class KILN_API SparseCore {
 
 }  // namespace detail
 
-/// A matrix on a device, laid out for products. Building one checks its arrays and waits for the device.
+/// A matrix on a device, laid out for products. Building one checks its arrays and waits for the
+/// device.
 template <class T>
 class SparseMatrix {
   static_assert(std::is_floating_point_v<T> && Element<T>, "a SparseMatrix holds float or double");
@@ -74,8 +76,10 @@ class SparseMatrix {
  public:
   using value_type = T;
 
-  explicit SparseMatrix(const CsrMatrix<T>& csr, const SparseOptions& options = {}, Device device = default_device())
-      : core_({csr.rows, csr.cols, host(csr.row_offsets), host(csr.columns), host(csr.values), 0}, Source::host, device, options) {}
+  explicit SparseMatrix(const CsrMatrix<T>& csr, const SparseOptions& options = {},
+                        Device device = default_device())
+      : core_({csr.rows, csr.cols, host(csr.row_offsets), host(csr.columns), host(csr.values), 0},
+              Source::host, device, options) {}
   SparseMatrix(const CsrMatrix<T>& csr, Device device) : SparseMatrix(csr, {}, device) {}
 
   /// Converts on the device that holds the arrays; they are not needed afterwards.
@@ -83,15 +87,21 @@ class SparseMatrix {
   explicit SparseMatrix(const CsrView<T, Offset, Index>& csr, const SparseOptions& options = {})
       : core_(raw(csr), Source::device, csr.row_offsets.device(), options) {}
 
-  /// Multiplies from the caller's arrays, which must outlive the matrix. Only their values may change.
+  /// Multiplies from the caller's arrays, which must outlive the matrix. Only their values may
+  /// change.
   template <class Offset, class Index>
-  [[nodiscard]] static SparseMatrix borrow(const CsrView<T, Offset, Index>& csr, const SparseOptions& options = {}) {
-    return SparseMatrix(detail::SparseCore(raw(csr), Source::borrowed, csr.row_offsets.device(), options));
+  [[nodiscard]] static SparseMatrix borrow(const CsrView<T, Offset, Index>& csr,
+                                           const SparseOptions& options = {}) {
+    return SparseMatrix(
+        detail::SparseCore(raw(csr), Source::borrowed, csr.row_offsets.device(), options));
   }
 
   /// From zero-based entries in any order. Duplicates are summed by the product.
-  [[nodiscard]] static SparseMatrix from_triplets(std::size_t rows, std::size_t cols, View<const std::int32_t> row_indices,
-                                    View<const std::int32_t> columns, View<const T> values, const SparseOptions& options = {}) {
+  [[nodiscard]] static SparseMatrix from_triplets(std::size_t rows, std::size_t cols,
+                                                  View<const std::int32_t> row_indices,
+                                                  View<const std::int32_t> columns,
+                                                  View<const T> values,
+                                                  const SparseOptions& options = {}) {
     return SparseMatrix(detail::SparseCore(rows, cols, row_indices, columns, values, options));
   }
 
@@ -108,10 +118,13 @@ class SparseMatrix {
   void replace_values(Queue& queue, View<const T> values) { core_.replace_values(&queue, values); }
 
   /// A matrix of its own. Its `replace_values` takes values in this matrix's order.
-  [[nodiscard]] SparseMatrix transposed(const SparseOptions& options = {}) const { return SparseMatrix(core_.transposed(options)); }
+  [[nodiscard]] SparseMatrix transposed(const SparseOptions& options = {}) const {
+    return SparseMatrix(core_.transposed(options));
+  }
 
   [[nodiscard]] CsrMatrix<T> to_host() const {
-    CsrMatrix<T> csr{rows(), cols(), std::vector<std::int64_t>(rows() + 1), std::vector<std::int32_t>(nnz()), std::vector<T>(nnz())};
+    CsrMatrix<T> csr{rows(), cols(), std::vector<std::int64_t>(rows() + 1),
+                     std::vector<std::int32_t>(nnz()), std::vector<T>(nnz())};
     core_.download(csr.row_offsets.data(), csr.columns.data(), csr.values.data());
     return csr;
   }
@@ -128,7 +141,8 @@ class SparseMatrix {
 
   template <class Offset, class Index>
   static detail::RawCsr raw(const CsrView<T, Offset, Index>& csr) {
-    static_assert(detail::Same<Offset, std::int32_t, std::int64_t> && detail::Same<Index, std::int32_t, std::int64_t>,
+    static_assert(detail::Same<Offset, std::int32_t, std::int64_t> &&
+                      detail::Same<Index, std::int32_t, std::int64_t>,
                   "CSR offsets and columns are std::int32_t or std::int64_t");
     return {csr.rows, csr.cols, csr.row_offsets, csr.columns, csr.values, csr.index_base};
   }

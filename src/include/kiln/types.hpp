@@ -18,9 +18,11 @@ template <class T, class... Choices>
 concept Same = (std::is_same_v<T, Choices> || ...);
 
 template <class T>
-constexpr T highest = std::is_floating_point_v<T> ? std::numeric_limits<T>::infinity() : std::numeric_limits<T>::max();
+constexpr T highest = std::is_floating_point_v<T> ? std::numeric_limits<T>::infinity()
+                                                  : std::numeric_limits<T>::max();
 template <class T>
-constexpr T lowest = std::is_floating_point_v<T> ? T(-std::numeric_limits<T>::infinity()) : std::numeric_limits<T>::min();
+constexpr T lowest = std::is_floating_point_v<T> ? T(-std::numeric_limits<T>::infinity())
+                                                 : std::numeric_limits<T>::min();
 
 template <class T>
 std::uint64_t bits_of(T value) {
@@ -32,7 +34,8 @@ std::uint64_t bits_of(T value) {
 }  // namespace detail
 
 template <class T>
-concept Element = detail::Same<T, bool, std::uint8_t, std::int32_t, std::uint32_t, std::int64_t, std::uint64_t, float, double>;
+concept Element = detail::Same<T, bool, std::uint8_t, std::int32_t, std::uint32_t, std::int64_t,
+                               std::uint64_t, float, double>;
 
 template <Element T>
 constexpr Type type_of = detail::Same<T, bool>            ? Type::boolean

@@ -14,7 +14,8 @@ template <class T>
 class View {
  public:
   using value_type = std::remove_const_t<T>;
-  static_assert(Element<value_type>, "kiln's elements are bool, uint8_t, 32- and 64-bit integers, float and double");
+  static_assert(Element<value_type>,
+                "kiln's elements are bool, uint8_t, 32- and 64-bit integers, float and double");
 
   View() = default;
   /// Wraps foreign memory, such as that of cudaMalloc or a std::vector.
@@ -33,7 +34,9 @@ class View {
     detail::check_subrange(offset, count, size_);
     return {data_ + offset, count, device_};
   }
-  View subview(std::size_t offset) const { return subview(offset, offset < size_ ? size_ - offset : 0); }
+  View subview(std::size_t offset) const {
+    return subview(offset, offset < size_ ? size_ - offset : 0);
+  }
 
   /// Waits for all earlier work on the device.
   [[nodiscard]] std::vector<value_type> to_host() const {
@@ -43,27 +46,45 @@ class View {
     if constexpr (detail::Same<value_type, bool>) return {values.begin(), values.end()};
     else return values;
   }
-  void copy_to_host(std::span<value_type> to) const { detail::download(*this, to.data(), to.size()); }
+  void copy_to_host(std::span<value_type> to) const {
+    detail::download(*this, to.data(), to.size());
+  }
 
-  void copy_from_host(std::span<const value_type> from) const requires(!std::is_const_v<T>) {
+  void copy_from_host(std::span<const value_type> from) const
+    requires(!std::is_const_v<T>)
+  {
     detail::upload(*this, from.data(), from.size());
   }
 
   /// Only the form without a queue copies between devices.
-  void copy_from(View<const value_type> from) const requires(!std::is_const_v<T>) { detail::copy(nullptr, from, *this); }
-  void copy_from(Queue& queue, View<const value_type> from) const requires(!std::is_const_v<T>) {
+  void copy_from(View<const value_type> from) const
+    requires(!std::is_const_v<T>)
+  {
+    detail::copy(nullptr, from, *this);
+  }
+  void copy_from(Queue& queue, View<const value_type> from) const
+    requires(!std::is_const_v<T>)
+  {
     detail::copy(&queue, from, *this);
   }
 
-  void fill(value_type value) const requires(!std::is_const_v<T>) { detail::fill(nullptr, *this, detail::bits_of(value)); }
-  void fill(Queue& queue, value_type value) const requires(!std::is_const_v<T>) {
+  void fill(value_type value) const
+    requires(!std::is_const_v<T>)
+  {
+    detail::fill(nullptr, *this, detail::bits_of(value));
+  }
+  void fill(Queue& queue, value_type value) const
+    requires(!std::is_const_v<T>)
+  {
     detail::fill(&queue, *this, detail::bits_of(value));
   }
 
   /// Starts a chain.
   Chain<value_type> iter() const { return Chain<value_type>(*this); }
 
-  operator detail::Range() const { return {const_cast<value_type*>(data_), size_, type_of<value_type>, device_}; }
+  operator detail::Range() const {
+    return {const_cast<value_type*>(data_), size_, type_of<value_type>, device_};
+  }
 
  private:
   T* data_ = nullptr;

@@ -1,0 +1,1 @@
+"""Fetches the matrices of the SpMV study, and turns result files into a report."""

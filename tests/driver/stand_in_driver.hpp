@@ -1,0 +1,17 @@
+#pragma once
+
+#include <cstddef>
+
+struct StandInControl {
+  long calls_until_failure = -1;
+  int result = 0;           ///< What the failing call returns; 0 for whatever suits it.
+  bool persistent = false;  ///< Once a function has failed, it keeps failing.
+  const char* missing_symbol = nullptr;
+  const char* failed = nullptr;  ///< Set to the function that was made to fail.
+};
+
+StandInControl& stand_in_control();
+
+/// Allocations, streams, events and graphs not given back, and contexts that this thread left
+/// pushed.
+std::size_t stand_in_resources();

@@ -1,0 +1,244 @@
+import contextlib
+import math
+import sys
+
+import pytest
+from conftest import ROOT, run
+from hypothesis import given
+from hypothesis import strategies as st
+
+from generator import emit
+from generator.dtypes import F32, I32, U8
+from generator.errors import GeneratorError, RowError
+from generator.evaluate import Evaluation, Inputs
+from generator.forms import form
+from generator.keys import Keys
+from generator.rows import make_row
+from generator.table import load_table, load_tables
+
+HEAD = 'version = 1\nnamespace = "mine"\n\n'
+OWN_TABLE = ROOT / "templates/patterns.toml"
+
+
+def load(folder, text):
+    path = folder / "t.toml"
+    path.write_bytes(text if isinstance(text, bytes) else text.encode())
+    return load_table(path, (32,))
+
+
+def mistake(folder, text):
+    with pytest.raises(GeneratorError) as caught:
+        load(folder, text)
+    return str(caught.value)
+
+
+def body_of(expression, dtype="i32", names=("a", "b")):
+    keys = {"in": list(names), "expr": expression, "types": [dtype]}
+    return make_row("map", "row", Keys(keys), (32,)).bodies[0]
+
+
+def rendered(table):
+    files = emit.headers([table]) | emit.sources([table]) | emit.cases([table])
+    return {name: render() for name, render in files.items()}
+
+
+@pytest.mark.parametrize(
+    ("text", "line", "words"),
+    [
+        ('[map.f]\nin = ["a"]\nexp = "a"', 6, "row map.f: unknown key 'exp'; did you mean 'expr'?"),
+        ('[mapp.f]\nin = ["a"]', 4, "unknown family 'mapp'; did you mean 'map'?"),
+        (
+            '[map.f]\nin = ["alpha"]\nexpr = "alpah"',
+            6,
+            "unknown name 'alpah'; did you mean 'alpha'?",
+        ),
+        ('[map.f]\nin = ["a"]\nexpr = "sqr(a)"', 6, "unknown function 'sqr'; did you mean 'sqrt'?"),
+        ('[map.f]\nin = ["a: f16"]\nexpr = "a"', 5, "unknown type 'f16'"),
+        ('[map.f]\nin = ["a"]\nexpr = "a"\ntypes = ["f322"]', 7, "did you mean 'f32'?"),
+        ('[map.f]\nin = ["a"]\nexpr = "a"\n[map.f]', 7, "row map.f: not valid TOML: a duplicate"),
+        ('[map.f]\nin = ["a"]\nexpr = "a"\n[scan.f]', 7, "the name is taken by map.f"),
+        ('[map.f]\nin = ["a", "a"]\nexpr = "a"', 5, "'a' is used twice"),
+        ('[map.delete]\nin = ["a"]\nexpr = "a"', 4, "C++ reserves the name 'delete'"),
+        ('[map.f]\nin = ["errno"]\nexpr = "errno"', 5, "C++ reserves"),
+        ('[map.f]\nin = ["a", "b"]\nexpr = "a"', 5, "'b' is never used"),
+        ('[map.f]\nin = ["a"]', 4, "the key 'expr' is missing"),
+        ('[map.f]\nin = "a"\nexpr = "a"', 5, "must be a list of strings"),
+        ('[map.f]\nin = ["a"]\nexpr = "a * 0.5"\ntypes = ["f32", "i32"]', 6, "(with T = i32)"),
+        ('[map_reduce.f]\nin = ["a"]\nexpr = "a"\nop = "summ"', 7, "did you mean 'sum'?"),
+        ('[select.f]\nin = ["a"]\nkeep = "a"\nexpr = "a"', 6, "not bool"),
+        (
+            '[fused.f]\nin = ["a"]\nout = ["b"]\nbody = """\nc = sum(a)\nb = a / c\n"""',
+            9,
+            "second row",
+        ),
+        (
+            '[fused.f]\nin = ["a"]\nout = ["b"]\nbody = """\nb = a\nc = a\n"""',
+            9,
+            "'c' is never used",
+        ),
+        ('[fused.f]\ninout = ["a"]\nbody = "a = a[i + 1]"', 6, "under 'in'"),
+        ("[hash.f]", 4, "kiln's own table"),
+    ],
+)
+def test_a_mistake_names_file_line_row_and_cause(tmp_path, text, line, words):
+    message = mistake(tmp_path, HEAD + text)
+    assert f"t.toml:{line}: " in message
+    assert words in message
+
+
+@pytest.mark.parametrize(
+    ("expression", "words"),
+    [
+        ("a / b", "write //"),
+        ("f32(a) + b", "mixes f32 and i32"),
+        ("a + b + 0.5", "stands beside i32"),
+        ("a + b + 3000000000", "does not fit i32"),
+        ("a < b & a < b", "do not chain"),
+        ("a > 0 and b > 0", "write &"),
+        ("max(a, b)", "write maximum"),
+        ("sum(a + b)", "fused row"),
+        ("sqrt(a + b)", "takes f32 or f64"),
+        ("__import__('os').system(a + b)", "not part of the table's language"),
+        ("a +", "syntax error"),
+        ("a" + " + b" * 300, "nested more than 200"),
+        ("(" * 5000 + "a" + ")" * 5000, "nested"),
+        ("a + b" * 9000, "longer than"),
+    ],
+)
+def test_the_language_is_strict(expression, words):
+    with pytest.raises(RowError, match=words):
+        body_of(expression)
+
+
+def test_the_version_and_namespace_are_checked(tmp_path):
+    assert "newer kiln" in mistake(tmp_path, 'version = 2\nnamespace = "a"')
+    assert "needs a namespace" in mistake(tmp_path, "version = 1")
+    assert "reserved" in mistake(tmp_path, 'version = 1\nnamespace = "std"')
+    assert "not UTF-8" in mistake(tmp_path, b"version = 1 # \xe9")
+    with pytest.raises(GeneratorError, match="another table has the namespace"):
+        load_tables([OWN_TABLE, OWN_TABLE], (32,))
+
+
+@pytest.mark.parametrize(
+    ("expression", "dtype", "a", "b", "expected"),
+    [
+        ("a // b", "i32", -7, 2, -4),
+        ("a % b", "i32", -7, 2, 1),
+        ("a // b + a % b", "i32", 5, 0, 0),
+        ("a // b", "i32", -(2**31), -1, -(2**31)),
+        ("a << b", "u32", 1, 33, 2),
+        ("a - b", "u64", 0, 1, 2**64 - 1),
+        ("u8(a) + u8(b)", "f32", 300.0, 2.0, 1),
+        ("i32(a / b)", "f32", 0.0, 0.0, 0),
+        ("a / b", "f64", -1.0, 0.0, -math.inf),
+        ("a + b", "f32", 1.0, 2.0**-30, 1.0),
+    ],
+)
+def test_python_computes_what_the_manual_says(expression, dtype, a, b, expected):
+    root = body_of(expression, dtype).roots[0]
+    assert Evaluation(Inputs(vectors={"a": [a], "b": [b]}), 0)(root) == expected
+
+
+def test_a_literal_takes_its_neighbours_type():
+    assert body_of("u8(a + b) * (2 + 1)").stores[0].dtype is U8
+    assert body_of("where(a > b, 1, 0)").stores[0].dtype is I32
+    assert body_of("2 * f32(a + b)").stores[0].dtype is F32
+
+
+def test_only_rows_without_literals_have_a_form():
+    assert form(body_of("a + b")) == "map add i32 0 element i32 0 element i32 1"
+    assert form(body_of("a + b + 1")) == ""
+
+
+def test_a_table_from_windows_gives_the_same_files(tmp_path):
+    text = (ROOT / "tests/patterns.toml").read_text()
+    clean = rendered(load(tmp_path, text))
+    folder = tmp_path / "mes tables é"
+    folder.mkdir()
+    for encoding in ("utf-8-sig", "utf-16"):
+        assert rendered(load(folder, text.replace("\n", "\r\n").encode(encoding))) == clean
+
+
+def test_output_is_the_same_on_every_run(tmp_path):
+    for seed in "12":
+        for part in emit.PARTS:
+            command = (sys.executable, ROOT / "tools/kiln-gen", "generate", part, OWN_TABLE)
+            run(*command, "--out", tmp_path / seed, env={"PYTHONHASHSEED": seed})
+    first, second = ({p.name: p.read_bytes() for p in (tmp_path / s).iterdir()} for s in "12")
+    assert first == second
+    assert "kiln.dot.cu" in first
+
+
+def test_check_and_show(tmp_path):
+    kiln_gen = (sys.executable, ROOT / "tools/kiln-gen")
+    assert "no mistakes" in run(*kiln_gen, "check", OWN_TABLE).stdout
+    assert "out.sum_1_ = in.a * in.b;" in run(*kiln_gen, "show", "dot").stdout
+    assert "did you mean 'dot'" in run(*kiln_gen, "show", "dott", status=1).stderr
+    assert "cannot be read" in run(*kiln_gen, "check", tmp_path / "absent", status=1).stderr
+    assert "powers of two" in run(*kiln_gen, "check", OWN_TABLE, "--hack-sizes=48", status=1).stderr
+
+
+def test_too_many_kernels_are_refused(tmp_path):
+    assert "at most 10000 kernels" in mistake(
+        tmp_path, HEAD + "".join(f"[spmv.s{k}]\n" for k in range(700))
+    )
+
+
+ATOMS = st.sampled_from(
+    ["a", "b", "s", "i", "0", "2", "-1", "0.5", "1e40", "inf", "True", "9" * 400]
+)
+CALLS = [
+    "abs",
+    "sqrt",
+    "log",
+    "T",
+    "i32",
+    "u8",
+    "f64",
+    "bool",
+    "sum",
+    "-",
+    "~",
+    "exp",
+    "sinh",
+    "rint",
+]
+SYMBOLS = ["+", "-", "*", "/", "//", "%", "**", "<<", "&", "<", "==", "@"]
+EXPRESSIONS = st.recursive(
+    ATOMS,
+    lambda inner: st.one_of(
+        st.builds("({} {} {})".format, inner, st.sampled_from(SYMBOLS), inner),
+        st.builds("{}({})".format, st.sampled_from(CALLS), inner),
+        st.builds("where({}, {}, {})".format, inner, inner, inner),
+        st.builds("a[{}]".format, inner),
+    ),
+    max_leaves=5,
+)
+
+
+@given(EXPRESSIONS, st.sampled_from(["f32", "i32", "u64"]))
+def test_any_expression_is_generated_or_refused(tmp_path_factory, expression, dtype):
+    words = "".join(c if c.isalnum() else " " for c in expression).split()
+    operands = f"in = {[n for n in 'ab' if n in words]}\nscalars = {[n for n in 's' if n in words]}"
+    text = (
+        f'{HEAD}[fused.f]\n{operands}\nout = ["r"]\nbody = "r = {expression}"\ntypes = ["{dtype}"]'
+    )
+    try:
+        table = load(tmp_path_factory.getbasetemp(), text)
+    except GeneratorError as error:
+        assert "t.toml:8: row fused.f: " in str(error)
+    else:
+        assert "kiln_f" in rendered(table)["mine.f.cu"]
+
+
+@given(st.data())
+def test_a_damaged_table_never_gives_a_traceback(tmp_path_factory, data):
+    rows = OWN_TABLE.read_text().split("\n\n")
+    text = HEAD + data.draw(st.sampled_from(rows[1:]))
+    start = data.draw(st.integers(0, len(text)))
+    patch = data.draw(
+        st.text(max_size=3) | st.sampled_from(["[]", "{}", "1", "true", '"', "\n", "[[", "."])
+    )
+    damaged = text[:start] + patch + text[start + data.draw(st.integers(0, 12)) :]
+    with contextlib.suppress(GeneratorError):
+        assert rendered(load(tmp_path_factory.getbasetemp(), damaged))

@@ -1,0 +1,261 @@
+"""kiln from outside its checkout: installed, as a subproject, and rebuilt after an edit."""
+
+import os
+import re
+import shutil
+import sys
+
+import pytest
+from conftest import ROOT, run
+
+CONSUMER = ROOT / "tests/consumer"
+SOURCE_FOLDERS = (
+    "bench",
+    "examples",
+    "generator",
+    "harness",
+    "packaging",
+    "src",
+    "templates",
+    "tests",
+    "tools",
+)
+SMALL_TABLE = """
+version = 1
+namespace = "kiln"
+[map.map_add]
+in = ["a", "b"]
+expr = "a + b"
+types = ["f32"]
+[scan.exclusive_scan]
+in = ["a"]
+expr = "a"
+kind = "exclusive"
+types = ["i32"]
+[spmv.spmv]
+types = ["f64"]
+[hash.hash_map]
+"""
+
+
+def need(program):
+    if not shutil.which(program):
+        pytest.skip(f"{program} is not installed")
+
+
+def copy_sources(folder):
+    """With a small table, so that it builds quickly."""
+    for name in SOURCE_FOLDERS:
+        shutil.copytree(ROOT / name, folder / name, ignore=shutil.ignore_patterns("__pycache__"))
+    for name in ("meson.build", "meson_options.txt", "VERSION", "LICENSE"):
+        shutil.copy(ROOT / name, folder)
+    (folder / "templates/patterns.toml").write_text(SMALL_TABLE)
+
+
+@pytest.fixture(scope="module")
+def prefix(build, tmp_path_factory):
+    """Installed in one place, and then moved."""
+    folder = tmp_path_factory.mktemp("installed")
+    run("meson", "install", "-C", build, "--no-rebuild", "--destdir", folder / "staged")
+    (program,) = folder.glob("staged/**/bin/kiln-gen")
+    return program.parent.parent.rename(folder / "moved prefix")
+
+
+def test_the_prefix_names_no_path_of_the_checkout(prefix):
+    for path in prefix.rglob("*"):
+        if path.suffix in (".pc", ".cmake", ".json", ".hpp"):
+            assert str(ROOT) not in path.read_text(), path
+    assert (ROOT / "VERSION").read_text().strip() in run(
+        prefix / "bin/kiln-gen", "--version"
+    ).stdout
+
+
+def test_cmake_with_a_users_table_its_tests_and_its_benchmark(prefix, tmp_path):
+    need("cmake")
+    run("cmake", "-S", CONSUMER, "-B", tmp_path, "-GNinja", f"-DCMAKE_PREFIX_PATH={prefix}")
+    run("cmake", "--build", tmp_path)
+    run(tmp_path / "consumer")
+    assert " 0 failed" in run(tmp_path / "mine-tests").stdout
+    if (prefix / "bin/kiln-bench").exists():
+        arguments = ("map", "--filter", "clamp", "--sizes", "1k", "--seconds", "0")
+        assert "clamp_f32" in run(tmp_path / "mine-bench", *arguments, cwd=tmp_path).stdout
+
+
+def test_meson_through_pkg_config(prefix, tmp_path):
+    (description,) = prefix.rglob("kiln.pc")
+    environment = {
+        "PKG_CONFIG_PATH": str(description.parent),
+        "PATH": f"{prefix / 'bin'}:{os.environ['PATH']}",
+    }
+    run("meson", "setup", tmp_path, CONSUMER, env=environment)
+    run("ninja", "-C", tmp_path)
+    run(tmp_path / "consumer")
+    assert " 0 failed" in run(tmp_path / "mine-tests").stdout
+
+
+@pytest.mark.parametrize(
+    ("code", "words"),
+    [
+        ("(void)(a + d);", "must have one type"),
+        ("(void)(a * 2.0);", "must have one type"),
+        ("(void)(a + kiln::map_add(a, a));", "cannot take a temporary"),
+        ("(void)kiln::map_add(a, a).iter();", "deleted"),
+        ("(void)(k / k);", "floor_divide"),
+    ],
+)
+def test_a_wrong_chain_does_not_compile(prefix, code, words):
+    vectors = "DeviceVec<float>& a, DeviceVec<double>& d, DeviceVec<int>& k"
+    source = f"#include <kiln/kiln.hpp>\nnamespace kiln {{ void f({vectors}) {{ {code} }} }}"
+    result = run(
+        "c++",
+        "-std=c++20",
+        "-fsyntax-only",
+        f"-I{prefix}/include",
+        "-xc++",
+        "-",
+        input=source,
+        status=1,
+    )
+    assert words in result.stderr
+
+
+def test_the_code_in_the_docs_runs(prefix, tmp_path):
+    """A page's TOML blocks form its table, and its C++ blocks the body of a function."""
+    pages = [path.read_text() for path in (ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")))]
+    rows = [row for page in pages for row in re.findall(r"```toml\n(.*?)```", page, re.DOTALL)]
+    rows = [re.sub(r"(?m)^(version|namespace) = .*", "", row) for row in rows]
+    (tmp_path / "docs.toml").write_text('version = 1\nnamespace = "mine"\n' + "\n".join(rows))
+    run(
+        prefix / "bin/kiln-gen",
+        "build",
+        tmp_path / "docs.toml",
+        "--out",
+        tmp_path,
+        "--cuda-archs=none",
+    )
+    bodies = ["".join(re.findall(r"```cpp\n(.*?)```", page, re.DOTALL)) for page in pages]
+    assert sum(map(bool, bodies)) >= 5
+    blocks = "".join("{\n" + re.sub(r"(?m)^#include.*", "", body) + "}\n" for body in bodies)
+    includes = "".join(
+        f"#include <{name}>\n"
+        for name in ("kiln/kiln.hpp", "mine_patterns.hpp", "cassert", "iostream")
+    )
+    (tmp_path / "docs.cpp").write_text(f"{includes}int main() {{\n{blocks}}}\n")
+    (library,) = {path.parent for path in prefix.rglob("libkiln.*")}
+    flags = ("-std=c++20", f"-I{prefix}/include", "-I.", f"-L{library}", f"-Wl,-rpath,{library}")
+    run(
+        "c++",
+        *flags,
+        "docs.cpp",
+        "libmine_patterns.a",
+        "-lkiln",
+        "-fopenmp",
+        "-lz",
+        "-ldl",
+        "-o",
+        "docs",
+        cwd=tmp_path,
+    )
+    shutil.copy(ROOT / "examples/poisson.mtx", tmp_path)
+    run(tmp_path / "docs", cwd=tmp_path)
+
+
+def test_as_a_subproject_from_a_wrap_with_recorded_rows(build, tmp_path):
+    need("git")
+    upstream, project = tmp_path / "upstream", tmp_path / "project"
+    copy_sources(upstream)
+    git = ("git", "-C", upstream, "-c", "user.name=test", "-c", "user.email=test@localhost")
+    for arguments in (("init",), ("add", "."), ("commit", "-m", "kiln")):
+        run(*git, *arguments)
+    shutil.copytree(CONSUMER, project)
+    (project / "subprojects").mkdir()
+    (wrap,) = re.findall(r"```ini\n(.*?)```", (ROOT / "docs/building.md").read_text(), re.DOTALL)
+    wrap = wrap.replace("URL_OF_KILN", upstream.as_uri())
+    (project / "subprojects/kiln.wrap").write_text(wrap)
+    options = (
+        "--force-fallback-for=kiln",
+        "-Dkiln:cuda=disabled",
+        "-Dkiln:hack_sizes=16",
+        "-Dwerror=true",
+    )
+    run("meson", "setup", "build", *options, cwd=project)
+    targets = run("ninja", "-C", "build", cwd=project).stdout
+    assert "kiln-bench" not in targets
+    assert "kiln-tests" not in targets
+
+    assert (
+        "interpreter"
+        in run("build/consumer", cwd=project, env={"KILN_RECORD": "recorded.toml"}).stdout
+    )
+    run("meson", "configure", "build", "-Dkiln:patterns=recorded.toml", cwd=project)
+    run("ninja", "-C", "build", cwd=project)
+    assert "of the row recorded::chain_" in run("build/consumer", cwd=project).stdout
+
+
+def test_a_new_row_is_built_alone_and_a_wrong_kernel_fails_its_test(build, tmp_path):
+    copy_sources(tmp_path)
+    has_cuda = any(build.glob("templates/*.fatbin"))
+    options = ("-Dcuda_archs=none", "-Dhack_sizes=16", "-Dbench=disabled", "-Doptimization=0")
+    run(
+        "meson",
+        "setup",
+        "build",
+        *options,
+        f"-Dcuda={'enabled' if has_cuda else 'disabled'}",
+        cwd=tmp_path,
+    )
+
+    def ninja():
+        return run("ninja", "-C", "build", "tests/kernel-tests", cwd=tmp_path).stdout
+
+    def generated_test(status):
+        return run(
+            "build/tests/kernel-tests", "-tc=*halve_f32 [cpu]", cwd=tmp_path, status=status
+        ).stdout
+
+    ninja()
+    with (tmp_path / "templates/patterns.toml").open("a") as table:
+        table.write('[map.halve]\nin = ["a"]\nexpr = "a / 2"\n')
+    log = ninja()
+    assert re.findall(r"Generating templates/(\S+)\.fatbin", log) == (
+        ["kiln.halve"] if has_cuda else []
+    )
+    assert set(re.findall(r"kiln\.(\w+)\.cpu\.cpp", log)) == {"halve"}
+    assert (
+        "halve(::kiln::Queue& queue"
+        in (tmp_path / "build/src/include/kiln/kiln_patterns.hpp").read_text()
+    )
+    assert "1 passed, 0 failed" in generated_test(0)
+    assert "no work to do" in ninja()
+
+    kernel = tmp_path / "build/templates/kiln.halve.cpu.cpp"
+    kernel.write_text(kernel.read_text().replace("in.a / 2.0f", "i == 4096 ? in.a : in.a / 2.0f"))
+    ninja()
+    assert "element 4096 is" in generated_test(1)
+
+
+@pytest.mark.parametrize(
+    ("option", "words"),
+    [
+        ("-Dhack_sizes=48", "powers of two"),
+        ("-Dpatterns=absent.toml", "does not exist"),
+        ("-Dgpu_archs=banana", "compute capabilities"),
+    ],
+)
+def test_a_wrong_option_stops_at_set_up(build, tmp_path, option, words):
+    assert words in run("meson", "setup", tmp_path, ROOT, option, status=1).stdout
+
+
+def test_the_baseline_kernels_run_on_a_processor_without_avx(build):
+    need("qemu-x86_64")
+    if os.uname().machine != "x86_64" or sys.platform != "linux":
+        pytest.skip("not x86-64")
+    for program, cases in (
+        (
+            "kernel-tests",
+            "*dot_f32 [cpu],*scan_f32 [cpu],*spmv_f64* [cpu],*u32_double_murmur_4 [cpu]",
+        ),
+        ("kiln-tests", "a chain without a row* [cpu],sort keeps* [cpu]"),
+    ):
+        result = run("qemu-x86_64", "-cpu", "Nehalem", build / "tests" / program, f"-tc={cases}")
+        assert int(re.search(r"(?m)^(\d+) passed, 0 failed", result.stdout)[1]) >= 2

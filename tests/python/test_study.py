@@ -1,0 +1,93 @@
+"""The downloader, against a server on loopback, and the reader of result files."""
+
+import gzip
+import threading
+from http.server import BaseHTTPRequestHandler, HTTPServer
+
+import pytest
+from conftest import ROOT
+from study import fetch, results
+
+ARCHIVE = gzip.compress(bytes(range(256)) * 50)
+
+
+class Collection(BaseHTTPRequestHandler):
+    def do_GET(self):
+        name = self.path.rsplit("/", 1)[1].removesuffix(".tar.gz")
+        self.server.asked.append(name)
+        tries = self.server.asked.count(name)
+        status = {"absent": 404, "moved": 302, "busy": 503 if tries < 3 else 200}.get(name, 200)
+        body = b"<html>" if name == "page" else ARCHIVE
+        self.send_response(status)
+        self.send_header("Location", "/G/fine.tar.gz")
+        self.send_header("Content-Length", str(len(body)))
+        self.end_headers()
+        self.wfile.write(body[:20] if name == "cut" or (name == "flaky" and tries == 1) else body)
+
+    def log_message(self, *_):
+        pass
+
+
+@pytest.fixture
+def download(tmp_path, monkeypatch):
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
+    with HTTPServer(("127.0.0.1", 0), Collection) as server:
+        server.asked = []
+        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+        options = [
+            "--url",
+            f"http://127.0.0.1:{server.server_port}",
+            "--out",
+            str(tmp_path),
+            "--pause",
+            "0",
+        ]
+        yield lambda *names: (
+            fetch.main([*options, *(f"G/{name}" for name in names)]),
+            server.asked,
+        )
+        server.shutdown()
+
+
+def test_redirects_and_retries_end_in_whole_files(download, tmp_path):
+    assert download("moved", "busy", "flaky")[0] == 0
+    assert [path.read_bytes() for path in (tmp_path / "G").iterdir()] == [ARCHIVE] * 3
+    assert download("busy")[1].count("busy") == 3
+
+
+def test_failures_leave_no_file_and_the_rest_go_on(download, tmp_path, capsys):
+    status, asked = download("absent", "cut", "page", "fine")
+    assert status == 1
+    assert [path.name for path in (tmp_path / "G").iterdir()] == ["fine.tar.gz"]
+    assert (asked.count("absent"), asked.count("cut")) == (1, fetch.ATTEMPTS)
+    assert "404" in capsys.readouterr().err
+
+
+def test_a_name_cannot_leave_the_folder(download):
+    with pytest.raises(SystemExit, match="2"):
+        download("../../x")
+
+
+def test_the_suite_is_the_published_one():
+    listing = ROOT / "../shared/matrices/suite.csv"
+    if not listing.exists():
+        pytest.skip("no folder of real matrices")
+    names = {"/".join(line.split(",")[:2]) for line in listing.read_text().splitlines()[1:]}
+    assert names == set(fetch.SUITE)
+
+
+def test_version_1_result_files_open():
+    from_csv, from_json = (
+        results.load([ROOT / f"tests/stored/results-v1.{kind}"]) for kind in ("csv", "json")
+    )
+    assert from_csv == from_json
+    assert from_csv[0].family == "spmv"
+
+
+@pytest.mark.parametrize(
+    "text", ["a,b\n1,2\n", '{"format": "kiln-bench", "version": 9}', "{", "{}"]
+)
+def test_other_files_are_refused(tmp_path, text):
+    (tmp_path / "r").write_text(text)
+    with pytest.raises(results.ResultsError, match="not a result file"):
+        results.load([tmp_path / "r"])

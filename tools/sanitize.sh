@@ -1,0 +1,14 @@
+#!/usr/bin/env bash
+# Builds the CPU library and its tests with clang under ASan and UBSan, in the given folder, and runs them.
+set -euo pipefail
+root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
+source "$root/tools/setup.sh"
+for group in build lint sanitizers; do need_packages $group; done
+need_python_tools build
+
+if [[ ! -f $1/build.ninja ]]; then
+  CXX=clang++ meson setup "$1" "$root" -Dcuda=disabled -Dbench=disabled -Dwerror=true -Dhack_sizes=4,32 \
+    -Doptimization=0 -Db_sanitize=address,undefined -Db_lundef=false -Ddefault_library=shared \
+    -Dcpp_args=-fno-sanitize-recover=all
+fi
+meson test -C "$1" --print-errorlogs --suite unit --suite fuzz
