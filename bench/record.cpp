@@ -51,7 +51,7 @@ Json fields(const Record& r) {
 std::string csv_cell(const Json& value) {
   if (!value.is_string()) return value.is_null() ? "" : value.dump();
   std::string text = value.get<std::string>();
-  if (text.find_first_of("=+-@\t\r'") == 0) text.insert(0, "'");
+  if (text.find_first_of("=+-@\t\r'") == 0) text.insert(text.begin(), '\'');
   if (text.find_first_of(",\"\r\n") == std::string::npos) return text;
   std::string quoted = "\"";
   for (const char c : text) quoted += c == '"' ? "\"\"" : std::string(1, c);

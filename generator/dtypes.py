@@ -46,7 +46,8 @@ class DType:
         if self.is_integer:
             return (int(value) - self.lowest) % (1 << 8 * self.size) + self.lowest
         try:
-            return float(struct.unpack("<f", struct.pack("<f", value))[0] if self is F32 else value)
+            wide = float(value)
+            return float(struct.unpack("<f", struct.pack("<f", wide))[0]) if self is F32 else wide
         except OverflowError:
             return math.inf if value > 0 else -math.inf
 

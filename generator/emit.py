@@ -67,7 +67,9 @@ def _instance(kernel: Kernel) -> str:
 
 def _launch_bounds(kernel: Kernel) -> str:
     if kernel.body and kernel.body.matrix:
-        return "tuning::spmv_threads"
+        return "tuning::spmv_threads" + (
+            "" if kernel.skeleton == "csr_lanes" else f", tuning::{kernel.skeleton}_blocks_per_sm"
+        )
     return f"tuning::{kernel.skeleton}_threads"
 
 
@@ -210,6 +212,7 @@ def library_sources(tables: Sequence[Table]) -> Files:
 
 
 PARTS: dict[str, Callable[[Sequence[Table]], Files]] = {
+    "headers": headers,
     "library-headers": library_headers,
     "library-sources": library_sources,
     "cases": cases,

@@ -15,7 +15,7 @@ PROBINGS = {"linear": "Linear", "quadratic": "Quadratic", "double": "Double"}
 HASHES = {"murmur": "Murmur", "prime_mod": "PrimeMod"}
 BUCKETS = ("1", "2", "4", "8")
 
-# The fastest variant for finds and inserts together. Fused rows are compiled for it alone.
+# The fastest variant for an insert and a find together. Fused rows are compiled for it alone.
 DEFAULT_HASH = ("double", "murmur", "4")
 
 

@@ -40,7 +40,7 @@ unit_tests = executable('kiln-tests',
 # The GPU cases are tests of their own, so that Meson shows them as skipped where there is no GPU.
 foreach name, program : {'kernels': kernel_tests, 'library': unit_tests}
   test(name + ' on the CPU', program, args: '-tce=*[cuda]', env: test_environment, suite: 'unit', timeout: 600)
-  test(name + ' on the GPU', program, args: '-tc=*[cuda]', env: test_environment, suite: 'gpu', timeout: 600, is_parallel: false)
+  test(name + ' on the GPU', program, args: '-tc=*[cuda]', env: test_environment, suite: 'gpu', timeout: 600, is_parallel: not get_option('require_gpu'))
 endforeach
 has_avx2 = run_command('grep', '-qw', 'avx2', '/proc/cpuinfo', check: false).returncode() == 0
 foreach isa : ['baseline', 'avx2']

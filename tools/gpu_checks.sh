@@ -7,14 +7,16 @@ export KILN_REQUIRE_GPU=1
 logs=$(mktemp -d)
 trap 'rm -rf "$logs"' EXIT
 
-# The sanitizers are too slow for the large cases, and report the driver errors that two others provoke.
-slow='large*,*impossible*,*after a fork*,*same bits on every run*,*two queues*,memory freed*'
+# By default one kernel of each skeleton, and the library's cases that reach the remaining paths.
+# KERNELS='*' checks them all, which takes far longer.
+kernels=${KERNELS:-'*::map_add_f32,*::gather_f32,*::dot_f32,*::exclusive_scan_f32,*::positive_indices_f64,*sort_f32_pairs32,*spmv_f64_csr_lanes4,*cg_direction_f64_hll32,*_double_murmur_4'}
+library='*fused reduction give the same bits*,triplets*,no key or value*,a graph runs nothing*'
 
 check() {
   local name=$1
   shift
   if "$@" >"$logs/$name" 2>&1; then
-    echo "ok      $name: $(grep -E '^[0-9]+ passed' "$logs/$name")"
+    echo "ok      $name: $(grep -E '^[0-9]+ passed' "$logs/$name") (at $SECONDS s)"
   else
     echo "FAILED  $name"
     head -n 30 "$logs/$name"
@@ -22,13 +24,12 @@ check() {
   fi
 }
 
-for program in kernel-tests kiln-tests; do
-  for tool in memcheck racecheck initcheck synccheck; do
-    check "$program $tool" compute-sanitizer --tool $tool --error-exitcode 1 \
-      "$folder/$program" -tc='*[cuda]' -tce="$slow" &
-  done
+# One at a time: processes that share a GPU slow each other down many times over.
+for tool in memcheck racecheck initcheck synccheck; do
+  sanitize=(compute-sanitizer --tool "$tool" --error-exitcode 1)
+  check "kernels $tool" "${sanitize[@]}" "$folder/kernel-tests" -tc="${kernels//,/ [cuda],} [cuda]"
+  check "library $tool" "${sanitize[@]}" "$folder/kiln-tests" -tc="$library" -tce='*[cpu]'
 done
-wait
 for program in kernel-tests kiln-tests; do
   CUDA_FORCE_PTX_JIT=1 check "$program PTX" "$folder/$program" -tc='*[cuda]'
 done

@@ -28,8 +28,10 @@ def tidy_commands(build: Path, sources: list[Path]) -> list[list[str]]:
     (database / "compile_commands.json").write_text(json.dumps(list(first_of_each.values())))
     has_cuda = any(name.endswith("cuda_gpu.cpp") for name in first_of_each)
     needs_cuda = ("cuda_gpu.cpp", "driver.cpp", "stand_in_driver.cpp", "driver_faults.cpp")
+    generate = [sys.executable, "tools/kiln-gen", "generate", "headers", "tests/consumer/mine.toml"]
+    subprocess.run([*generate, "--out", str(database)], cwd=ROOT, check=True)
     return [
-        ["clang-tidy", "--quiet", f"-p={database}", str(path)]
+        ["clang-tidy", "--quiet", f"-p={database}", f"--extra-arg=-I{database}", str(path)]
         for path in sources
         if path.suffix == ".cpp" and (has_cuda or path.name not in needs_cuda)
     ]

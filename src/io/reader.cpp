@@ -51,6 +51,18 @@ class Blocks {
   std::string unfinished_;
 };
 
+/// At most one too many. Counting in bytes lets the loop handle a whole vector of characters at a
+/// time.
+std::size_t count_lines(std::string_view text) {
+  std::size_t lines = 1;
+  for (std::size_t first = 0; first < text.size(); first += 240) {
+    std::uint8_t ends = 0;
+    for (const char c : text.substr(first, 240)) ends += c == '\n' ? 1 : 0;
+    lines += ends;
+  }
+  return lines;
+}
+
 template <class T>
 struct Stretch {
   std::string_view text;
@@ -61,7 +73,7 @@ struct Stretch {
   /// Stops at the first mistake, or at the entry after `most`. `lines` then counts up to that line.
   void parse(const Header& header, std::uint64_t most) {
     std::vector<Triplet<T>> parsed;
-    parsed.reserve(std::count(text.begin(), text.end(), '\n') + 1);
+    parsed.reserve(count_lines(text));
     std::uint64_t line_count = 0;
     try {
       for (std::string_view rest = text; !rest.empty();) {

@@ -1,5 +1,7 @@
 #include "io/triplets.hpp"
 
+#include <sys/mman.h>
+
 #include <algorithm>
 #include <atomic>
 #include <utility>
@@ -49,6 +51,17 @@ std::int64_t tidy_row(CsrMatrix<T>& csr, std::int64_t begin, std::int64_t end,
   }
   std::fill(columns + next, columns + end, -1);
   return next;
+}
+
+/// Asks for huge pages before the memory is touched: faulting it in takes longer than filling it.
+template <class T>
+void resize_large(std::vector<T>& array, std::size_t size) {
+  constexpr std::size_t page = 4096;
+  array.reserve(size);
+  char* start = reinterpret_cast<char*>(array.data());
+  const std::size_t skip = -reinterpret_cast<std::uintptr_t>(start) % page;
+  if (size * sizeof(T) > 1024 * page) madvise(start + skip, size * sizeof(T) - skip, MADV_HUGEPAGE);
+  array.resize(size);
 }
 
 /// Closes the gaps that summed duplicates left.
@@ -102,7 +115,7 @@ CsrMatrix<T> assemble(const Header& header, Triplets<T> pieces) {
   std::int64_t total = 0;
   for (std::int64_t r = 0; r < rows; ++r) total += std::exchange(next[r], total);
   in_parallel(threads, 2, [&](int which) {
-    which == 0 ? csr.columns.resize(total) : csr.values.resize(total);
+    which == 0 ? resize_large(csr.columns, total) : resize_large(csr.values, total);
   });
   each_range([&](std::int64_t first, std::int64_t last) {
     each_entry(header, pieces, reach, first, last,

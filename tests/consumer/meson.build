@@ -7,9 +7,9 @@ mine = custom_target(
   command: [find_program('kiln-gen'), 'build', '@INPUT@', '--out', '@OUTDIR@',
             '--settings', kiln.get_variable('settings')],
 )
-executable('consumer', 'consumer.cpp', mine[0], mine[1], dependencies: kiln)
+executable('consumer', 'consumer.cpp', mine[0], link_with: mine[1], dependencies: kiln)
 
 if kiln.type_name() != 'internal'  # A subproject builds no tests or benchmark unless asked.
   executable('mine-tests', mine, dependencies: dependency('kiln-testing'))
-  executable('mine-bench', mine[1], mine[2], dependencies: dependency('kiln-bench', required: false, disabler: true))
+  executable('mine-bench', mine[2], link_with: mine[1], dependencies: dependency('kiln-bench', required: false, disabler: true))
 endif

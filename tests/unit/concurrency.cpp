@@ -41,6 +41,7 @@ DEVICE_TEST("scan, select and sort run on two queues at once") {
   DeviceScalar<std::int64_t> counts[] = {DeviceScalar<std::int64_t>(device),
                                          DeviceScalar<std::int64_t>(device)};
   std::vector<Graph> graphs;
+  graphs.reserve(2);
   for (int k = 0; k < 2; ++k) {
     graphs.push_back(queues[k].capture([&] {
       data[k].fill(queues[k], k + 1);
