@@ -14,7 +14,9 @@ CPU_FLAGS = (
     "-fno-math-errno",
     "-fno-trapping-math",
     "-ffp-contract=fast",
-    "-Wno-unused-parameter",
+    "-Wno-unused-parameter",  # A row's struct has members that only one back end uses.
+    "-Wno-unused-const-variable",
+    "-Wno-pass-failed",  # clang would complain of each expression that does not vectorise.
 )
 _AVX2 = ("-mavx2", "-mfma", "-mbmi", "-mbmi2")
 _AVX512 = ("-mavx512f", "-mavx512vl", "-mavx512bw", "-mavx512dq", "-mprefer-vector-width=512")

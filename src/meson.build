@@ -16,7 +16,7 @@ cpu_kernels = []
 foreach isa : ['baseline', 'avx2', 'avx512']
   cpu_kernels += static_library('kiln_' + isa,
     cpu_sources, 'jit/interpreter.cpp', generated_headers,
-    cpp_args: plan[isa],
+    cpp_args: plan[isa] + (get_option('b_sanitize') == 'none' ? [] : ['-O1']),
     include_directories: private_includes,
     dependencies: openmp,
     gnu_symbol_visibility: 'hidden',

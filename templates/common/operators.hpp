@@ -85,8 +85,8 @@ template <class T> KILN_FN T abs(T a) { return is_signed<T> && i64(a) < 0 ? nega
 template <class T> KILN_FN bool isnan(T a) { return a != a; }
 template <class T> KILN_FN bool isinf(T a) { return abs(a) == highest<T>(); }
 template <class T> KILN_FN bool isfinite(T a) { return abs(a) < highest<T>(); }
-template <class T> KILN_FN T minimum(T a, T b) { return (a < b) | isnan(a) ? a : b; }
-template <class T> KILN_FN T maximum(T a, T b) { return (a > b) | isnan(a) ? a : b; }
+template <class T> KILN_FN T minimum(T a, T b) { return ((a < b) | (a != a)) ? a : b; }
+template <class T> KILN_FN T maximum(T a, T b) { return ((a > b) | (a != a)) ? a : b; }
 
 template <class T> KILN_FN bool equal(T a, T b) { return a == b; }
 template <class T> KILN_FN bool not_equal(T a, T b) { return a != b; }

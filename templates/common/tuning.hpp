@@ -53,10 +53,13 @@ constexpr int sort_count_threads = 1024;
 // ---- Sparse products on the GPU
 
 constexpr int spmv_threads = 256;
-/// These cap the registers. Left alone, the rare path of split rows costs a large product a tenth
-/// of its speed in occupancy.
-constexpr int hll_blocks_per_sm = 5;
-constexpr int csr_balanced_blocks_per_sm = 6;
+/// These cap the registers, except on sm_75, which holds only four such blocks anyway. Watch for
+/// spills: a few bytes a thread are a tenth of a sparse row's traffic.
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ < 800
+constexpr int hll_blocks_per_sm = 4, csr_balanced_blocks_per_sm = 4;
+#else
+constexpr int hll_blocks_per_sm = 5, csr_balanced_blocks_per_sm = 6;
+#endif
 /// A row this short is never split between tiles, which spares it the atomic hand-over.
 constexpr int short_row = 128;
 /// Rows plus entries in a balanced tile. Small matrices take small tiles, to reach every SM.

@@ -24,8 +24,8 @@ template <class Op, class V>
 KILN_FN V apply_to_lanes(V a, V b) {
   if constexpr (is_same<Op, Sum>) return a + b;
   else if constexpr (is_same<Op, Prod>) return a * b;
-  else if constexpr (is_same<Op, Min>) return (a < b) | (a != a) ? a : b;
-  else return (a > b) | (a != a) ? a : b;
+  else if constexpr (is_same<Op, Min>) return ((a < b) | (a != a)) ? a : b;
+  else return ((a > b) | (a != a)) ? a : b;
 }
 
 /// Replaces terms by their prefixes, counted from `carry`, and returns the total. The terms of a

@@ -16,33 +16,35 @@ KILN_FN T lane_product(const Matrix& matrix, const Hack& hack, const T* x, int l
   constexpr int run = Form::run;
   constexpr int batch = run == 1 ? 4 : 2;
   constexpr bool shared_pattern = Form::coding == Coding::diagonal;
-  const auto* indices = indices_of<typename Form::Index>(matrix, hack);
-  const T* values = static_cast<const T*>(matrix.values) + i64(hack.first_slot) * HackSize + lane;
-  const T* origin = x + (shared_pattern ? row : hack.base);
-  const int runs = length / run;
+  constexpr int index_stride = shared_pattern ? 1 : HackSize;
+  const auto* indices = indices_of<typename Form::Index>(matrix, hack) +
+                        (shared_pattern ? first : first * HackSize + lane);
+  const T* values =
+      static_cast<const T*>(matrix.values) + (i64(hack.first_slot) + first * run) * HackSize + lane;
+  const i32 origin = shared_pattern ? row : hack.base;
 
   T sum = 0;
-  for (int r = first; r < runs; r += batch * step) {
+  _Pragma("unroll 1")
+  for (int left = length / run - first; left > 0; left -= batch * step) {
     i32 columns[batch];
     T factors[batch][run];
     T terms[batch][run];
     KILN_UNROLL
     for (int b = 0; b < batch; ++b) {
-      const int k = r + b * step;
-      columns[b] = k >= runs        ? 0
-                   : shared_pattern ? indices[k]
-                                    : load_once(indices + k * HackSize + lane);
+      const bool present = b * step < left;
+      columns[b] = !present ? 0 : shared_pattern ? *indices : load_once(indices);
       KILN_UNROLL
       for (int j = 0; j < run; ++j) {
-        factors[b][j] =
-            k < runs && matrix.values ? load_once(values + (k * run + j) * HackSize) : T(1);
+        factors[b][j] = present && matrix.values ? load_once(values + j * HackSize) : T(1);
       }
+      indices += step * index_stride;
+      values += step * run * HackSize;
     }
     KILN_UNROLL
     for (int b = 0; b < batch; ++b) {
+      const T* operands = x + (origin + columns[b]);
       KILN_UNROLL
-      for (int j = 0; j < run; ++j)
-        terms[b][j] = r + b * step < runs ? origin[columns[b] + j] : T(0);
+      for (int j = 0; j < run; ++j) terms[b][j] = b * step < left ? operands[j] : T(0);
     }
     KILN_UNROLL
     for (int b = 0; b < batch; ++b) {
@@ -69,10 +71,10 @@ KILN_FN void hll_block(const Row& row, i64 block, T* shares, Accumulator<Row>& s
     lane = matrix.lanes[place];
     hack = matrix.hacks[place / HackSize];
   }
-  const i64 r = row_of(place, lane);
+  const i32 r = i32(row_of(place, lane));
   T product = with_form(hack, [&](auto form) {
     return lane_product<HackSize, decltype(form)>(
-        matrix, hack, row.multiplied(), int(place % HackSize), i32(r),
+        matrix, hack, row.multiplied(), int(place % HackSize), r,
         lane.length == absent ? 0 : lane.length, share, step);
   });
   if (step > 1) {
