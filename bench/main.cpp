@@ -132,7 +132,7 @@ void describe_commands(CLI::App& app, Arguments& arguments) {
   app.add_option("--csv", arguments.csv,
                  "Write the results here; by default both files go under results/");
   app.add_option("--json", arguments.json, "Likewise");
-  app.add_option("--seconds", settings.seconds, "Time spent on each case")
+  app.add_option("--seconds", settings.seconds, "Time spent on each case; 0 for a quick check")
       ->check(CLI::Range(0.0, 3600.0))
       ->capture_default_str();
   list(&app, "--threads", settings.threads, "CPU thread counts; default: 1, 2, 4 up to all")

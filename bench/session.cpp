@@ -85,7 +85,7 @@ void Session::add(Record record) {
   record.backend = settings.on_gpu() ? "cuda" : "cpu";
   record.device = device_name(device());
   record.threads = threads_;
-  if (!copy_rates_.contains(threads_)) {
+  if (settings.seconds > 0 && !copy_rates_.contains(threads_)) {
     try {
       copy_rates_[threads_] = timer.copy_gb_per_s();
     } catch (const Error&) {

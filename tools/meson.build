@@ -37,7 +37,7 @@ foreach table : get_option('patterns')
   if not fs.is_file(path)
     error('-Dpatterns: @0@ does not exist; give an absolute path, or one relative to the source folder'.format(path))
   endif
-  tables += files(path)
+  tables += path  # Not files(), which a subproject may not use on its parent's.
 endforeach
 table_arguments = ['--hack-sizes=' + get_option('hack_sizes'), tables]
 
@@ -50,7 +50,7 @@ foreach line : planned.stdout().strip().split('\n')
   plan += {line.split(':')[0]: line.split(':')[1].split()}
 endforeach
 
-generator_files = files('kiln-gen')
+generator_files = files('kiln-gen') + tables
 foreach path : plan['generator']
   generator_files += files('..' / path)
 endforeach

@@ -190,6 +190,9 @@ def test_as_a_subproject_from_a_wrap_with_recorded_rows(build, tmp_path):
     run("meson", "configure", "build", "-Dkiln:patterns=recorded.toml", cwd=project)
     run("ninja", "-C", "build", cwd=project)
     assert "of the row recorded::chain_" in run("build/consumer", cwd=project).stdout
+    with (project / "recorded.toml").open("a") as table:
+        table.write('[map.later]\nin = ["a"]\nexpr = "-a"\n')
+    assert "recorded.later.cpu.cpp" in run("ninja", "-C", "build", cwd=project).stdout
 
 
 def test_a_new_row_is_built_alone_and_a_wrong_kernel_fails_its_test(build, tmp_path):
