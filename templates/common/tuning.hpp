@@ -1,5 +1,5 @@
 // Every tile size and threshold, with its reason. Kernels and the code that launches them both read
-// this file. GPU values were measured on Hopper; none of them affects correctness.
+// this file. The GPU values are for Hopper; none of them affects correctness.
 #pragma once
 
 #include "common/target.hpp"

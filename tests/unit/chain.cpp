@@ -38,6 +38,27 @@ DEVICE_TEST("every spelling of a chain finds the same row") {
   CHECK_FALSE(says(explain(a * 3.0F + b * 3.0F), "table:"));
 }
 
+TEST_CASE("each of kiln's own maps and reductions is found by its chain") {
+  const DeviceVec<float> a(2, Device::cpu());
+  const DeviceVec<float> b(2, Device::cpu());
+  const DeviceVec<std::uint8_t> pixel(2, Device::cpu());
+  const DeviceVec<std::int64_t> index(2, Device::cpu());
+  const std::pair<std::string, const char*> found[] = {
+      {explain(a + b), "::map_add,"},
+      {explain(a + 1.0F), "::map_add_scalar,"},
+      {explain(a * 2.0F), "::map_mul_scalar,"},
+      {explain((cast<double>(pixel) - 1.0) * 2.0), "::normalise,"},
+      {explain(take(a, index)), "::gather,"},
+      {explain(a.iter(), Fold::sum), "::reduce_sum,"},
+      {explain(a.iter(), Fold::min), "::reduce_min,"},
+      {explain(a.iter(), Fold::max), "::reduce_max,"},
+      {explain(a + b, Fold::sum), "::map_add_reduce,"},
+      {explain(2.0F * a, Fold::sum), "::map_mul_scalar_reduce,"},
+      {explain(a * b, Fold::sum), "::dot,"},
+  };
+  for (const auto& path : found) CHECK_MESSAGE(says(path.first, path.second), path.first);
+}
+
 DEVICE_TEST("a chain without a row ends in any sink") {
   const std::size_t n = 100'003;
   const Longs host = tabulate<std::int64_t>(n, [](std::size_t i) { return scramble(i) % 100; });
