@@ -21,7 +21,9 @@ void check_sort(std::size_t n, std::uint64_t mask, Order order, bool with_values
   std::vector<K> expected{given[0]};
   const std::vector<std::int64_t> indices = stable_order(unsorted, order);
   for (const std::int64_t index : indices) expected.push_back(unsorted[index]);
-  REQUIRE(std::memcmp(keys.to_host().data(), expected.data(), expected.size() * sizeof(K)) == 0);
+  const bool same_bits =
+      std::memcmp(keys.to_host().data(), expected.data(), expected.size() * sizeof(K)) == 0;
+  REQUIRE(same_bits);
   if (with_values) REQUIRE(values.to_host() == std::vector<V>(indices.begin(), indices.end()));
 }
 
