@@ -11,12 +11,20 @@ library_dependencies = [openmp, zlib, dependency('threads'), cxx.find_library('d
 public_includes = include_directories('include')
 private_includes = [public_includes, include_directories('.', '../templates')]
 
+# Instrumenting the kernels is slow, so a sanitizer build does it only for those that this machine runs.
+best_isa = 'baseline'
+foreach isa, flag : {'avx2': 'avx2', 'avx512': 'avx512vl'}
+  if run_command('grep', '-qw', flag, '/proc/cpuinfo', check: false).returncode() == 0
+    best_isa = isa
+  endif
+endforeach
+
 # Each instruction set gets its own build of the CPU kernels; the runtime picks one.
 cpu_kernels = []
 foreach isa : ['baseline', 'avx2', 'avx512']
   cpu_kernels += static_library('kiln_' + isa,
     cpu_sources, 'jit/interpreter.cpp', generated_headers,
-    cpp_args: plan[isa] + (get_option('b_sanitize') == 'none' ? [] : ['-O1']),
+    cpp_args: plan[isa] + (get_option('b_sanitize') == 'none' ? [] : isa == best_isa ? ['-O1'] : ['-O0', '-fno-sanitize=all']),
     include_directories: private_includes,
     dependencies: openmp,
     gnu_symbol_visibility: 'hidden',

@@ -42,9 +42,8 @@ foreach name, program : {'kernels': kernel_tests, 'library': unit_tests}
   test(name + ' on the CPU', program, args: '-tce=*[cuda]', env: test_environment, suite: 'unit', timeout: 600)
   test(name + ' on the GPU', program, args: '-tc=*[cuda]', env: test_environment, suite: 'gpu', timeout: 600, is_parallel: not get_option('require_gpu'))
 endforeach
-has_avx2 = run_command('grep', '-qw', 'avx2', '/proc/cpuinfo', check: false).returncode() == 0
 foreach isa : ['baseline', 'avx2']
-  if isa == 'baseline' or has_avx2
+  if isa == 'baseline' or best_isa == 'avx512'
     foreach name, program : {'kernels': kernel_tests, 'library': unit_tests}
       test('@0@ with @1@'.format(name, isa), program,
         args: '-tc=*[cpu]',
