@@ -11,5 +11,6 @@ if [[ ! -f $1/build.ninja ]]; then
     -Doptimization=0 -Db_sanitize=address,undefined -Db_lundef=false -Ddefault_library=shared \
     -Dcpp_args=-fno-sanitize-recover=all
 fi
+export LSAN_OPTIONS="suppressions='$root/tools/leak_suppressions.txt'"
 # One test asks for an impossible allocation, which must fail rather than abort.
 ASAN_OPTIONS=allocator_may_return_null=1 meson test -C "$1" --print-errorlogs --suite unit --suite fuzz
