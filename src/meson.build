@@ -22,9 +22,10 @@ endforeach
 # Each instruction set gets its own build of the CPU kernels; the runtime picks one.
 cpu_kernels = []
 foreach isa : ['baseline', 'avx2', 'avx512']
+  lighter = isa == best_isa ? ['-O1'] : ['-O0', '-fno-sanitize=all']
   cpu_kernels += static_library('kiln_' + isa,
     cpu_sources, 'jit/interpreter.cpp', generated_headers,
-    cpp_args: plan[isa] + (get_option('b_sanitize') == 'none' ? [] : isa == best_isa ? ['-O1'] : ['-O0', '-fno-sanitize=all']),
+    cpp_args: plan[isa] + (get_option('b_sanitize') == 'none' ? [] : lighter),
     include_directories: private_includes,
     dependencies: openmp,
     gnu_symbol_visibility: 'hidden',
