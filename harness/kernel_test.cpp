@@ -14,20 +14,17 @@ namespace tuning = skeleton::tuning;
 /// Below, at and above every size at which the kernel changes its path.
 std::set<std::size_t> lengths_for(const Kernel& kernel, Device device) {
   const detail::Shape& shape = kernel.code.shape;
-  const std::size_t pack = tuning::pack(shape.widest);
-  std::vector<std::size_t> edges{1, 32, sample_count, tuning::cpu_block};
+  std::vector<int> edges{1, 32, sample_count, tuning::cpu_block};
   std::size_t longest = 70'001;
   if (kernel.parameters[0].role == Role::matrix) {
     longest = 3'001;
   } else if (device.backend == Backend::cpu) {
-    edges.insert(edges.end(),
-                 {tuning::cpu_least_chunk, std::size_t(tuning::cpu_tile_bytes / shape.out)});
+    edges.insert(edges.end(), {tuning::cpu_least_chunk, tuning::cpu_tile_bytes / shape.out});
   } else {
     edges.insert(edges.end(),
-                 {pack * tuning::map_threads * tuning::map_packs(shape.widest, shape.loaded),
-                  pack * tuning::reduce_threads * tuning::reduce_packs(shape.widest, shape.loaded),
-                  pack * tuning::scan_threads * tuning::scan_packs,
-                  pack * tuning::select_threads * tuning::select_packs(shape.widest, shape.out)});
+                 {tuning::map_tile(shape.widest, shape.loaded),
+                  tuning::reduce_tile(shape.widest, shape.loaded), tuning::scan_tile(shape.widest),
+                  tuning::select_tile(shape.widest, shape.out)});
     longest = 500'009;
   }
   std::set<std::size_t> lengths{longest};

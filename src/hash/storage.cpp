@@ -1,5 +1,7 @@
 #include "hash/storage.hpp"
 
+#include <bit>
+
 #include "common/tuning.hpp"
 #include "runtime/fail.hpp"
 #include "runtime/step.hpp"
@@ -18,7 +20,7 @@ bool is_odd_prime(std::uint64_t odd) {
 
 /// The least prime from `wanted` on that leaves 3 when divided by 4: see common/probing.hpp.
 std::uint64_t bucket_count(std::uint64_t wanted) {
-  constexpr std::uint64_t most = 4'294'967'291;
+  constexpr std::uint64_t most = 4'294'967'279;  // With its extra steps, a sequence fits 32 bits.
   if (wanted > most)
     fail("a hash table has at most ", most, " buckets, and this one needs ", wanted,
          "; split the data");
@@ -33,6 +35,7 @@ const char* suffix_of(abi::HashStep step) {
     case abi::HashStep::erase: return "_erase";
     case abi::HashStep::extract: return "_extract";
     case abi::HashStep::partition: return "_partition";
+    case abi::HashStep::build: return "_build";
     default: return "_insert";
   }
 }
@@ -69,47 +72,69 @@ void HashStorage::run(QueueState& queue, abi::HashJob job) const {
     });
     return;
   }
-  const bool partitions = job.step == abi::HashStep::partition;
-  const int threads = partitions ? tuning::partition_threads : tuning::hash_threads;
-  const std::size_t per_block = partitions
-                                    ? tuning::partition_bytes / slot_bytes_
-                                    : threads * (job.cursors != nullptr ? tuning::hash_items : 1);
-  launch(queue, gpu_function(*queue.gpu(), kernel_, suffix_of(job.step), threads),
-         {blocks_for(job.n, per_block), threads}, job);
+  launch_step(queue, job, {blocks_for(job.n, tuning::hash_threads), tuning::hash_threads});
 }
 
-bool HashStorage::partition(QueueState& queue, abi::HashJob& job) const {
-  // It pays once the table is well beyond L2 and the batch has several keys for each line of it.
-  const std::size_t n = job.n;
-  if (queue.gpu() == nullptr || slots_.bytes() < 2 * queue.gpu()->properties().l2_bytes ||
-      n * 128 < slots_.bytes())
-    return false;
-  constexpr std::size_t block_keys = std::size_t{tuning::hash_threads} * tuning::hash_items;
-  const std::size_t part_size = n / tuning::hash_parts / block_keys * block_keys;
-  const std::size_t cursor_bytes = (tuning::hash_parts + 2) * sizeof(abi::u64);
-  const std::size_t places =
-      part_size * (tuning::hash_parts - 1) + n;  // At least one part fills before all else spills.
-  if (part_size == 0 || slot_bytes_ > std::size_t{job.key_bytes} + job.value_bytes) return false;
-  char* scratch = nullptr;
-  try {
-    scratch =
-        static_cast<char*>(queue.scratch(Area::work, cursor_bytes + places * slot_bytes_).data());
-  } catch (const Error&) {
-    return false;
-  }
-  set_bytes(queue, scratch, 0, cursor_bytes);
-  job.cursors = reinterpret_cast<abi::u64*>(scratch);
-  job.pairs = scratch + cursor_bytes;
-  job.part_size = static_cast<abi::i64>(part_size);
-  job.step = abi::HashStep::partition;
-  run(queue, job);
-  job.n = job.part_size * tuning::hash_parts + abi::i64(tuning::hash_spill_blocks * block_keys);
-  return true;
+void HashStorage::launch_step(QueueState& queue, const abi::HashJob& job, Geometry geometry) const {
+  launch(queue, gpu_function(*queue.gpu(), kernel_, suffix_of(job.step), geometry.threads),
+         geometry, job);
 }
 
 void HashStorage::insert(QueueState& queue, abi::HashJob job) const {
-  if (job.values != nullptr) partition(queue, job);
+  const auto n = static_cast<std::size_t>(job.n);
+  // Wider slots than the batch's pairs would take more scratch than twice the batch.
+  const bool pays = queue.gpu() != nullptr && job.limit == 0 && job.values != nullptr &&
+                    slot_bytes_ == std::size_t{job.key_bytes} + job.value_bytes &&
+                    n >= tuning::build_least_keys &&
+                    slots_.bytes() <= tuning::build_most_bytes_per_key * n;
+  void* scratch = nullptr;
+  try {
+    if (pays) scratch = queue.scratch(Area::work, 2 * n * slot_bytes_ / 256 * 256).data();
+  } catch (const Error&) {
+    scratch = nullptr;  // A direct insert needs none.
+  }
+  if (scratch != nullptr) build(queue, job, static_cast<char*>(scratch));
+  else run(queue, job);
+}
+
+void HashStorage::build(QueueState& queue, abi::HashJob job, char* scratch) const {
+  const int window_shift =
+      std::countr_zero(tuning::hash_window_bytes / (slot_bytes_ * kernel_.code.size));
+  const auto parts_at = [&](int shift) {
+    return blocks_for(layout_.buckets, std::size_t{1} << shift);
+  };
+  const std::size_t windows = parts_at(window_shift);
+  const int bits = static_cast<int>(std::bit_width(windows - 1));
+  const int passes = static_cast<int>(blocks_for(bits, tuning::partition_bits));
+  const int digit_bits = static_cast<int>(blocks_for(bits, passes));
+
+  // The scratch holds every stage's counts, and then two halves that the stages take in turn.
+  const std::size_t count_bytes = blocks_for((passes + 1) * windows * sizeof(abi::u64), 256) * 256;
+  const std::size_t half = job.n - blocks_for(count_bytes + 256, 2 * slot_bytes_);
+  set_bytes(queue, scratch, 0, count_bytes);
+  const auto stage = [&](int k) {
+    const int shift = window_shift + digit_bits * std::max(passes - 1 - k, 0);
+    return abi::HashParts{scratch + count_bytes + k % 2 * half * slot_bytes_,
+                          reinterpret_cast<abi::u64*>(scratch) + k * windows,
+                          static_cast<abi::i64>(half / parts_at(shift)), shift};
+  };
+
+  job.table = layout_;
+  job.step = abi::HashStep::partition;
+  const std::size_t per_block = tuning::partition_bytes / slot_bytes_;
+  for (int k = 0; k < passes; job.from = stage(k++)) {
+    job.to = stage(k);
+    const std::size_t blocks =
+        k == 0 ? blocks_for(job.n, per_block)
+               : parts_at(job.from.shift) * blocks_for(job.from.room, per_block);
+    launch_step(queue, job, {blocks, tuning::partition_threads});
+  }
+  job.step = abi::HashStep::build;
+  job.to = stage(passes);
+  launch_step(queue, job, {windows, tuning::build_threads});
   job.step = abi::HashStep::insert;
+  job.from = job.to;
+  job.n = static_cast<abi::i64>(32 * windows);
   run(queue, job);
 }
 
@@ -117,7 +142,7 @@ void HashStorage::take_entries(QueueState& queue, const HashStorage& from) const
   abi::HashJob job{};
   job.step = abi::HashStep::insert;
   job.merge = abi::Merge::keep;
-  job.pairs = from.slots_.data();
+  job.old_slots = from.slots_.data();
   job.n = static_cast<abi::i64>(from.slots() + marker_slots);
   run(queue, job);
 }

@@ -21,7 +21,7 @@ class HashStorage {
   /// Runs `job.step` on `job.n` items.
   void run(QueueState& queue, abi::HashJob job) const;
 
-  /// Like `run` for an insert, but a large batch on a GPU is first partitioned, if memory allows.
+  /// Like `run` for an insert, but a GPU takes a large batch in windows, if memory allows.
   void insert(QueueState& queue, abi::HashJob job) const;
 
   /// Inserts all entries of `from`.
@@ -34,7 +34,9 @@ class HashStorage {
   static constexpr std::size_t marker_slots = 2;
 
  private:
-  bool partition(QueueState& queue, abi::HashJob& job) const;
+  void launch_step(QueueState& queue, const abi::HashJob& job, Geometry geometry) const;
+  /// See cuda/hash_build.cuh. The scratch is twice the batch, rounded down to 256 bytes.
+  void build(QueueState& queue, abi::HashJob job, char* scratch) const;
 
   const Kernel& kernel_;
   std::size_t slot_bytes_;

@@ -1,5 +1,8 @@
 #include "runtime/environment.hpp"
 
+#ifdef __x86_64__
+#include <cpuid.h>
+#endif
 #include <omp.h>
 #include <pthread.h>
 
@@ -34,6 +37,19 @@ int best_isa() {
 #endif
 }
 
+/// AMD's processors gather in microcode, and so do Intel's older ones, since the fix for Downfall.
+/// The SERIALIZE instruction came with the first cores that need no such fix.
+bool is_recent_intel() {
+#ifdef __x86_64__
+  __builtin_cpu_init();
+  unsigned features[4] = {};
+  __get_cpuid_count(7, 0, &features[0], &features[1], &features[2], &features[3]);
+  return __builtin_cpu_is("intel") && (features[3] & bit_SERIALIZE) != 0;
+#else
+  return false;
+#endif
+}
+
 int choose_isa() {
   const std::string_view wanted = environment("KILN_CPU_ISA");
   const int best = best_isa();
@@ -62,6 +78,11 @@ int cpu_isa() {
 }
 
 const char* cpu_isa_name() { return isa_names[cpu_isa()]; }
+
+bool& has_fast_gather() {
+  static bool fast = is_recent_intel();
+  return fast;
+}
 
 int threads_for(std::size_t bytes) {
   return bytes < skeleton::tuning::cpu_parallel_bytes ? 1 : cpu_threads();

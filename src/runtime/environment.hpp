@@ -16,6 +16,9 @@ int fork_depth();
 int cpu_isa();
 const char* cpu_isa_name();
 
+/// Whether the gather instruction beats separate loads here. A test may change it, to run both.
+bool& has_fast_gather();
+
 /// How many threads work on this many bytes deserves.
 int threads_for(std::size_t bytes);
 

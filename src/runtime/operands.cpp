@@ -149,16 +149,14 @@ void pack_operands(QueueState& queue, const Kernel& kernel, const Arguments& arg
   for (std::size_t k = 0; k < arguments.size(); ++k) {
     const Parameter& parameter = kernel.parameters[k];
     const Range& range = arguments[k].range;
-    const std::uint64_t plain[] = {
-        reinterpret_cast<std::uint64_t>(range.data),
-        parameter.gathered ? range.size : arguments[k].bits,
-        parameter.gathered ? reinterpret_cast<std::uint64_t>(&queue.mailbox().fault) : 0};
-    const void* source = plain;
-    if (parameter.role == Role::matrix)
-      source = &static_cast<const MatrixOperand*>(range.data)->layout;
-    if (parameter.role == Role::table)
-      source = &static_cast<const TableOperand*>(range.data)->layout;
-    std::memcpy(next, source, 8 * words_of(parameter));
+    const auto put = [&](const auto& words) { std::memcpy(next, &words, sizeof words); };
+    const auto address = [](const void* data) { return reinterpret_cast<std::uint64_t>(data); };
+    if (parameter.role == Role::matrix) put(static_cast<const MatrixOperand*>(range.data)->layout);
+    else if (parameter.role == Role::table)
+      put(static_cast<const TableOperand*>(range.data)->layout);
+    else if (parameter.gathered)
+      put(std::array{address(range.data), range.size, address(&queue.mailbox().fault)});
+    else put(std::array{address(range.data), arguments[k].bits});  // The next may overwrite these.
     next += words_of(parameter);
   }
 }

@@ -22,31 +22,29 @@ int block_threads(Skeleton skeleton) {
   }
 }
 
-int packs_per_thread(const Code& code) {
+std::size_t tile_of(const Code& code) {
   const Shape& shape = code.shape;
   switch (code.skeleton) {
-    case Skeleton::map: return tuning::map_packs(shape.widest, shape.loaded);
-    case Skeleton::reduce: return tuning::reduce_packs(shape.widest, shape.loaded);
-    case Skeleton::scan: return tuning::scan_packs;
-    default: return tuning::select_packs(shape.widest, shape.out);
+    case Skeleton::map: return tuning::map_tile(shape.widest, shape.loaded);
+    case Skeleton::reduce: return tuning::reduce_tile(shape.widest, shape.loaded);
+    case Skeleton::scan: return tuning::scan_tile(shape.widest);
+    default: return tuning::select_tile(shape.widest, shape.out);
   }
 }
 
 /// The number of blocks if each takes one piece of the work.
 std::size_t pieces_of(const Code& code, const Call& call) {
   const std::size_t threads = block_threads(code.skeleton);
-  if (call.matrix == nullptr)
-    return blocks_for(call.n, threads * packs_per_thread(code) * tuning::pack(code.shape.widest));
+  if (call.matrix == nullptr) return blocks_for(call.n, tile_of(code));
   const abi::Matrix& matrix = call.matrix->layout;
   if (code.skeleton == Skeleton::csr_lanes) return blocks_for(call.n * code.size, threads);
   return matrix.csr.tile_count +
          blocks_for(matrix.hack_count * code.size * matrix.threads_per_row, threads);
 }
 
-/// Of BalancedTile::Shared for an overflow; else one share for each thread, or nothing.
+/// A balanced tile's for an overflow; else one share for each thread, or nothing.
 std::size_t hll_shared_bytes(const abi::Matrix& matrix, std::size_t value_bytes) {
-  constexpr std::size_t capacity = tuning::most_tile_items + tuning::short_row;
-  if (matrix.csr.tile_count > 0) return capacity * (value_bytes + 2) + 64;
+  if (matrix.csr.tile_count > 0) return tuning::tile_shared_bytes(int(value_bytes));
   return matrix.threads_per_row > 1 ? tuning::spmv_threads * value_bytes : 0;
 }
 
@@ -95,9 +93,12 @@ void launch_on_cpu(QueueState& queue, const Kernel& kernel, const Call& call,
   const Code& code = kernel.code;
   if (!kernel.runs_on_cpu())
     fail(kernel.name, " runs only on a GPU; on the CPU use csr_balanced or hll");
-  if (code.shape.totals > 0)
-    parameters.scratch =
-        queue.scratch(Area::work, tuning::cpu_chunks * std::size_t(code.shape.totals)).data();
+  const bool splits = call.matrix != nullptr && call.matrix->layout.csr.has_split_rows != 0;
+  const std::size_t scratch_bytes =
+      tuning::cpu_chunks * std::size_t(code.shape.totals) +
+      (splits ? call.matrix->entries / tuning::cpu_piece * sizeof(double) : 0);
+  if (scratch_bytes > 0) parameters.scratch = queue.scratch(Area::work, scratch_bytes).data();
+  parameters.fast_gather = has_fast_gather();
   parameters.program = code.program;
   parameters.streaming = !call.in_place && call.n * code.shape.out >= tuning::cpu_streaming_bytes;
   const std::size_t bytes = call.n * (code.shape.loaded + code.shape.out) +

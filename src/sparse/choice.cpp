@@ -52,19 +52,31 @@ class Chooser {
       return csr("the matrix is small");
     }
     HllPlan plan(queue_, arrays_, hack_size);
-    const std::size_t percent = 100 * plan.bytes() / arrays_.bytes();
-    if (percent > tuning::hll_most_percent)
-      return csr(join("HLL would take ", percent, "% of CSR's bytes"));
-    if (100 * plan.overflow_entries() >
-        (on_gpu() ? tuning::gpu_most_overflow_percent : tuning::cpu_most_overflow_percent) *
-            arrays_.entries) {
-      return csr("much of the matrix is in overlong rows");
-    }
-    return hll(std::move(plan), join("HLL takes ", percent, "% of CSR's bytes"));
+    const int half = nearest_hack_size(arrays_.type, hack_size / 2);
+    if (!on_gpu() && half < hack_size && percent_of_csr(plan) > tuning::cpu_halving_percent)
+      return better_format(HllPlan(queue_, arrays_, half));
+    return better_format(std::move(plan));
   }
 
  private:
   bool on_gpu() const { return queue_.gpu() != nullptr; }
+  std::size_t percent_of_csr(const HllPlan& plan) const {
+    return 100 * plan.bytes() / arrays_.bytes();
+  }
+
+  Chosen better_format(HllPlan plan) const {
+    const std::size_t percent = percent_of_csr(plan);
+    if (percent > tuning::hll_most_percent)
+      return csr(join("HLL would take ", percent, "% of CSR's bytes"));
+    if (on_gpu() &&
+        100 * plan.overflow_entries() > tuning::gpu_most_overflow_percent * arrays_.entries)
+      return csr("much of the matrix is in overlong rows");
+    if (on_gpu() && mean_ < tuning::gpu_short_mean && percent > tuning::gpu_uneven_percent &&
+        arrays_.longest_row > tuning::hll_overflow_factor * mean_)
+      return csr("the rows are short and uneven");
+    return hll(std::move(plan), join("HLL takes ", percent, "% of CSR's bytes"));
+  }
+
   std::size_t resident_threads() const {
     return std::size_t{tuning::threads_per_sm} * queue_.gpu()->properties().sm_count;
   }
@@ -82,7 +94,7 @@ class Chooser {
   int hll_threads() const {
     std::size_t threads = 1;
     while (threads < 8 && threads * arrays_.rows() < tuning::hll_waves * resident_threads() &&
-           mean_ >= 8 * threads)
+           mean_ >= tuning::gpu_short_mean * threads)
       threads *= 2;
     return static_cast<int>(threads);
   }

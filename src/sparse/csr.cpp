@@ -147,7 +147,11 @@ CsrArrays csr_of_triplets(QueueState& queue, std::size_t rows, std::size_t cols,
 
 void add_tiles(QueueState& queue, Storage& storage, std::size_t entries, std::size_t longest_row) {
   abi::Csr& csr = storage.operand.layout.csr;
-  if (queue.gpu() == nullptr || csr.rows == 0) return;
+  if (csr.rows == 0) return;
+  if (queue.gpu() == nullptr) {
+    csr.has_split_rows = longest_row >= tuning::cpu_least_split_row;
+    return;
+  }
   constexpr std::size_t step = tuning::spmv_threads;
   const std::size_t items = csr.rows + entries;
   const std::size_t wanted_tiles =
@@ -180,7 +184,7 @@ Storage store_csr(QueueState& queue, const CsrArrays& arrays, bool borrow) {
         Buffer(csr.values != nullptr ? arrays.entries : 0, size_of(arrays.type), queue.device()));
     run_step(queue, arrays.rows() + 1, skeleton::CopyOffsets{csr, offsets, wide_offsets});
     run_step(queue, arrays.entries, skeleton::CopyEntries{csr, columns, values, arrays.wide()});
-    csr = {offsets, columns, values, nullptr, csr.rows, 0, 0, wide_offsets, 0, 0, 0};
+    csr = plain_csr(arrays.rows(), offsets, wide_offsets, columns, values);
   }
   add_tiles(queue, storage, arrays.entries, arrays.longest_row);
   return storage;

@@ -15,11 +15,6 @@ KILN_FN i64 row_length(const Csr& csr, i64 row) {
   return row_start(csr, row + 1) - row_start(csr, row);
 }
 
-/// The row that holds an entry.
-KILN_FN i64 row_at(const Csr& csr, i64 entry) {
-  return first_where(csr.rows, [&](i64 row) { return row_start(csr, row + 1) > entry; });
-}
-
 /// Threads that report the same kind of thing race, and any of their reports will do.
 KILN_FN void report(volatile i64* finding, i64 index) {
   if (*finding == 0) *finding = index + 1;

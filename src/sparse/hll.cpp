@@ -21,10 +21,10 @@ std::size_t cost_per_row(std::size_t entries, std::size_t rows) {
 }
 
 /// Rows beyond this length go to the overflow, which bounds both the padding and a thread's work.
-i64 longest_lane(const CsrArrays& arrays) {
+i64 longest_lane(const CsrArrays& arrays, bool on_gpu) {
   const std::size_t mean = arrays.entries / std::max<std::size_t>(arrays.rows(), 1);
-  return i64(std::clamp<std::size_t>(tuning::hll_overflow_factor * mean, tuning::hll_least_overflow,
-                                     abi::absent - 1));
+  const std::size_t least = on_gpu ? tuning::gpu_least_overflow : tuning::cpu_least_overflow;
+  return i64(std::clamp<std::size_t>(tuning::hll_overflow_factor * mean, least, abi::absent - 1));
 }
 
 }  // namespace
@@ -47,7 +47,8 @@ HllPlan::HllPlan(QueueState& queue, const CsrArrays& arrays, int hack_size)
   auto* lanes = data_of<abi::Lane>(lanes_);
   auto* extents = data_of<skeleton::Extent>(extents_);
   run_step(queue, padded_rows,
-           skeleton::MeasureRows{arrays.csr, longest_lane(arrays), data_of<abi::u16>(lengths)});
+           skeleton::MeasureRows{arrays.csr, longest_lane(arrays, queue.gpu() != nullptr),
+                                 data_of<abi::u16>(lengths)});
   run_step(queue, windows,
            skeleton::JudgeWindows{data_of<abi::u16>(lengths), hack_size, data_of<bool>(sorts)},
            1024);
@@ -144,17 +145,8 @@ CsrArrays recover_csr(QueueState& queue, const MatrixOperand& matrix, Type type)
   arrays.offsets = recover_offsets(queue, matrix);
   arrays.columns = Buffer(matrix.entries, sizeof(i32), queue.device());
   arrays.values = Buffer(matrix.entries, size_of(type), queue.device());
-  arrays.csr = {arrays.offsets.data(),
-                data_of<i32>(arrays.columns),
-                arrays.values.data(),
-                nullptr,
-                i64(matrix.rows),
-                0,
-                0,
-                1,
-                0,
-                0,
-                0};
+  arrays.csr = plain_csr(matrix.rows, arrays.offsets.data(), true, data_of<i32>(arrays.columns),
+                         arrays.values.data());
   if (matrix.skeleton != Skeleton::hll) {
     run_step(queue, matrix.entries,
              skeleton::CopyEntries{matrix.layout.csr, data_of<i32>(arrays.columns),

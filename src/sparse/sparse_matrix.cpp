@@ -123,10 +123,9 @@ void SparseCore::replace_values(Queue* queue, Range values) {
     values.data = sorted;
   }
   if (is_hll)
-    fill_hll(
-        on, operand,
-        {matrix.offsets.data(), nullptr, values.data, nullptr, i64(operand.rows), 0, 0, 1, 0, 0, 0},
-        wide, false);
+    fill_hll(on, operand,
+             plain_csr(operand.rows, matrix.offsets.data(), true, nullptr, values.data), wide,
+             false);
   else copy_bytes(on, csr_values, values.data, values.bytes());
 }
 

@@ -9,6 +9,18 @@
 
 namespace kiln::detail {
 
+/// Zero-based, with 32-bit columns, and not yet cut for threads.
+inline abi::Csr plain_csr(std::size_t rows, const void* offsets, bool wide_offsets,
+                          const abi::i32* columns, const void* values) {
+  abi::Csr csr{};
+  csr.rows = static_cast<abi::i64>(rows);
+  csr.offsets = offsets;
+  csr.wide_offsets = wide_offsets ? 1 : 0;
+  csr.columns = columns;
+  csr.values = values;
+  return csr;
+}
+
 /// CSR arrays on a device, owned or not, with what has been learned about them.
 struct CsrArrays {
   abi::Csr csr{};
@@ -54,7 +66,8 @@ Buffer recover_offsets(QueueState& queue, const MatrixOperand& matrix);
 /// Multiplies from the arrays themselves with `borrow`; else from a compact copy.
 Storage store_csr(QueueState& queue, const CsrArrays& arrays, bool borrow);
 
-/// Cuts `storage`'s CSR, or its overflow, into the tiles of the balanced kernel.
+/// Prepares `storage`'s CSR, or its overflow, for the balanced kernel: on a GPU, cuts it into
+/// tiles.
 void add_tiles(QueueState& queue, Storage& storage, std::size_t entries, std::size_t longest_row);
 
 /// An HLL layout that is measured but not yet filled.

@@ -26,6 +26,7 @@ struct Launch {
   i32 threads;          ///< CPU: how many threads to ask for.
   bool aligned;         ///< GPU: every vector starts on a 16-byte boundary.
   bool streaming;       ///< CPU: the outputs are too large to be worth caching.
+  bool fast_gather;     ///< CPU: the gather instruction beats separate loads.
 };
 
 /// Where a run of rows and entries starts: see cuda/csr_balanced.cuh.
@@ -123,20 +124,28 @@ struct HashTable {
   u64 buckets;  ///< A prime that leaves 3 when divided by 4, below 2^32.
 };
 
-enum class HashStep : u8 { insert, combine, find, erase, extract, partition };
+enum class HashStep : u8 { insert, combine, find, erase, extract, partition, build };
 enum class Merge : u8 { assign, keep, sum, min, max };
 enum class Number : u8 { i32, u32, f32, i64, u64, f64 };
+
+/// A batch on a GPU, sorted by home bucket: see cuda/hash_build.cuh.
+struct HashParts {
+  void* entries;  ///< Slots, `room` of them for each part.
+  u64* counts;
+  i64 room;
+  i32 shift;  ///< From a home bucket to its part.
+};
 
 struct HashJob {
   HashTable table;
   void* keys;
   void* values;
   bool* found;
-  void* pairs;   ///< Slots that stand in for `keys` and `values`: a partitioned batch, or a table.
-  u64* cursors;  ///< If set, how much of each part of `pairs` is filled; the last is the spill.
-  u64* tally;    ///< Rejected keys of a bounded insert; entries written by an extract.
+  const void* old_slots;  ///< If set, a table whose entries stand in for `keys` and `values`.
+  HashParts from;         ///< If set, they do likewise.
+  HashParts to;
+  u64* tally;  ///< Rejected keys of a bounded insert; entries written by an extract.
   i64 n;
-  i64 part_size;
   u64 limit;     ///< If not zero, insert no key that would take the size past it.
   u64 constant;  ///< What `find` gives for an absent key; what is inserted if `values` is null.
   i32 threads;

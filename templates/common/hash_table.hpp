@@ -23,10 +23,43 @@ struct alignas(2 * sizeof(Word)) Slot {
   static constexpr Word erased = empty - 1;
 };
 
-template <class Word, int Size>
-struct Bucket {
-  Slot<Word> slots[Size];
+/// What a look at one bucket, or at a key's whole sequence, has found.
+template <class Word>
+struct Search {
+  Slot<Word>* slot;  ///< The key's own, or else the first free one.
+  Slot<Word> seen;   ///< What that slot held.
+  bool present;
+  bool vacant;  ///< The key is absent and a slot is free. Only a look at a changing table tells.
+  bool open;    ///< The last bucket visited has an empty slot.
 };
+
+template <class T, class Memory, class Word>
+KILN_FN void fold_into(Word* value, Word word, Merge how) {
+  if constexpr (sizeof(T) <= sizeof(Word)) {
+    const T term = bit_cast<T>(Bits<T>(word));
+    if (how == Merge::sum) return Memory::template accumulate<T>(value, term);
+    while (true) {
+      const Word before = Memory::load(value);
+      const T held = bit_cast<T>(Bits<T>(before));
+      const Word after =
+          bit_cast<Bits<T>>(how == Merge::min ? op::minimum(held, term) : op::maximum(held, term));
+      if (after == before || Memory::replace(value, before, after)) return;
+    }
+  }
+}
+
+/// Gives a slot's value the sum, least or greatest of itself and `word`.
+template <class Memory, class Word>
+KILN_BULKY_FN void fold_into(Word* value, Word word, Merge how, Number number) {
+  switch (number) {
+    case Number::i32: return fold_into<i32, Memory>(value, word, how);
+    case Number::u32: return fold_into<u32, Memory>(value, word, how);
+    case Number::f32: return fold_into<f32, Memory>(value, word, how);
+    case Number::i64: return fold_into<i64, Memory>(value, word, how);
+    case Number::u64: return fold_into<u64, Memory>(value, word, how);
+    case Number::f64: return fold_into<f64, Memory>(value, word, how);
+  }
+}
 
 /// What one thread's operations changed.
 struct HashTally {
@@ -35,7 +68,8 @@ struct HashTally {
   u32 rejected;
 };
 
-template <class WordType, class Probing, class HashType, int Size, class Memory>
+/// If `Reach` is not 0, it works on a copy of that many consecutive buckets of the table.
+template <class WordType, class Probing, class HashType, int Size, class Memory, u32 Reach = 0>
 class Prober {
  public:
   using Word = WordType;
@@ -43,17 +77,13 @@ class Prober {
   using Entry = Slot<Word>;
   static constexpr int bucket_size = Size;
 
-  struct Search {
-    Entry* match;
-    Entry* vacancy;  ///< The first free slot of the sequence.
-    Entry seen;      ///< What the match held, or else the vacancy.
-    bool open;       ///< The last bucket visited has an empty slot.
-  };
+  template <class WindowMemory, u32 Buckets>
+  using Window = Prober<Word, Probing, Hash, Size, WindowMemory, Buckets>;
 
   KILN_FN explicit Prober(const HashTable& table)
-      : slots_(static_cast<Entry*>(table.slots)),
-        counts_(table.counts),
-        buckets_(u32(table.buckets)) {}
+      : Prober(table, static_cast<Entry*>(table.slots), 0) {}
+  KILN_FN Prober(const HashTable& table, Entry* slots, u32 first_bucket)
+      : slots_(slots), counts_(table.counts), buckets_(u32(table.buckets)), first_(first_bucket) {}
 
   /// A place in a key's probe sequence.
   struct Cursor {
@@ -67,99 +97,88 @@ class Prober {
     return {hashed, hashed.home, 1};
   }
   KILN_FN const Entry* address(const Cursor& at) const { return bucket_at(at.bucket); }
-  KILN_FN bool is_last(const Cursor& at) const { return at.visited == buckets_; }
+  KILN_FN bool is_last(const Cursor& at) const {
+    return at.visited == buckets_ + Probing::extra_steps;
+  }
   KILN_FN void advance(Cursor& at) const {
     at.bucket = Probing::next(at.bucket, at.hashed, at.visited++, buckets_);
   }
 
   /// Looks at one bucket. `Changing` says that other threads may be writing to the table.
   template <bool Changing>
-  KILN_FN void visit(Word key, const Cursor& at, Search& result) const {
-    if (key < Entry::erased) return scan<Changing, Size>(bucket_at(at.bucket), key, result);
-    scan<Changing, 1>(bucket_at(buckets_) + (key - Entry::erased), stored(key), result);
+  KILN_FN Search<Word> look(Word key, const Cursor& at) const {
+    if (Reach > 0 || key < Entry::erased)
+      return Memory::template look<Changing, Size>(bucket_at(at.bucket), key);
+    Entry* own_slot = bucket_at(buckets_) + (key - Entry::erased);
+    Search<Word> result = Memory::template look<Changing, 1>(own_slot, stored(key));
     result.open = true;
+    return result;
   }
 
+  /// It finds nothing if the sequence leaves a window before it ends.
   template <bool Changing>
-  KILN_FN Search search(Word key, Cursor at) const {
-    for (Search result{};; advance(at)) {
-      visit<Changing>(key, at, result);
-      if (result.match || result.open || is_last(at)) return result;
+  KILN_FN Search<Word> search(Word key, Cursor at) const {
+    for (Search<Word> earlier{};; advance(at)) {
+      if (Reach > 0 && at.bucket - first_ >= Reach) return {};
+      Search<Word> result = look<Changing>(key, at);
+      if (Changing && earlier.vacant && !result.present)
+        result = {earlier.slot, earlier.seen, false, true, result.open};
+      if (result.present || result.open || is_last(at)) return result;
+      earlier = result;
     }
   }
 
   template <bool Changing>
-  KILN_FN Search search(Word key) const {
+  KILN_FN Search<Word> search(Word key) const {
     return search<Changing>(key, start(key));
   }
 
-  /// `from` may skip buckets that were seen full of other keys. Every retry follows another
-  /// thread's successful claim, so the slots bound the loop.
-  KILN_FN void insert(Entry entry, Cursor from, const HashJob& job, HashTally& tally) const {
+  // Below, `from` may skip buckets that were seen full of other keys.
+
+  /// False if there is no room for the key. Every retry follows another thread's successful claim,
+  /// so the slots bound the loop.
+  KILN_FN bool try_insert(Entry entry, Cursor from, const HashJob& job, HashTally& tally) const {
     while (true) {
       const bool full = job.limit && Memory::load(&counts_->size) >= job.limit;
-      const Search found = search<true>(entry.key, from);
-      if (found.match) return merge(found.match, entry.value, job);
-      if (full || !found.vacancy) {
-        ++tally.rejected;
-        return;
-      }
+      const Search<Word> found = search<true>(entry.key, from);
+      if (found.present) merge(found.slot, entry.value, job);
+      if (found.present || full || !found.vacant) return found.present;
       if (job.limit && !reserve(job.limit)) continue;
-      const bool won = claim(found.vacancy, found.seen, {stored(entry.key), entry.value});
+      const bool won = claim(found.slot, found.seen, {stored(entry.key), entry.value});
       if (job.limit) settle(won);
       if (won) {
         tally.entries += job.limit == 0;
         tally.slots += found.seen.key == Entry::empty;
-        return;
+        return true;
       }
     }
   }
 
-  KILN_FN void combine(Entry entry, const HashJob& job) const {
-    if (Entry* match = search<true>(entry.key).match) merge(match, entry.value, job);
+  KILN_FN void insert(Entry entry, Cursor from, const HashJob& job, HashTally& tally) const {
+    tally.rejected += !try_insert(entry, from, job, tally);
+  }
+
+  KILN_FN void combine(Entry entry, Cursor from, const HashJob& job) const {
+    const Search<Word> found = search<true>(entry.key, from);
+    if (found.present) merge(found.slot, entry.value, job);
   }
 
   /// No sequence has ever passed a bucket with an empty slot, so there no marker is needed.
-  KILN_FN void erase(Word key, HashTally& tally) const {
-    const Search found = search<true>(key);
-    if (!found.match) return;
+  KILN_FN void erase(Word key, Cursor from, HashTally& tally) const {
+    const Search<Word> found = search<true>(key, from);
+    if (!found.present) return;
     const bool to_empty = found.open;
-    if (Memory::replace(&found.match->key, stored(key), to_empty ? Entry::empty : Entry::erased)) {
+    if (Memory::replace(&found.slot->key, stored(key), to_empty ? Entry::empty : Entry::erased)) {
       ++tally.entries;
       tally.slots += to_empty;
     }
   }
 
  private:
-  KILN_FN Entry* bucket_at(u32 bucket) const { return slots_ + u64(bucket) * Size; }
+  KILN_FN Entry* bucket_at(u32 bucket) const { return slots_ + u64(bucket - first_) * Size; }
 
   /// A marker's own slot says which key it holds, so it stores 0.
   static KILN_FN Word stored(Word key) { return key >= Entry::erased ? 0 : key; }
-
-  template <bool Changing, int Count>
-  static KILN_FN void scan(Entry* first, Word key, Search& result) {
-    const Bucket<Word, Count> bucket = Memory::template read<Changing, Word, Count>(first);
-    u32 matches = 0;
-    u32 vacant = 0;
-    Word value = 0;
-    Entry free{};
-    KILN_UNROLL
-    for (int k = Count - 1; k >= 0; --k) {
-      const Entry slot = bucket.slots[k];
-      matches |= u32(slot.key == key) << k;
-      value |= slot.value & (Word(0) - Word(slot.key == key));
-      vacant |= u32(slot.key >= Entry::erased) << k;
-      free = slot.key >= Entry::erased ? slot : free;
-      result.open |= slot.key == Entry::empty;
-    }
-    if (matches) {
-      result.match = first + Memory::lowest_bit(matches);
-      result.seen = {key, value};
-    } else if (Changing && vacant && !result.vacancy) {
-      result.vacancy = first + Memory::lowest_bit(vacant);
-      result.seen = free;
-    }
-  }
 
   static KILN_FN bool claim(Entry* slot, Entry seen, Entry entry) {
     if constexpr (sizeof(Entry) == 8) {
@@ -188,36 +207,15 @@ class Prober {
   }
 
   static KILN_FN void merge(Entry* slot, Word value, const HashJob& job) {
-    if (job.merge == Merge::keep) return;
-    if (job.merge == Merge::assign) return Memory::store(&slot->value, value);
-    switch (job.number) {
-      case Number::i32: return fold<i32>(slot, value, job.merge);
-      case Number::u32: return fold<u32>(slot, value, job.merge);
-      case Number::f32: return fold<f32>(slot, value, job.merge);
-      case Number::i64: return fold<i64>(slot, value, job.merge);
-      case Number::u64: return fold<u64>(slot, value, job.merge);
-      case Number::f64: return fold<f64>(slot, value, job.merge);
-    }
-  }
-
-  template <class T>
-  static KILN_FN void fold(Entry* slot, Word word, Merge how) {
-    if constexpr (sizeof(T) <= sizeof(Word)) {
-      const T term = bit_cast<T>(Bits<T>(word));
-      if (how == Merge::sum) return Memory::template accumulate<T>(&slot->value, term);
-      while (true) {
-        const Word before = Memory::load(&slot->value);
-        const T held = bit_cast<T>(Bits<T>(before));
-        const Word after = bit_cast<Bits<T>>(how == Merge::min ? op::minimum(held, term)
-                                                               : op::maximum(held, term));
-        if (after == before || Memory::replace(&slot->value, before, after)) return;
-      }
-    }
+    if (job.merge == Merge::assign) Memory::store(&slot->value, value);
+    else if (job.merge != Merge::keep)
+      fold_into<Memory>(&slot->value, value, job.merge, job.number);
   }
 
   Entry* slots_;
   HashCounts* counts_;
   u32 buckets_;
+  u32 first_;
 };
 
 /// The arrays of a batch, whose elements may be narrower than the table's words.
@@ -227,18 +225,20 @@ struct Batch {
 
   KILN_FN Word key(i64 i) const { return read(job.keys, i, job.key_bytes); }
 
-  KILN_FN Slot<Word> entry(i64 i) const {
-    if (job.pairs) {
-      const Slot<Word> slot = static_cast<const Slot<Word>*>(job.pairs)[i];
-      return job.cursors ? slot : Slot<Word>{true_key(i, slot), slot.value};
-    }
+  KILN_FN Slot<Word> given(i64 i) const {
     return {key(i), job.values ? read(job.values, i, job.value_bytes) : Word(job.constant)};
+  }
+
+  KILN_FN Slot<Word> entry(i64 i) const {
+    if (!job.old_slots) return given(i);
+    const Slot<Word> slot = static_cast<const Slot<Word>*>(job.old_slots)[i];
+    return {true_key(i, slot), slot.value};
   }
 
   /// False for the free slots of a table that is being rehashed.
   KILN_FN bool holds(i64 i) const {
-    return !job.pairs || job.cursors ||
-           static_cast<const Slot<Word>*>(job.pairs)[i].key < Slot<Word>::erased;
+    return !job.old_slots ||
+           static_cast<const Slot<Word>*>(job.old_slots)[i].key < Slot<Word>::erased;
   }
 
   /// The key in slot i of a whole table, whose last two slots belong to the marker keys.
@@ -247,7 +247,9 @@ struct Batch {
   }
 
   KILN_FN void answer(i64 i, bool present, Word value) const {
-    if (job.values) write(job.values, i, job.value_bytes, present ? value : Word(job.constant));
+    const Word mask = Word(0) - Word(present);
+    if (job.values)
+      write(job.values, i, job.value_bytes, (value & mask) | (Word(job.constant) & ~mask));
     if (job.found) job.found[i] = present;
   }
 
@@ -283,11 +285,11 @@ struct Lookup {
   using Word = Choose<sizeof(Key) == 4 && sizeof(Value) == 4, u32, u64>;
   HashTable table;
 
-  KILN_FN bool contains(Key key) const { return search(key).match != nullptr; }
+  KILN_FN bool contains(Key key) const { return search(key).present; }
 
   KILN_FN Value get(Key key, Value missing) const {
     const auto found = search(key);
-    return found.match ? bit_cast<Value>(Bits<Value>(found.seen.value)) : missing;
+    return found.present ? bit_cast<Value>(Bits<Value>(found.seen.value)) : missing;
   }
 
   KILN_FN auto search(Key key) const {

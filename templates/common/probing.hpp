@@ -1,8 +1,8 @@
 // Hash functions and probe sequences. The number of buckets is a prime p with p % 4 == 3, so each
-// sequence reaches every bucket in its first p steps.
+// sequence reaches every bucket in its first p + `extra_steps` steps.
 #pragma once
 
-#include "common/target.hpp"
+#include "common/tuning.hpp"
 
 namespace kiln::skeleton {
 inline namespace KILN_TARGET {
@@ -49,6 +49,7 @@ KILN_FN u32 wrap_add(u32 bucket, u32 step, u32 buckets) {
 }
 
 struct Linear {
+  static constexpr u32 extra_steps = 0;
   static KILN_FN u32 next(u32 bucket, Hashed, u32, u32 buckets) {
     return wrap_add(bucket, 1, buckets);
   }
@@ -56,6 +57,7 @@ struct Linear {
 
 /// home + 1, home - 1, home + 4, home - 4, ...: -1 is no square modulo p, so the two never meet.
 struct Quadratic {
+  static constexpr u32 extra_steps = 0;
   static KILN_FN u32 next(u32, Hashed hashed, u32 visited, u32 buckets) {
     const u64 root = (u64(visited) + 1) / 2;
     const u32 square = u32(root * root % buckets);
@@ -63,9 +65,16 @@ struct Quadratic {
   }
 };
 
+/// A second hash gives the stride. The first steps stay within the home bucket's group, whose
+/// memory is at hand, and take both buckets of each pair; only the later ones cross the table.
 struct Double {
-  static KILN_FN u32 next(u32 bucket, Hashed hashed, u32, u32 buckets) {
-    return wrap_add(bucket, 1 + scale(hashed.spare, buckets - 1), buckets);
+  static constexpr u32 extra_steps = tuning::hash_near_steps;
+  static KILN_FN u32 next(u32 bucket, Hashed hashed, u32 visited, u32 buckets) {
+    if (visited >= extra_steps)
+      return wrap_add(bucket, 1 + scale(hashed.spare, buckets - 1), buckets);
+    const u32 offset = (visited & ~1U) * (hashed.spare | 1) + (visited & 1);
+    const u32 near = hashed.home ^ offset % tuning::hash_near_buckets;
+    return near < buckets ? near : hashed.home;
   }
 };
 

@@ -28,6 +28,11 @@ KILN_FN i64 first_where(i64 count, Predicate reached) {
   return low;
 }
 
+/// The row that holds an entry.
+KILN_FN i64 row_at(const Csr& csr, i64 entry) {
+  return first_where(csr.rows, [&](i64 row) { return row_start(csr, row + 1) > entry; });
+}
+
 /// The row of the matrix that an HLL lane holds.
 KILN_FN i64 row_of(i64 place, Lane lane) { return (place & -i64(tuning::hll_window)) + lane.row; }
 

@@ -9,6 +9,7 @@
 #ifdef __CUDACC__
 #define KILN_TARGET gpu
 #define KILN_FN __device__ __forceinline__
+#define KILN_BULKY_FN KILN_FN
 #define KILN_SHARED_FN __host__ __device__ constexpr
 #define KILN_UNROLL _Pragma("unroll")
 #else
@@ -16,6 +17,8 @@
 #define KILN_TARGET baseline
 #endif
 #define KILN_FN inline __attribute__((always_inline))
+/// For code that would take long to compile at each of its many uses.
+#define KILN_BULKY_FN inline __attribute__((noinline))
 #define KILN_SHARED_FN constexpr __attribute__((always_inline))
 #define KILN_UNROLL _Pragma("GCC unroll 16")
 #endif

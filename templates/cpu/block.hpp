@@ -3,6 +3,11 @@
 
 #include "common/row.hpp"
 
+/// In the body of a loop that is too short or too scattered to gain from vectors.
+#define KILN_STAY_SCALAR asm volatile("")
+/// For a lambda in an inner loop.
+#define KILN_INLINE __attribute__((always_inline))
+
 #ifdef __clang__
 #define KILN_INDEPENDENT _Pragma("clang loop vectorize(assume_safety)")
 #else
@@ -11,6 +16,10 @@
 
 namespace kiln::skeleton {
 inline namespace KILN_TARGET {
+
+/// Asks for a line to be brought to L2. g++ drops a call that does nothing else unless it is
+/// inlined.
+KILN_FN void prefetch(const void* address) { __builtin_prefetch(address, 0, 2); }
 
 /// The row whose operands the dispatcher packed.
 template <class Row>

@@ -1,24 +1,59 @@
 // The loads and atomics of a hash table in host memory.
 #pragma once
 
+#ifdef __SSE2__
+#include <emmintrin.h>
+#endif
+
 #include "common/hash_table.hpp"
 
 namespace kiln::skeleton {
 inline namespace KILN_TARGET {
 
+/// Bit k of each mask is about slot k of a bucket.
+struct Marks {
+  u32 matches;
+  u32 empty;
+  u32 erased;
+};
+
+/// Each key is read once and whole, so other threads may be claiming slots meanwhile.
+template <int Count, class Word>
+KILN_FN Marks marks_of(const Slot<Word>* first, Word key) {
+#ifdef __SSE2__
+  if constexpr (Count == 4 && sizeof(Word) == 4) {
+    const auto* words = reinterpret_cast<const volatile __m128*>(first);
+    const auto keys = __m128i(_mm_shuffle_ps(words[0], words[1], _MM_SHUFFLE(2, 0, 2, 0)));
+    const auto equal = [&](Word word) {
+      return u32(_mm_movemask_ps(__m128(_mm_cmpeq_epi32(keys, _mm_set1_epi32(i32(word))))));
+    };
+    return {equal(key), equal(first->empty), equal(first->erased)};
+  }
+#endif
+  Marks marks{};
+  KILN_UNROLL
+  for (int k = 0; k < Count; ++k) {
+    const Word held = __atomic_load_n(&first[k].key, __ATOMIC_RELAXED);
+    marks.matches |= u32(held == key) << k;
+    marks.empty |= u32(held == first->empty) << k;
+    marks.erased |= u32(held == first->erased) << k;
+  }
+  return marks;
+}
+
 /// A single thread needs no locked instruction, and those would drain its prefetches.
 template <bool Threaded>
 struct HostMemory {
-  template <bool Changing, class Word, int Count>
-  static KILN_FN Bucket<Word, Count> read(const Slot<Word>* first) {
-    Bucket<Word, Count> bucket;
-    KILN_UNROLL
-    for (int k = 0; k < Count; ++k) {
-      if constexpr (Changing && Threaded)
-        bucket.slots[k] = {load(&first[k].key), load(&first[k].value)};
-      else bucket.slots[k] = first[k];
-    }
-    return bucket;
+  /// Whether a key is there cannot be predicted, so a find does not branch on it.
+  template <bool Changing, int Count, class Word>
+  static KILN_FN Search<Word> look(Slot<Word>* first, Word key) {
+    const Marks marks = marks_of<Count>(first, key);
+    const u32 wanted = marks.matches || !Changing ? marks.matches : marks.empty | marks.erased;
+    const int k = __builtin_ctz(wanted | 1U << (Count - 1));
+    const Word free = marks.empty >> k & 1 ? first->empty : first->erased;
+    const Slot<Word> seen{marks.matches ? key : free,
+                          __atomic_load_n(&first[k].value, __ATOMIC_RELAXED)};
+    return {first + k, seen, marks.matches != 0, wanted != marks.matches, marks.empty != 0};
   }
 
   template <class Word>
@@ -56,7 +91,6 @@ struct HostMemory {
   }
 
   static KILN_FN void fence() {}  // `add` and `load` already release and acquire.
-  static KILN_FN int lowest_bit(u32 bits) { return __builtin_ctz(bits); }
 };
 
 using Atomics = HostMemory<true>;

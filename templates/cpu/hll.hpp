@@ -1,5 +1,6 @@
-// HLL product. The rows of a hack are the lanes of a few vectors, and a lane is switched off past
-// its row's length, so padding never touches x. Chunks hold equal numbers of slots.
+// HLL product. The rows of a hack are the lanes of a few vectors. Padding names the hack's first
+// column, and what a lane fetches past its row's length is replaced by zero. Chunks hold equal
+// numbers of slots.
 #pragma once
 
 #include "cpu/csr_balanced.hpp"
@@ -7,49 +8,62 @@
 namespace kiln::skeleton {
 inline namespace KILN_TARGET {
 
-/// The products of the rows of one hack.
-template <int HackSize, class Form, bool HasValues, class T>
-KILN_FN void hack_products(const Matrix& matrix, const Hack& hack, const Lane* lanes, i64 first_row,
-                           const T* x, T* products) {
-  using S = Simd<T, HackSize>;
-  using Values = typename S::Values;
-  constexpr int vectors = lesser(HackSize / S::lanes, 4);
-  const auto* indices = indices_of<typename Form::Index>(matrix, hack);
+/// The lengths of consecutive lanes' rows, as numbers that compare in the vectors of their values.
+template <class T, int Lanes>
+KILN_FN Vector<T, Lanes> lengths_of(const Lane* lanes) {
+  const auto lengths = load_vector<Vector<i32, Lanes>>(lanes) & 0xffff;
+  return __builtin_convertvector(lengths & (lengths != absent), Vector<T, Lanes>);
+}
+
+/// The products of the rows of one hack. `x` starts at its base, or if it is diagonal, its first
+/// row.
+template <int HackSize, class Form, bool HasValues, class T, int Lanes>
+KILN_FN void hack_products(const Matrix& matrix, const Hack& hack, const Lane* lanes,
+                           Gather<T, Lanes> gather, T* products) {
+  using Values = Vector<T, Lanes>;
+  using Index = typename Form::Index;
+  constexpr int vectors = lesser(HackSize / Lanes, tuning::cpu_hack_vectors);
+  const Index* indices = indices_of<Index>(matrix, hack);
   const T* values =
       HasValues ? static_cast<const T*>(matrix.values) + i64(hack.first_slot) * HackSize : nullptr;
 
-  for (int first = 0; first < HackSize; first += vectors * S::lanes) {
-    Values sums[vectors] = {};
-    typename S::Indices lengths[vectors];
+  for (int first = 0; first < HackSize; first += vectors * Lanes) {
+    Values sums[vectors];
+    Values lengths[vectors];
     KILN_UNROLL
     for (int v = 0; v < vectors; ++v) {
-      lengths[v] = load_vector<typename S::Indices>(lanes + first + v * S::lanes) & 0xffff;
-      lengths[v] &= lengths[v] != absent;
+      sums[v] = Values{};
+      lengths[v] = lengths_of<T, Lanes>(lanes + first + v * Lanes);
     }
-    for (i64 k = 0; k < hack.width; k += Form::run) {
+    Values slot{};
+    for (i64 k = 0, run = 0; k < hack.width; k += Form::run, ++run, slot += Form::run) {
       KILN_UNROLL
       for (int v = 0; v < vectors; ++v) {
-        const int lane = first + v * S::lanes;
+        const int lane = first + v * Lanes;
+        Values terms[Form::run];
+        if constexpr (Form::coding == Coding::diagonal) {
+          terms[0] = load_vector<Values>(gather.x + lane + indices[k]);
+        } else {
+          const Index* at = indices + run * HackSize + lane;
+          if (v * Lanes * sizeof(Index) % line_bytes == 0) prefetch_ahead(at);
+          gather.runs(at, terms);
+          KILN_UNROLL
+          for (Values& term : terms) term = slot < lengths[v] ? term : Values{};
+        }
         KILN_UNROLL
         for (int j = 0; j < Form::run; ++j) {
-          Values terms;
-          if constexpr (Form::coding == Coding::diagonal) {
-            terms = load_vector<Values>(x + (first_row + lane + indices[k]));
+          if constexpr (HasValues) {
+            const T* factors = values + (k + j) * HackSize + lane;
+            if (v * sizeof(Values) % line_bytes == 0) prefetch_ahead(factors);
+            sums[v] += load_vector<Values>(factors) * terms[j];
           } else {
-            const auto columns = S::indices(indices + k / Form::run * HackSize + lane);
-            terms = S::gather_near(x + hack.base + j, matrix.cols - hack.base - Form::run, columns,
-                                   i32(k), lengths[v]);
+            sums[v] += terms[j];
           }
-          if (HasValues && v * vector_bytes % line_bytes == 0)
-            __builtin_prefetch(values + (k + j) * HackSize + lane +
-                               tuning::cpu_bytes_ahead / sizeof(T));
-          if constexpr (HasValues)
-            sums[v] += load_vector<Values>(values + (k + j) * HackSize + lane) * terms;
-          else sums[v] += terms;
         }
       }
     }
-    __builtin_memcpy(products + first, sums, sizeof sums);
+    KILN_UNROLL
+    for (int v = 0; v < vectors; ++v) store_vector(products + first + v * Lanes, sums[v]);
   }
 }
 
@@ -66,25 +80,24 @@ KILN_FN bool is_in_order(const Lane* lanes) {
 }
 
 template <int HackSize, class Row>
-inline Accumulator<Row> hll_chunk(const Row row, i64 begin, i64 end) {
+inline Accumulator<Row> hll_chunk(const Launch& launch, const Row row, i64 begin, i64 end) {
+  using T = typename Row::T;
   auto sums = Accumulator<Row>::identity();
   const Matrix& matrix = row.matrix();
   for (i64 h = begin; h < end; ++h) {
     const Hack hack = matrix.hacks[h];
     const i64 place = h * HackSize;
     const Lane* lanes = matrix.lanes + place;
-    alignas(line_bytes) typename Row::T products[HackSize];
+    const i64 first_row = row_of(place, lanes[0]);
+    const Gather<T, lesser(HackSize, int(vector_bytes / sizeof(T)))> gather{
+        row.multiplied() + (hack.coding == Coding::diagonal ? first_row : hack.base),
+        launch.fast_gather};
+    alignas(line_bytes) T products[HackSize];
     with_form(hack, [&]<class Form>(Form) {
-      const i64 first_row = row_of(place, lanes[0]);
-      if (matrix.values)
-        hack_products<HackSize, Form, true>(matrix, hack, lanes, first_row, row.multiplied(),
-                                            products);
-      else
-        hack_products<HackSize, Form, false>(matrix, hack, lanes, first_row, row.multiplied(),
-                                             products);
+      if (matrix.values) hack_products<HackSize, Form, true>(matrix, hack, lanes, gather, products);
+      else hack_products<HackSize, Form, false>(matrix, hack, lanes, gather, products);
     });
     if (is_in_order<HackSize>(lanes)) {
-      const i64 first_row = row_of(place, lanes[0]);
       _Pragma("GCC unroll 1")
       for (int lane = 0; lane < HackSize; ++lane)
         take_product(row, first_row + lane, products[lane], sums);
@@ -102,19 +115,17 @@ template <int HackSize, class Row>
 inline void hll(const Launch& launch, Row row) {
   row.resolve();
   const Matrix& matrix = row.matrix();
-  const auto work_before = [&](i64 h) { return i64(matrix.hacks[h].first_slot) + 2 * h; };
-  const i64 work = matrix.hack_count > 0 ? work_before(matrix.hack_count - 1) +
-                                               matrix.hacks[matrix.hack_count - 1].width
-                                         : 0;
-  const i64 chunks = chunk_count<Row>(launch, work * HackSize);
-  const auto boundary = [&](i64 c) {
-    if (c == 0 || c == chunks) return c == 0 ? 0 : matrix.hack_count;
-    return first_where(matrix.hack_count,
-                       [&, goal = work * c / chunks](i64 h) { return work_before(h) >= goal; });
+  const auto work_before = [&](i64 h) {
+    if (h == 0) return i64(0);
+    return i64(matrix.hacks[h - 1].first_slot) + matrix.hacks[h - 1].width + 2 * h;
   };
+  const i64 overflow = matrix.csr.rows > 0 ? row_start(matrix.csr, matrix.csr.rows) : 0;
+  const i64 chunks = chunk_count<Row>(launch, work_before(matrix.hack_count) * HackSize + overflow);
+  sum_pieces(launch, row);
   run_chunks(launch, row, chunks, [&](i64 chunk) {
-    auto sums = hll_chunk<HackSize>(row, boundary(chunk), boundary(chunk + 1));
-    if (matrix.csr.rows > 0) csr_chunk(row, chunk, chunks, sums);
+    const auto [first, last] = share_of(matrix.hack_count, chunk, chunks, work_before);
+    auto sums = hll_chunk<HackSize>(launch, row, first, last);
+    if (overflow > 0) csr_chunk(launch, row, chunk, chunks, sums);
     return sums;
   });
 }

@@ -21,9 +21,9 @@ KILN_FN void add_block(Accumulator<Row> (&lanes)[tuning::cpu_lanes], const typen
 /// Asks for a later block's inputs. The hardware's own prefetch stops at every page boundary.
 template <class Row>
 KILN_FN void prefetch_block(const Row& row, i64 first) {
-  row.each_input([&](auto* data, auto) {
+  row.each_input([&](auto* data, auto) KILN_INLINE {
     for (int k = 0; k < tuning::cpu_block; k += line_bytes / sizeof *data)
-      __builtin_prefetch(data + first + k, 0, 2);
+      prefetch(data + first + k);
   });
 }
 

@@ -29,6 +29,11 @@ KILN_FN V load_vector(const void* from) {
   return vector;
 }
 
+template <class V>
+KILN_FN void store_vector(void* to, V vector) {
+  __builtin_memcpy(to, &vector, sizeof vector);
+}
+
 /// Copies one line to an aligned address without reading it into the cache first.
 KILN_FN void stream_line(void* to, const void* from) {
   using V = Vector<long long>;

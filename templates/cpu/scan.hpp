@@ -45,7 +45,7 @@ KILN_FN T scan_block(typename Row::Out* out, int count, T carry) {
     if constexpr (lanes > 2) v = apply_to_lanes<Op>(shift_up<2>(v, none), v);
     if constexpr (lanes > 4) v = apply_to_lanes<Op>(shift_up<4>(v, none), v);
     const V prefixes = apply_to_lanes<Op>(running, Row::inclusive ? v : shift_up<1>(v, none));
-    __builtin_memcpy(out + k, &prefixes, sizeof prefixes);
+    store_vector(out + k, prefixes);
     running = apply_to_lanes<Op>(running, v[lanes - 1] - V{});
   }
   carry = T(running[0]);

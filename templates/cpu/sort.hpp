@@ -71,13 +71,13 @@ inline void scatter_stretch(const SortJob& job, int from, Digit<Key> digit, i64 
     for (int k = 0; k < count; ++k) {
       const u64 place = places[bins[k]]++;
       key_writer.put(bins[k], place, keys[first + k]);
-      if constexpr (value_bytes < Value >> 0) {
+      if constexpr (value_bytes<Value> != 0) {
         value_writer.put(bins[k], place, static_cast<const Value*>(job.values[from])[first + k]);
       }
     }
   }
   key_writer.finish(places);
-  if constexpr (value_bytes < Value >> 0) value_writer.finish(places);
+  if constexpr (value_bytes<Value> != 0) value_writer.finish(places);
 }
 
 /// Counts one digit of a stretch, and returns the bits in which its ranks differ from `reference`.
@@ -143,7 +143,7 @@ inline void sort(const SortJob& job) {
                        static_cast<char*>(arrays[1]) + begin * bytes, (end - begin) * bytes);
     };
     copy(job.keys, sizeof(B));
-    if (value_bytes < Value >> 0) copy(job.values, value_bytes<Value>);
+    if (value_bytes<Value> != 0) copy(job.values, value_bytes<Value>);
   });
 }
 

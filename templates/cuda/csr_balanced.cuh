@@ -46,7 +46,7 @@ template <class Row>
 class BalancedTile {
   using T = typename Row::T;
   static constexpr int threads = tuning::spmv_threads;
-  static constexpr int capacity = tuning::most_tile_items + tuning::short_row;
+  static constexpr int capacity = tuning::tile_capacity;
 
  public:
   struct Shared {
@@ -55,8 +55,7 @@ class BalancedTile {
     T pieces[2];               ///< Of the row that began earlier, and of the row that ends later.
     i64 edges[2][2];           ///< Where each of those two rows starts and ends.
   };
-  static_assert(sizeof(Shared) <= capacity * (sizeof(T) + 2) + 64,
-                "hll_shared_bytes relies on this");
+  static_assert(sizeof(Shared) <= tuning::tile_shared_bytes(sizeof(T)));
 
   KILN_FN BalancedTile(const Launch& launch, const Row& row, Shared& shared, int tile)
       : launch_(launch),

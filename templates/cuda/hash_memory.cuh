@@ -6,9 +6,37 @@
 namespace kiln::skeleton {
 inline namespace KILN_TARGET {
 
-struct Atomics {
+template <class Word, int Size>
+struct Bucket {
+  Slot<Word> slots[Size];
+};
+
+/// `Shared` says that the table is a window in shared memory.
+template <bool Shared>
+struct GpuMemory {
   template <class Word>
   using Native = Choose<sizeof(Word) == 8, unsigned long long, u32>;
+
+  /// It selects among the slots, since indexing them would put the bucket in local memory.
+  template <bool Changing, int Count, class Word>
+  static KILN_FN Search<Word> look(Slot<Word>* first, Word key) {
+    const Bucket<Word, Count> bucket = read<Changing, Word, Count>(first);
+    Search<Word> result{first, {}, false, false, false};
+    KILN_UNROLL
+    for (int k = Count - 1; k >= 0; --k) {
+      const Slot<Word> slot = bucket.slots[k];
+      const bool free = Changing && slot.key >= slot.erased;
+      if (slot.key == key || (free && !result.present)) {
+        result.slot = first + k;
+        result.seen = slot;
+      }
+      result.present |= slot.key == key;
+      result.vacant |= free;
+      result.open |= slot.key == slot.empty;
+    }
+    result.vacant &= !result.present;
+    return result;
+  }
 
   /// A changing table is read from L2: a stale line in L1 would make a failed claim fail forever.
   template <bool Changing, class Word, int Count>
@@ -30,7 +58,12 @@ struct Atomics {
 
   template <bool Changing>
   static KILN_FN void read_pair(const u64* from, u64& a, u64& b) {
-    if constexpr (Changing) {
+    if constexpr (Shared) {
+      asm volatile("ld.volatile.shared.v2.u64 {%0, %1}, [%2];"
+                   : "=l"(a), "=l"(b)
+                   : "r"(u32(__cvta_generic_to_shared(from)))
+                   : "memory");
+    } else if constexpr (Changing) {
       asm volatile("ld.relaxed.gpu.global.v2.u64 {%0, %1}, [%2];"
                    : "=l"(a), "=l"(b)
                    : "l"(from)
@@ -69,8 +102,10 @@ struct Atomics {
   }
 
   static KILN_FN void fence() { __threadfence(); }
-  static KILN_FN int lowest_bit(u32 bits) { return __ffs(bits) - 1; }
 };
+
+using Atomics = GpuMemory<false>;
+using SharedAtomics = GpuMemory<true>;
 
 }  // namespace KILN_TARGET
 }  // namespace kiln::skeleton

@@ -39,7 +39,7 @@ template <class Row>
 KILN_FN void map(const Launch& launch, Row row) {
   constexpr int threads = tuning::map_threads;
   constexpr int count = tuning::map_packs(Row::widest, Row::loaded);
-  constexpr i64 tile = threads * count * tuning::pack(Row::widest);
+  constexpr i64 tile = tuning::map_tile(Row::widest, Row::loaded);
   await_earlier_work();
   row.resolve();
   Accumulator<Row> none{};
@@ -54,7 +54,7 @@ template <class Row>
 KILN_FN void reduce(const Launch& launch, Row row) {
   constexpr int threads = tuning::reduce_threads;
   constexpr int count = tuning::reduce_packs(Row::widest, Row::loaded);
-  constexpr i64 tile = threads * count * tuning::pack(Row::widest);
+  constexpr i64 tile = tuning::reduce_tile(Row::widest, Row::loaded);
   await_earlier_work();
   row.resolve();
   auto sums = Accumulator<Row>::identity();

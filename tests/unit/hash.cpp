@@ -17,16 +17,40 @@ DeviceVec<Word> range(Device device, std::size_t first, std::size_t count, std::
 
 template <class Probing>
 void check_reaches_every_bucket() {
-  for (const Word buckets : {7U, 11U, 19U, 10'007U}) {
+  for (const Word buckets : {7U, 11U, 19U, 131U, 10'007U}) {
     for (std::uint64_t key = 0; key < 20; ++key) {
       const skeleton::Hashed hashed = skeleton::Murmur::of(key, buckets);
       std::set<Word> seen{hashed.home};
-      for (Word visited = 1, bucket = hashed.home; visited < buckets; ++visited)
+      for (Word visited = 1, bucket = hashed.home; visited < buckets + Probing::extra_steps;
+           ++visited)
         seen.insert(bucket = Probing::next(bucket, hashed, visited, buckets));
       CHECK(seen.size() == buckets);
       CHECK(*seen.rbegin() == buckets - 1);
     }
   }
+}
+
+/// Two overlapping batches, large enough for a GPU to take them in windows, with an erase between.
+/// They hold the marker keys, and one key that overflows its part.
+template <class W>
+void check_large_batches(Device device, HashOptions options) {
+  constexpr std::size_t n = skeleton::tuning::build_least_keys + 12'346;
+  const auto all = tabulate<W>(n + n / 2, [](std::size_t i) {
+    return i % 50 == 0 ? W(7) : i % 100'001 == 0 ? W(~(i % 2)) : W(scramble(i));
+  });
+  const auto fill = [&](Device where, std::size_t batch) {
+    const auto keys = on(where, all);
+    const DeviceVec<W> ones(n, 1, where);
+    HashMap<W, W> table(options, where);
+    table.reserve(2 * n);
+    for (std::size_t i = 0; i < n; i += batch)
+      table.insert_or_assign(keys.subview(i, batch), ones.subview(i, batch));
+    table.erase(keys.subview(n / 4, n / 2));
+    for (std::size_t i = n / 2; i < keys.size(); i += batch)
+      table.insert(keys.subview(i, batch), keys.subview(i, batch));
+    return std::pair(table.size(), table.find(keys, 0).to_host());
+  };
+  CHECK((fill(device, n) == fill(Device::cpu(), n / 2)));
 }
 
 }  // namespace
@@ -121,6 +145,17 @@ DEVICE_TEST("try_insert counts what does not fit, in a graph too, and a full tab
   table.insert(keys, keys);
   CHECK(table.size() == keys.size());
   CHECK_ERROR("capture the graph again", graph.replay());
+}
+
+GPU_TEST("large batches leave what smaller ones leave on the CPU") {
+  for (const Kernel& kernel : registry().kernels) {
+    if (kernel.family != std::string_view("hash")) continue;
+    CAPTURE(kernel.name);
+    const auto position = &kernel - &find_kernel("hash_map_u32_double_murmur_4");
+    const HashOptions options{static_cast<HashVariant>(position / 2), 0.9, 0.9};
+    (position % 2 == 0 ? check_large_batches<Word> : check_large_batches<std::uint64_t>)(device,
+                                                                                         options);
+  }
 }
 
 DEVICE_TEST("a growth that fails leaves every entry") {

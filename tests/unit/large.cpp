@@ -94,11 +94,11 @@ GPU_TEST(
     "large: a partitioned insert, with even and with skewed keys, and without room for its "
     "scratch") {
   if (!has_room(device)) return;
-  constexpr std::size_t n = 30'000'000;
+  constexpr std::size_t n = 40'000'000;
   auto keys = DeviceVec<Word>::uninitialized(n, device);
   const DeviceVec<Word> ones(n, 1, device);
   HashMap<Word, Word> table(device);
-  table.reserve(2 * n);
+  table.reserve(6 * n);  // Over 2 GiB of slots, which take a third pass.
   mixed(counting(n)).collect_into(keys);
   table.insert_or_combine(keys, ones, Combine::sum);
   const auto skewed = where(counting(n) % 2 == 0, keys, ~0U).collect();
@@ -118,10 +118,10 @@ GPU_TEST(
       continue;
   }
   CHECK_ERROR("out of memory", table.reserve(10 * n));
-  table.insert_or_assign(keys.subview(0, n / 2), keys.subview(0, n / 2));
+  table.insert_or_assign(keys, keys);
   hoard.clear();
-  found = table.find(keys.subview(0, n / 2), 0);
-  CHECK(count(found != keys.subview(0, n / 2)) == 0);
+  found = table.find(keys, 0);
+  CHECK(count(found != keys) == 0);
 }
 
 GPU_TEST("large: a million mixed calls keep memory flat") {

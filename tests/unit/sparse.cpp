@@ -3,6 +3,7 @@
 #include <numeric>
 
 #include "harness/sparse_reference.hpp"
+#include "runtime/environment.hpp"
 #include "runtime/operands.hpp"
 #include "tests/unit/support.hpp"
 
@@ -165,6 +166,21 @@ DEVICE_TEST("every layout multiplies every shape, and gives its CSR back") {
   check_every_shape<float>(device);
 }
 
+TEST_CASE("the gather instruction and separate loads give the same bits") {
+  const auto check = []<class T>(T) {
+    for (const CsrMatrix<T>& csr : shapes<T>()) {
+      const SparseMatrix<T> matrix(csr, {Format::hll}, Device::cpu());
+      const auto x = on(Device::cpu(), noise<T>(csr.cols, 1));
+      const auto first = spmv(matrix, x).to_host();
+      detail::has_fast_gather() ^= true;
+      CHECK(same_bits(spmv(matrix, x).to_host(), first));
+      detail::has_fast_gather() ^= true;
+    }
+  };
+  check(0.0);
+  check(0.0F);
+}
+
 DEVICE_TEST("alpha and beta scale, and a beta of zero never reads y") {
   for (const SparseOptions& options : layouts(device)) {
     const SparseMatrix<double> matrix(example, options, device);
@@ -278,8 +294,11 @@ DEVICE_TEST("the tuner's choice is right too") {
 }
 
 DEVICE_TEST("a product and its fused reduction give the same bits every time") {
-  const Csr csr =
-      make(20'000, 20'000, [](auto r) { return r % 1000 == 0 ? 5000 : r % 9; }, anywhere);
+  const Csr csr = make(
+      20'000, 20'000, [](auto r) { return r == 777        ? 50'000
+                                          : r % 1000 == 0 ? 5000
+                                                          : r % 9; },
+      anywhere);
   const Doubles host = noise<double>(csr.cols);
   const Doubles expected = harness::SparseReference<double>(csr, host).product;
   const auto p = on(device, host);
