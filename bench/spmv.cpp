@@ -83,8 +83,8 @@ class Product {
     const std::string unaided = variant_of(SparseMatrix<T>(arrays_->view).layout());
     std::set<std::string> done;
     for (const SparseOptions& options : candidates(settings, csr_)) {
-      std::optional<SparseMatrix<T>> matrix(std::in_place, arrays_->view,
-                                            options);  // This one warms the memory pool.
+      // This first one warms the memory pool.
+      std::optional<SparseMatrix<T>> matrix(std::in_place, arrays_->view, options);
       const std::string variant = variant_of(matrix->layout());
       const std::string kernel = fmt::format("spmv_{}_{}", blank_.type, variant);
       if (!done.insert(variant).second || !settings.selects(kernel, "spmv")) continue;

@@ -15,9 +15,8 @@ from .tree import Kind, Node
 
 MAX_LENGTH = 20_000
 MAX_DEPTH = 200
-sys.setrecursionlimit(
-    max(sys.getrecursionlimit(), 20 * MAX_DEPTH)
-)  # Each level takes a few frames.
+# Each level takes a few frames.
+sys.setrecursionlimit(max(sys.getrecursionlimit(), 20 * MAX_DEPTH))
 
 SYNTAX: dict[type[ast.AST], str] = {
     ast.Add: "add",

@@ -7,10 +7,9 @@ export KILN_REQUIRE_GPU=1
 logs=$(mktemp -d)
 trap 'rm -rf "$logs"' EXIT
 
-# By default one kernel of each skeleton, and the library's cases that reach the remaining paths.
-# KERNELS='*' checks them all, which takes far longer.
-kernels=${KERNELS:-'*::map_add_f32,*::gather_f32,*::dot_f32,*::exclusive_scan_f32,*::positive_indices_f64,*sort_f32_pairs32,*spmv_f64_csr_lanes4,*cg_direction_f64_hll32,*_double_murmur_4'}
-library='*fused reduction give the same bits*,triplets*,no key or value*,a graph runs nothing*'
+# Every kernel, unless KERNELS names some, and the library's cases that reach the remaining paths.
+kernels=${KERNELS:-'*'}
+library='*fused reduction give the same bits*,triplets*,no key or value*,windows leave*,a graph runs nothing*'
 
 check() {
   local name=$1

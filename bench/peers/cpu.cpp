@@ -121,8 +121,8 @@ HashPeers cpu_hash([[maybe_unused]] const HashProblem& p) {
                 }};
   };
   const auto clear = [=] {
-    map->erase(map->begin(),
-               map->end());  // Unlike clear(), this keeps the memory, already touched.
+    // Unlike clear(), this keeps the memory, already touched.
+    map->erase(map->begin(), map->end());
     map->reserve(p.n);
   };
   const auto insert = [=] {

@@ -125,8 +125,8 @@ class Unifier {
   }
 
   std::vector<const RawArgument*> bound_;
-  int budget_ =
-      100'000;  ///< The search is exponential at worst; giving up only means another path.
+  /// The search is exponential at worst; giving up only means another path.
+  int budget_ = 100'000;
 };
 
 }  // namespace

@@ -21,8 +21,8 @@ struct Node {
   std::size_t length = Tree::no_length;
   std::optional<Device> device;
   int depth = 1;
-  std::size_t size =
-      1;  ///< With shared nodes counted at each use; it stops growing past the limit.
+  /// With shared nodes counted at each use; it stops growing past the limit.
+  std::size_t size = 1;
   std::uint64_t shape = 0;  ///< Equal for trees that differ only in operands and commutative order.
   bool gathers = false;
   mutable std::atomic<int> owners{1};

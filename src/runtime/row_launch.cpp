@@ -100,7 +100,8 @@ void launch_on_cpu(QueueState& queue, const Kernel& kernel, const Call& call,
   if (scratch_bytes > 0) parameters.scratch = queue.scratch(Area::work, scratch_bytes).data();
   parameters.fast_gather = has_fast_gather();
   parameters.program = code.program;
-  parameters.streaming = !call.in_place && call.n * code.shape.out >= tuning::cpu_streaming_bytes;
+  parameters.streaming = !call.in_place && code.shape.totals == 0 &&
+                         call.n * code.shape.out >= tuning::cpu_streaming_bytes;
   const std::size_t bytes = call.n * (code.shape.loaded + code.shape.out) +
                             (call.matrix != nullptr ? 12 * call.matrix->entries : 0);
   CpuEntry* entry = code.cpu[cpu_isa()];

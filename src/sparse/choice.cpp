@@ -72,7 +72,7 @@ class Chooser {
         100 * plan.overflow_entries() > tuning::gpu_most_overflow_percent * arrays_.entries)
       return csr("much of the matrix is in overlong rows");
     if (on_gpu() && mean_ < tuning::gpu_short_mean && percent > tuning::gpu_uneven_percent &&
-        arrays_.longest_row > tuning::hll_overflow_factor * mean_)
+        plan.widest_hack() > tuning::gpu_uneven_factor * mean_)
       return csr("the rows are short and uneven");
     return hll(std::move(plan), join("HLL takes ", percent, "% of CSR's bytes"));
   }

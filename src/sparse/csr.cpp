@@ -145,7 +145,8 @@ CsrArrays csr_of_triplets(QueueState& queue, std::size_t rows, std::size_t cols,
   return arrays;
 }
 
-void add_tiles(QueueState& queue, Storage& storage, std::size_t entries, std::size_t longest_row) {
+void plan_shares(QueueState& queue, Storage& storage, std::size_t entries,
+                 std::size_t longest_row) {
   abi::Csr& csr = storage.operand.layout.csr;
   if (csr.rows == 0) return;
   if (queue.gpu() == nullptr) {
@@ -186,7 +187,7 @@ Storage store_csr(QueueState& queue, const CsrArrays& arrays, bool borrow) {
     run_step(queue, arrays.entries, skeleton::CopyEntries{csr, columns, values, arrays.wide()});
     csr = plain_csr(arrays.rows(), offsets, wide_offsets, columns, values);
   }
-  add_tiles(queue, storage, arrays.entries, arrays.longest_row);
+  plan_shares(queue, storage, arrays.entries, arrays.longest_row);
   return storage;
 }
 

@@ -111,7 +111,7 @@ Storage HllPlan::fill() && {
                                hack_size_, hacks, overflow_rows, overflow_offsets},
            128);
   fill_hll(queue_, storage.operand, arrays_.csr, arrays_.wide(), true);
-  add_tiles(queue_, storage, overflow_entries(), arrays_.longest_row);
+  plan_shares(queue_, storage, overflow_entries(), arrays_.longest_row);
   return storage;
 }
 

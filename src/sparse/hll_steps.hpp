@@ -139,6 +139,7 @@ struct ShapeHacks {
       index_bytes = 2 * extent.slots / hack.run * hack_size;
     }
     extent.index_units = divide_up(index_bytes, index_unit);
+    extent.longest = hack.width;
     hacks[h] = hack;
     extents[h] = extent;
   }

@@ -73,9 +73,9 @@ void check_replacement(const SparseState& matrix, const Range& values) {
 
 }  // namespace
 
-SparseCore::SparseCore(const RawCsr& csr, Source source, Device device,
+SparseCore::SparseCore(const RawCsr& csr, Arrays arrays, Device device,
                        const SparseOptions& options) {
-  const bool borrow = source == Source::borrowed;
+  const bool borrow = arrays == Arrays::borrowed;
   check_options(options, csr.values.type, borrow);
   QueueState& queue = default_queue(device);
   state_ = lay_out(queue, checked_csr(queue, csr, !borrow && !options.replaceable), options, borrow)

@@ -66,9 +66,8 @@ Buffer recover_offsets(QueueState& queue, const MatrixOperand& matrix);
 /// Multiplies from the arrays themselves with `borrow`; else from a compact copy.
 Storage store_csr(QueueState& queue, const CsrArrays& arrays, bool borrow);
 
-/// Prepares `storage`'s CSR, or its overflow, for the balanced kernel: on a GPU, cuts it into
-/// tiles.
-void add_tiles(QueueState& queue, Storage& storage, std::size_t entries, std::size_t longest_row);
+/// Says how the balanced kernel shares out `storage`'s CSR, or its overflow.
+void plan_shares(QueueState& queue, Storage& storage, std::size_t entries, std::size_t longest_row);
 
 /// An HLL layout that is measured but not yet filled.
 class HllPlan {
@@ -78,6 +77,7 @@ class HllPlan {
   int hack_size() const { return hack_size_; }
   std::size_t padded_entries() const { return total_.slots * hack_size_; }
   std::size_t overflow_entries() const { return total_.overflow_entries; }
+  std::size_t widest_hack() const { return total_.longest; }
   std::size_t bytes() const;
 
   Storage fill() &&;

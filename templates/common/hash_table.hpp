@@ -61,6 +61,13 @@ KILN_BULKY_FN void fold_into(Word* value, Word word, Merge how, Number number) {
   }
 }
 
+/// What an insert does to a key that is present.
+template <class Memory, class Word>
+KILN_FN void merge(Slot<Word>* slot, Word value, const HashJob& job) {
+  if (job.merge == Merge::assign) Memory::store(&slot->value, value);
+  else if (job.merge != Merge::keep) fold_into<Memory>(&slot->value, value, job.merge, job.number);
+}
+
 /// What one thread's operations changed.
 struct HashTally {
   u32 entries;
@@ -68,8 +75,7 @@ struct HashTally {
   u32 rejected;
 };
 
-/// If `Reach` is not 0, it works on a copy of that many consecutive buckets of the table.
-template <class WordType, class Probing, class HashType, int Size, class Memory, u32 Reach = 0>
+template <class WordType, class Probing, class HashType, int Size, class Memory>
 class Prober {
  public:
   using Word = WordType;
@@ -77,13 +83,10 @@ class Prober {
   using Entry = Slot<Word>;
   static constexpr int bucket_size = Size;
 
-  template <class WindowMemory, u32 Buckets>
-  using Window = Prober<Word, Probing, Hash, Size, WindowMemory, Buckets>;
-
   KILN_FN explicit Prober(const HashTable& table)
-      : Prober(table, static_cast<Entry*>(table.slots), 0) {}
-  KILN_FN Prober(const HashTable& table, Entry* slots, u32 first_bucket)
-      : slots_(slots), counts_(table.counts), buckets_(u32(table.buckets)), first_(first_bucket) {}
+      : slots_(static_cast<Entry*>(table.slots)),
+        counts_(table.counts),
+        buckets_(u32(table.buckets)) {}
 
   /// A place in a key's probe sequence.
   struct Cursor {
@@ -107,7 +110,7 @@ class Prober {
   /// Looks at one bucket. `Changing` says that other threads may be writing to the table.
   template <bool Changing>
   KILN_FN Search<Word> look(Word key, const Cursor& at) const {
-    if (Reach > 0 || key < Entry::erased)
+    if (key < Entry::erased)
       return Memory::template look<Changing, Size>(bucket_at(at.bucket), key);
     Entry* own_slot = bucket_at(buckets_) + (key - Entry::erased);
     Search<Word> result = Memory::template look<Changing, 1>(own_slot, stored(key));
@@ -115,11 +118,9 @@ class Prober {
     return result;
   }
 
-  /// It finds nothing if the sequence leaves a window before it ends.
   template <bool Changing>
   KILN_FN Search<Word> search(Word key, Cursor at) const {
     for (Search<Word> earlier{};; advance(at)) {
-      if (Reach > 0 && at.bucket - first_ >= Reach) return {};
       Search<Word> result = look<Changing>(key, at);
       if (Changing && earlier.vacant && !result.present)
         result = {earlier.slot, earlier.seen, false, true, result.open};
@@ -135,32 +136,30 @@ class Prober {
 
   // Below, `from` may skip buckets that were seen full of other keys.
 
-  /// False if there is no room for the key. Every retry follows another thread's successful claim,
-  /// so the slots bound the loop.
-  KILN_FN bool try_insert(Entry entry, Cursor from, const HashJob& job, HashTally& tally) const {
+  /// Every retry follows another thread's successful claim, so the slots bound the loop.
+  KILN_FN void insert(Entry entry, Cursor from, const HashJob& job, HashTally& tally) const {
     while (true) {
       const bool full = job.limit && Memory::load(&counts_->size) >= job.limit;
       const Search<Word> found = search<true>(entry.key, from);
-      if (found.present) merge(found.slot, entry.value, job);
-      if (found.present || full || !found.vacant) return found.present;
+      if (found.present) return merge<Memory>(found.slot, entry.value, job);
+      if (full || !found.vacant) {
+        ++tally.rejected;
+        return;
+      }
       if (job.limit && !reserve(job.limit)) continue;
       const bool won = claim(found.slot, found.seen, {stored(entry.key), entry.value});
       if (job.limit) settle(won);
       if (won) {
         tally.entries += job.limit == 0;
         tally.slots += found.seen.key == Entry::empty;
-        return true;
+        return;
       }
     }
   }
 
-  KILN_FN void insert(Entry entry, Cursor from, const HashJob& job, HashTally& tally) const {
-    tally.rejected += !try_insert(entry, from, job, tally);
-  }
-
   KILN_FN void combine(Entry entry, Cursor from, const HashJob& job) const {
     const Search<Word> found = search<true>(entry.key, from);
-    if (found.present) merge(found.slot, entry.value, job);
+    if (found.present) merge<Memory>(found.slot, entry.value, job);
   }
 
   /// No sequence has ever passed a bucket with an empty slot, so there no marker is needed.
@@ -175,7 +174,7 @@ class Prober {
   }
 
  private:
-  KILN_FN Entry* bucket_at(u32 bucket) const { return slots_ + u64(bucket - first_) * Size; }
+  KILN_FN Entry* bucket_at(u32 bucket) const { return slots_ + u64(bucket) * Size; }
 
   /// A marker's own slot says which key it holds, so it stores 0.
   static KILN_FN Word stored(Word key) { return key >= Entry::erased ? 0 : key; }
@@ -206,16 +205,9 @@ class Prober {
     else Memory::add(&counts_->claimed, ~u64(0));
   }
 
-  static KILN_FN void merge(Entry* slot, Word value, const HashJob& job) {
-    if (job.merge == Merge::assign) Memory::store(&slot->value, value);
-    else if (job.merge != Merge::keep)
-      fold_into<Memory>(&slot->value, value, job.merge, job.number);
-  }
-
   Entry* slots_;
   HashCounts* counts_;
   u32 buckets_;
-  u32 first_;
 };
 
 /// The arrays of a batch, whose elements may be narrower than the table's words.

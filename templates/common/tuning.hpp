@@ -106,9 +106,10 @@ constexpr int hack_size = 32;
 constexpr u64 hll_most_percent = 124;
 /// Nor is it chosen on a GPU if this much of it is CSR anyway.
 constexpr u64 gpu_most_overflow_percent = 20;
-/// Rows this short on average get one GPU thread each, and a block then waits for its longest. If
-/// that is overlong too, HLL must save bytes to beat the balanced kernel.
+/// Rows this short on average get one GPU thread each, and a block waits for its longest. If hacks
+/// reach this many times the mean, HLL must save bytes to beat the balanced kernel.
 constexpr u64 gpu_short_mean = 8;
+constexpr u64 gpu_uneven_factor = 3;
 constexpr u64 gpu_uneven_percent = 95;
 /// Beyond this share of CSR's bytes, the CPU tries hacks of half the size, which pad less.
 constexpr u64 cpu_halving_percent = 110;
@@ -128,7 +129,7 @@ constexpr int partition_bits = 8;
 constexpr int partition_bytes = 32 * 1024;
 constexpr int partition_threads = 512;
 /// That pays from this many keys on, if the batch has one for every so many bytes of the table.
-constexpr u64 build_least_keys = 1'000'000;
+constexpr u64 build_least_keys = 4'000'000;
 constexpr u64 build_most_bytes_per_key = 64;
 /// Double hashing starts with this many steps among this many buckets: a page of 32-bit pairs.
 constexpr u32 hash_near_steps = 8;
@@ -142,7 +143,7 @@ constexpr int hash_ahead = 64;
 /// Elements evaluated at once: their results stay in L1 until the sink has taken them.
 constexpr int cpu_block = 256;
 /// How far ahead inputs are requested: a page of f32 for a map, and of f64 for a matrix.
-constexpr i64 cpu_blocks_ahead = 4;
+constexpr i64 cpu_elements_ahead = 1024;
 constexpr i64 cpu_entries_ahead = 512;
 /// Vectors of a hack that are summed side by side: as many as the registers of AVX2 hold.
 constexpr int cpu_hack_vectors = 4;

@@ -18,13 +18,30 @@ KILN_FN void add_block(Accumulator<Row> (&lanes)[tuning::cpu_lanes], const typen
     lanes[lane].add(out[k + lane]);
 }
 
-/// Asks for a later block's inputs. The hardware's own prefetch stops at every page boundary.
-template <class Row>
-KILN_FN void prefetch_block(const Row& row, i64 first) {
+/// Asks for later inputs. The hardware's own prefetch stops at every page boundary.
+template <int Count, class Row>
+KILN_FN void prefetch_inputs(const Row& row, i64 first) {
   row.each_input([&](auto* data, auto) KILN_INLINE {
-    for (int k = 0; k < tuning::cpu_block; k += line_bytes / sizeof *data)
-      prefetch(data + first + k);
+    for (int k = 0; k < Count; k += line_bytes / sizeof *data)
+      prefetch(data + first + tuning::cpu_elements_ahead + k);
   });
+}
+
+/// Takes elements from load to store in registers, a lane each. Returns where the rest begins.
+template <class Row>
+KILN_FN i64 map_directly(const Row& row, i64 first, i64 end,
+                         Accumulator<Row> (&lanes)[tuning::cpu_lanes]) {
+  for (; first + tuning::cpu_lanes <= end; first += tuning::cpu_lanes) {
+    prefetch_inputs<tuning::cpu_lanes>(row, first);
+    KILN_INDEPENDENT
+    for (int lane = 0; lane < tuning::cpu_lanes; ++lane) {
+      typename Row::Out out;
+      evaluate_one(row, first + lane, out);
+      store_one(row, first + lane, out);
+      lanes[lane].add(out);
+    }
+  }
+  return first;
 }
 
 template <class Row>
@@ -33,15 +50,18 @@ inline Accumulator<Row> map_chunk(const Row row, i64 begin, i64 end, bool stream
   alignas(line_bytes) typename Row::Out out[block];
   alignas(line_bytes) Accumulator<Row> lanes[tuning::cpu_lanes];
   for (auto& lane : lanes) lane = lane.identity();
+  if constexpr (!Blockwise<Row>) {
+    if (!streaming) begin = map_directly(row, begin, end, lanes);
+  }
   for (i64 first = begin; first < end; first += block) {
     const int count = int(lesser(end - first, i64(block)));
-    if (first + (tuning::cpu_blocks_ahead + 1) * block <= end)
-      prefetch_block(row, first + tuning::cpu_blocks_ahead * block);
+    prefetch_inputs<block>(row, first);
     evaluate(row, first, count, out);
     store(row, first, count, out, streaming);
     add_block(lanes, out, count);
   }
   if (streaming) finish_streaming();
+  KILN_UNROLL
   for (int half = tuning::cpu_lanes / 2; half > 0; half /= 2) {
     for (int lane = 0; lane < half; ++lane) lanes[lane].merge(lanes[lane + half]);
   }

@@ -134,46 +134,118 @@ KILN_FN void hash_partition(HashJob job) {
   Partitioner<Table>(job, shared).run();
 }
 
-template <class Entry>
-KILN_FN void copy_window(Entry* to, const Entry* from, u32 slots) {
-  using Wide = Pack<Entry, 16 / sizeof(Entry)>;
-  constexpr u32 width = sizeof(Wide) / sizeof(Entry);
-  _Pragma("unroll 4")
-  for (u32 k = threadIdx.x; k < slots / width; k += tuning::build_threads)
-    reinterpret_cast<Wide*>(to)[k] = reinterpret_cast<const Wide*>(from)[k];
-  if (threadIdx.x < slots % width) to[slots - 1] = from[slots - 1];
-}
+/// Consecutive buckets of the table, in shared memory. Slot k of every bucket stands side by side,
+/// which spreads a warp over the banks.
+///
+/// Each bucket's empty slots are moved to its end on the way in. A key that is present then comes
+/// before the first empty slot of its sequence, so one compare-and-swap both reads and claims a
+/// slot.
+template <class Table>
+class Window {
+  using Entry = typename Table::Entry;
+  static constexpr int size = Table::bucket_size;
+  using Bucket = Pack<Entry, size>;
+
+ public:
+  static constexpr u32 buckets = tuning::hash_window_bytes / sizeof(Bucket);
+  using Shared = Entry[size][buckets];
+
+  KILN_FN Window(const HashJob& job, Shared& slots, u32 number)
+      : job_(job),
+        slots_(slots),
+        first_(number * buckets),
+        count_(lesser(buckets, u32(job.table.buckets) - first_)),
+        original_(static_cast<Bucket*>(job.table.slots) + first_) {}
+
+  KILN_FN void load() const {
+    _Pragma("unroll 4")
+    for (u32 b = threadIdx.x; b < count_; b += tuning::build_threads) {
+      const Bucket bucket = original_[b];
+      int used = 0;
+      KILN_UNROLL
+      for (int k = 0; k < size; ++k) slots_[k][b] = {Entry::empty, Entry::empty};
+      KILN_UNROLL
+      for (const Entry& slot : bucket.lanes) {
+        if (slot.key != Entry::empty) slots_[used++][b] = slot;
+      }
+    }
+  }
+
+  KILN_FN void store() const {
+    for (u32 b = threadIdx.x; b < count_; b += tuning::build_threads) {
+      Bucket bucket;
+      KILN_UNROLL
+      for (int k = 0; k < size; ++k) bucket.lanes[k] = slots_[k][b];
+      original_[b] = bucket;
+    }
+  }
+
+  /// False if the key's sequence leaves the window first, as every sequence does in the end.
+  KILN_FN bool insert(Entry entry, u32& added) const {
+    if (entry.key >= Entry::erased) return false;
+    const Table table(job_.table);
+    for (auto at = table.start(entry.key); at.bucket - first_ < count_; table.advance(at)) {
+      Entry* slot = &slots_[0][at.bucket - first_];
+      auto held = claim(slot, entry);
+      KILN_UNROLL
+      for (int k = 1; k < size; ++k) {
+        if (held != Entry::empty && held != entry.key) held = claim(slot += buckets, entry);
+      }
+      added += held == Entry::empty;
+      if (held == entry.key) merge<SharedAtomics>(slot, entry.value, job_);
+      if (held == entry.key || held == Entry::empty) return true;
+    }
+    return false;
+  }
+
+ private:
+  /// Takes the slot if it is empty, and returns the key that it held.
+  static KILN_FN auto claim(Entry* slot, Entry entry) {
+    using Word = typename Table::Word;
+    auto* word = reinterpret_cast<unsigned long long*>(slot);
+    if constexpr (sizeof(Entry) == 8) {
+      return Word(atomicCAS(word, ~0ULL, bit_cast<u64>(entry)));
+    } else {
+      const Word held = atomicCAS(word, Entry::empty, entry.key);
+      if (held == Entry::empty) SharedAtomics::store(&slot->value, entry.value);
+      return held;
+    }
+  }
+
+  const HashJob& job_;
+  Shared& slots_;
+  u32 first_;
+  u32 count_;
+  Bucket* original_;
+};
 
 /// One block for each part of `job.from`. What it sets aside goes to the same part of `job.to`.
 template <class Table>
-KILN_FN void hash_build(HashJob job) {
+KILN_FN void hash_build(const HashJob& job) {
   using Entry = typename Table::Entry;
-  constexpr u32 buckets = tuning::hash_window_bytes / (Table::bucket_size * sizeof(Entry));
-  __shared__ __align__(16) Entry window[buckets * Table::bucket_size];
+  constexpr int threads = tuning::build_threads;
+  __shared__ typename Window<Table>::Shared slots;
   __shared__ u32 set_aside;
   await_earlier_work();
-  job.limit = 0;
   const u32 count = u32(filled(job.from, blockIdx.x));
   if (count == 0) return;
-  const u32 first = blockIdx.x * buckets;
-  const u32 slots = lesser(buckets, u32(job.table.buckets) - first) * Table::bucket_size;
-  Entry* original = static_cast<Entry*>(job.table.slots) + u64(first) * Table::bucket_size;
   const Entry* entries = static_cast<const Entry*>(job.from.entries) + blockIdx.x * job.from.room;
   Entry* aside = static_cast<Entry*>(job.to.entries) + blockIdx.x * job.to.room;
-  prefetch_range<tuning::build_threads>(entries, 0, count * sizeof(Entry));
-  copy_window(window, original, slots);
+  prefetch_range<threads>(entries, 0, count * sizeof(Entry));
+  const Window<Table> window(job, slots, blockIdx.x);
+  window.load();
   if (threadIdx.x == 0) set_aside = 0;
+  Entry next = entries[lesser(threadIdx.x, count - 1)];
   __syncthreads();
 
-  const typename Table::template Window<SharedAtomics, buckets> table(job.table, window, first);
-  HashTally tally{};
-  for (u32 i = threadIdx.x; i < count; i += tuning::build_threads) {
-    const Entry entry = entries[i];
-    if (entry.key >= Entry::erased || !table.try_insert(entry, table.start(entry.key), job, tally))
-      aside[atomicAdd(&set_aside, 1)] = entry;
+  u32 added = 0;
+  for (u32 i = threadIdx.x; i < count; i += threads) {
+    const Entry entry = next;
+    next = entries[lesser(i + threads, count - 1)];
+    if (!window.insert(entry, added)) aside[atomicAdd(&set_aside, 1)] = entry;
   }
-  record_block<tuning::build_threads>(job, tally);
-  copy_window(original, window, slots);
+  record_block<threads>(job, {added, added, 0});
+  window.store();
   if (threadIdx.x == 0) job.to.counts[blockIdx.x] = set_aside;
 }
 

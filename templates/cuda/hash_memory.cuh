@@ -11,9 +11,7 @@ struct Bucket {
   Slot<Word> slots[Size];
 };
 
-/// `Shared` says that the table is a window in shared memory.
-template <bool Shared>
-struct GpuMemory {
+struct Atomics {
   template <class Word>
   using Native = Choose<sizeof(Word) == 8, unsigned long long, u32>;
 
@@ -58,12 +56,7 @@ struct GpuMemory {
 
   template <bool Changing>
   static KILN_FN void read_pair(const u64* from, u64& a, u64& b) {
-    if constexpr (Shared) {
-      asm volatile("ld.volatile.shared.v2.u64 {%0, %1}, [%2];"
-                   : "=l"(a), "=l"(b)
-                   : "r"(u32(__cvta_generic_to_shared(from)))
-                   : "memory");
-    } else if constexpr (Changing) {
+    if constexpr (Changing) {
       asm volatile("ld.relaxed.gpu.global.v2.u64 {%0, %1}, [%2];"
                    : "=l"(a), "=l"(b)
                    : "l"(from)
@@ -104,8 +97,18 @@ struct GpuMemory {
   static KILN_FN void fence() { __threadfence(); }
 };
 
-using Atomics = GpuMemory<false>;
-using SharedAtomics = GpuMemory<true>;
+/// In shared memory even a load or a store is an atomic, so that racecheck can vouch for it.
+struct SharedAtomics : Atomics {
+  template <class Word>
+  static KILN_FN Word load(Word* word) {
+    return atomicOr(reinterpret_cast<Native<Word>*>(word), 0);
+  }
+
+  template <class Word>
+  static KILN_FN void store(Word* word, Word value) {
+    atomicExch(reinterpret_cast<Native<Word>*>(word), value);
+  }
+};
 
 }  // namespace KILN_TARGET
 }  // namespace kiln::skeleton

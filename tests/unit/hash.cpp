@@ -30,10 +30,10 @@ void check_reaches_every_bucket() {
   }
 }
 
-/// Two overlapping batches, large enough for a GPU to take them in windows, with an erase between.
+/// Overlapping batches, large enough for a GPU to take them in windows, with an erase between.
 /// They hold the marker keys, and one key that overflows its part.
 template <class W>
-void check_large_batches(Device device, HashOptions options) {
+void check_large_batches(Device device, HashVariant variant) {
   constexpr std::size_t n = skeleton::tuning::build_least_keys + 12'346;
   const auto all = tabulate<W>(n + n / 2, [](std::size_t i) {
     return i % 50 == 0 ? W(7) : i % 100'001 == 0 ? W(~(i % 2)) : W(scramble(i));
@@ -41,13 +41,15 @@ void check_large_batches(Device device, HashOptions options) {
   const auto fill = [&](Device where, std::size_t batch) {
     const auto keys = on(where, all);
     const DeviceVec<W> ones(n, 1, where);
-    HashMap<W, W> table(options, where);
-    table.reserve(2 * n);
+    HashMap<W, W> table({variant, 0.9, 0.9}, where);
+    table.reserve(n + n / 2);
     for (std::size_t i = 0; i < n; i += batch)
       table.insert_or_assign(keys.subview(i, batch), ones.subview(i, batch));
     table.erase(keys.subview(n / 4, n / 2));
     for (std::size_t i = n / 2; i < keys.size(); i += batch)
       table.insert(keys.subview(i, batch), keys.subview(i, batch));
+    for (std::size_t i = 0; i < n; i += batch)
+      table.insert_or_combine(keys.subview(i, batch), ones.subview(i, batch), Combine::sum);
     return std::pair(table.size(), table.find(keys, 0).to_host());
   };
   CHECK((fill(device, n) == fill(Device::cpu(), n / 2)));
@@ -147,14 +149,21 @@ DEVICE_TEST("try_insert counts what does not fit, in a graph too, and a full tab
   CHECK_ERROR("capture the graph again", graph.replay());
 }
 
-GPU_TEST("large batches leave what smaller ones leave on the CPU") {
-  for (const Kernel& kernel : registry().kernels) {
-    if (kernel.family != std::string_view("hash")) continue;
-    CAPTURE(kernel.name);
-    const auto position = &kernel - &find_kernel("hash_map_u32_double_murmur_4");
-    const HashOptions options{static_cast<HashVariant>(position / 2), 0.9, 0.9};
-    (position % 2 == 0 ? check_large_batches<Word> : check_large_batches<std::uint64_t>)(device,
-                                                                                         options);
+GPU_TEST("windows leave what smaller batches leave on the CPU") {
+  check_large_batches<Word>(device, {});
+  check_large_batches<std::uint64_t>(device, {});
+}
+
+GPU_TEST("large: the windows of every other variant agree with the CPU too") {
+  const auto kernels = registry().kernels;
+  const auto variants = std::count_if(kernels.begin(), kernels.end(), [](const Kernel& kernel) {
+    return std::string_view(kernel.name).starts_with("hash_map_u32");
+  });
+  for (int variant = 1; variant < variants; ++variant) {
+    CAPTURE(variant);
+    (variant % 3 != 0
+         ? check_large_batches<Word>
+         : check_large_batches<std::uint64_t>)(device, static_cast<HashVariant>(variant));
   }
 }
 

@@ -247,6 +247,16 @@ DEVICE_TEST("memory stays near that of CSR, even for HLL with a dense row") {
   }
 }
 
+DEVICE_TEST("short rows get HLL, unless they are uneven and on a GPU") {
+  const auto format_of = [&](auto length) {
+    const auto column = [](auto r, auto k) { return r + anywhere(r, k) % (1 << 20); };
+    return SparseMatrix<double>(make(200'000, 1 << 21, length, column), device).layout().format;
+  };
+  CHECK(format_of([](auto r) { return r % 9999 == 0 ? 6000 : 6; }) == Format::hll);
+  CHECK(format_of([](auto r) { return r % 8 == 0 ? 22 : 4; }) ==
+        (device == Device::cpu() ? Format::hll : Format::csr));
+}
+
 DEVICE_TEST("the caller's arrays work at either width and base") {
   const Csr csr = shapes<double>()[6];
   check_view<std::int32_t, std::int32_t>(device, csr, 1);

@@ -41,8 +41,8 @@ struct RawCsr {
 
 class KILN_API SparseCore {
  public:
-  enum class Source : std::uint8_t { host, device, borrowed };
-  SparseCore(const RawCsr& csr, Source source, Device device, const SparseOptions& options);
+  enum class Arrays : std::uint8_t { copied, borrowed };
+  SparseCore(const RawCsr& csr, Arrays arrays, Device device, const SparseOptions& options);
   SparseCore(std::size_t rows, std::size_t cols, Range row_indices, Range columns, Range values,
              const SparseOptions& options);
   SparseCore(SparseCore&& other) noexcept : state_(std::exchange(other.state_, nullptr)) {}
@@ -71,7 +71,7 @@ class KILN_API SparseCore {
 template <class T>
 class SparseMatrix {
   static_assert(std::is_floating_point_v<T> && Element<T>, "a SparseMatrix holds float or double");
-  using Source = detail::SparseCore::Source;
+  using Arrays = detail::SparseCore::Arrays;
 
  public:
   using value_type = T;
@@ -79,13 +79,13 @@ class SparseMatrix {
   explicit SparseMatrix(const CsrMatrix<T>& csr, const SparseOptions& options = {},
                         Device device = default_device())
       : core_({csr.rows, csr.cols, host(csr.row_offsets), host(csr.columns), host(csr.values), 0},
-              Source::host, device, options) {}
+              Arrays::copied, device, options) {}
   SparseMatrix(const CsrMatrix<T>& csr, Device device) : SparseMatrix(csr, {}, device) {}
 
   /// Converts on the device that holds the arrays; they are not needed afterwards.
   template <class Offset, class Index>
   explicit SparseMatrix(const CsrView<T, Offset, Index>& csr, const SparseOptions& options = {})
-      : core_(raw(csr), Source::device, csr.row_offsets.device(), options) {}
+      : core_(raw(csr), Arrays::copied, csr.row_offsets.device(), options) {}
 
   /// Multiplies from the caller's arrays, which must outlive the matrix. Only their values may
   /// change.
@@ -93,7 +93,7 @@ class SparseMatrix {
   [[nodiscard]] static SparseMatrix borrow(const CsrView<T, Offset, Index>& csr,
                                            const SparseOptions& options = {}) {
     return SparseMatrix(
-        detail::SparseCore(raw(csr), Source::borrowed, csr.row_offsets.device(), options));
+        detail::SparseCore(raw(csr), Arrays::borrowed, csr.row_offsets.device(), options));
   }
 
   /// From zero-based entries in any order. Duplicates are summed by the product.
