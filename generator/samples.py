@@ -162,9 +162,8 @@ class _Sampler:
                 )
             return values, slack, "index" if value.kind is Kind.INDEX else "element"
         if value.fold:
-            return *self._term_column(
-                self.terms.index(value.args[0])
-            ), f"total, Fold::{value.fold.name}"
+            terms, slack = self._term_column(self.terms.index(value.args[0]))
+            return terms, slack, f"total, Fold::{value.fold.name}"
 
         def start(noise: random.Random | None) -> Evaluation:
             return Evaluation(

@@ -44,15 +44,6 @@ void with_size(Type type, F f) {
   else f(u64{});
 }
 
-template <class T>
-constexpr bool in_domain(Domain domain) {
-  const bool truth = is_same<T, bool>;
-  return domain == Domain::Element ||
-         (domain == Domain::Floating  ? is_float<T>
-          : domain == Domain::Numeric ? !truth
-                                      : !is_float<T> && (domain == Domain::Bitwise || !truth));
-}
-
 /// One instruction's work on one block.
 struct Loop {
   const Instruction& instruction;
@@ -82,16 +73,16 @@ struct Loop {
   template <int Arity, Domain In, class F>
   void apply(F f) const {
     with_type(instruction.argument_type, [&]<class T>(T) {
-      if constexpr (in_domain<T>(In) && Arity == 1)
+      if constexpr (detail::is_in<T>(In) && Arity == 1)
         each([f, a = column<T>(0)](int k) { return f(a(k)); });
-      if constexpr (in_domain<T>(In) && Arity == 2)
+      if constexpr (detail::is_in<T>(In) && Arity == 2)
         each([f, a = column<T>(0), b = column<T>(1)](int k) { return f(a(k), b(k)); });
     });
   }
 
   void gather() const {
     with_type(instruction.argument_type, [&]<class Index>(Index) {
-      if constexpr (in_domain<Index>(Domain::Integer)) {
+      if constexpr (detail::is_in<Index>(Domain::Integer)) {
         const auto inside = [index = column<Index>(0), size = operand[1]](int k) {
           return u64(i64(index(k))) < size;
         };

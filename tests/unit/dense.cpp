@@ -5,6 +5,7 @@
 #include <extra_patterns.hpp>
 #include <numeric>
 
+#include "common/tuning.hpp"
 #include "harness/sort_reference.hpp"
 #include "tests/unit/support.hpp"
 
@@ -121,6 +122,24 @@ DEVICE_TEST("floats give the same bits on every run, at any offset and thread co
     CHECK(same_bits(inclusive_scan(shifted.subview(1)).to_host(), sums));
   }
   set_cpu_threads(0);
+}
+
+TEST_CASE("outputs that bypass the cache are whole, at an odd offset too") {
+  constexpr std::size_t n = skeleton::tuning::cpu_streaming_bytes / sizeof(std::int64_t) + 1001;
+  Queue queue(Device::cpu());
+  DeviceVec<std::int64_t> ones(n, 1, Device::cpu());
+  DeviceVec<std::int64_t> memory(n + 2, -7, Device::cpu());
+  const View<std::int64_t> out = memory.subview(1, n);
+  const auto check = [&](const Chain<std::int64_t>& expected) {
+    CHECK(cast<std::int64_t>(out != expected).sum() == 0);
+    CHECK((memory.data()[0] == -7 && memory.data()[n + 1] == -7));
+  };
+  exclusive_scan(queue, ones, out);
+  check(counting(n));
+  (counting(n) * 3).collect_into(out);
+  check(counting(n) * 3);
+  gather(queue, DeviceVec<std::int64_t>(2, 5, Device::cpu()), ones, out);
+  check(constant<std::int64_t>(5));
 }
 
 TEST_CASE("kernels work inside a parallel region, where they get one thread") {

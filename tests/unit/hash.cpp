@@ -42,14 +42,18 @@ void check_large_batches(Device device, HashVariant variant) {
     const auto keys = on(where, all);
     const DeviceVec<W> ones(n, 1, where);
     HashMap<W, W> table({variant, 0.9, 0.9}, where);
+    Queue queue(where);
     table.reserve(n + n / 2);
     for (std::size_t i = 0; i < n; i += batch)
-      table.insert_or_assign(keys.subview(i, batch), ones.subview(i, batch));
+      table.insert_or_assign(queue, keys.subview(i, batch), ones.subview(i, batch));
     table.erase(keys.subview(n / 4, n / 2));
     for (std::size_t i = n / 2; i < keys.size(); i += batch)
-      table.insert(keys.subview(i, batch), keys.subview(i, batch));
+      table.insert(queue, keys.subview(i, batch), keys.subview(i, batch));
     for (std::size_t i = 0; i < n; i += batch)
-      table.insert_or_combine(keys.subview(i, batch), ones.subview(i, batch), Combine::sum);
+      table.insert_or_combine(queue, keys.subview(i, batch), ones.subview(i, batch), Combine::sum);
+    const std::size_t batch_bytes = 2 * sizeof(W) * batch;
+    CHECK(queue.scratch_bytes() <= 2 * batch_bytes);
+    CHECK((queue.scratch_bytes() > batch_bytes) == (where != Device::cpu()));
     return std::pair(table.size(), table.find(keys, 0).to_host());
   };
   CHECK((fill(device, n) == fill(Device::cpu(), n / 2)));
