@@ -15,6 +15,9 @@ test_environment = {
   'KILN_CACHE_DIR': meson.project_build_root() / 'kernel-cache',
   'KILN_REQUIRE_GPU': get_option('require_gpu').to_int().to_string(),
   'KILN_SHARED': meson.project_source_root() / '../shared',
+  # Tests run side by side, where full teams of spinning threads would starve one another.
+  'OMP_NUM_THREADS': '4',
+  'OMP_WAIT_POLICY': 'passive',
 }
 example_environment = test_environment + (get_option('require_gpu') ? {'KILN_BACKEND': 'cuda'} : {})
 

@@ -22,7 +22,7 @@ constexpr std::size_t blocks_for(std::size_t count, std::size_t per_block) {
 }
 
 /// A kernel of kiln's own table that the library itself relies on.
-const Kernel& own_kernel(const std::string& name);
+const Kernel& own_kernel(std::string_view name);
 
 /// Defined by generated code; kiln's own table comes first.
 std::vector<const Registry*> built_in_registries();

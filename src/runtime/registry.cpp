@@ -69,7 +69,7 @@ bool add_registry(const Registry& registry) {
   return true;
 }
 
-const Kernel& own_kernel(const std::string& name) {
+const Kernel& own_kernel(std::string_view name) {
   static const Registry& own = *built_in_registries().front();
   const Kernel* kernel = own.find(name);
   if (kernel == nullptr)

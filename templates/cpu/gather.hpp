@@ -40,7 +40,7 @@ template <class T, int Lanes>
 struct Gather {
   using Values = Vector<T, Lanes>;
   const T* x;
-  bool has_instruction;  ///< `Launch::fast_gather`. Either way gives the same bits.
+  bool has_instruction;  ///< `Launch::fast_gather`.
 
   /// `terms[j]` gets x[at[0] + j], x[at[1] + j], ... Two doubles of a run take one load.
   template <int Run, class Index>

@@ -166,19 +166,11 @@ DEVICE_TEST("every layout multiplies every shape, and gives its CSR back") {
   check_every_shape<float>(device);
 }
 
-TEST_CASE("the gather instruction and separate loads give the same bits") {
-  const auto check = []<class T>(T) {
-    for (const CsrMatrix<T>& csr : shapes<T>()) {
-      const SparseMatrix<T> matrix(csr, {Format::hll}, Device::cpu());
-      const auto x = on(Device::cpu(), noise<T>(csr.cols, 1));
-      const auto first = spmv(matrix, x).to_host();
-      detail::has_fast_gather() ^= true;
-      CHECK(same_bits(spmv(matrix, x).to_host(), first));
-      detail::has_fast_gather() ^= true;
-    }
-  };
-  check(0.0);
-  check(0.0F);
+TEST_CASE("the way of gathering that this processor does not prefer is right too") {
+  detail::has_fast_gather() ^= true;
+  check_every_shape<double>(Device::cpu());
+  check_every_shape<float>(Device::cpu());
+  detail::has_fast_gather() ^= true;
 }
 
 DEVICE_TEST("alpha and beta scale, and a beta of zero never reads y") {
