@@ -66,9 +66,9 @@ if with_cuda
   subdir('driver')
 endif
 
-# Bench, projects and study run the programs that the build made; each file is one test.
+# These run the programs that the build made; each file is one test.
 python_environment = test_environment + {'KILN_BUILD': meson.project_build_root(), 'PYTHONDONTWRITEBYTECODE': '1'}
-foreach name : ['bench', 'generator', 'projects', 'study']
+foreach name : ['bench', 'compatibility', 'generator', 'projects', 'study']
   test(name, python,
     args: ['-m', 'pytest', '-q', '-rs', files('python/test_@0@.py'.format(name))],
     env: python_environment,

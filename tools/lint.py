@@ -28,7 +28,8 @@ def tidy_commands(build: Path, sources: list[Path]) -> list[list[str]]:
     (database / "compile_commands.json").write_text(json.dumps(list(first_of_each.values())))
     has_cuda = any(name.endswith("cuda_gpu.cpp") for name in first_of_each)
     needs_cuda = ("cuda_gpu.cpp", "driver.cpp", "stand_in_driver.cpp", "driver_faults.cpp")
-    generate = [sys.executable, "tools/kiln-gen", "generate", "headers", "tests/consumer/mine.toml"]
+    tables = ("tests/consumer/mine.toml", "tests/compatibility/table.toml")
+    generate = [sys.executable, "tools/kiln-gen", "generate", "headers", *tables]
     subprocess.run([*generate, "--out", str(database)], cwd=ROOT, check=True)
     return [
         ["clang-tidy", "--quiet", f"-p={database}", f"--extra-arg=-I{database}", str(path)]
