@@ -13,9 +13,8 @@ from pathlib import Path
 from . import emit, standalone, toolchain
 from .errors import GeneratorError, unknown
 from .model import Table
+from .paths import ROOT, TEMPLATES, skeletons
 from .table import load_tables
-
-ROOT = emit.TEMPLATES.parent
 
 
 def _apply_settings(args: argparse.Namespace) -> None:
@@ -31,9 +30,9 @@ def _apply_settings(args: argparse.Namespace) -> None:
         settings |= json.loads(path.read_text("utf-8"))
     if settings["nvcc"] != "none" and not Path(settings["nvcc"]).exists():
         settings["nvcc"] = shutil.which("nvcc") or "none"
-    in_checkout = ROOT / "src/include"
+    in_checkout = (ROOT / "meson.build").exists()
     settings["include"] = str(
-        in_checkout if in_checkout.exists() else ROOT.parent.parent / settings["includedir"]
+        ROOT / "src/include" if in_checkout else ROOT.parent.parent / settings["includedir"]
     )
     for key, value in settings.items():
         if getattr(args, key, None) is None:
@@ -50,7 +49,7 @@ def _check(args: argparse.Namespace) -> None:
 
 
 def _show(args: argparse.Namespace) -> None:
-    args.tables = args.tables or [emit.TEMPLATES / "patterns.toml"]
+    args.tables = args.tables or [TEMPLATES / "patterns.toml"]
     rows = {row.name: (table, row) for table in _tables(args) for row in table.rows}
     if args.row not in rows:
         raise GeneratorError(f"{args.tables[0]}: {unknown('row', args.row, rows)}")
@@ -93,12 +92,8 @@ def _plan(args: argparse.Namespace) -> None:
         isa: toolchain.cpu_flags(isa, x86=platform.machine() == "x86_64") for isa in emit.ISAS
     }
     inputs = (*ROOT.glob("generator/*.py"), *ROOT.glob("templates/jinja/*.j2"))
-    skeletons = (*ROOT.glob("templates/common/*.hpp"), *ROOT.glob("templates/cuda/*.cuh"))
     lines["generator"] = sorted(path.relative_to(ROOT).as_posix() for path in inputs)
-    lines["skeletons"] = sorted(path.relative_to(ROOT).as_posix() for path in skeletons)
-    lines["cpu-skeletons"] = sorted(
-        f"templates/cpu/{p.name}" for p in ROOT.glob("templates/cpu/*.hpp")
-    )
+    lines["skeletons"] = [path.relative_to(ROOT).as_posix() for path in skeletons()]
     for key, words in lines.items():
         print(f"{key}:", *words)
 

@@ -13,10 +13,10 @@ from .forms import form
 from .functions import interface
 from .model import Body, Kernel, Operand, Role, Row, Table
 from .operators import OPERATORS
+from .paths import SOURCES, TEMPLATES, cuda_skeletons
 from .row_struct import out_fields, row_struct, struct_name, struct_size
 from .samples import sample
 
-TEMPLATES = Path(__file__).resolve().parent.parent / "templates"
 ABI_VERSION = 1
 """Must equal kernel_abi_version in kiln/kernel.hpp; the library refuses any other table."""
 ISAS = ("baseline", "avx2", "avx512")
@@ -74,9 +74,11 @@ def _launch_bounds(kernel: Kernel) -> str:
 
 
 def _unit(template: str, table: Table, row: Row, kernels: Sequence[Kernel]) -> str:
-    headers = {{"reduce": "map", "csr_lanes": "csr"}.get(k.skeleton, k.skeleton) for k in kernels}
+    folders = {"reduce": "map"} | dict.fromkeys(("csr_lanes", "csr_balanced", "hll"), "spmv")
+    side = "cuda" if ".cu" in template else "cpu"
+    headers = {f"{folders.get(k.skeleton, k.skeleton)}/{side}" for k in kernels}
     if any(body.having(Role.TABLE) for body in row.bodies):
-        headers.add("hash_memory")
+        headers.add(f"hash/{side}/memory")
     entries = [
         {
             "name": kernel.name,
@@ -168,8 +170,7 @@ def _cases(table: Table) -> str:
 
 
 def _skeleton_texts() -> str:
-    paths = sorted([*TEMPLATES.glob("common/*.hpp"), *TEMPLATES.glob("cuda/*.cuh")])
-    texts = {path.relative_to(TEMPLATES).as_posix(): path.read_text("utf-8") for path in paths}
+    texts = {p.relative_to(SOURCES).as_posix(): p.read_text("utf-8") for p in cuda_skeletons()}
     digest = hashlib.sha256(repr(texts).encode()).hexdigest()
     return _render("skeleton_texts.cpp.j2", texts=texts, digest=digest)
 

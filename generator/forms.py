@@ -1,4 +1,4 @@
-"""The form by which a chain finds its row: its tree in prefix order, for src/jit/form.cpp."""
+"""The form by which a chain finds its row: its tree in prefix order, for src/chains/form.cpp."""
 
 from collections.abc import Iterator
 

@@ -10,7 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
-from . import emit, toolchain
+from . import emit, paths, toolchain
 from .errors import GeneratorError
 from .model import Table
 
@@ -57,7 +57,7 @@ def _run(job: Job, shared_digest: bytes) -> bool:
 
 
 def _jobs(table: Table, work: Path, tools: Tools) -> Iterator[Job]:
-    includes = [f"-I{folder}" for folder in (emit.TEMPLATES, tools.include)]
+    includes = [f"-I{folder}" for folder in (paths.SOURCES, tools.include)]
     x86 = platform.machine() == "x86_64"
 
     def compile_cpp(source: Path, target: Path, flags: list[str]) -> Job:
@@ -80,7 +80,7 @@ def _jobs(table: Table, work: Path, tools: Tools) -> Iterator[Job]:
                 "-o",
                 image,
             ]
-            embed = [*tools.cxx, "-c", str(emit.TEMPLATES / "embed.S"), "-o", target]
+            embed = [*tools.cxx, "-c", str(paths.SOURCES / "kernels/embed.S"), "-o", target]
             embed += [
                 f"-DKILN_SYMBOL={emit.symbol(table, row.name)}_image",
                 f'-DKILN_FILE="{image}"',
@@ -102,8 +102,7 @@ def build(table: Table, folder: Path, tools: Tools) -> None:
     emit.write_files(emit.sources([table]), work)
     emit.write_files(emit.headers([table]) | emit.cases([table]) | emit.tests([table]), folder)
 
-    skeletons = sorted([*emit.TEMPLATES.glob("*/*.hpp"), *emit.TEMPLATES.glob("*/*.cuh")])
-    skeletons.append(tools.include / "kiln/kernel.hpp")
+    skeletons = [*paths.skeletons(), tools.include / "kiln/kernel.hpp"]
     shared_digest = hashlib.sha256(b"".join(path.read_bytes() for path in skeletons)).digest()
     jobs = list(_jobs(table, work, tools))
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:

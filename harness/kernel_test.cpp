@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <set>
 
-#include "common/tuning.hpp"
 #include "harness/trial.hpp"
+#include "kernels/tuning.hpp"
 
 namespace kiln::harness {
 namespace {

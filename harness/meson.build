@@ -1,6 +1,6 @@
 # What tests and benchmarks share. A user's table links the same libraries with its own cases.
 
-harness_includes = include_directories('..', '../templates')
+harness_includes = include_directories('..', '../src')
 installs_harness = not meson.is_subproject()
 
 libharness = static_library('kiln-harness', 'case.cpp', 'trial.cpp',

@@ -38,4 +38,6 @@ install_data('../tools/kiln-gen', install_dir: get_option('bindir'), install_mod
 install_data('../VERSION', '../LICENSE', build_settings, install_dir: shared_folder)
 install_subdir('../generator', install_dir: shared_folder, exclude_directories: '__pycache__')
 install_subdir('../templates', install_dir: shared_folder, exclude_files: 'meson.build')
+install_subdir('../src/kernels', install_dir: shared_folder / 'src')
+install_subdir('../src/families', install_dir: shared_folder / 'src')
 install_subdir('../src/include/kiln', install_dir: get_option('includedir'), exclude_files: 'meson.build')

@@ -9,7 +9,7 @@ endif
 library_dependencies = [openmp, zlib, dependency('threads'), cxx.find_library('dl', required: false)]
 
 public_includes = include_directories('include')
-private_includes = [public_includes, include_directories('.', '../templates')]
+private_includes = [public_includes, include_directories('.')]
 
 # Instrumenting the kernels is slow, so a sanitizer build does it only for those that this machine runs.
 best_isa = 'baseline'
@@ -24,7 +24,7 @@ cpu_kernels = []
 foreach isa : ['baseline', 'avx2', 'avx512']
   lighter = isa == best_isa ? ['-O1'] : ['-O0', '-fno-sanitize=all']
   cpu_kernels += static_library('kiln_' + isa,
-    cpu_sources, 'jit/interpreter.cpp', generated_headers,
+    cpu_sources, 'chains/interpreter.cpp', generated_headers,
     cpp_args: plan[isa] + (get_option('b_sanitize') == 'none' ? [] : lighter),
     include_directories: private_includes,
     dependencies: openmp,
@@ -35,25 +35,25 @@ foreach isa : ['baseline', 'avx2', 'avx512']
 endforeach
 
 library_sources = files(
-  'hash/hash_map.cpp',
-  'hash/storage.cpp',
+  'families/hash/host/hash_map.cpp',
+  'families/hash/host/storage.cpp',
   'io/byte_source.cpp',
   'io/header.cpp',
   'io/line.cpp',
   'io/reader.cpp',
   'io/triplets.cpp',
   'io/writer.cpp',
-  'jit/chain.cpp',
+  'chains/chain.cpp',
   'jit/compiler.cpp',
-  'jit/cuda_source.cpp',
+  'chains/cuda_source.cpp',
   'jit/disk_cache.cpp',
-  'jit/form.cpp',
-  'jit/interpreted.cpp',
-  'jit/listing.cpp',
-  'jit/record.cpp',
+  'chains/form.cpp',
+  'chains/interpreted.cpp',
+  'chains/listing.cpp',
+  'chains/record.cpp',
   'jit/sha256.cpp',
-  'jit/table_row.cpp',
-  'jit/tree.cpp',
+  'chains/table_row.cpp',
+  'chains/tree.cpp',
   'runtime/device.cpp',
   'runtime/dispatch.cpp',
   'runtime/environment.cpp',
@@ -65,12 +65,12 @@ library_sources = files(
   'runtime/registry.cpp',
   'runtime/row_launch.cpp',
   'runtime/stream_order.cpp',
-  'sort/sort.cpp',
-  'sparse/choice.cpp',
-  'sparse/csr.cpp',
-  'sparse/hll.cpp',
-  'sparse/sparse_matrix.cpp',
-  'sparse/tuner.cpp',
+  'families/sort/host/sort.cpp',
+  'families/spmv/host/choice.cpp',
+  'families/spmv/host/csr.cpp',
+  'families/spmv/host/hll.cpp',
+  'families/spmv/host/sparse_matrix.cpp',
+  'families/spmv/host/tuner.cpp',
 )
 library_sources += with_cuda ? files('runtime/cuda_gpu.cpp', 'runtime/driver.cpp') : files('runtime/no_gpu.cpp')
 cuda_headers = with_cuda and cuda_include != '/usr/include' ? ['-isystem', cuda_include] : []

@@ -8,7 +8,7 @@ generated_sources = custom_target('sources',
 
 cpu_sources = []
 registry_sources = []
-cuda_sources = {'steps=kiln_steps': files('../src/steps.cu')}
+cuda_sources = {'steps=kiln_steps': files('../src/families/steps.cu')}
 position = 0
 row = 0
 foreach name : plan['library-sources']
@@ -23,7 +23,7 @@ foreach name : plan['library-sources']
   position += 1
 endforeach
 
-nvcc_includes = ['-I' + meson.current_source_dir(), '-I' + meson.project_source_root() / 'src']
+nvcc_includes = ['-I' + meson.project_source_root() / 'src']
 nvcc_warnings = get_option('werror') ? ['-Werror=all-warnings'] : []
 if with_cuda
   # For the peers and one example. CUB and Thrust compile slowly, so only for the newest architecture.
@@ -44,7 +44,7 @@ foreach unit, source : with_cuda ? cuda_sources : {}
     command: [nvcc, plan['nvcc'], nvcc_includes, nvcc_warnings, '-MD', '-MF', '@DEPFILE@', '@INPUT@', '-o', '@OUTPUT@'],
   )
   images += custom_target(name + '.image',
-    input: ['embed.S', fatbin],
+    input: ['../src/kernels/embed.S', fatbin],
     output: name + '.image.o',
     command: [cxx.cmd_array(), '-c', '@INPUT0@', '-o', '@OUTPUT@',
               '-DKILN_SYMBOL=' + unit.split('=')[1] + '_image', '-DKILN_FILE="@INPUT1@"'],

@@ -22,7 +22,7 @@ extra_table = custom_target('extra-table',
   command: [kiln_gen, 'build', '@INPUT@', '--out', '@OUTDIR@', '--settings', build_settings_path,
             '--cxx=' + ' '.join(cxx.cmd_array()),
             '--cuda-archs=' + cuda_archs.split(',')[-1]],
-  depend_files: [generator_files, skeleton_files, cpu_skeleton_files],
+  depend_files: [generator_files, skeleton_files],
 )
 
 # Some tests reach into the library, past what a shared one exports.

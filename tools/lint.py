@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
-FOLDERS = ("bench", "examples", "harness", "src", "templates", "tests")
+FOLDERS = ("bench", "examples", "harness", "src", "tests")
 SUFFIXES = (".cpp", ".hpp", ".cu", ".cuh")
 
 

@@ -58,10 +58,6 @@ skeleton_files = []
 foreach path : plan['skeletons']
   skeleton_files += files('..' / path)
 endforeach
-cpu_skeleton_files = []
-foreach path : plan['cpu-skeletons']
-  cpu_skeleton_files += files('..' / path)
-endforeach
 # Files that a command sees at set-up make Meson set up again when they change.
 run_command(python, '-c', '', generator_files, check: true)
 

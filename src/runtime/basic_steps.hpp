@@ -1,7 +1,7 @@
 // Steps on plain arrays. See step.hpp.
 #pragma once
 
-#include "common/target.hpp"
+#include "kernels/target.hpp"
 
 namespace kiln::skeleton {
 

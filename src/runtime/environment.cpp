@@ -10,7 +10,7 @@
 #include <atomic>
 #include <cstdlib>
 
-#include "common/tuning.hpp"
+#include "kernels/tuning.hpp"
 #include "runtime/fail.hpp"
 
 namespace kiln {

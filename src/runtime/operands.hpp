@@ -5,7 +5,7 @@
 #include <kiln/argument.hpp>
 #include <memory>
 
-#include "common/abi.hpp"
+#include "kernels/abi.hpp"
 #include "runtime/queue_state.hpp"
 
 namespace kiln::detail {

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "common/tuning.hpp"
+#include "kernels/tuning.hpp"
 #include "runtime/environment.hpp"
 #include "runtime/fail.hpp"
 #include "runtime/functions.hpp"

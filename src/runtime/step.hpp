@@ -2,7 +2,7 @@
 // index, written once for both back ends. src/steps.cu lists them for the GPU.
 #pragma once
 
-#include "common/target.hpp"
+#include "kernels/target.hpp"
 #include "runtime/environment.hpp"
 #include "runtime/functions.hpp"
 

@@ -2,10 +2,10 @@
 #include <extra_patterns.hpp>
 #include <numeric>
 
+#include "chains/form.hpp"
+#include "chains/listing.hpp"
+#include "chains/tree.hpp"
 #include "jit/compiler.hpp"
-#include "jit/form.hpp"
-#include "jit/listing.hpp"
-#include "jit/tree.hpp"
 #include "tests/unit/support.hpp"
 
 namespace kiln::test {

@@ -5,8 +5,8 @@
 #include <extra_patterns.hpp>
 #include <numeric>
 
-#include "common/tuning.hpp"
 #include "harness/sort_reference.hpp"
+#include "kernels/tuning.hpp"
 #include "tests/unit/support.hpp"
 
 namespace kiln::test {

@@ -1,7 +1,7 @@
 // Growth, limits and graphs. The generated tests compare each variant with std::unordered_map.
 #include <set>
 
-#include "common/probing.hpp"
+#include "families/hash/probing.hpp"
 #include "runtime/operands.hpp"
 #include "tests/unit/support.hpp"
 

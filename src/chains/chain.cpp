@@ -1,0 +1,161 @@
+// Decides how a chain runs: through a table's row, a kernel compiled now, or the CPU interpreter.
+#include <map>
+#include <mutex>
+
+#include "chains/form.hpp"
+#include "chains/interpreted.hpp"
+#include "chains/record.hpp"
+#include "jit/compiler.hpp"
+#include "runtime/environment.hpp"
+#include "runtime/fail.hpp"
+#include "runtime/row_launch.hpp"
+
+namespace kiln::detail {
+namespace {
+
+/// The kernel of a chain that has no row. It lives as long as the process.
+struct MadeKernel {
+  std::mutex making;
+  bool is_made = false;
+  Kernel kernel;
+  std::vector<Parameter> parameters;
+  std::string image;
+  std::vector<Instruction> instructions;
+  Program program{};
+};
+
+bool jit_is_allowed() {
+  const std::string_view setting = environment("KILN_JIT");
+  if (!setting.empty() && setting != "on" && setting != "off")
+    fail("KILN_JIT is '", setting, "'; use on or off");
+  return setting != "off";
+}
+
+/// Why a GPU cannot compile a chain, or empty.
+std::string obstacle() {
+  if (!jit_is_allowed()) return "KILN_JIT is off";
+  return nvrtc_path().empty()
+             ? "NVRTC (libnvrtc) was not found; install it, or set KILN_NVRTC to its path"
+             : "";
+}
+
+[[noreturn]] void demand_row(const Listing& listing, const std::string& cause) {
+  fail("no table has a row for this chain, and ", cause, ". Add this row to a table:\n\n",
+       table_row(listing));
+}
+
+void make_kernel(MadeKernel& made, const Listing& listing, Device device) {
+  record_row(listing);
+  made.parameters = listing.parameters;
+  made.kernel = {"chain",
+                 "chain",
+                 "chain",
+                 name_of(listing.type()),
+                 "",
+                 made.parameters,
+                 {.skeleton = listing.skeleton(), .shape = listing.shape()}};
+  Code& code = made.kernel.code;
+  if (device.backend == Backend::cuda) {
+    if (const std::string cause = obstacle(); !cause.empty()) demand_row(listing, cause);
+    made.image = compile_cuda(cuda_source(listing), gpu_at(device.ordinal).properties().arch);
+    code.image = reinterpret_cast<const unsigned char*>(made.image.c_str());
+  } else {
+    made.instructions.clear();
+    made.program = make_program(listing, made.instructions);
+    code.program = &made.program;
+    code.cpu[0] = kiln_interpret_baseline;
+    code.cpu[1] = kiln_interpret_avx2;
+    code.cpu[2] = kiln_interpret_avx512;
+  }
+  made.is_made = true;
+}
+
+const Kernel& made_kernel(const Listing& listing, Device device) {
+  static auto& mutex = *new std::mutex;
+  static auto& kernels = *new std::map<std::string, MadeKernel>;
+  std::unique_lock lock(mutex);
+  MadeKernel& made = kernels[text_of(device) + " " + listing.key()];
+  lock = std::unique_lock(made.making, std::defer_lock);
+  lock.lock();
+  if (!made.is_made) make_kernel(made, listing, device);
+  return made.kernel;
+}
+
+/// The length and device of a chain. Where the chain leaves them open, its queue or output decides.
+struct Placement {
+  std::size_t length;
+  Device device;
+
+  Placement(const Node& value, const Sink& sink, const Queue* queue,
+            std::initializer_list<Argument> rest) {
+    Node whole;
+    merge_extent(whole, value);
+    if (sink.kind == Sink::Kind::select) merge_extent(whole, *sink.keep.get());
+    if (!whole.device && queue != nullptr) whole.device = queue->device();
+    for (const Argument& argument : rest) {
+      const RawArgument& raw = Access::raw(argument);
+      if (raw.kind == ArgumentKind::write && whole.length == Tree::no_length)
+        whole.length = raw.range.size;
+      if (raw.kind != ArgumentKind::value && !whole.device) whole.device = raw.range.device;
+    }
+    if (whole.length == Tree::no_length)
+      fail(
+          "this chain holds no vector, so it has no length; give one, as in kiln::constant(value, "
+          "length)");
+    length = whole.length;
+    device = whole.device ? *whole.device : default_device();
+  }
+};
+
+const Kernel& resolve(const Node& value, const Sink& sink, const Placement& place,
+                      std::initializer_list<Argument> rest, Arguments& arguments) {
+  const Kernel* kernel =
+      find_row(value, sink, place.length, place.device.backend, arguments).kernel;
+  if (kernel == nullptr) {
+    const Listing listing(value, sink, place.length, arguments);
+    if (sink.table_only) {
+      record_row(listing);
+      demand_row(listing, "fused_collect and fused_reduce insist on one");
+    }
+    kernel = &made_kernel(listing, place.device);
+  }
+  for (const Argument& argument : rest) arguments.push_back(Access::raw(argument));
+  return *kernel;
+}
+
+}  // namespace
+
+void run_chain(Queue* queue, const Tree& tree, const Sink& sink,
+               std::initializer_list<Argument> rest) {
+  const Placement place(*tree.get(), sink, queue, rest);
+  Arguments arguments;
+  const Kernel& kernel = resolve(*tree.get(), sink, place, rest, arguments);
+  run_row(queue, kernel, arguments, false);
+}
+
+Results call_chain(const Tree& tree, const Sink& sink, std::initializer_list<Argument> rest) {
+  const Placement place(*tree.get(), sink, nullptr, rest);
+  Arguments arguments;
+  const Kernel& kernel = resolve(*tree.get(), sink, place, rest, arguments);
+  return call_row(kernel, arguments);
+}
+
+std::string explain_chain(const Tree& tree, const Sink& sink) {
+  const Node& value = *tree.get();
+  const Device device = value.device ? *value.device : default_device();
+  Arguments arguments;
+  if (const Match match = find_row(value, sink, 0, device.backend, arguments);
+      match.kernel != nullptr) {
+    return join("table: the kernel ", match.kernel->name, " of the row ", match.table->name,
+                "::", match.kernel->pattern, ", on ", device);
+  }
+  const std::string cause = device.backend == Backend::cuda ? obstacle() : "";
+  const std::string path =
+      device.backend == Backend::cpu ? "interpreter: evaluated in blocks, on cpu"
+      : cause.empty() ? join("nvrtc: compiled on first use and then cached, on ", device)
+                      : "error: it has no row, and " + cause;
+  return join(path, ". This row would build it ahead of time:\n\n",
+              table_row(Listing(value, sink, 0, arguments)));
+}
+
+}  // namespace kiln::detail

@@ -1,0 +1,114 @@
+// The loads and atomics of a hash table in GPU memory.
+#pragma once
+
+#include "families/hash/table.hpp"
+
+namespace kiln::skeleton {
+inline namespace KILN_TARGET {
+
+template <class Word, int Size>
+struct Bucket {
+  Slot<Word> slots[Size];
+};
+
+struct Atomics {
+  template <class Word>
+  using Native = Choose<sizeof(Word) == 8, unsigned long long, u32>;
+
+  /// It selects among the slots, since indexing them would put the bucket in local memory.
+  template <bool Changing, int Count, class Word>
+  static KILN_FN Search<Word> look(Slot<Word>* first, Word key) {
+    const Bucket<Word, Count> bucket = read<Changing, Word, Count>(first);
+    Search<Word> result{first, {}, false, false, false};
+    KILN_UNROLL
+    for (int k = Count - 1; k >= 0; --k) {
+      const Slot<Word> slot = bucket.slots[k];
+      const bool free = Changing && slot.key >= slot.erased;
+      if (slot.key == key || (free && !result.present)) {
+        result.slot = first + k;
+        result.seen = slot;
+      }
+      result.present |= slot.key == key;
+      result.vacant |= free;
+      result.open |= slot.key == slot.empty;
+    }
+    result.vacant &= !result.present;
+    return result;
+  }
+
+  /// A changing table is read from L2: a stale line in L1 would make a failed claim fail forever.
+  template <bool Changing, class Word, int Count>
+  static KILN_FN Bucket<Word, Count> read(const Slot<Word>* first) {
+    constexpr int bytes = sizeof(Slot<Word>) * Count;
+    struct {
+      u64 words[bytes / 8];
+    } raw;
+    const u64* from = reinterpret_cast<const u64*>(first);
+    if constexpr (bytes == 8) {
+      raw.words[0] = Changing ? load(from) : *from;
+    } else {
+      KILN_UNROLL
+      for (int k = 0; k < bytes / 8; k += 2)
+        read_pair<Changing>(from + k, raw.words[k], raw.words[k + 1]);
+    }
+    return bit_cast<Bucket<Word, Count>>(raw);
+  }
+
+  template <bool Changing>
+  static KILN_FN void read_pair(const u64* from, u64& a, u64& b) {
+    if constexpr (Changing) {
+      asm volatile("ld.relaxed.gpu.global.v2.u64 {%0, %1}, [%2];"
+                   : "=l"(a), "=l"(b)
+                   : "l"(from)
+                   : "memory");
+    } else {
+      const ulonglong2 pair = *reinterpret_cast<const ulonglong2*>(from);
+      a = pair.x;
+      b = pair.y;
+    }
+  }
+
+  template <class Word>
+  static KILN_FN Word load(const Word* word) {
+    return *static_cast<const volatile Word*>(word);
+  }
+
+  template <class Word>
+  static KILN_FN void store(Word* word, Word value) {
+    *static_cast<volatile Word*>(word) = value;
+  }
+
+  template <class Word>
+  static KILN_FN bool replace(Word* word, Word expected, Word value) {
+    return atomicCAS(reinterpret_cast<Native<Word>*>(word), expected, value) == expected;
+  }
+
+  static KILN_FN u64 add(u64* word, u64 term) {
+    return atomicAdd(reinterpret_cast<Native<u64>*>(word), term);
+  }
+
+  /// Adds to the T in the low bytes of `word`.
+  template <class T>
+  static KILN_FN void accumulate(void* word, T term) {
+    using Number = Choose<is_float<T>, T, Native<T>>;
+    atomicAdd(static_cast<Number*>(word), Number(term));
+  }
+
+  static KILN_FN void fence() { __threadfence(); }
+};
+
+/// In shared memory even a load or a store is an atomic, so that racecheck can vouch for it.
+struct SharedAtomics : Atomics {
+  template <class Word>
+  static KILN_FN Word load(Word* word) {
+    return atomicOr(reinterpret_cast<Native<Word>*>(word), 0);
+  }
+
+  template <class Word>
+  static KILN_FN void store(Word* word, Word value) {
+    atomicExch(reinterpret_cast<Native<Word>*>(word), value);
+  }
+};
+
+}  // namespace KILN_TARGET
+}  // namespace kiln::skeleton

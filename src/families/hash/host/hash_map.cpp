@@ -1,0 +1,277 @@
+// When a hash table grows, shrinks and sheds its erased markers.
+//
+// The true counts are on the device. The host keeps upper bounds on them, and reads the counts only
+// when the bounds cannot show that a batch fits.
+#include <cmath>
+#include <kiln/hash_map.hpp>
+
+#include "families/hash/host/storage.hpp"
+#include "runtime/fail.hpp"
+#include "runtime/step.hpp"
+
+namespace kiln::detail {
+namespace {
+
+const Kernel& variant_kernel(HashVariant variant, bool packed) {
+  int remaining = static_cast<int>(variant);
+  for (const Kernel& kernel : built_in_registries().front()->kernels) {
+    const bool fits = kernel.code.skeleton == Skeleton::hash &&
+                      (std::string_view(kernel.type) == "u32") == packed;
+    if (fits && remaining-- == 0) return kernel;
+  }
+  fail("this build of kiln has no hash variant number ", static_cast<int>(variant),
+       "; use a value of kiln::HashVariant");
+}
+
+abi::Number number_of(Type type) {
+  switch (type) {
+    case Type::i32: return abi::Number::i32;
+    case Type::u32: return abi::Number::u32;
+    case Type::f32: return abi::Number::f32;
+    case Type::i64: return abi::Number::i64;
+    case Type::u64: return abi::Number::u64;
+    default: return abi::Number::f64;
+  }
+}
+
+template <class T>
+std::uint64_t identity_of(Insertion how) {
+  return bits_of<T>(how == Insertion::min ? highest<T> : how == Insertion::max ? lowest<T> : T{});
+}
+
+std::uint64_t identity_of(Type type, Insertion how) {
+  switch (type) {
+    case Type::i32: return identity_of<std::int32_t>(how);
+    case Type::u32: return identity_of<std::uint32_t>(how);
+    case Type::f32: return identity_of<float>(how);
+    case Type::i64: return identity_of<std::int64_t>(how);
+    case Type::u64: return identity_of<std::uint64_t>(how);
+    default: return identity_of<double>(how);
+  }
+}
+
+std::size_t slots_for(std::size_t entries, double load) {
+  return static_cast<std::size_t>(
+      std::min(std::ceil(static_cast<double>(entries) / load) + 1, 0x1p62));
+}
+
+}  // namespace
+
+struct HashState {
+  Type key;
+  Type value;
+  HashOptions options;
+  Device device;
+  const Kernel& kernel;
+  std::shared_ptr<HashStorage> storage{};
+  TableOperand operand{};
+  std::size_t reserved_slots = 0;
+  std::size_t size_bound = 0;
+  std::size_t used_bound = 0;
+  bool bounds_hold = true;  ///< False once a graph can change this storage behind the host's back.
+
+  std::size_t share(double load) const {
+    return static_cast<std::size_t>(load * static_cast<double>(storage->slots()));
+  }
+  std::size_t most_entries() const { return share(options.max_load); }
+  /// Erased markers may take half of the slack, so shedding them is paid for by many erases.
+  std::size_t most_used() const { return share((1 + options.max_load) / 2); }
+  bool surely_fits(std::size_t n) const {
+    return bounds_hold && size_bound + n <= most_entries() && used_bound + n <= most_used();
+  }
+
+  void read_counts(QueueState& queue) {
+    const abi::HashCounts counts = storage->read_counts(queue);
+    size_bound = counts.size;
+    used_bound = counts.used;
+  }
+
+  /// The old storage goes only when the new one holds every entry.
+  void rebuild(QueueState& queue, std::size_t slots) {
+    auto fresh = std::make_shared<HashStorage>(queue, kernel, std::max(slots, reserved_slots));
+    if (storage && size_bound > 0) fresh->take_entries(queue, *storage);
+    storage = std::move(fresh);
+    operand = {storage->layout(), options.variant == HashVariant{}, storage};
+    used_bound = size_bound;
+    bounds_hold = true;
+  }
+
+  /// Returns whether the table grew.
+  bool make_room(QueueState& queue, std::size_t n) {
+    if (queue.is_capturing())
+      fail("this insert may grow the table, so a graph cannot hold it; use try_insert");
+    if (surely_fits(n)) return false;
+    read_counts(queue);
+    const bool grows = size_bound + n > most_entries();
+    if (grows) rebuild(queue, slots_for(size_bound + n, options.min_load));
+    else if (used_bound + n > most_used()) rebuild(queue, storage->slots());
+    return grows;
+  }
+
+  /// Growth counts every key of a batch as new. If most were not, the room goes back.
+  void give_back_room(QueueState& queue) {
+    read_counts(queue);
+    if (2 * std::max(slots_for(size_bound, options.min_load), reserved_slots) > storage->slots())
+      return;
+    try_rebuild(queue, slots_for(size_bound, options.min_load));
+  }
+
+  /// For housekeeping, without which the table is still right.
+  void try_rebuild(QueueState& queue, std::size_t slots) {
+    try {
+      rebuild(queue, slots);
+    } catch (const Error&) {
+      return;
+    }
+  }
+
+  QueueState& begin(Queue* queue, const char* caller, const Range& keys,
+                    std::initializer_list<const Range*> others) {
+    if (keys.size > 0 && keys.device != device)
+      fail(caller, ": the keys are on ", keys.device, " but the table is on ", device,
+           "; copy them there first");
+    for (const Range* other : others) {
+      if (other == nullptr) continue;
+      if (other->size != keys.size)
+        fail(caller, ": there are ", keys.size, " keys but ", other->size,
+             " values; the lengths must be equal");
+      if (keys.size > 0 && other->device != device)
+        fail(caller, ": the values are on ", other->device, " but the table is on ", device,
+             "; copy them there first");
+    }
+    QueueState& state = queue_on(queue, device, caller);
+    state.depend_on(storage);
+    return state;
+  }
+
+  abi::HashJob job(abi::HashStep step, const Range& keys) const {
+    abi::HashJob result{};
+    result.step = step;
+    result.keys = keys.data;
+    result.n = static_cast<abi::i64>(keys.size);
+    result.number = number_of(value);
+    result.key_bytes = static_cast<abi::u8>(size_of(key));
+    result.value_bytes = static_cast<abi::u8>(size_of(value));
+    return result;
+  }
+};
+
+HashCore::HashCore(Type key, Type value, const HashOptions& options, Device device) {
+  if (!(options.min_load >= 0.01 && options.min_load <= options.max_load &&
+        options.max_load <= 0.95)) {
+    fail("a hash table needs 0.01 <= min_load <= max_load <= 0.95, not ", options.min_load, " and ",
+         options.max_load);
+  }
+  const bool packed = size_of(key) == 4 && size_of(value) == 4;
+  auto state = std::make_unique<HashState>(
+      HashState{key, value, options, device, variant_kernel(options.variant, packed)});
+  state->rebuild(default_queue(device), slots_for(16, options.max_load));
+  state_ = state.release();
+}
+
+HashCore& HashCore::operator=(HashCore&& other) noexcept {
+  std::swap(state_, other.state_);
+  return *this;
+}
+
+HashCore::~HashCore() { delete state_; }
+
+HashState& HashCore::state() const { return alive(state_, "HashMap"); }
+
+void HashCore::insert(Queue* queue, Range keys, Range values, Insertion how,
+                      const Range* rejected) {
+  HashState& table = state();
+  QueueState& on = table.begin(queue, "insert", keys, {&values});
+  abi::HashJob job = table.job(abi::HashStep::insert, keys);
+  job.values = values.data;
+  job.merge = static_cast<abi::Merge>(how);
+  bool grew = false;
+  if (rejected == nullptr) {
+    grew = table.make_room(on, keys.size);
+  } else {
+    if (rejected->device != table.device || rejected->data == nullptr)
+      fail("try_insert: 'rejected' must be a scalar on ", table.device);
+    table.bounds_hold &= !on.is_capturing();
+    job.tally = static_cast<abi::u64*>(rejected->data);
+    job.limit = table.surely_fits(keys.size) ? 0 : table.most_entries();
+    set_bytes(on, job.tally, 0, sizeof *job.tally);
+  }
+  table.size_bound += keys.size;
+  table.used_bound += keys.size;
+
+  if (table.storage->is_packed() || how == Insertion::assign || how == Insertion::keep) {
+    table.storage->insert(on, job);
+  } else {
+    // A wide slot gets its value after its key, so new keys start from the identity in a launch of
+    // their own.
+    abi::HashJob claim = job;
+    claim.values = nullptr;
+    claim.constant = identity_of(table.value, how);
+    claim.merge = abi::Merge::keep;
+    table.storage->insert(on, claim);
+    job.step = abi::HashStep::combine;
+    table.storage->run(on, job);
+  }
+  if (grew) table.give_back_room(on);
+}
+
+void HashCore::find(Queue* queue, Range keys, const Range* values, std::uint64_t missing,
+                    const Range* found) const {
+  QueueState& on = state().begin(queue, "find", keys, {values, found});
+  const Range& out = values != nullptr ? *values : *found;
+  if (overlap(keys, out) && (keys.data != out.data || keys.bytes() != out.bytes())) {
+    fail("find: the output overlaps the keys; it must be separate, or exactly the keys");
+  }
+  abi::HashJob job = state().job(abi::HashStep::find, keys);
+  job.values = values != nullptr ? values->data : nullptr;
+  job.found = found != nullptr ? static_cast<bool*>(found->data) : nullptr;
+  job.constant = missing;
+  state().storage->run(on, job);
+}
+
+void HashCore::erase(Queue* queue, Range keys) {
+  HashState& table = state();
+  QueueState& on = table.begin(queue, "erase", keys, {});
+  table.storage->run(on, table.job(abi::HashStep::erase, keys));
+  // try_insert cannot shed markers, so a table that is only ever filled by it sheds them here.
+  if (on.is_capturing() || !table.bounds_hold || table.used_bound <= table.most_used()) return;
+  table.read_counts(on);
+  if (table.used_bound > table.most_used()) table.try_rebuild(on, table.storage->slots());
+}
+
+void HashCore::extract(Range keys, Range values) const {
+  QueueState& on = default_queue(state().device);
+  abi::HashJob job = state().job(abi::HashStep::extract, keys);
+  job.values = values.data;
+  job.n = static_cast<abi::i64>(capacity() + HashStorage::marker_slots);
+  job.tally = static_cast<abi::u64*>(on.scratch(Area::work, sizeof(abi::u64)).data());
+  set_bytes(on, job.tally, 0, sizeof *job.tally);
+  state().storage->run(on, job);
+}
+
+void HashCore::reserve(std::size_t count) {
+  HashState& table = state();
+  QueueState& on = default_queue(table.device);
+  const std::size_t slots = slots_for(count, table.options.max_load);
+  table.read_counts(on);
+  if (slots > capacity() || table.used_bound > table.most_used())
+    table.rebuild(on, std::max(slots, capacity()));
+  table.reserved_slots = std::max(table.reserved_slots, slots);
+}
+
+void HashCore::clear(Queue* queue) {
+  HashState& table = state();
+  QueueState& on = table.begin(queue, "clear", {}, {});
+  table.storage->clear(on);
+  if (!on.is_capturing()) table.size_bound = table.used_bound = 0;
+}
+
+std::size_t HashCore::size() const {
+  return state().storage->read_counts(default_queue(state().device)).size;
+}
+
+std::size_t HashCore::capacity() const { return state().storage->slots(); }
+
+Range HashCore::operand() const { return {&state().operand, 1, state().value, state().device}; }
+
+}  // namespace kiln::detail

@@ -1,0 +1,150 @@
+#include "families/hash/host/storage.hpp"
+
+#include <bit>
+
+#include "kernels/tuning.hpp"
+#include "runtime/fail.hpp"
+#include "runtime/step.hpp"
+
+namespace kiln::detail {
+namespace {
+
+namespace tuning = skeleton::tuning;
+
+bool is_odd_prime(std::uint64_t odd) {
+  for (std::uint64_t divisor = 3; divisor * divisor <= odd; divisor += 2) {
+    if (odd % divisor == 0) return false;
+  }
+  return true;
+}
+
+/// The least prime from `wanted` on that leaves 3 when divided by 4: see families/hash/probing.hpp.
+std::uint64_t bucket_count(std::uint64_t wanted) {
+  constexpr std::uint64_t most = 4'294'967'279;  // With its extra steps, a sequence fits 32 bits.
+  if (wanted > most)
+    fail("a hash table has at most ", most, " buckets, and this one needs ", wanted,
+         "; split the data");
+  std::uint64_t count = std::max<std::uint64_t>(wanted, 7) | 3;
+  while (!is_odd_prime(count)) count += 4;
+  return count;
+}
+
+const char* suffix_of(abi::HashStep step) {
+  switch (step) {
+    case abi::HashStep::find: return "_find";
+    case abi::HashStep::erase: return "_erase";
+    case abi::HashStep::extract: return "_extract";
+    case abi::HashStep::partition: return "_partition";
+    case abi::HashStep::build: return "_build";
+    default: return "_insert";
+  }
+}
+
+}  // namespace
+
+HashStorage::HashStorage(QueueState& queue, const Kernel& kernel, std::size_t slots)
+    : kernel_(kernel), slot_bytes_(std::string_view(kernel.type) == "u32" ? 8 : 16) {
+  layout_.buckets = bucket_count(blocks_for(slots, kernel.code.size));
+  slots_ = Buffer(this->slots() + marker_slots, slot_bytes_, queue.device());
+  counts_ = Buffer(1, sizeof(abi::HashCounts), queue.device());
+  layout_.slots = slots_.data();
+  layout_.counts = static_cast<abi::HashCounts*>(counts_.data());
+  clear(queue);
+}
+
+abi::HashCounts HashStorage::read_counts(QueueState& queue) const {
+  return read_back(queue, layout_.counts);
+}
+
+void HashStorage::clear(QueueState& queue) const {
+  set_bytes(queue, slots_.data(), 0xff, slots_.bytes());
+  set_bytes(queue, counts_.data(), 0, counts_.bytes());
+}
+
+void HashStorage::run(QueueState& queue, abi::HashJob job) const {
+  if (job.n == 0) return;
+  job.table = layout_;
+  if (queue.gpu() == nullptr) {
+    queue.on_cpu([job, entry = kernel_.code.cpu[cpu_isa()]] {
+      abi::HashJob now = job;
+      now.threads = threads_for(32 * job.n);
+      entry(&now, nullptr);
+    });
+    return;
+  }
+  launch_step(queue, job, {blocks_for(job.n, tuning::hash_threads), tuning::hash_threads});
+}
+
+void HashStorage::launch_step(QueueState& queue, const abi::HashJob& job, Geometry geometry) const {
+  launch(queue, gpu_function(*queue.gpu(), kernel_, suffix_of(job.step), geometry.threads),
+         geometry, job);
+}
+
+void HashStorage::insert(QueueState& queue, abi::HashJob job) const {
+  const auto n = static_cast<std::size_t>(job.n);
+  // Wider slots than the batch's pairs would take more scratch than twice the batch.
+  const bool pays = queue.gpu() != nullptr && job.limit == 0 && job.values != nullptr &&
+                    slot_bytes_ == std::size_t{job.key_bytes} + job.value_bytes &&
+                    n >= tuning::build_least_keys &&
+                    slots_.bytes() <= tuning::build_most_bytes_per_key * n;
+  void* scratch = nullptr;
+  try {
+    if (pays) scratch = queue.scratch(Area::work, 2 * n * slot_bytes_ / 256 * 256).data();
+  } catch (const Error&) {
+    scratch = nullptr;  // A direct insert needs none.
+  }
+  if (scratch != nullptr) build(queue, job, static_cast<char*>(scratch));
+  else run(queue, job);
+}
+
+void HashStorage::build(QueueState& queue, abi::HashJob job, char* scratch) const {
+  const int window_shift =
+      std::countr_zero(tuning::hash_window_bytes / (slot_bytes_ * kernel_.code.size));
+  const auto parts_at = [&](int shift) {
+    return blocks_for(layout_.buckets, std::size_t{1} << shift);
+  };
+  const std::size_t windows = parts_at(window_shift);
+  const int bits = static_cast<int>(std::bit_width(windows - 1));
+  const int passes = static_cast<int>(blocks_for(bits, tuning::partition_bits));
+  const int digit_bits = static_cast<int>(blocks_for(bits, passes));
+
+  // The scratch holds every stage's counts, and then two halves that the stages take in turn.
+  const std::size_t count_bytes = blocks_for((passes + 1) * windows * sizeof(abi::u64), 256) * 256;
+  const std::size_t half = job.n - blocks_for(count_bytes + 256, 2 * slot_bytes_);
+  set_bytes(queue, scratch, 0, count_bytes);
+  const auto stage = [&](int k) {
+    const int shift = window_shift + digit_bits * std::max(passes - 1 - k, 0);
+    return abi::HashParts{scratch + count_bytes + k % 2 * half * slot_bytes_,
+                          reinterpret_cast<abi::u64*>(scratch) + k * windows,
+                          static_cast<abi::i64>(half / parts_at(shift)), shift};
+  };
+
+  job.table = layout_;
+  job.step = abi::HashStep::partition;
+  const std::size_t per_block = tuning::partition_bytes / slot_bytes_;
+  for (int k = 0; k < passes; job.from = stage(k++)) {
+    job.to = stage(k);
+    const std::size_t blocks =
+        k == 0 ? blocks_for(job.n, per_block)
+               : parts_at(job.from.shift) * blocks_for(job.from.room, per_block);
+    launch_step(queue, job, {blocks, tuning::partition_threads});
+  }
+  job.step = abi::HashStep::build;
+  job.to = stage(passes);
+  launch_step(queue, job, {windows, tuning::build_threads});
+  job.step = abi::HashStep::insert;
+  job.from = job.to;
+  job.n = static_cast<abi::i64>(32 * windows);
+  run(queue, job);
+}
+
+void HashStorage::take_entries(QueueState& queue, const HashStorage& from) const {
+  abi::HashJob job{};
+  job.step = abi::HashStep::insert;
+  job.merge = abi::Merge::keep;
+  job.old_slots = from.slots_.data();
+  job.n = static_cast<abi::i64>(from.slots() + marker_slots);
+  run(queue, job);
+}
+
+}  // namespace kiln::detail

@@ -1,0 +1,48 @@
+// The memory of a hash table, and the kernels that work on it.
+#pragma once
+
+#include <kiln/hash_map.hpp>
+
+#include "runtime/operands.hpp"
+
+namespace kiln::detail {
+
+/// One allocation of slots, with the counts that go with it. Growing a table makes a new one.
+class HashStorage {
+ public:
+  /// Empty, with at least `slots` slots.
+  HashStorage(QueueState& queue, const Kernel& kernel, std::size_t slots);
+
+  std::size_t slots() const { return layout_.buckets * kernel_.code.size; }
+  const abi::HashTable& layout() const { return layout_; }
+  abi::HashCounts read_counts(QueueState& queue) const;
+  void clear(QueueState& queue) const;
+
+  /// Runs `job.step` on `job.n` items.
+  void run(QueueState& queue, abi::HashJob job) const;
+
+  /// Like `run` for an insert, but a GPU takes a large batch in windows, if memory allows.
+  void insert(QueueState& queue, abi::HashJob job) const;
+
+  /// Inserts all entries of `from`.
+  void take_entries(QueueState& queue, const HashStorage& from) const;
+
+  /// Whether a key and its value are claimed with one atomic.
+  bool is_packed() const { return slot_bytes_ == 8; }
+
+  /// Slots beyond `slots()`, for the two keys that serve as markers.
+  static constexpr std::size_t marker_slots = 2;
+
+ private:
+  void launch_step(QueueState& queue, const abi::HashJob& job, Geometry geometry) const;
+  /// See families/hash/cuda/build.cuh. The scratch is twice the batch, rounded down to 256 bytes.
+  void build(QueueState& queue, abi::HashJob job, char* scratch) const;
+
+  const Kernel& kernel_;
+  std::size_t slot_bytes_;
+  Buffer slots_;
+  Buffer counts_;
+  abi::HashTable layout_{};
+};
+
+}  // namespace kiln::detail

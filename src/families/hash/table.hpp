@@ -1,0 +1,293 @@
+// Open addressing over buckets, for one key at a time. Both back ends run this code; `Memory`
+// supplies their loads and atomics.
+//
+// A launch does one kind of operation. While keys are inserted a slot only ever goes from free to
+// taken, and every thread claims the first free slot of its key's sequence, so two threads with the
+// same key meet at the same slot. A search ends at the first bucket that has an empty slot.
+#pragma once
+
+#include "families/hash/probing.hpp"
+#include "kernels/operators.hpp"
+#include "kernels/tuning.hpp"
+
+namespace kiln::skeleton {
+inline namespace KILN_TARGET {
+
+/// Word is u32 if key and value both fit it, and a slot is then claimed whole; else u64.
+template <class Word>
+struct alignas(2 * sizeof(Word)) Slot {
+  Word key;
+  Word value;
+
+  static constexpr Word empty = ~Word(0);
+  static constexpr Word erased = empty - 1;
+};
+
+/// What a look at one bucket, or at a key's whole sequence, has found.
+template <class Word>
+struct Search {
+  Slot<Word>* slot;  ///< The key's own, or else the first free one.
+  Slot<Word> seen;   ///< What that slot held.
+  bool present;
+  bool vacant;  ///< The key is absent and a slot is free. Only a look at a changing table tells.
+  bool open;    ///< The last bucket visited has an empty slot.
+};
+
+template <class T, class Memory, class Word>
+KILN_FN void fold_into(Word* value, Word word, Merge how) {
+  if constexpr (sizeof(T) <= sizeof(Word)) {
+    const T term = bit_cast<T>(Bits<T>(word));
+    if (how == Merge::sum) return Memory::template accumulate<T>(value, term);
+    while (true) {
+      const Word before = Memory::load(value);
+      const T held = bit_cast<T>(Bits<T>(before));
+      const Word after =
+          bit_cast<Bits<T>>(how == Merge::min ? op::minimum(held, term) : op::maximum(held, term));
+      if (after == before || Memory::replace(value, before, after)) return;
+    }
+  }
+}
+
+/// Gives a slot's value the sum, least or greatest of itself and `word`.
+template <class Memory, class Word>
+KILN_BULKY_FN void fold_into(Word* value, Word word, Merge how, Number number) {
+  switch (number) {
+    case Number::i32: return fold_into<i32, Memory>(value, word, how);
+    case Number::u32: return fold_into<u32, Memory>(value, word, how);
+    case Number::f32: return fold_into<f32, Memory>(value, word, how);
+    case Number::i64: return fold_into<i64, Memory>(value, word, how);
+    case Number::u64: return fold_into<u64, Memory>(value, word, how);
+    case Number::f64: return fold_into<f64, Memory>(value, word, how);
+  }
+}
+
+/// What an insert does to a key that is present.
+template <class Memory, class Word>
+KILN_FN void merge(Slot<Word>* slot, Word value, const HashJob& job) {
+  if (job.merge == Merge::assign) Memory::store(&slot->value, value);
+  else if (job.merge != Merge::keep) fold_into<Memory>(&slot->value, value, job.merge, job.number);
+}
+
+/// What one thread's operations changed.
+struct HashTally {
+  u32 entries;
+  u32 slots;  ///< Empty slots taken by inserts, or given back by erases.
+  u32 rejected;
+};
+
+template <class WordType, class Probing, class HashType, int Size, class Memory>
+class Prober {
+ public:
+  using Word = WordType;
+  using Hash = HashType;
+  using Entry = Slot<Word>;
+  static constexpr int bucket_size = Size;
+
+  KILN_FN explicit Prober(const HashTable& table)
+      : slots_(static_cast<Entry*>(table.slots)),
+        counts_(table.counts),
+        buckets_(u32(table.buckets)) {}
+
+  /// A place in a key's probe sequence.
+  struct Cursor {
+    Hashed hashed;
+    u32 bucket;
+    u32 visited;
+  };
+
+  KILN_FN Cursor start(Word key) const {
+    const Hashed hashed = Hash::of(key, buckets_);
+    return {hashed, hashed.home, 1};
+  }
+  KILN_FN const Entry* address(const Cursor& at) const { return bucket_at(at.bucket); }
+  KILN_FN bool is_last(const Cursor& at) const {
+    return at.visited == buckets_ + Probing::extra_steps;
+  }
+  KILN_FN void advance(Cursor& at) const {
+    at.bucket = Probing::next(at.bucket, at.hashed, at.visited++, buckets_);
+  }
+
+  /// Looks at one bucket. `Changing` says that other threads may be writing to the table.
+  template <bool Changing>
+  KILN_FN Search<Word> look(Word key, const Cursor& at) const {
+    if (key < Entry::erased)
+      return Memory::template look<Changing, Size>(bucket_at(at.bucket), key);
+    Entry* own_slot = bucket_at(buckets_) + (key - Entry::erased);
+    Search<Word> result = Memory::template look<Changing, 1>(own_slot, stored(key));
+    result.open = true;
+    return result;
+  }
+
+  template <bool Changing>
+  KILN_FN Search<Word> search(Word key, Cursor at) const {
+    for (Search<Word> earlier{};; advance(at)) {
+      Search<Word> result = look<Changing>(key, at);
+      if (Changing && earlier.vacant && !result.present)
+        result = {earlier.slot, earlier.seen, false, true, result.open};
+      if (result.present || result.open || is_last(at)) return result;
+      earlier = result;
+    }
+  }
+
+  template <bool Changing>
+  KILN_FN Search<Word> search(Word key) const {
+    return search<Changing>(key, start(key));
+  }
+
+  // Below, `from` may skip buckets that were seen full of other keys.
+
+  /// Every retry follows another thread's successful claim, so the slots bound the loop.
+  KILN_FN void insert(Entry entry, Cursor from, const HashJob& job, HashTally& tally) const {
+    while (true) {
+      const bool full = job.limit && Memory::load(&counts_->size) >= job.limit;
+      const Search<Word> found = search<true>(entry.key, from);
+      if (found.present) return merge<Memory>(found.slot, entry.value, job);
+      if (full || !found.vacant) {
+        ++tally.rejected;
+        return;
+      }
+      if (job.limit && !reserve(job.limit)) continue;
+      const bool won = claim(found.slot, found.seen, {stored(entry.key), entry.value});
+      if (job.limit) settle(won);
+      if (won) {
+        tally.entries += job.limit == 0;
+        tally.slots += found.seen.key == Entry::empty;
+        return;
+      }
+    }
+  }
+
+  KILN_FN void combine(Entry entry, Cursor from, const HashJob& job) const {
+    const Search<Word> found = search<true>(entry.key, from);
+    if (found.present) merge<Memory>(found.slot, entry.value, job);
+  }
+
+  /// No sequence has ever passed a bucket with an empty slot, so there no marker is needed.
+  KILN_FN void erase(Word key, Cursor from, HashTally& tally) const {
+    const Search<Word> found = search<true>(key, from);
+    if (!found.present) return;
+    const bool to_empty = found.open;
+    if (Memory::replace(&found.slot->key, stored(key), to_empty ? Entry::empty : Entry::erased)) {
+      ++tally.entries;
+      tally.slots += to_empty;
+    }
+  }
+
+ private:
+  KILN_FN Entry* bucket_at(u32 bucket) const { return slots_ + u64(bucket) * Size; }
+
+  /// A marker's own slot says which key it holds, so it stores 0.
+  static KILN_FN Word stored(Word key) { return key >= Entry::erased ? 0 : key; }
+
+  static KILN_FN bool claim(Entry* slot, Entry seen, Entry entry) {
+    if constexpr (sizeof(Entry) == 8) {
+      return Memory::replace(reinterpret_cast<u64*>(slot), bit_cast<u64>(seen),
+                             bit_cast<u64>(entry));
+    } else {
+      if (!Memory::replace(&slot->key, seen.key, entry.key)) return false;
+      Memory::store(&slot->value, entry.value);
+      return true;
+    }
+  }
+
+  /// Takes one unit of the room below `limit`, unless claims in flight may use it all.
+  KILN_FN bool reserve(u64 limit) const {
+    if (Memory::load(&counts_->claimed) >= limit) return false;
+    if (Memory::add(&counts_->claimed, u64(1)) < limit) return true;
+    Memory::add(&counts_->claimed, ~u64(0));
+    return false;
+  }
+
+  /// The fence lets a thread that sees the table full also see every key in it.
+  KILN_FN void settle(bool won) const {
+    Memory::fence();
+    if (won) Memory::add(&counts_->size, u64(1));
+    else Memory::add(&counts_->claimed, ~u64(0));
+  }
+
+  Entry* slots_;
+  HashCounts* counts_;
+  u32 buckets_;
+};
+
+/// The arrays of a batch, whose elements may be narrower than the table's words.
+template <class Word>
+struct Batch {
+  const HashJob& job;
+
+  KILN_FN Word key(i64 i) const { return read(job.keys, i, job.key_bytes); }
+
+  KILN_FN Slot<Word> given(i64 i) const {
+    return {key(i), job.values ? read(job.values, i, job.value_bytes) : Word(job.constant)};
+  }
+
+  KILN_FN Slot<Word> entry(i64 i) const {
+    if (!job.old_slots) return given(i);
+    const Slot<Word> slot = static_cast<const Slot<Word>*>(job.old_slots)[i];
+    return {true_key(i, slot), slot.value};
+  }
+
+  /// False for the free slots of a table that is being rehashed.
+  KILN_FN bool holds(i64 i) const {
+    return !job.old_slots ||
+           static_cast<const Slot<Word>*>(job.old_slots)[i].key < Slot<Word>::erased;
+  }
+
+  /// The key in slot i of a whole table, whose last two slots belong to the marker keys.
+  KILN_FN Word true_key(i64 i, Slot<Word> slot) const {
+    return i < job.n - 2 ? slot.key : Word(Slot<Word>::erased + (i - (job.n - 2)));
+  }
+
+  KILN_FN void answer(i64 i, bool present, Word value) const {
+    const Word mask = Word(0) - Word(present);
+    if (job.values)
+      write(job.values, i, job.value_bytes, (value & mask) | (Word(job.constant) & ~mask));
+    if (job.found) job.found[i] = present;
+  }
+
+  KILN_FN void emit(i64 place, i64 i, Slot<Word> entry) const {
+    write(job.keys, place, job.key_bytes, true_key(i, entry));
+    write(job.values, place, job.value_bytes, entry.value);
+  }
+
+  static KILN_FN Word read(const void* array, i64 i, int bytes) {
+    if (sizeof(Word) == 4 || bytes == 4) return static_cast<const u32*>(array)[i];
+    return static_cast<const Word*>(array)[i];
+  }
+
+  static KILN_FN void write(void* array, i64 i, int bytes, Word word) {
+    if (sizeof(Word) == 4 || bytes == 4) static_cast<u32*>(array)[i] = u32(word);
+    else static_cast<Word*>(array)[i] = word;
+  }
+};
+
+/// Applies a launch's summed tallies to the table's counts.
+template <class Memory>
+KILN_FN void record(const HashJob& job, u64 entries, u64 slots, u64 rejected) {
+  const u64 sign = job.step == HashStep::erase ? ~u64(0) : 1;
+  if (entries) Memory::add(&job.table.counts->size, sign * entries);
+  if (entries) Memory::add(&job.table.counts->claimed, sign * entries);
+  if (slots) Memory::add(&job.table.counts->used, sign * slots);
+  if (rejected && job.tally) Memory::add(job.tally, rejected);
+}
+
+/// A table as an operand of a fused row.
+template <class Key, class Value, class Probing, class Hash, int Size, class Memory>
+struct Lookup {
+  using Word = Choose<sizeof(Key) == 4 && sizeof(Value) == 4, u32, u64>;
+  HashTable table;
+
+  KILN_FN bool contains(Key key) const { return search(key).present; }
+
+  KILN_FN Value get(Key key, Value missing) const {
+    const auto found = search(key);
+    return found.present ? bit_cast<Value>(Bits<Value>(found.seen.value)) : missing;
+  }
+
+  KILN_FN auto search(Key key) const {
+    return Prober<Word, Probing, Hash, Size, Memory>(table).template search<false>(Bits<Key>(key));
+  }
+};
+
+}  // namespace KILN_TARGET
+}  // namespace kiln::skeleton

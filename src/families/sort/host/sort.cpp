@@ -1,0 +1,112 @@
+#include <algorithm>
+#include <kiln/sort.hpp>
+
+#include "kernels/tuning.hpp"
+#include "runtime/basic_steps.hpp"
+#include "runtime/fail.hpp"
+#include "runtime/step.hpp"
+
+namespace kiln::detail {
+namespace {
+
+namespace tuning = skeleton::tuning;
+
+std::size_t padded(std::size_t bytes) { return blocks_for(bytes, 256) * 256; }
+bool is_float(Type type) { return type == Type::f32 || type == Type::f64; }
+
+const Kernel& kernel_for(Type key, std::size_t value_bytes) {
+  const char* payload = value_bytes == 0 ? "_keys" : value_bytes == 4 ? "_pairs32" : "_pairs64";
+  return own_kernel(join("radix_sort_", is_float(key) ? "f" : "u", 8 * size_of(key), payload));
+}
+
+abi::u64 flip_for(Type key, Order order) {
+  const abi::u64 sign = key == Type::i32   ? abi::u64{1} << 31
+                        : key == Type::i64 ? abi::u64{1} << 63
+                                           : 0;
+  return order == Order::descending ? ~sign : sign;
+}
+
+void check_companion(const char* caller, const char* name, const Range& keys, const Range& other) {
+  if (other.size != keys.size)
+    fail(caller, ": there are ", keys.size, " keys but ", other.size, " ", name,
+         "; the lengths must be equal");
+  if (keys.size > 0 && other.device != keys.device)
+    fail(caller, ": the keys are on ", keys.device, " but the ", name, " are on ", other.device,
+         "; copy them there first");
+  if (overlap(keys, other))
+    fail(caller, ": the ", name, " overlap the keys; they must be separate");
+}
+
+void run_passes(QueueState& queue, const Kernel& kernel, abi::SortJob job, std::size_t tiles,
+                int digits) {
+  Gpu& gpu = *queue.gpu();
+  const GpuFunction& count = gpu_function(gpu, kernel, "_count", tuning::sort_count_threads);
+  const GpuFunction& pass = gpu_function(gpu, kernel, "", tuning::sort_threads);
+  const std::size_t resident = std::size_t(count.blocks_per_sm) * gpu.properties().sm_count;
+  launch(queue, count,
+         {std::min(blocks_for(job.n, std::size_t{8} * tuning::sort_count_threads), resident),
+          tuning::sort_count_threads},
+         job);
+  for (job.digit = 0; job.digit < digits; ++job.digit)
+    launch(queue, pass, {tiles, tuning::sort_threads}, job);
+}
+
+/// With `keep_keys`, it sorts a copy of them.
+void sort_ranges(QueueState& queue, Range keys, Range values, Order order, bool keep_keys) {
+  const int key_bytes = static_cast<int>(size_of(keys.type));
+  const int value_bytes = values.data != nullptr ? static_cast<int>(size_of(values.type)) : 0;
+  const Kernel& kernel = kernel_for(keys.type, value_bytes);
+  abi::SortJob job{};
+  job.n = static_cast<abi::i64>(keys.size);
+  job.flip = flip_for(keys.type, order);
+  job.threads = threads_for(keys.bytes() / 2);
+
+  const std::size_t tiles = blocks_for(
+      keys.size, std::size_t{tuning::sort_threads} * tuning::sort_items(key_bytes, value_bytes));
+  const std::size_t state_bytes =
+      queue.gpu() != nullptr
+          ? sizeof(abi::SortState) + tiles * abi::sort_radix * (job.n < abi::wide_sort ? 4 : 8)
+          : job.threads * sizeof(abi::u64[abi::sort_radix]);
+  const std::size_t copies = keep_keys ? 2 : 1;
+  auto* scratch = static_cast<char*>(
+      queue
+          .scratch(Area::work, copies * padded(keys.bytes()) + padded(values.bytes()) + state_bytes)
+          .data());
+  job.keys[0] = keep_keys ? scratch + padded(keys.bytes()) : keys.data;
+  job.keys[1] = scratch;
+  job.values[0] = values.data;
+  job.values[1] = scratch + copies * padded(keys.bytes());
+  job.state = scratch + copies * padded(keys.bytes()) + padded(values.bytes());
+
+  if (keep_keys) {
+    copy_bytes(queue, job.keys[0], keys.data, keys.bytes());
+    run_step(queue, values.size, skeleton::Count{static_cast<abi::i64*>(values.data)});
+  }
+  if (queue.gpu() == nullptr) {
+    queue.on_cpu([job, entry = kernel.code.cpu[cpu_isa()]]() {
+      abi::SortJob now = job;
+      now.threads = std::min(job.threads, cpu_threads());
+      entry(&now, nullptr);
+    });
+    return;
+  }
+  set_bytes(queue, job.state, 0, state_bytes);
+  run_passes(queue, kernel, job, tiles, key_bytes);
+}
+
+}  // namespace
+
+void sort(Queue* queue, Range keys, const Range* values, Order order) {
+  if (values != nullptr) check_companion("sort_by_key", "values", keys, *values);
+  if (keys.size > 0)
+    sort_ranges(queue_on(queue, keys.device, "sort"), keys, values != nullptr ? *values : Range{},
+                order, false);
+}
+
+void argsort(Queue* queue, Range keys, Range indices, Order order) {
+  check_companion("argsort", "indices", keys, indices);
+  if (keys.size > 0)
+    sort_ranges(queue_on(queue, keys.device, "argsort"), keys, indices, order, true);
+}
+
+}  // namespace kiln::detail

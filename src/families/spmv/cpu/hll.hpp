@@ -1,0 +1,134 @@
+// HLL product. The rows of a hack are the lanes of a few vectors. Padding names the hack's first
+// column, and what a lane fetches past its row's length is replaced by zero. Chunks hold equal
+// numbers of slots.
+#pragma once
+
+#include "families/spmv/cpu/csr_balanced.hpp"
+
+namespace kiln::skeleton {
+inline namespace KILN_TARGET {
+
+/// The lengths of consecutive lanes' rows, as numbers that compare in the vectors of their values.
+template <class T, int Lanes>
+KILN_FN Vector<T, Lanes> lengths_of(const Lane* lanes) {
+  const auto lengths = load_vector<Vector<i32, Lanes>>(lanes) & 0xffff;
+  return __builtin_convertvector(lengths & (lengths != absent), Vector<T, Lanes>);
+}
+
+/// The products of the rows of one hack. `x` starts at its base, or if it is diagonal, its first
+/// row.
+template <int HackSize, class Form, bool HasValues, class T, int Lanes>
+KILN_FN void hack_products(const Matrix& matrix, const Hack& hack, const Lane* lanes,
+                           Gather<T, Lanes> gather, T* products) {
+  using Values = Vector<T, Lanes>;
+  using Index = typename Form::Index;
+  constexpr int vectors = lesser(HackSize / Lanes, tuning::cpu_hack_vectors);
+  const Index* indices = indices_of<Index>(matrix, hack);
+  const T* values =
+      HasValues ? static_cast<const T*>(matrix.values) + i64(hack.first_slot) * HackSize : nullptr;
+
+  for (int first = 0; first < HackSize; first += vectors * Lanes) {
+    Values sums[vectors];
+    Values lengths[vectors];
+    KILN_UNROLL
+    for (int v = 0; v < vectors; ++v) {
+      sums[v] = Values{};
+      lengths[v] = lengths_of<T, Lanes>(lanes + first + v * Lanes);
+    }
+    Values slot{};
+    for (i64 k = 0, run = 0; k < hack.width; k += Form::run, ++run, slot += Form::run) {
+      KILN_UNROLL
+      for (int v = 0; v < vectors; ++v) {
+        const int lane = first + v * Lanes;
+        Values terms[Form::run];
+        if constexpr (Form::coding == Coding::diagonal) {
+          terms[0] = load_vector<Values>(gather.x + lane + indices[k]);
+        } else {
+          const Index* at = indices + run * HackSize + lane;
+          if (v * Lanes * sizeof(Index) % line_bytes == 0) prefetch_ahead(at);
+          gather.runs(at, terms);
+          KILN_UNROLL
+          for (Values& term : terms) term = slot < lengths[v] ? term : Values{};
+        }
+        KILN_UNROLL
+        for (int j = 0; j < Form::run; ++j) {
+          if constexpr (HasValues) {
+            const T* factors = values + (k + j) * HackSize + lane;
+            if (v * sizeof(Values) % line_bytes == 0) prefetch_ahead(factors);
+            sums[v] += load_vector<Values>(factors) * terms[j];
+          } else {
+            sums[v] += terms[j];
+          }
+        }
+      }
+    }
+    KILN_UNROLL
+    for (int v = 0; v < vectors; ++v) store_vector(products + first + v * Lanes, sums[v]);
+  }
+}
+
+/// Whether the lanes hold consecutive rows, whose results can then be stored as vectors.
+template <int HackSize>
+KILN_FN bool is_in_order(const Lane* lanes) {
+  u32 strays = 0;
+  _Pragma("GCC unroll 1")
+  for (u32 lane = 0; lane < HackSize; ++lane) {
+    const u32 word = load_vector<u32>(lanes + lane);
+    strays |= (((word >> 16) - lane) ^ lanes[0].row) | u32(u16(word) == absent);
+  }
+  return strays == 0;
+}
+
+template <int HackSize, class Row>
+inline Accumulator<Row> hll_chunk(const Launch& launch, const Row row, i64 begin, i64 end) {
+  using T = typename Row::T;
+  auto sums = Accumulator<Row>::identity();
+  const Matrix& matrix = row.matrix();
+  for (i64 h = begin; h < end; ++h) {
+    const Hack hack = matrix.hacks[h];
+    const i64 place = h * HackSize;
+    const Lane* lanes = matrix.lanes + place;
+    const i64 first_row = row_of(place, lanes[0]);
+    const Gather<T, lesser(HackSize, int(vector_bytes / sizeof(T)))> gather{
+        row.multiplied() + (hack.coding == Coding::diagonal ? first_row : hack.base),
+        launch.fast_gather};
+    alignas(line_bytes) T products[HackSize];
+    with_form(hack, [&]<class Form>(Form) {
+      if (matrix.values) hack_products<HackSize, Form, true>(matrix, hack, lanes, gather, products);
+      else hack_products<HackSize, Form, false>(matrix, hack, lanes, gather, products);
+    });
+    if (is_in_order<HackSize>(lanes)) {
+      _Pragma("GCC unroll 1")
+      for (int lane = 0; lane < HackSize; ++lane)
+        take_product(row, first_row + lane, products[lane], sums);
+      continue;
+    }
+    for (int lane = 0; lane < HackSize; ++lane) {
+      if (lanes[lane].length != absent)
+        take_product(row, row_of(place, lanes[lane]), products[lane], sums);
+    }
+  }
+  return sums;
+}
+
+template <int HackSize, class Row>
+inline void hll(const Launch& launch, Row row) {
+  row.resolve();
+  const Matrix& matrix = row.matrix();
+  const auto work_before = [&](i64 h) {
+    if (h == 0) return i64(0);
+    return i64(matrix.hacks[h - 1].first_slot) + matrix.hacks[h - 1].width + 2 * h;
+  };
+  const i64 overflow = matrix.csr.rows > 0 ? row_start(matrix.csr, matrix.csr.rows) : 0;
+  const i64 chunks = chunk_count<Row>(launch, work_before(matrix.hack_count) * HackSize + overflow);
+  sum_pieces(launch, row);
+  run_chunks(launch, row, chunks, [&](i64 chunk) {
+    const auto [first, last] = share_of(matrix.hack_count, chunk, chunks, work_before);
+    auto sums = hll_chunk<HackSize>(launch, row, first, last);
+    if (overflow > 0) csr_chunk(launch, row, chunk, chunks, sums);
+    return sums;
+  });
+}
+
+}  // namespace KILN_TARGET
+}  // namespace kiln::skeleton

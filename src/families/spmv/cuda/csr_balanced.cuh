@@ -1,0 +1,250 @@
+// CSR product with the work split evenly, whatever the row lengths.
+//
+// Entries and row ends form one sequence, cut into tiles of equal length; a cut that falls in a
+// short row moves back to that row's start. A block multiplies its tile's entries into shared
+// memory, then sums them by row. A long row that is cut leaves one piece in each of its tiles, and
+// whichever tile arrives last adds the pieces in order, so timing cannot change the bits.
+#pragma once
+
+#include "families/spmv/access.hpp"
+#include "kernels/cuda/totals.cuh"
+
+namespace kiln::skeleton {
+inline namespace KILN_TARGET {
+
+/// Where a tile leaves its pieces of split rows. Each word carries its own mark of being written,
+/// so no fence is needed; a fence would empty the L1 cache, which holds x for the whole SM.
+template <class T>
+struct alignas(16) Relay {
+  u64 words[2][2];
+  u32 arrivals;  ///< Of the row whose first piece is here.
+
+  KILN_FN void put(int which, T piece) {
+    const u64 bits = bit_cast<Bits<T>>(piece);
+    asm volatile("st.relaxed.gpu.global.v2.u64 [%0], {%1, %2};" ::"l"(words[which]),
+                 "l"(bits << 32 | 1), "l"(bits | 1)
+                 : "memory");
+  }
+
+  /// The piece was sent before its tile arrived, so the wait is short. Leaves zeros for the next
+  /// launch.
+  KILN_FN T take(int which) {
+    u64 low, high;
+    do {
+      asm volatile("ld.relaxed.gpu.global.v2.u64 {%0, %1}, [%2];"
+                   : "=l"(low), "=l"(high)
+                   : "l"(words[which])
+                   : "memory");
+    } while (low == 0 || high == 0);
+    words[which][0] = words[which][1] = 0;
+    return bit_cast<T>(Bits<T>(high >> 32 << 32 | low >> 32));
+  }
+};
+static_assert(sizeof(Relay<f64>) == relay_bytes);
+
+template <class Row>
+class BalancedTile {
+  using T = typename Row::T;
+  static constexpr int threads = tuning::spmv_threads;
+  static constexpr int capacity = tuning::tile_capacity;
+
+ public:
+  struct Shared {
+    T products[capacity];
+    u16 starts[capacity + 2];  ///< Where each row begins among the products.
+    T pieces[2];               ///< Of the row that began earlier, and of the row that ends later.
+    i64 edges[2][2];           ///< Where each of those two rows starts and ends.
+  };
+  static_assert(sizeof(Shared) <= tuning::tile_shared_bytes(sizeof(T)));
+
+  KILN_FN BalancedTile(const Launch& launch, const Row& row, Shared& shared, int tile)
+      : launch_(launch),
+        row_(row),
+        csr_(row.matrix().csr),
+        shared_(shared),
+        tile_(tile),
+        begin_(csr_.tiles[tile]),
+        entries_(int(csr_.tiles[tile + 1].entry - begin_.entry)),
+        rows_(int(csr_.tiles[tile + 1].row - begin_.row)) {}
+
+  /// All threads call.
+  KILN_FN void run(Accumulator<Row>& sums) {
+    multiply();
+    __syncthreads();
+    const bool continues = shared_.edges[0][0] < begin_.entry;
+    const bool goes_on = shared_.starts[rows_] < entries_;
+    if (rows_ == 0) sum_single_row(continues);
+    else sum_rows(rows_ + goes_on, continues, sums);
+    if (HasTotals<Row> && csr_.has_split_rows && threadIdx.x == 0 && !(continues && rows_ > 0)) {
+      split_totals()[tile_] = Accumulator<Row>::identity();
+    }
+    if (!continues && !goes_on) return;
+    __syncthreads();
+    if (warp_id() == 0 && continues) hand_over(begin_.row, 0);
+    if (warp_id() == 1 && goes_on && !(continues && rows_ == 0)) hand_over(begin_.row + rows_, 1);
+  }
+
+  /// Partial totals that follow those of the blocks: one for the split row that ends in each tile.
+  static KILN_FN int extra_totals(const Csr& csr) {
+    return csr.has_split_rows ? csr.tile_count : 0;
+  }
+
+ private:
+  /// A tile within one row needs only its total, so there each warp leaves just its own.
+  KILN_FN void multiply() {
+    constexpr int batch = 4;
+    const i32* columns = csr_.columns + (begin_.entry << csr_.wide_columns);
+    const T* values = csr_.values ? static_cast<const T*>(csr_.values) + begin_.entry : nullptr;
+    const T* x = row_.multiplied() - csr_.base;
+    const bool is_edge = threadIdx.x < 4;
+    const i64 edge_row = begin_.row + (threadIdx.x & 2 ? rows_ : 0) + (threadIdx.x & 1);
+    const i64 edge = is_edge ? row_start(csr_, lesser(edge_row, csr_.rows)) : 0;
+    int early_starts[2];
+    KILN_UNROLL
+    for (int k = 0; k < 2; ++k)
+      early_starts[k] =
+          threadIdx.x + k * threads <= rows_ ? start_in_tile(threadIdx.x + k * threads) : 0;
+    T total = 0;
+    for (int first = threadIdx.x; first < entries_; first += batch * threads) {
+      i32 indices[batch];
+      T factors[batch];
+      KILN_UNROLL
+      for (int k = 0; k < batch; ++k) {
+        const int e = first + k * threads;
+        indices[k] = e < entries_ ? load_once(columns + (e << csr_.wide_columns)) : 0;
+        factors[k] = e >= entries_ ? T(0) : values ? load_once(values + e) : T(1);
+      }
+      KILN_UNROLL
+      for (int k = 0; k < batch; ++k)
+        factors[k] *= first + k * threads < entries_ ? x[indices[k]] : T(0);
+      KILN_UNROLL
+      for (int k = 0; k < batch; ++k) {
+        total += factors[k];
+        if (rows_ > 0) shared_.products[first + k * threads] = factors[k];
+      }
+    }
+    if (rows_ == 0) total = warp_reduce<Sum>(total);
+    if (rows_ == 0 && lane_id() == 0) shared_.products[warp_id()] = total;
+    if (is_edge) shared_.edges[threadIdx.x / 2][threadIdx.x % 2] = edge;
+    KILN_UNROLL
+    for (int k = 0; k < 2; ++k) {
+      if (threadIdx.x + k * threads <= rows_)
+        shared_.starts[threadIdx.x + k * threads] = u16(early_starts[k]);
+    }
+    if (threadIdx.x == 0) shared_.starts[rows_ + 1] = u16(entries_);
+    _Pragma("unroll 2")
+    for (int r = threadIdx.x + 2 * threads; r <= rows_; r += threads)
+      shared_.starts[r] = u16(start_in_tile(r));
+  }
+
+  KILN_FN int start_in_tile(int r) const {
+    return int(greater(row_start(csr_, begin_.row + r) - begin_.entry, i64(0)));
+  }
+
+  KILN_FN void sum_single_row(bool continues) {
+    if (warp_id() != 0) return;
+    const T sum = warp_reduce<Sum>(shared_.products[lane_id() % (threads / 32)], threads / 32);
+    if (lane_id() == 0) shared_.pieces[continues ? 0 : 1] = sum;
+  }
+
+  /// Gives each row as many lanes as the tile can spare, and the whole warp to a row that is long.
+  KILN_FN void sum_rows(int count, bool continues, Accumulator<Row>& sums) {
+    if (count > threads / 2) sum_rows_with<1>(count, continues, sums);
+    else if (count > threads / 4) sum_rows_with<2>(count, continues, sums);
+    else if (count > threads / 8) sum_rows_with<4>(count, continues, sums);
+    else if (count > threads / 32) sum_rows_with<8>(count, continues, sums);
+    else sum_rows_with<32>(count, continues, sums);
+  }
+
+  template <int Lanes>
+  KILN_FN void sum_rows_with(int count, bool continues, Accumulator<Row>& sums) {
+    const int lane = threadIdx.x % Lanes;
+    for (int first = warp_id() * (32 / Lanes); first < count; first += threads / Lanes) {
+      const int r = first + lane_id() / Lanes;
+      const int begin = r < count ? shared_.starts[r] : 0;
+      const int end = r < count ? shared_.starts[r + 1] : 0;
+      const bool is_long = Lanes < 32 && end - begin > 24 * Lanes;
+      T sum = sum_products(begin + lane, is_long ? 0 : end, Lanes);
+      for (u32 todo = __ballot_sync(all_lanes, is_long && lane == 0); todo; todo &= todo - 1) {
+        const int owner = __ffs(todo) - 1;
+        const T whole =
+            sum_products(from_lane(begin, owner) + lane_id(), from_lane(end, owner), 32);
+        if (lane_id() == owner) sum = whole;
+      }
+      if (r >= count || lane != 0) continue;
+      if (r == 0 && continues) shared_.pieces[0] = sum;
+      else if (r == rows_) shared_.pieces[1] = sum;
+      else take_product(row_, matrix_row(begin_.row + r), sum, sums);
+    }
+  }
+
+  KILN_FN T sum_products(int begin, int end, int lanes) const {
+    T sum = 0;
+    _Pragma("unroll 1")
+    for (int e = begin; e < end; e += 4 * lanes) {
+      T terms[4];
+      KILN_UNROLL
+      for (int k = 0; k < 4; ++k)
+        terms[k] = e + k * lanes < end ? shared_.products[e + k * lanes] : T(0);
+      sum += (terms[0] + terms[1]) + (terms[2] + terms[3]);
+    }
+    return warp_reduce<Sum>(sum, lanes);
+  }
+
+  /// One warp publishes this tile's piece of row r, and finishes the row if it is the last to do
+  /// so.
+  KILN_FN void hand_over(i64 r, int which) {
+    const int first = int((r + shared_.edges[which][0]) / csr_.tile_items);
+    const int last = int((r + shared_.edges[which][1]) / csr_.tile_items);
+    auto* relays = reinterpret_cast<Relay<T>*>(launch_.counters + 4);
+    bool finishes = false;
+    if (lane_id() == 0) {
+      relays[tile_].put(which, shared_.pieces[which]);
+      finishes = atomicInc(&relays[first].arrivals, last - first) == u32(last - first);
+    }
+    if (!__any_sync(all_lanes, finishes)) return;
+    T sum = 0;
+    for (int t = first + lane_id(); t <= last; t += 32) sum += relays[t].take(t == first);
+    sum = warp_reduce<Sum>(sum);
+    if (lane_id() != 0) return;
+    auto terms = Accumulator<Row>::identity();
+    take_product(row_, matrix_row(r), sum, terms);
+    if (HasTotals<Row>) split_totals()[last] = terms;
+  }
+
+  KILN_FN i64 matrix_row(i64 r) const {
+    const i32* rows = row_.matrix().overflow_rows;
+    return rows ? rows[r] : r;
+  }
+
+  KILN_FN Accumulator<Row>* split_totals() const {
+    return static_cast<Accumulator<Row>*>(launch_.scratch) + gridDim.x;
+  }
+
+  const Launch& launch_;
+  const Row& row_;
+  const Csr& csr_;
+  Shared& shared_;
+  int tile_;
+  Tile begin_;
+  int entries_;
+  int rows_;  ///< Those that end in this tile.
+};
+
+template <class Row>
+KILN_FN void csr_balanced(const Launch& launch, Row row) {
+  __shared__ typename BalancedTile<Row>::Shared shared;
+  await_earlier_work();
+  row.resolve();
+  const Csr& csr = row.matrix().csr;
+  auto sums = Accumulator<Row>::identity();
+  for (int tile = blockIdx.x; tile < csr.tile_count; tile += gridDim.x) {
+    BalancedTile<Row>(launch, row, shared, tile).run(sums);
+    if (!HasTotals<Row>) break;  // The grid has a block for each tile.
+    __syncthreads();
+  }
+  finish_totals<tuning::spmv_threads>(launch, row, sums, BalancedTile<Row>::extra_totals(csr));
+}
+
+}  // namespace KILN_TARGET
+}  // namespace kiln::skeleton

@@ -1,0 +1,180 @@
+#include "families/spmv/host/choice.hpp"
+
+#include <algorithm>
+#include <bit>
+
+#include "runtime/fail.hpp"
+
+namespace kiln::detail {
+namespace {
+
+namespace tuning = skeleton::tuning;
+
+bool wants_hll(const SparseOptions& options) {
+  return options.format == Format::hll || options.hack_size != 0;
+}
+bool wants_csr(const SparseOptions& options) {
+  return options.format == Format::csr || options.balanced;
+}
+
+std::vector<int> hack_sizes(Type type) {
+  std::vector<int> sizes;
+  for (const Kernel& kernel : spmv_kernels(type)) {
+    if (kernel.code.skeleton == Skeleton::hll) sizes.push_back(kernel.code.size);
+  }
+  return sizes;
+}
+
+int nearest_hack_size(Type type, int wanted) {
+  const std::vector<int> sizes = hack_sizes(type);
+  const auto enough = std::lower_bound(sizes.begin(), sizes.end(), wanted);
+  return enough != sizes.end() ? *enough : sizes.back();
+}
+
+class Chooser {
+ public:
+  Chooser(QueueState& queue, const CsrArrays& arrays, const SparseOptions& options, bool borrow)
+      : queue_(queue),
+        arrays_(arrays),
+        options_(options),
+        borrow_(borrow),
+        mean_(blocks_for(arrays.entries, std::max<std::size_t>(arrays.rows(), 1))) {}
+
+  Chosen choose() const {
+    const int hack_size = options_.hack_size != 0
+                              ? options_.hack_size
+                              : nearest_hack_size(arrays_.type, tuning::hack_size);
+    if (wants_hll(options_)) return hll(HllPlan(queue_, arrays_, hack_size), "HLL was asked for");
+    if (borrow_) return csr("the arrays are borrowed");
+    if (wants_csr(options_) || options_.threads_per_row != 0) return csr("CSR was asked for");
+    if (arrays_.entries <
+        std::size_t(on_gpu() ? tuning::gpu_least_hll_entries : tuning::cpu_least_hll_entries)) {
+      return csr("the matrix is small");
+    }
+    HllPlan plan(queue_, arrays_, hack_size);
+    const int half = nearest_hack_size(arrays_.type, hack_size / 2);
+    if (!on_gpu() && half < hack_size && percent_of_csr(plan) > tuning::cpu_halving_percent)
+      return better_format(HllPlan(queue_, arrays_, half));
+    return better_format(std::move(plan));
+  }
+
+ private:
+  bool on_gpu() const { return queue_.gpu() != nullptr; }
+  std::size_t percent_of_csr(const HllPlan& plan) const {
+    return 100 * plan.bytes() / arrays_.bytes();
+  }
+
+  Chosen better_format(HllPlan plan) const {
+    const std::size_t percent = percent_of_csr(plan);
+    if (percent > tuning::hll_most_percent)
+      return csr(join("HLL would take ", percent, "% of CSR's bytes"));
+    if (on_gpu() &&
+        100 * plan.overflow_entries() > tuning::gpu_most_overflow_percent * arrays_.entries)
+      return csr("much of the matrix is in overlong rows");
+    if (on_gpu() && mean_ < tuning::gpu_short_mean && percent > tuning::gpu_uneven_percent &&
+        plan.widest_hack() > tuning::gpu_uneven_factor * mean_)
+      return csr("the rows are short and uneven");
+    return hll(std::move(plan), join("HLL takes ", percent, "% of CSR's bytes"));
+  }
+
+  std::size_t resident_threads() const {
+    return std::size_t{tuning::threads_per_sm} * queue_.gpu()->properties().sm_count;
+  }
+
+  /// Enough that a typical row takes one batch of loads; more for the longest, while the GPU has
+  /// room.
+  int csr_lanes() const {
+    std::size_t lanes = std::bit_ceil(blocks_for(mean_, 4));
+    while (4 * lanes < arrays_.longest_row && 2 * lanes * arrays_.rows() <= resident_threads())
+      lanes *= 2;
+    return static_cast<int>(std::min<std::size_t>(lanes, 32));
+  }
+
+  /// Enough to fill the GPU, while each still has a batch of loads to do.
+  int hll_threads() const {
+    std::size_t threads = 1;
+    while (threads < 8 && threads * arrays_.rows() < tuning::hll_waves * resident_threads() &&
+           mean_ >= tuning::gpu_short_mean * threads)
+      threads *= 2;
+    return static_cast<int>(threads);
+  }
+
+  Chosen csr(const std::string& why) const {
+    Chosen chosen{store_csr(queue_, arrays_, borrow_), {Format::csr, 0, 0, 0, "csr_balanced", why}};
+    const int lanes = !on_gpu()                       ? 0
+                      : options_.threads_per_row != 0 ? options_.threads_per_row
+                                                      : csr_lanes();
+    const bool even = options_.threads_per_row != 0 ||
+                      arrays_.longest_row <= std::size_t{tuning::csr_most_per_lane} * lanes;
+    if (lanes == 0 || options_.balanced || !even) {
+      chosen.layout.reason +=
+          join("; the work is split by entries, and the longest row has ", arrays_.longest_row);
+      return chosen;
+    }
+    chosen.storage.operand.skeleton = Skeleton::csr_lanes;
+    chosen.storage.operand.size = chosen.layout.threads_per_row = lanes;
+    chosen.layout.variant = join("csr_lanes", lanes);
+    chosen.layout.reason +=
+        join("; rows have about ", mean_, " entries, and at most ", arrays_.longest_row);
+    return chosen;
+  }
+
+  Chosen hll(HllPlan plan, const std::string& why) const {
+    const int threads = !on_gpu()                       ? 1
+                        : options_.threads_per_row != 0 ? options_.threads_per_row
+                                                        : hll_threads();
+    const SparseLayout layout{
+        Format::hll,
+        plan.hack_size(),
+        threads,
+        0,
+        join("hll", plan.hack_size()),
+        join(why, "; ", plan.overflow_entries(), " entries are in overlong rows, kept apart")};
+    Chosen chosen{std::move(plan).fill(), layout};
+    chosen.storage.operand.layout.threads_per_row = threads;
+    return chosen;
+  }
+
+  QueueState& queue_;
+  const CsrArrays& arrays_;
+  const SparseOptions& options_;
+  bool borrow_;
+  std::size_t mean_;
+};
+
+}  // namespace
+
+std::span<const Kernel> spmv_kernels(Type type) {
+  const Kernel& one = own_kernel(join("spmv_", type, "_csr_balanced"));
+  return {&one - one.code.position, static_cast<std::size_t>(one.code.siblings)};
+}
+
+void check_options(const SparseOptions& options, Type type, bool borrow) {
+  if (wants_hll(options) && (wants_csr(options) || borrow)) {
+    fail(
+        borrow
+            ? "a borrowed matrix stays in CSR; construct a SparseMatrix from the view to convert it"
+            : "SparseOptions asks for both CSR and HLL; hack_size implies HLL, and balanced "
+              "implies CSR");
+  }
+  const std::vector<int> sizes = hack_sizes(type);
+  if (options.hack_size != 0 &&
+      std::find(sizes.begin(), sizes.end(), options.hack_size) == sizes.end()) {
+    std::string list;
+    for (const int size : sizes) list += join(list.empty() ? "" : ", ", size);
+    fail("there is no kernel for hack size ", options.hack_size, "; use one of ", list,
+         ", or rebuild with -Dhack_sizes");
+  }
+  const int most = wants_hll(options) ? 8 : 32;
+  const int threads = options.threads_per_row;
+  if (threads != 0 && (threads < 0 || threads > most || !std::has_single_bit(unsigned(threads)))) {
+    fail("threads_per_row is ", threads, "; use a power of two up to ", most, ", or 0");
+  }
+}
+
+Chosen choose_layout(QueueState& queue, const CsrArrays& arrays, const SparseOptions& options,
+                     bool borrow) {
+  return Chooser(queue, arrays, options, borrow).choose();
+}
+
+}  // namespace kiln::detail

@@ -1,0 +1,98 @@
+// The device memory of a sparse matrix, and the conversions between its layouts.
+#pragma once
+
+#include <kiln/sparse_matrix.hpp>
+#include <vector>
+
+#include "families/spmv/host/prefix_sums.hpp"
+#include "runtime/operands.hpp"
+
+namespace kiln::detail {
+
+/// Zero-based, with 32-bit columns, and not yet cut for threads.
+inline abi::Csr plain_csr(std::size_t rows, const void* offsets, bool wide_offsets,
+                          const abi::i32* columns, const void* values) {
+  abi::Csr csr{};
+  csr.rows = static_cast<abi::i64>(rows);
+  csr.offsets = offsets;
+  csr.wide_offsets = wide_offsets ? 1 : 0;
+  csr.columns = columns;
+  csr.values = values;
+  return csr;
+}
+
+/// CSR arrays on a device, owned or not, with what has been learned about them.
+struct CsrArrays {
+  abi::Csr csr{};
+  std::size_t cols = 0;
+  std::size_t entries = 0;
+  Type type = Type::f64;
+  std::size_t longest_row = 0;
+  Buffer offsets, columns, values;
+
+  std::size_t rows() const { return csr.rows; }
+  bool wide() const { return type == Type::f64; }
+  /// In kiln's own CSR.
+  std::size_t bytes() const {
+    return 4 * (rows() + 1) + entries * (4 + (csr.values != nullptr ? size_of(type) : 0));
+  }
+};
+
+/// A matrix in one layout.
+struct Storage {
+  MatrixOperand operand;
+  std::vector<Buffer> buffers;
+
+  /// Keeps a new buffer, and returns its memory.
+  template <class T>
+  T* keep(Buffer buffer) {
+    return data_of<T>(buffers.emplace_back(std::move(buffer)));
+  }
+  std::size_t bytes() const;
+};
+
+/// Checks the caller's arrays, and copies them to the queue's device if they are elsewhere. With
+/// `drop_ones`, a matrix of ones comes back without values.
+CsrArrays checked_csr(QueueState& queue, const RawCsr& raw, bool drop_ones);
+
+/// Sorts checked triplets by row. `order` says where each entry came from.
+CsrArrays csr_of_triplets(QueueState& queue, std::size_t rows, std::size_t cols, Range row_indices,
+                          Range columns, Range values, bool drop_ones, Buffer& order);
+
+/// Zero-based, with 64-bit offsets and explicit values.
+CsrArrays recover_csr(QueueState& queue, const MatrixOperand& matrix, Type type);
+Buffer recover_offsets(QueueState& queue, const MatrixOperand& matrix);
+
+/// Multiplies from the arrays themselves with `borrow`; else from a compact copy.
+Storage store_csr(QueueState& queue, const CsrArrays& arrays, bool borrow);
+
+/// Says how the balanced kernel shares out `storage`'s CSR, or its overflow.
+void plan_shares(QueueState& queue, Storage& storage, std::size_t entries, std::size_t longest_row);
+
+/// An HLL layout that is measured but not yet filled.
+class HllPlan {
+ public:
+  HllPlan(QueueState& queue, const CsrArrays& arrays, int hack_size);
+
+  int hack_size() const { return hack_size_; }
+  std::size_t padded_entries() const { return total_.slots * hack_size_; }
+  std::size_t overflow_entries() const { return total_.overflow_entries; }
+  std::size_t widest_hack() const { return total_.longest; }
+  std::size_t bytes() const;
+
+  Storage fill() &&;
+
+ private:
+  QueueState& queue_;
+  const CsrArrays& arrays_;
+  int hack_size_;
+  std::size_t hack_count_;
+  Buffer lanes_, hacks_, extents_;
+  skeleton::Extent total_{};
+};
+
+/// Writes the values of `from`, and with `with_columns` its columns, into an HLL matrix.
+void fill_hll(QueueState& queue, const MatrixOperand& matrix, const abi::Csr& from, bool wide,
+              bool with_columns);
+
+}  // namespace kiln::detail

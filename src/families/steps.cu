@@ -1,0 +1,39 @@
+// The GPU entry point of every step. See runtime/step.hpp.
+#include "families/spmv/host/hll_steps.hpp"
+#include "kernels/cuda/block.cuh"
+#include "runtime/basic_steps.hpp"
+
+#define KILN_STEP(Step)                                           \
+  extern "C" __global__ void kiln_step_##Step(Step step, i64 n) { \
+    await_earlier_work();                                         \
+    const i64 i = i64(blockIdx.x) * blockDim.x + threadIdx.x;     \
+    if (i < n) step(i);                                           \
+  }
+
+namespace kiln::skeleton {
+
+KILN_STEP(Fill)
+KILN_STEP(Count)
+KILN_STEP(Permute)
+KILN_STEP(CheckOffsets)
+KILN_STEP(CheckEntries)
+KILN_STEP(CopyOffsets)
+KILN_STEP(CopyEntries)
+KILN_STEP(CutTiles)
+KILN_STEP(RowsOfEntries)
+KILN_STEP(OffsetsOfRows)
+KILN_STEP(LongestRows)
+KILN_STEP(SumCounts)
+KILN_STEP(SumExtents)
+KILN_STEP(MeasureRows)
+KILN_STEP(JudgeWindows)
+KILN_STEP(PlaceRows)
+KILN_STEP(ShapeRows)
+KILN_STEP(ShapeHacks)
+KILN_STEP(SeatHacks)
+KILN_STEP(FillLanes)
+KILN_STEP(MoveOverflow)
+KILN_STEP(RecoverLengths)
+KILN_STEP(RecoverEntries)
+
+}  // namespace kiln::skeleton

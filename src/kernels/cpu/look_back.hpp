@@ -1,0 +1,55 @@
+// Hands a running total from tile to tile, in order, so that a scan or select reads its input once.
+//
+// Threads draw tiles from a counter, so a tile only waits for tiles that are already being worked
+// on. Tiles have a fixed size and the total passes through each in turn: the thread count changes
+// no bits.
+#pragma once
+
+#include <sched.h>
+
+#include "kernels/cpu/pack.hpp"
+
+namespace kiln::skeleton {
+inline namespace KILN_TARGET {
+
+template <class Op, class T>
+class LookBack {
+ public:
+  explicit LookBack(T initial) : total_(initial) {}
+
+  /// Calls f(tile) for each of the tiles, on all threads.
+  template <class F>
+  void run(int threads, i64 tiles, F f) {
+    parallel_for(threads, lesser(i64(threads), tiles), [&](i64) {
+      for (i64 tile = draw(); tile < tiles; tile = draw()) f(tile);
+      finish_streaming();
+    });
+  }
+
+  /// Adds this tile's total, and gives the total before it.
+  T prefix(i64 tile, T tile_total) {
+    for (int spins = 0; __atomic_load_n(&turn_, __ATOMIC_ACQUIRE) != tile; ++spins) {
+      if (spins > 4096) sched_yield();  // The earlier tile's thread may have no core.
+    }
+    const T before = total_;
+    total_ = Op::apply(before, tile_total);
+    __atomic_store_n(&turn_, tile + 1, __ATOMIC_RELEASE);
+    return before;
+  }
+
+  T total() const { return total_; }
+
+ private:
+  i64 draw() { return __atomic_fetch_add(&next_, 1, __ATOMIC_RELAXED); }
+
+  alignas(line_bytes) i64 next_ = 0;
+  alignas(line_bytes) i64 turn_ = 0;
+  T total_;
+};
+
+template <class Row>
+constexpr int tile_size =
+    tuning::cpu_tile_bytes / sizeof(typename Row::Out) / tuning::cpu_block * tuning::cpu_block;
+
+}  // namespace KILN_TARGET
+}  // namespace kiln::skeleton

@@ -1,0 +1,114 @@
+// Gives each tile the total of all tiles before it, within one launch and with the same bits every
+// time.
+//
+// Tiles form groups of 32, and groups form spans of 32. A tile's prefix is always: all earlier
+// spans, then the earlier groups of its span, then the earlier tiles of its group. Tiles are
+// numbered by a counter, so a tile only waits for blocks that already run.
+//
+// A status word is 32 bits of a value beside the number of the call that wrote it, so nothing is
+// cleared between calls. That number lives on the device, where a replayed graph advances it too.
+// Each call also restamps one word that it does not use, so no stamp is old enough to come round
+// again.
+#pragma once
+
+#include "kernels/cuda/block.cuh"
+
+namespace kiln::skeleton {
+inline namespace KILN_TARGET {
+
+template <class Op, class T>
+class LookBack {
+ public:
+  /// Draws this block's tile. All threads call.
+  KILN_FN explicit LookBack(const Launch& launch) : words_(launch.status + 2) {
+    __shared__ u64 drawn;
+    auto* counter = reinterpret_cast<unsigned long long*>(launch.status);
+    if (threadIdx.x == 0) drawn = atomicAdd(counter, 1);
+    __syncthreads();
+    tile_ = u32(drawn);
+    stamp_ = u32(drawn >> 32) + 1;
+    if (threadIdx.x == 0 && is_last()) {
+      atomicExch(counter, u64(stamp_) << 32);
+      const u32 idle = stamp_ % u32(launch.status_words - 2);
+      if (idle >= span_slot(gridDim.x / 1024) * halves) words_[idle] = u64(stamp_) << 32;
+    }
+  }
+
+  KILN_FN i64 tile() const { return tile_; }
+  KILN_FN bool is_last() const { return tile_ == gridDim.x - 1; }
+
+  /// Takes the total of each warp; gives the total of everything before that warp. All threads
+  /// call.
+  template <int Threads>
+  KILN_FN T prefix(T warp_total) const {
+    static_assert(Threads >= 96, "one warp waits on each level");
+    __shared__ T warp_totals[Threads / 32];
+    __shared__ T levels[3];
+    if (lane_id() == 0) warp_totals[warp_id()] = warp_total;
+    __syncthreads();
+    const T through =
+        warp_inclusive_scan<Op>(lane_id() < Threads / 32 ? warp_totals[lane_id()] : identity());
+    const T total = from_lane(through, 31);
+    const T earlier_warps = from_lane(through, greater(warp_id() - 1, 0));
+
+    if (warp_id() < 3) {
+      const T level = warp_id() == 0   ? earlier_tiles(total)
+                      : warp_id() == 1 ? earlier_groups()
+                                       : earlier_spans();
+      if (lane_id() == 0) levels[warp_id()] = level;
+    }
+    __syncthreads();
+    const T before = Op::apply(Op::apply(levels[2], levels[1]), levels[0]);
+    if (threadIdx.x == 0 && tile_ % 1024 == 1023)
+      publish(span_slot(tile_ / 1024), Op::apply(before, total));
+    return warp_id() == 0 ? before : Op::apply(before, earlier_warps);
+  }
+
+ private:
+  static constexpr int halves = sizeof(T) == 8 ? 2 : 1;
+
+  static KILN_FN T identity() { return Op::template identity<T>(); }
+  static KILN_FN u32 group_slot(u32 group) { return gridDim.x + group; }
+  static KILN_FN u32 span_slot(u32 span) { return gridDim.x + gridDim.x / 32 + span; }
+
+  KILN_FN T earlier_tiles(T total) const {
+    if (lane_id() == 0) publish(tile_, total);
+    const T sum = gather(tile_ / 32 * 32, tile_ % 32);
+    if (lane_id() == 0 && tile_ % 32 == 31) publish(group_slot(tile_ / 32), Op::apply(sum, total));
+    return sum;
+  }
+  KILN_FN T earlier_groups() const {
+    return gather(group_slot(tile_ / 1024 * 32), tile_ / 32 % 32);
+  }
+  KILN_FN T earlier_spans() const { return gather(span_slot(tile_ / 1024) - 1, tile_ >= 1024); }
+
+  KILN_FN T gather(u32 first, int count) const {
+    return warp_reduce<Op>(lane_id() < count ? await(first + lane_id()) : identity());
+  }
+
+  KILN_FN void publish(u32 slot, T value) const {
+    u64 bits;
+    if constexpr (sizeof(T) < 4) bits = value;
+    else bits = bit_cast<Bits<T>>(value);
+    KILN_UNROLL
+    for (int h = 0; h < halves; ++h)
+      words_[slot * halves + h] = u64(stamp_) << 32 | u32(bits >> 32 * h);
+  }
+
+  KILN_FN T await(u32 slot) const {
+    u64 low, high;
+    do {
+      low = words_[slot * halves];
+      high = halves == 2 ? words_[slot * halves + 1] : low;
+    } while (low >> 32 != stamp_ || high >> 32 != stamp_);
+    if constexpr (sizeof(T) < 4) return T(low);
+    else return bit_cast<T>(Bits<T>(high << 32 | u32(low)));
+  }
+
+  volatile u64* words_;
+  u32 tile_;
+  u32 stamp_;
+};
+
+}  // namespace KILN_TARGET
+}  // namespace kiln::skeleton

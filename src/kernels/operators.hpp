@@ -1,0 +1,163 @@
+// The table's operators and functions, under their NumPy names. None of them can trap: integers
+// wrap, a zero divisor gives zero, shift counts are masked and conversions saturate.
+#pragma once
+
+#include "kernels/target.hpp"
+
+#ifdef __CUDACC__
+#define KILN_LIBM(name) ::name
+#else
+#define KILN_LIBM(name) __builtin_##name
+#endif
+
+// clang-format off
+#define KILN_UNARY_LIBM(name, c_name)                          \
+  KILN_FN f32 name(f32 a) { return KILN_LIBM(c_name##f)(a); }  \
+  KILN_FN f64 name(f64 a) { return KILN_LIBM(c_name)(a); }
+#define KILN_BINARY_LIBM(name, c_name)                                   \
+  KILN_FN f32 name(f32 a, f32 b) { return KILN_LIBM(c_name##f)(a, b); }  \
+  KILN_FN f64 name(f64 a, f64 b) { return KILN_LIBM(c_name)(a, b); }
+// clang-format on
+
+namespace kiln::skeleton {
+inline namespace KILN_TARGET {
+namespace op {
+
+KILN_UNARY_LIBM(abs, fabs)
+KILN_UNARY_LIBM(floor, floor)
+KILN_UNARY_LIBM(ceil, ceil)
+KILN_UNARY_LIBM(trunc, trunc)
+KILN_UNARY_LIBM(rint, rint)
+KILN_UNARY_LIBM(sqrt, sqrt)
+KILN_UNARY_LIBM(exp, exp)
+KILN_UNARY_LIBM(exp2, exp2)
+KILN_UNARY_LIBM(expm1, expm1)
+KILN_UNARY_LIBM(log, log)
+KILN_UNARY_LIBM(log2, log2)
+KILN_UNARY_LIBM(log10, log10)
+KILN_UNARY_LIBM(log1p, log1p)
+KILN_UNARY_LIBM(sin, sin)
+KILN_UNARY_LIBM(cos, cos)
+KILN_UNARY_LIBM(tan, tan)
+KILN_UNARY_LIBM(arcsin, asin)
+KILN_UNARY_LIBM(arccos, acos)
+KILN_UNARY_LIBM(arctan, atan)
+KILN_UNARY_LIBM(sinh, sinh)
+KILN_UNARY_LIBM(cosh, cosh)
+KILN_UNARY_LIBM(tanh, tanh)
+KILN_BINARY_LIBM(arctan2, atan2)
+KILN_BINARY_LIBM(hypot, hypot)
+KILN_BINARY_LIBM(power, pow)
+KILN_BINARY_LIBM(copysign, copysign)
+KILN_BINARY_LIBM(fmod, fmod)
+
+template <class T>
+KILN_FN T highest() {
+  if constexpr (is_same<T, f32>) return bit_cast<f32>(0x7f800000U);
+  else if constexpr (is_same<T, f64>) return bit_cast<f64>(0x7ff0000000000000UL);
+  else return T(~Bits<T>(0) >> int(is_signed<T>));
+}
+
+template <class T>
+KILN_FN T lowest() {
+  if constexpr (is_float<T>) return -highest<T>();
+  else return T(~Bits<T>(highest<T>()));
+}
+
+template <class T>
+KILN_FN T quiet_nan() {
+  return T(bit_cast<f32>(0x7fc00000U));
+}
+
+/// The type in which T is added and multiplied.
+template <class T>
+using Wrapping = Choose<is_float<T>, T, Bits<T>>;
+
+// clang-format off
+template <class T> KILN_FN T add(T a, T b) { return T(Wrapping<T>(a) + Wrapping<T>(b)); }
+template <class T> KILN_FN T subtract(T a, T b) { return T(Wrapping<T>(a) - Wrapping<T>(b)); }
+template <class T> KILN_FN T multiply(T a, T b) { return T(Wrapping<T>(a) * Wrapping<T>(b)); }
+template <class T> KILN_FN T divide(T a, T b) { return a / b; }
+template <class T> KILN_FN T negative(T a) { return T(-Wrapping<T>(a)); }
+template <class T> KILN_FN T square(T a) { return multiply(a, a); }
+template <class T> KILN_FN T abs(T a) { return is_signed<T> && i64(a) < 0 ? negative(a) : a; }
+
+template <class T> KILN_FN bool isnan(T a) { return a != a; }
+template <class T> KILN_FN bool isinf(T a) { return abs(a) == highest<T>(); }
+template <class T> KILN_FN bool isfinite(T a) { return abs(a) < highest<T>(); }
+template <class T> KILN_FN T minimum(T a, T b) { return ((a < b) | (a != a)) ? a : b; }
+template <class T> KILN_FN T maximum(T a, T b) { return ((a > b) | (a != a)) ? a : b; }
+
+template <class T> KILN_FN bool equal(T a, T b) { return a == b; }
+template <class T> KILN_FN bool not_equal(T a, T b) { return a != b; }
+template <class T> KILN_FN bool less(T a, T b) { return a < b; }
+template <class T> KILN_FN bool less_equal(T a, T b) { return a <= b; }
+template <class T> KILN_FN bool greater(T a, T b) { return a > b; }
+template <class T> KILN_FN bool greater_equal(T a, T b) { return a >= b; }
+template <class T> KILN_FN T where(bool condition, T a, T b) { return condition ? a : b; }
+
+template <class T> KILN_FN T bitwise_and(T a, T b) { return T(a & b); }
+template <class T> KILN_FN T bitwise_or(T a, T b) { return T(a | b); }
+template <class T> KILN_FN T bitwise_xor(T a, T b) { return T(a ^ b); }
+template <class T> KILN_FN T invert(T a) { return T(~a); }
+KILN_FN bool invert(bool a) { return !a; }
+template <class T> KILN_FN T left_shift(T a, T b) { return T(Bits<T>(a) << (b & (8 * sizeof(T) - 1))); }
+template <class T> KILN_FN T right_shift(T a, T b) { return T(a >> (b & (8 * sizeof(T) - 1))); }
+// clang-format on
+
+template <class T>
+KILN_FN T floor_divide(T a, T b) {
+  if constexpr (is_float<T>) {
+    const T rest = fmod(a, b);
+    return b == 0 ? a / b : rint((a - rest) / b) - T(rest != 0 && (rest < 0) != (b < 0));
+  } else if constexpr (is_signed<T>) {
+    if (b == 0 || b == -1) return multiply(a, b);
+    return a / b - T(a % b != 0 && (a < 0) != (b < 0));
+  } else {
+    return b == 0 ? T(0) : T(a / b);
+  }
+}
+
+template <class T>
+KILN_FN T remainder(T a, T b) {
+  if constexpr (is_float<T>) {
+    const T rest = fmod(a, b);
+    return rest != 0 && (rest < 0) != (b < 0) ? rest + b : rest;
+  } else {
+    return b == 0 ? T(0) : subtract(a, multiply(floor_divide(a, b), b));
+  }
+}
+
+template <class To, class From>
+KILN_FN To cast(From a) {
+  if constexpr (is_float<From> && !is_float<To> && !is_same<To, bool>) {
+    if (isnan(a)) return 0;
+    if (a <= From(lowest<To>())) return lowest<To>();
+    if (a >= From(highest<To>())) return highest<To>();
+  }
+  return To(a);
+}
+
+}  // namespace op
+
+// clang-format off
+struct Sum {
+  template <class T> static KILN_FN T identity() { return 0; }
+  template <class T> static KILN_FN T apply(T a, T b) { return op::add(a, b); }
+};
+struct Prod {
+  template <class T> static KILN_FN T identity() { return 1; }
+  template <class T> static KILN_FN T apply(T a, T b) { return op::multiply(a, b); }
+};
+struct Min {
+  template <class T> static KILN_FN T identity() { return op::highest<T>(); }
+  template <class T> static KILN_FN T apply(T a, T b) { return op::minimum(a, b); }
+};
+struct Max {
+  template <class T> static KILN_FN T identity() { return op::lowest<T>(); }
+  template <class T> static KILN_FN T apply(T a, T b) { return op::maximum(a, b); }
+};
+// clang-format on
+
+}  // namespace KILN_TARGET
+}  // namespace kiln::skeleton

@@ -1,0 +1,83 @@
+// What differs between the compilers that read the skeletons.
+//
+// A CPU kernel is built once for each instruction set. The linker would merge inline functions of
+// the same name across those builds, so each build gets a namespace of its own, KILN_TARGET.
+#pragma once
+
+#include "kernels/abi.hpp"
+
+#ifdef __CUDACC__
+#define KILN_TARGET gpu
+#define KILN_FN __device__ __forceinline__
+#define KILN_BULKY_FN KILN_FN
+#define KILN_SHARED_FN __host__ __device__ constexpr
+#define KILN_UNROLL _Pragma("unroll")
+#else
+#ifndef KILN_TARGET
+#define KILN_TARGET baseline
+#endif
+#define KILN_FN inline __attribute__((always_inline))
+/// For code that would take long to compile at each of its many uses.
+#define KILN_BULKY_FN inline __attribute__((noinline))
+#define KILN_SHARED_FN constexpr __attribute__((always_inline))
+#define KILN_UNROLL _Pragma("GCC unroll 16")
+#endif
+
+#define KILN_PASTE_EXPANDED(a, b) a##_##b
+#define KILN_PASTE(a, b) KILN_PASTE_EXPANDED(a, b)
+/// The name of a CPU entry point in this build: KILN_ENTRY(dot) is dot_avx2 for AVX2.
+#define KILN_ENTRY(name) KILN_PASTE(name, KILN_TARGET)
+
+namespace kiln::skeleton {
+using namespace abi;
+inline namespace KILN_TARGET {
+
+template <class A, class B>
+constexpr bool is_same = false;
+template <class A>
+constexpr bool is_same<A, A> = true;
+
+template <class T>
+constexpr bool is_float = is_same<T, f32> || is_same<T, f64>;
+template <class T>
+constexpr bool is_signed = is_same<T, i32> || is_same<T, i64>;
+
+template <bool First, class A, class B>
+struct Choice {
+  using type = A;
+};
+template <class A, class B>
+struct Choice<false, A, B> {
+  using type = B;
+};
+template <bool First, class A, class B>
+using Choose = typename Choice<First, A, B>::type;
+
+/// The unsigned type in which arithmetic on T wraps.
+template <class T>
+using Bits = Choose<sizeof(T) == 8, u64, u32>;
+
+template <class To, class From>
+KILN_FN To bit_cast(From from) {
+  static_assert(sizeof(To) == sizeof(From));
+  To to;
+#ifdef __CUDACC__
+  memcpy(&to, &from, sizeof to);
+#else
+  __builtin_memcpy(&to, &from, sizeof to);
+#endif
+  return to;
+}
+
+template <class T>
+KILN_SHARED_FN T lesser(T a, T b) {
+  return b < a ? b : a;
+}
+template <class T>
+KILN_SHARED_FN T greater(T a, T b) {
+  return a < b ? b : a;
+}
+KILN_SHARED_FN i64 divide_up(i64 a, i64 b) { return (a + b - 1) / b; }
+
+}  // namespace KILN_TARGET
+}  // namespace kiln::skeleton
