@@ -1,4 +1,8 @@
 #include "harness/kernel_test.hpp"
+#include "families/map/tuning.hpp"
+#include "families/reduce/tuning.hpp"
+#include "families/scan/tuning.hpp"
+#include "families/select/tuning.hpp"
 
 #include <algorithm>
 #include <set>

@@ -1,6 +1,6 @@
+#include "families/sort/tuning.hpp"
 #include "harness/kernel_test.hpp"
 #include "harness/sort_reference.hpp"
-#include "kernels/tuning.hpp"
 
 namespace kiln::harness {
 namespace {

@@ -5,6 +5,8 @@
 #include <kiln/argument.hpp>
 #include <memory>
 
+#include "families/hash/layout.hpp"
+#include "families/spmv/layout.hpp"
 #include "kernels/abi.hpp"
 #include "runtime/queue_state.hpp"
 

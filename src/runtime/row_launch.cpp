@@ -1,4 +1,9 @@
 #include "runtime/row_launch.hpp"
+#include "families/map/tuning.hpp"
+#include "families/reduce/tuning.hpp"
+#include "families/scan/tuning.hpp"
+#include "families/select/tuning.hpp"
+#include "families/spmv/tuning.hpp"
 
 #include <algorithm>
 

@@ -2,7 +2,8 @@
 // sequence reaches every bucket in its first p + `extra_steps` steps.
 #pragma once
 
-#include "kernels/tuning.hpp"
+#include "families/hash/layout.hpp"
+#include "families/hash/tuning.hpp"
 
 namespace kiln::skeleton {
 inline namespace KILN_TARGET {

@@ -8,7 +8,6 @@
 
 #include "families/hash/probing.hpp"
 #include "kernels/operators.hpp"
-#include "kernels/tuning.hpp"
 
 namespace kiln::skeleton {
 inline namespace KILN_TARGET {

@@ -4,6 +4,8 @@
 // output may be one of the inputs.
 #pragma once
 
+#include "families/map/tuning.hpp"
+#include "families/reduce/tuning.hpp"
 #include "kernels/cuda/pack.cuh"
 #include "kernels/cuda/totals.cuh"
 

@@ -4,6 +4,7 @@
 // A tile is read whole before any of it is written, so the output may be one of the inputs.
 #pragma once
 
+#include "families/scan/tuning.hpp"
 #include "kernels/cuda/look_back.cuh"
 #include "kernels/cuda/stretch.cuh"
 

@@ -4,6 +4,7 @@
 // A tile writes only where it or earlier tiles have finished reading, so an output may be an input.
 #pragma once
 
+#include "families/select/tuning.hpp"
 #include "kernels/cuda/look_back.cuh"
 #include "kernels/cuda/stretch.cuh"
 

@@ -1,8 +1,9 @@
 // The order of sort keys. Keys move unchanged; only their rank is taken apart into digits.
 #pragma once
 
+#include "families/sort/layout.hpp"
+#include "families/sort/tuning.hpp"
 #include "kernels/operators.hpp"
-#include "kernels/tuning.hpp"
 
 namespace kiln::skeleton {
 inline namespace KILN_TARGET {

@@ -1,7 +1,8 @@
-// Reading the sparse layouts of abi.hpp.
+// Reading the sparse layouts of layout.hpp.
 #pragma once
 
-#include "kernels/tuning.hpp"
+#include "families/spmv/layout.hpp"
+#include "families/spmv/tuning.hpp"
 
 namespace kiln::skeleton {
 inline namespace KILN_TARGET {

@@ -2,7 +2,8 @@
 
 #include <bit>
 
-#include "kernels/tuning.hpp"
+#include "families/hash/layout.hpp"
+#include "families/hash/tuning.hpp"
 #include "runtime/fail.hpp"
 #include "runtime/step.hpp"
 

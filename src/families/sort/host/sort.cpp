@@ -1,7 +1,8 @@
 #include <algorithm>
 #include <kiln/sort.hpp>
 
-#include "kernels/tuning.hpp"
+#include "families/sort/layout.hpp"
+#include "families/sort/tuning.hpp"
 #include "runtime/basic_steps.hpp"
 #include "runtime/fail.hpp"
 #include "runtime/step.hpp"

@@ -7,6 +7,7 @@
 
 #include <utility>
 
+#include "families/spmv/tuning.hpp"
 #include "kernels/cpu/pack.hpp"
 
 namespace kiln::skeleton {

@@ -1,0 +1,52 @@
+// A hash table and the work on it, as the host hands them to the kernels.
+#pragma once
+
+#include "kernels/abi.hpp"
+
+namespace kiln::abi {
+
+struct HashCounts {
+  u64 size;
+  u64 used;     ///< Slots that are not empty: entries and erased markers.
+  u64 claimed;  ///< Equal to `size` between launches; runs ahead of it in a bounded insert.
+};
+
+struct HashTable {
+  void* slots;  ///< The buckets, then one slot for each of the two keys that serve as markers.
+  HashCounts* counts;
+  u64 buckets;  ///< A prime that leaves 3 when divided by 4, below 2^32.
+};
+
+enum class HashStep : u8 { insert, combine, find, erase, extract, partition, build };
+enum class Merge : u8 { assign, keep, sum, min, max };
+enum class Number : u8 { i32, u32, f32, i64, u64, f64 };
+
+/// A batch on a GPU, sorted by home bucket: see families/hash/cuda/build.cuh.
+struct HashParts {
+  void* entries;  ///< Slots, `room` of them for each part.
+  u64* counts;
+  i64 room;
+  i32 shift;  ///< From a home bucket to its part.
+};
+
+struct HashJob {
+  HashTable table;
+  void* keys;
+  void* values;
+  bool* found;
+  const void* old_slots;  ///< If set, a table whose entries stand in for `keys` and `values`.
+  HashParts from;         ///< If set, they do likewise.
+  HashParts to;
+  u64* tally;  ///< Rejected keys of a bounded insert; entries written by an extract.
+  i64 n;
+  u64 limit;     ///< If not zero, insert no key that would take the size past it.
+  u64 constant;  ///< What `find` gives for an absent key; what is inserted if `values` is null.
+  i32 threads;
+  HashStep step;
+  Merge merge;
+  Number number;
+  u8 key_bytes;
+  u8 value_bytes;
+};
+
+}  // namespace kiln::abi
