@@ -4,21 +4,12 @@
 #include "bench/session.hpp"
 #include "harness/trial.hpp"
 #include "harness/typed.hpp"
+#include "runtime/family.hpp"
 
 namespace kiln::bench {
 namespace {
 
 using harness::Trial;
-
-std::string family_of(const Kernel& kernel) {
-  switch (kernel.code.skeleton) {
-    case detail::Skeleton::map: return "map";
-    case detail::Skeleton::reduce: return "reduce";
-    case detail::Skeleton::scan: return "scan";
-    case detail::Skeleton::select: return "select";
-    default: return "";
-  }
-}
 
 peers::DenseProblem problem_of(const Kernel& kernel, const Trial& trial, std::size_t n) {
   peers::DenseProblem problem{kernel.code.form, n};
@@ -98,7 +89,7 @@ void bench_rows(Session& session, const std::string& family) {
   const Settings& settings = session.settings;
   for (const Registry* table : harness::tables()) {
     for (const Kernel& kernel : table->kernels) {
-      if (family_of(kernel) != family || !settings.selects(kernel.name, kernel.pattern) ||
+      if (kernel.code.family->name != family || !settings.selects(kernel.name, kernel.pattern) ||
           !settings.has_type(kernel.type))
         continue;
       if (harness::case_of(kernel)->faults)

@@ -94,6 +94,9 @@ def _plan(args: argparse.Namespace) -> None:
     inputs = (*ROOT.glob("generator/*.py"), *ROOT.glob("templates/jinja/*.j2"))
     lines["generator"] = sorted(path.relative_to(ROOT).as_posix() for path in inputs)
     lines["skeletons"] = [path.relative_to(ROOT).as_posix() for path in skeletons()]
+    lines["family-sources"] = sorted(
+        path.relative_to(ROOT).as_posix() for path in ROOT.glob("src/families/**/*.cpp")
+    )
     for key, words in lines.items():
         print(f"{key}:", *words)
 

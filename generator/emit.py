@@ -11,7 +11,7 @@ import jinja2
 
 from .forms import form
 from .functions import interface
-from .model import Body, Kernel, Operand, Role, Row, Table
+from .model import Kernel, Operand, Role, Row, Table
 from .operators import OPERATORS
 from .paths import SOURCES, TEMPLATES, cuda_skeletons
 from .row_struct import out_fields, row_struct, struct_name, struct_size
@@ -113,9 +113,9 @@ def _parameter(operand: Operand) -> str:
     return ", ".join([*fields, *(str(flag).lower() for flag in flags)])
 
 
-def _shape(body: Body | None) -> str:
-    if not body:
-        return ""
+def _shape(kernel: Kernel) -> str:
+    if not (body := kernel.body):
+        return str(int(kernel.type_name[1:]) // 8)
     out = struct_size(dtype for dtype, _ in out_fields(body))
     totals = struct_size(total.dtype for total in body.totals) if body.results else 0
     return f"{body.widest}, {body.loaded}, {out}, {totals}"
@@ -131,7 +131,7 @@ def _descriptor(table: Table, row: Row, kernel: Kernel) -> dict[str, object]:
         "image": symbol(table, row.name),
         "cpu": [f"{symbol(table, kernel.name)}_{isa}" for isa in ISAS if kernel.runs_on_cpu],
         "parameters": [_parameter(o) for o in kernel.body.operands] if kernel.body else [],
-        "shape": _shape(kernel.body),
+        "shape": _shape(kernel),
         "form": form(kernel.body) if kernel.body else "",
         "position": siblings.index(kernel),
         "siblings": len(siblings),

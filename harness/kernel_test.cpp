@@ -1,36 +1,16 @@
 #include "harness/kernel_test.hpp"
-#include "families/map/tuning.hpp"
-#include "families/reduce/tuning.hpp"
-#include "families/scan/tuning.hpp"
-#include "families/select/tuning.hpp"
-
-#include <algorithm>
-#include <set>
-
 #include "harness/trial.hpp"
 #include "kernels/tuning.hpp"
+#include "runtime/family.hpp"
 
 namespace kiln::harness {
 namespace {
 
-namespace tuning = skeleton::tuning;
-
 /// Below, at and above every size at which the kernel changes its path.
 std::set<std::size_t> lengths_for(const Kernel& kernel, Device device) {
-  const detail::Shape& shape = kernel.code.shape;
-  std::vector<int> edges{1, 32, sample_count, tuning::cpu_block};
-  std::size_t longest = 70'001;
-  if (kernel.parameters[0].role == Role::matrix) {
-    longest = 3'001;
-  } else if (device.backend == Backend::cpu) {
-    edges.insert(edges.end(), {tuning::cpu_least_chunk, tuning::cpu_tile_bytes / shape.out});
-  } else {
-    edges.insert(edges.end(),
-                 {tuning::map_tile(shape.widest, shape.loaded),
-                  tuning::reduce_tile(shape.widest, shape.loaded), tuning::scan_tile(shape.widest),
-                  tuning::select_tile(shape.widest, shape.out)});
-    longest = 500'009;
-  }
+  const std::size_t tile = kernel.code.family->tile(kernel.code, device.backend);
+  const std::size_t edges[] = {1, 32, sample_count, skeleton::tuning::cpu_block, tile};
+  const std::size_t longest = (device.backend == Backend::cpu ? 9 : 41) * tile + 77;
   std::set<std::size_t> lengths{longest};
   for (const std::size_t edge : edges) lengths.insert({edge - 1, edge, edge + 1});
   return lengths;

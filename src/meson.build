@@ -35,25 +35,23 @@ foreach isa : ['baseline', 'avx2', 'avx512']
 endforeach
 
 library_sources = files(
-  'families/hash/host/hash_map.cpp',
-  'families/hash/host/storage.cpp',
+  'chains/chain.cpp',
+  'chains/cuda_source.cpp',
+  'chains/form.cpp',
+  'chains/interpreted.cpp',
+  'chains/listing.cpp',
+  'chains/record.cpp',
+  'chains/table_row.cpp',
+  'chains/tree.cpp',
   'io/byte_source.cpp',
   'io/header.cpp',
   'io/line.cpp',
   'io/reader.cpp',
   'io/triplets.cpp',
   'io/writer.cpp',
-  'chains/chain.cpp',
   'jit/compiler.cpp',
-  'chains/cuda_source.cpp',
   'jit/disk_cache.cpp',
-  'chains/form.cpp',
-  'chains/interpreted.cpp',
-  'chains/listing.cpp',
-  'chains/record.cpp',
   'jit/sha256.cpp',
-  'chains/table_row.cpp',
-  'chains/tree.cpp',
   'runtime/device.cpp',
   'runtime/dispatch.cpp',
   'runtime/environment.cpp',
@@ -65,13 +63,10 @@ library_sources = files(
   'runtime/registry.cpp',
   'runtime/row_launch.cpp',
   'runtime/stream_order.cpp',
-  'families/sort/host/sort.cpp',
-  'families/spmv/host/choice.cpp',
-  'families/spmv/host/csr.cpp',
-  'families/spmv/host/hll.cpp',
-  'families/spmv/host/sparse_matrix.cpp',
-  'families/spmv/host/tuner.cpp',
 )
+foreach path : plan['family-sources']
+  library_sources += files('..' / path)
+endforeach
 library_sources += with_cuda ? files('runtime/cuda_gpu.cpp', 'runtime/driver.cpp') : files('runtime/no_gpu.cpp')
 cuda_headers = with_cuda and cuda_include != '/usr/include' ? ['-isystem', cuda_include] : []
 

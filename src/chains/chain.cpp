@@ -53,7 +53,7 @@ void make_kernel(MadeKernel& made, const Listing& listing, Device device) {
                  name_of(listing.type()),
                  "",
                  made.parameters,
-                 {.skeleton = listing.skeleton(), .shape = listing.shape()}};
+                 {.family = &listing.family(), .shape = listing.shape()}};
   Code& code = made.kernel.code;
   if (device.backend == Backend::cuda) {
     if (const std::string cause = obstacle(); !cause.empty()) demand_row(listing, cause);

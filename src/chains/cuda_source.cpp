@@ -15,12 +15,8 @@ class SourceWriter {
   }
 
   std::string source() const {
-    const Skeleton kind = listing_.skeleton();
-    const char* name = kind == Skeleton::map      ? "map"
-                       : kind == Skeleton::reduce ? "reduce"
-                       : kind == Skeleton::scan   ? "scan"
-                                                  : "select";
-    return join("#include \"families/", kind == Skeleton::reduce ? "map" : name,
+    const char* name = listing_.family().name;
+    return join("#include \"families/", listing_.sink == Sink::Kind::reduce ? "map" : name,
                 "/cuda.cuh\"\nnamespace kiln::skeleton {\nstruct Row {\n", operands(), element(),
                 sink(), "};\nextern \"C\" __global__ void __launch_bounds__(tuning::", name,
                 "_threads) kiln_chain(Launch launch, Row row) {\n  ", name,

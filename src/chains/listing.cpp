@@ -113,12 +113,12 @@ std::string Listing::key() const {
   return bytes;
 }
 
-Skeleton Listing::skeleton() const {
+const Family& Listing::family() const {
   switch (sink) {
-    case Sink::Kind::map: return Skeleton::map;
-    case Sink::Kind::reduce: return Skeleton::reduce;
-    case Sink::Kind::select: return Skeleton::select;
-    default: return Skeleton::scan;
+    case Sink::Kind::map: return map_family;
+    case Sink::Kind::reduce: return reduce_family;
+    case Sink::Kind::select: return select_family;
+    default: return scan_family;
   }
 }
 

@@ -10,6 +10,8 @@
 
 namespace kiln::detail {
 
+extern const Family map_family, reduce_family, scan_family, select_family;
+
 struct Listing {
   struct Step {
     Operation operation;
@@ -25,9 +27,9 @@ struct Listing {
   /// Equal for chains that one kernel can run.
   std::string key() const;
   Shape shape() const;
-  Skeleton skeleton() const;
+  const Family& family() const;
   Type type() const { return steps[value].type; }
-  bool scans() const { return skeleton() == Skeleton::scan; }
+  bool scans() const { return &family() == &scan_family; }
 
   Sink::Kind sink;
   Fold fold;

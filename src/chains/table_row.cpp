@@ -72,11 +72,7 @@ std::string table_row(const Listing& listing) {
   if (!fits_a_row(listing))
     return join("# ", row_name(listing),
                 " is too large for a row; collect a part of the chain first.\n");
-  const Skeleton kind = listing.skeleton();
-  const char* family = kind == Skeleton::map      ? "map"
-                       : kind == Skeleton::reduce ? "map_reduce"
-                       : kind == Skeleton::scan   ? "scan"
-                                                  : "select";
+  const char* family = listing.sink == Sink::Kind::reduce ? "map_reduce" : listing.family().name;
   return join("[", family, ".", row_name(listing), "]\n", keys_of(listing));
 }
 

@@ -26,7 +26,9 @@ constexpr int cpu_lanes = 64;
 constexpr int cpu_chunks = 1024;
 constexpr int cpu_least_chunk = 4096;
 /// The results of one scan or select tile wait in L2 for the tile's prefix.
-constexpr int cpu_tile_bytes = 64 * 1024;
+KILN_SHARED_FN int cpu_tile(int element_bytes) {
+  return 64 * 1024 / element_bytes / cpu_block * cpu_block;
+}
 /// Work on fewer bytes than this takes one thread; anything larger takes all. No team is in
 /// between, because libgomp ends and restarts threads whenever the team's size changes.
 constexpr int cpu_parallel_bytes = 192 * 1024;

@@ -1,8 +1,9 @@
 // Loads GPU functions on first use, and launches them.
 #pragma once
 
-#include <kiln/kernel.hpp>
+#include <algorithm>
 
+#include "runtime/family.hpp"
 #include "runtime/queue_state.hpp"
 
 namespace kiln::detail {
@@ -11,14 +12,18 @@ namespace kiln::detail {
 const GpuFunction& gpu_function(Gpu& gpu, const Kernel& kernel, const char* suffix, int threads);
 
 template <class... Parameters>
-void launch(QueueState& queue, const GpuFunction& function, Geometry geometry,
+void launch(QueueState& queue, const Kernel& kernel, const Pass& pass,
             const Parameters&... parameters) {
+  Gpu& gpu = *queue.gpu();
+  const GpuFunction& function = gpu_function(gpu, kernel, pass.suffix, pass.geometry.threads);
+  Geometry geometry = pass.geometry;
+  if (pass.blocks_per_sm > 0) {
+    const std::size_t per_sm = std::min(pass.blocks_per_sm, function.blocks_per_sm);
+    geometry.blocks = std::min(geometry.blocks, per_sm * gpu.properties().sm_count);
+  }
+  geometry.blocks = std::max<std::size_t>(geometry.blocks, 1);
   void* pointers[] = {const_cast<void*>(static_cast<const void*>(&parameters))...};
-  queue.on_gpu([&](Stream stream) { queue.gpu()->launch(function, geometry, stream, pointers); });
-}
-
-constexpr std::size_t blocks_for(std::size_t count, std::size_t per_block) {
-  return (count + per_block - 1) / per_block;
+  queue.on_gpu([&](Stream stream) { gpu.launch(function, geometry, stream, pointers); });
 }
 
 /// A kernel of kiln's own table that the library itself relies on.

@@ -1,7 +1,5 @@
 #include "runtime/operands.hpp"
 
-#include <cstring>
-
 #include "runtime/fail.hpp"
 #include "runtime/step.hpp"
 
@@ -21,8 +19,8 @@ bool is_written(Role role) {
 const char* mismatch(Role role, Kind kind) {
   switch (role) {
     case Role::length: return kind == Kind::value ? nullptr : "a length";
-    case Role::matrix: return kind == Kind::matrix ? nullptr : "a SparseMatrix";
-    case Role::table: return kind == Kind::table ? nullptr : "a HashMap";
+    case Role::matrix: return kind == Kind::matrix ? nullptr : "a matrix";
+    case Role::table: return kind == Kind::table ? nullptr : "a table of keys and values";
     case Role::input:
       return kind == Kind::read || kind == Kind::write ? nullptr : "a vector or view";
     case Role::scalar:
@@ -30,8 +28,10 @@ const char* mismatch(Role role, Kind kind) {
                  ? nullptr
                  : "a number or DeviceScalar";
     case Role::result: return kind == Kind::write_scalar ? nullptr : "a writable DeviceScalar";
-    default: return kind == Kind::write ? nullptr : "a writable vector or view";
+    case Role::inout:
+    case Role::output: return kind == Kind::write ? nullptr : "a writable vector or view";
   }
+  __builtin_unreachable();
 }
 
 void check_one(const Kernel& kernel, const Parameter& parameter, const RawArgument& argument) {
@@ -58,7 +58,11 @@ void check_length(const Kernel& kernel, const Parameter& parameter, std::size_t 
     fail(kernel.pattern, ": '", parameter.name, "' has ", size, " elements but the matrix has ",
          call.matrix->cols, " columns");
   }
-  if (parameter.elementwise && size != call.n) {
+  const std::size_t wanted =
+      parameter.role == Role::output ? output_length(kernel, call, parameter) : call.n;
+  if (wanted != call.n && size != wanted)
+    fail(kernel.pattern, ": '", parameter.name, "' has ", size, " elements but needs ", wanted);
+  if (parameter.elementwise && size != wanted) {
     fail(kernel.pattern, ": '", parameter.name, "' has ", size, " elements but '", first, "' has ",
          call.n, call.matrix != nullptr ? " rows" : "", "; the lengths must be equal");
   }
@@ -101,8 +105,8 @@ Call check_arguments(const Kernel& kernel, const Arguments& arguments) {
     const RawArgument& argument = arguments[k];
     const Range& range = argument.range;
     check_one(kernel, parameter, argument);
-    if (parameter.role == Role::matrix) call.matrix = static_cast<const MatrixOperand*>(range.data);
-    if (parameter.role == Role::table) call.table = static_cast<const TableOperand*>(range.data);
+    if (parameter.role == Role::matrix) call.matrix = static_cast<const Container*>(range.data);
+    if (parameter.role == Role::table) call.table = static_cast<const Container*>(range.data);
     if (first == nullptr && (parameter.elementwise || parameter.role == Role::length ||
                              parameter.role == Role::matrix)) {
       first = parameter.name;
@@ -126,38 +130,27 @@ Call check_arguments(const Kernel& kernel, const Arguments& arguments) {
   }
   if (call.n >> 56 != 0)
     fail(kernel.pattern, ": a length of ", call.n, " is too large; check the size");
-  if (call.table != nullptr && !call.table->is_default_variant) {
-    fail(kernel.pattern,
-         ": a fused row reads only the default hash variant; leave HashOptions::variant unset");
-  }
   return call;
 }
 
 std::size_t words_of(const Parameter& parameter) {
-  switch (parameter.role) {
-    case Role::length: return 0;
-    case Role::matrix: return sizeof(abi::Matrix) / 8;
-    case Role::table: return sizeof(abi::HashTable) / 8;
-    case Role::scalar: return 2;
-    default: return parameter.gathered ? 3 : 1;
-  }
+  return parameter.role == Role::length   ? 0
+         : parameter.role == Role::scalar ? 2
+         : parameter.gathered             ? 3
+                                          : 1;
 }
 
 void pack_operands(QueueState& queue, const Kernel& kernel, const Arguments& arguments,
-                   PackedOperands& packed) {
-  std::uint64_t* next = packed.words;
+                   Words& words) {
   for (std::size_t k = 0; k < arguments.size(); ++k) {
     const Parameter& parameter = kernel.parameters[k];
     const Range& range = arguments[k].range;
-    const auto put = [&](const auto& words) { std::memcpy(next, &words, sizeof words); };
-    const auto address = [](const void* data) { return reinterpret_cast<std::uint64_t>(data); };
-    if (parameter.role == Role::matrix) put(static_cast<const MatrixOperand*>(range.data)->layout);
-    else if (parameter.role == Role::table)
-      put(static_cast<const TableOperand*>(range.data)->layout);
-    else if (parameter.gathered)
-      put(std::array{address(range.data), range.size, address(&queue.mailbox().fault)});
-    else put(std::array{address(range.data), arguments[k].bits});  // The next may overwrite these.
-    next += words_of(parameter);
+    if (parameter.role == Role::matrix || parameter.role == Role::table)
+      static_cast<const Container*>(range.data)->pack(kernel, words);
+    else if (parameter.role != Role::length) words.put(range.data);
+    if (parameter.role == Role::scalar) words.put(arguments[k].bits);
+    if (parameter.gathered) words.put(range.size);
+    if (parameter.gathered) words.put(&queue.mailbox().fault);
   }
 }
 

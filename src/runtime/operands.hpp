@@ -2,36 +2,16 @@
 // them.
 #pragma once
 
+#include <cstring>
 #include <kiln/argument.hpp>
-#include <memory>
 
-#include "families/hash/layout.hpp"
-#include "families/spmv/layout.hpp"
 #include "kernels/abi.hpp"
+#include "runtime/family.hpp"
 #include "runtime/queue_state.hpp"
 
 namespace kiln::detail {
 
 constexpr std::size_t max_operands = 128;
-
-/// What the `data` of a matrix argument points at.
-struct MatrixOperand {
-  abi::Matrix layout{};
-  std::size_t rows = 0;
-  std::size_t cols = 0;
-  std::size_t entries = 0;
-  Skeleton skeleton = Skeleton::csr_balanced;
-  int size = 0;  ///< Threads per row, or the hack size.
-  std::size_t overflow_entries = 0;
-  std::shared_ptr<const void> version;  ///< It lives as long as the memory that `layout` points at.
-};
-
-/// What the `data` of a hash table argument points at.
-struct TableOperand {
-  abi::HashTable layout{};
-  bool is_default_variant = true;
-  std::shared_ptr<const void> version;
-};
 
 /// A fixed array, because a call must not allocate.
 class Arguments {
@@ -51,27 +31,30 @@ class Arguments {
   std::size_t size_ = 0;
 };
 
-/// What the arguments say about a call. They may stop before the outputs.
-struct Call {
-  std::size_t n = 0;
-  const MatrixOperand* matrix = nullptr;
-  const TableOperand* table = nullptr;
-  std::optional<Device> device;
-  bool aligned = true;
-  bool in_place = false;
-};
-
 /// Throws, before anything is written, unless the arguments suit the kernel.
 Call check_arguments(const Kernel& kernel, const Arguments& arguments);
 
-struct PackedOperands {
-  std::uint64_t words[3 * max_operands + sizeof(abi::Matrix) / 8];
+/// A kernel's operands, as whole words.
+class Words {
+ public:
+  template <class T>
+  void put(const T& operand) {
+    static_assert(sizeof operand % sizeof *words_ == 0);
+    std::memcpy(words_ + size_, &operand, sizeof operand);
+    size_ += sizeof operand / sizeof *words_;
+  }
+
+ private:
+  /// First, so that a kernel finds them at this object's address. A container takes more than
+  /// three.
+  std::uint64_t words_[3 * max_operands + 32];
+  std::size_t size_ = 0;
 };
 
 /// How many words a parameter takes in its row's `Operands`.
 std::size_t words_of(const Parameter& parameter);
 
 void pack_operands(QueueState& queue, const Kernel& kernel, const Arguments& arguments,
-                   PackedOperands& packed);
+                   Words& words);
 
 }  // namespace kiln::detail

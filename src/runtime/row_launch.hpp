@@ -1,13 +1,14 @@
-// Starts a row's kernel once its arguments are checked: geometry and scratch for each skeleton.
+// Starts a row's kernel once its arguments are checked, by the plan of its family.
 #pragma once
 
 #include "runtime/operands.hpp"
 
 namespace kiln::detail {
 
-/// With `signal`, a kernel that has reductions raises the mailbox's `done`.
+/// Unless `exact`, the family may pick a sibling. With `signal`, a kernel that has reductions
+/// raises the mailbox's `done`.
 void launch_row(QueueState& queue, const Kernel& kernel, const Call& call,
-                const Arguments& arguments, bool signal);
+                const Arguments& arguments, bool exact, bool signal);
 
 /// The queue form and the short form, for arguments that are already gathered.
 void run_row(Queue* queue, const Kernel& kernel, const Arguments& arguments, bool exact);

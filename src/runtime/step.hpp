@@ -21,8 +21,7 @@ void run_step(QueueState& queue, std::size_t count, const Step& step, std::size_
     constexpr int threads = 256;
     static const Kernel kernel{
         .name = Step::name, .parameters = {}, .code = {.shape = {}, .image = steps_image()}};
-    launch(queue, gpu_function(*queue.gpu(), kernel, "", threads),
-           {blocks_for(count, threads), threads}, step, n);
+    launch(queue, kernel, {{blocks_for(count, threads), threads}}, step, n);
     return;
   }
   queue.on_cpu([step, n, bytes = count * cost] {

@@ -2,6 +2,7 @@
 #include <cmath>
 #include <numeric>
 
+#include "families/spmv/host/operand.hpp"
 #include "harness/sparse_reference.hpp"
 #include "runtime/environment.hpp"
 #include "runtime/operands.hpp"
@@ -142,7 +143,8 @@ void check_view(Device device, const Csr& csr, int base) {
 
 TEST_CASE("the textbook example has the textbook layouts") {
   const auto layout_of = [](const SparseMatrix<double>& matrix) {
-    return static_cast<const detail::MatrixOperand*>(detail::Access::raw(matrix).range.data)
+    return static_cast<const detail::MatrixOperand*>(
+               static_cast<const detail::Container*>(detail::Access::raw(matrix).range.data))
         ->layout;
   };
   const SparseMatrix<double> csr(example, {Format::csr}, Device::cpu());

@@ -8,12 +8,12 @@ inline namespace KILN_TARGET {
 namespace tuning {
 
 constexpr int hash_threads = 256;
-/// A large insert builds the table in windows of this size; six fill an SM's shared memory.
-constexpr int hash_window_bytes = 32 * 1024;
+/// A large insert builds the table in windows of 32 KB; six fill an SM's shared memory.
+KILN_SHARED_FN int window_buckets(int bucket_bytes) { return 32 * 1024 / bucket_bytes; }
 constexpr int build_threads = 256;
-/// It first sorts its batch by so many bits at most in each pass, and so many bytes in each block.
+/// It first sorts its batch by so many bits at most in each pass, and 32 KB in each block.
 constexpr int partition_bits = 8;
-constexpr int partition_bytes = 32 * 1024;
+KILN_SHARED_FN int partition_size(int slot_bytes) { return 32 * 1024 / slot_bytes; }
 constexpr int partition_threads = 512;
 /// That pays from this many keys on, if the batch has one for every so many bytes of the table.
 constexpr u64 build_least_keys = 4'000'000;

@@ -67,7 +67,7 @@ KILN_FN void reduce(const Launch& launch, Row row) {
   for (; start < launch.n; start += gridDim.x * tile) {
     map_tile<threads, count, false>(row, start, launch.n, sums);
   }
-  finish_totals<threads>(launch, row, sums);
+  finish_totals<threads>(launch, row, sums, {gridDim.x});
 }
 
 }  // namespace KILN_TARGET

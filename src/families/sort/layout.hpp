@@ -25,6 +25,11 @@ struct SortState {
   u32 tickets[8];
   u32 varying;  ///< Bit d is set if the keys differ in digit d.
   u32 arrivals;
+
+  /// With the status words that follow it: one for each tile and bin.
+  static constexpr u64 bytes(i64 n, u64 tiles) {
+    return sizeof(SortState) + tiles * sort_radix * (n < wide_sort ? 4 : 8);
+  }
 };
 
 }  // namespace kiln::abi

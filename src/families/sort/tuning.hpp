@@ -15,7 +15,10 @@ KILN_SHARED_FN int sort_items(int key_bytes, int value_bytes) {
 }
 /// Predecessors read at once while looking back: each read is a round trip to L2.
 constexpr int sort_look_back = 4;
+/// Counting takes few, large blocks, since each adds all its histograms to the global ones.
 constexpr int sort_count_threads = 1024;
+constexpr int sort_count_tile = 8 * sort_count_threads;
+constexpr int sort_count_blocks_per_sm = 2;
 
 }  // namespace tuning
 }  // namespace KILN_TARGET

@@ -1,8 +1,7 @@
 // Reading the sparse layouts of layout.hpp.
 #pragma once
 
-#include "families/spmv/layout.hpp"
-#include "families/spmv/tuning.hpp"
+#include "families/spmv/scratch.hpp"
 
 namespace kiln::skeleton {
 inline namespace KILN_TARGET {

@@ -11,9 +11,6 @@ struct Tile {
   i64 row;
 };
 
-/// Of `Launch::counters`, for each tile of a matrix with split rows.
-constexpr int relay_bytes = 48;
-
 struct Csr {
   const void* offsets;
   const i32* columns;  ///< Of 64-bit columns, only the low halves are read.

@@ -8,6 +8,8 @@ inline namespace KILN_TARGET {
 namespace tuning {
 
 constexpr int spmv_threads = 256;
+/// All that an SM can hold.
+constexpr int spmv_most_blocks_per_sm = 2048 / spmv_threads;
 /// These cap the registers, except on sm_75, which holds only four such blocks anyway. Watch for
 /// spills: a few bytes a thread are a tenth of a sparse row's traffic.
 #if defined(__CUDA_ARCH__) && __CUDA_ARCH__ < 800

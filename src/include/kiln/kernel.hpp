@@ -24,17 +24,7 @@ namespace detail {
 /// Changes with the layout of anything in this file, or in the skeletons' abi.hpp or tuning.hpp.
 constexpr int kernel_abi_version = 1;
 
-enum class Skeleton : std::uint8_t {
-  map,
-  reduce,
-  scan,
-  select,
-  csr_lanes,
-  csr_balanced,
-  hll,
-  sort,
-  hash
-};
+struct Family;
 
 /// Sizes in bytes, from which the launch geometry follows.
 struct Shape {
@@ -47,8 +37,8 @@ struct Shape {
 using CpuEntry = void(const void* launch, const void* operands);
 
 struct Code {
-  Skeleton skeleton{};
-  int size = 0;  ///< Threads per row, hack size, bucket size, or bytes of a sort's payload.
+  const Family* family = nullptr;
+  int size = 0;  ///< What tells the variants of a family apart, such as a hack size.
   Shape shape;
   int position = 0;  ///< Among the `siblings`: adjacent kernels of one row and type.
   int siblings = 1;

@@ -48,8 +48,7 @@ class LookBack {
 };
 
 template <class Row>
-constexpr int tile_size =
-    tuning::cpu_tile_bytes / sizeof(typename Row::Out) / tuning::cpu_block * tuning::cpu_block;
+constexpr int tile_size = tuning::cpu_tile(sizeof(typename Row::Out));
 
 }  // namespace KILN_TARGET
 }  // namespace kiln::skeleton

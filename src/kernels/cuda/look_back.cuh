@@ -12,6 +12,7 @@
 #pragma once
 
 #include "kernels/cuda/block.cuh"
+#include "kernels/scratch.hpp"
 
 namespace kiln::skeleton {
 inline namespace KILN_TARGET {
@@ -20,7 +21,7 @@ template <class Op, class T>
 class LookBack {
  public:
   /// Draws this block's tile. All threads call.
-  KILN_FN explicit LookBack(const Launch& launch) : words_(launch.status + 2) {
+  KILN_FN explicit LookBack(const Launch& launch) : words_(launch.status + StatusLayout::head) {
     __shared__ u64 drawn;
     auto* counter = reinterpret_cast<unsigned long long*>(launch.status);
     if (threadIdx.x == 0) drawn = atomicAdd(counter, 1);
@@ -29,8 +30,8 @@ class LookBack {
     stamp_ = u32(drawn >> 32) + 1;
     if (threadIdx.x == 0 && is_last()) {
       atomicExch(counter, u64(stamp_) << 32);
-      const u32 idle = stamp_ % u32(launch.status_words - 2);
-      if (idle >= span_slot(gridDim.x / 1024) * halves) words_[idle] = u64(stamp_) << 32;
+      const u32 idle = stamp_ % u32(launch.status_words - StatusLayout::head);
+      if (idle >= layout().slot_words()) words_[idle] = u64(stamp_) << 32;
     }
   }
 
@@ -68,8 +69,9 @@ class LookBack {
   static constexpr int halves = sizeof(T) == 8 ? 2 : 1;
 
   static KILN_FN T identity() { return Op::template identity<T>(); }
-  static KILN_FN u32 group_slot(u32 group) { return gridDim.x + group; }
-  static KILN_FN u32 span_slot(u32 span) { return gridDim.x + gridDim.x / 32 + span; }
+  static KILN_FN StatusLayout layout() { return {gridDim.x, sizeof(T)}; }
+  static KILN_FN u32 group_slot(u32 group) { return layout().group_slot(group); }
+  static KILN_FN u32 span_slot(u32 span) { return layout().span_slot(span); }
 
   KILN_FN T earlier_tiles(T total) const {
     if (lane_id() == 0) publish(tile_, total);

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "kernels/cuda/block.cuh"
+#include "kernels/scratch.hpp"
 
 namespace kiln::skeleton {
 inline namespace KILN_TARGET {
@@ -35,13 +36,13 @@ KILN_FN void signal_host(const Launch& launch) {
   }
 }
 
-/// `extra` more partial totals follow those of the blocks. All threads call.
+/// All threads call.
 template <int Threads, class Row>
 KILN_FN void finish_totals(const Launch& launch, const Row& row, Accumulator<Row> sums,
-                           int extra = 0) {
+                           Partials layout) {
   if constexpr (HasTotals<Row>) {
     reduce_across_block<Threads>(sums);
-    if (gridDim.x + extra > 1) {
+    if (layout.count() > 1) {
       auto* partials = static_cast<Accumulator<Row>*>(launch.scratch);
       bool last = false;
       if (threadIdx.x == 0) {
@@ -51,7 +52,7 @@ KILN_FN void finish_totals(const Launch& launch, const Row& row, Accumulator<Row
       if (!__syncthreads_or(last)) return;
       sums = sums.identity();
       _Pragma("unroll 4")
-      for (u32 k = threadIdx.x; k < gridDim.x + extra; k += Threads) sums.merge(partials[k]);
+      for (u32 k = threadIdx.x; k < u32(layout.count()); k += Threads) sums.merge(partials[k]);
       reduce_across_block<Threads>(sums);
     }
     if (threadIdx.x == 0) {

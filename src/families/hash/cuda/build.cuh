@@ -19,7 +19,7 @@ class Partitioner {
   using Entry = typename Table::Entry;
   static constexpr int radix = 1 << tuning::partition_bits;
   static constexpr int threads = tuning::partition_threads;
-  static constexpr int size = tuning::partition_bytes / sizeof(Entry);
+  static constexpr int size = tuning::partition_size(sizeof(Entry));
   static constexpr int items = size / threads;
   static_assert(radix == 256, "a digit is a byte");
 
@@ -147,7 +147,7 @@ class Window {
   using Bucket = Pack<Entry, size>;
 
  public:
-  static constexpr u32 buckets = tuning::hash_window_bytes / sizeof(Bucket);
+  static constexpr u32 buckets = tuning::window_buckets(sizeof(Bucket));
   using Shared = Entry[size][buckets];
 
   KILN_FN Window(const HashJob& job, Shared& slots, u32 number)

@@ -15,8 +15,8 @@ namespace {
 const Kernel& variant_kernel(HashVariant variant, bool packed) {
   int remaining = static_cast<int>(variant);
   for (const Kernel& kernel : built_in_registries().front()->kernels) {
-    const bool fits = kernel.code.skeleton == Skeleton::hash &&
-                      (std::string_view(kernel.type) == "u32") == packed;
+    const bool fits =
+        kernel.code.family == &hash_family && (std::string_view(kernel.type) == "u32") == packed;
     if (fits && remaining-- == 0) return kernel;
   }
   fail("this build of kiln has no hash variant number ", static_cast<int>(variant),
@@ -91,7 +91,9 @@ struct HashState {
     auto fresh = std::make_shared<HashStorage>(queue, kernel, std::max(slots, reserved_slots));
     if (storage && size_bound > 0) fresh->take_entries(queue, *storage);
     storage = std::move(fresh);
-    operand = {storage->layout(), options.variant == HashVariant{}, storage};
+    operand.layout = storage->layout();
+    operand.is_default_variant = options.variant == HashVariant{};
+    operand.version = storage;
     used_bound = size_bound;
     bounds_hold = true;
   }
@@ -272,6 +274,8 @@ std::size_t HashCore::size() const {
 
 std::size_t HashCore::capacity() const { return state().storage->slots(); }
 
-Range HashCore::operand() const { return {&state().operand, 1, state().value, state().device}; }
+Range HashCore::operand() const {
+  return {static_cast<Container*>(&state().operand), 1, state().value, state().device};
+}
 
 }  // namespace kiln::detail

@@ -30,17 +30,6 @@ std::uint64_t bucket_count(std::uint64_t wanted) {
   return count;
 }
 
-const char* suffix_of(abi::HashStep step) {
-  switch (step) {
-    case abi::HashStep::find: return "_find";
-    case abi::HashStep::erase: return "_erase";
-    case abi::HashStep::extract: return "_extract";
-    case abi::HashStep::partition: return "_partition";
-    case abi::HashStep::build: return "_build";
-    default: return "_insert";
-  }
-}
-
 }  // namespace
 
 HashStorage::HashStorage(QueueState& queue, const Kernel& kernel, std::size_t slots)
@@ -73,12 +62,11 @@ void HashStorage::run(QueueState& queue, abi::HashJob job) const {
     });
     return;
   }
-  launch_step(queue, job, {blocks_for(job.n, tuning::hash_threads), tuning::hash_threads});
+  launch_step(queue, job, 1);
 }
 
-void HashStorage::launch_step(QueueState& queue, const abi::HashJob& job, Geometry geometry) const {
-  launch(queue, gpu_function(*queue.gpu(), kernel_, suffix_of(job.step), geometry.threads),
-         geometry, job);
+void HashStorage::launch_step(QueueState& queue, const abi::HashJob& job, std::size_t parts) const {
+  launch(queue, kernel_, pass_of(job, parts, slot_bytes_), job);
 }
 
 void HashStorage::insert(QueueState& queue, abi::HashJob job) const {
@@ -100,7 +88,7 @@ void HashStorage::insert(QueueState& queue, abi::HashJob job) const {
 
 void HashStorage::build(QueueState& queue, abi::HashJob job, char* scratch) const {
   const int window_shift =
-      std::countr_zero(tuning::hash_window_bytes / (slot_bytes_ * kernel_.code.size));
+      std::countr_zero(unsigned(tuning::window_buckets(int(slot_bytes_) * kernel_.code.size)));
   const auto parts_at = [&](int shift) {
     return blocks_for(layout_.buckets, std::size_t{1} << shift);
   };
@@ -122,17 +110,13 @@ void HashStorage::build(QueueState& queue, abi::HashJob job, char* scratch) cons
 
   job.table = layout_;
   job.step = abi::HashStep::partition;
-  const std::size_t per_block = tuning::partition_bytes / slot_bytes_;
   for (int k = 0; k < passes; job.from = stage(k++)) {
     job.to = stage(k);
-    const std::size_t blocks =
-        k == 0 ? blocks_for(job.n, per_block)
-               : parts_at(job.from.shift) * blocks_for(job.from.room, per_block);
-    launch_step(queue, job, {blocks, tuning::partition_threads});
+    launch_step(queue, job, k == 0 ? 1 : parts_at(job.from.shift));
   }
   job.step = abi::HashStep::build;
   job.to = stage(passes);
-  launch_step(queue, job, {windows, tuning::build_threads});
+  launch_step(queue, job, windows);
   job.step = abi::HashStep::insert;
   job.from = job.to;
   job.n = static_cast<abi::i64>(32 * windows);

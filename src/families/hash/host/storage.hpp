@@ -3,6 +3,7 @@
 
 #include <kiln/hash_map.hpp>
 
+#include "families/hash/host/plan.hpp"
 #include "runtime/operands.hpp"
 
 namespace kiln::detail {
@@ -34,7 +35,7 @@ class HashStorage {
   static constexpr std::size_t marker_slots = 2;
 
  private:
-  void launch_step(QueueState& queue, const abi::HashJob& job, Geometry geometry) const;
+  void launch_step(QueueState& queue, const abi::HashJob& job, std::size_t parts) const;
   /// See families/hash/cuda/build.cuh. The scratch is twice the batch, rounded down to 256 bytes.
   void build(QueueState& queue, abi::HashJob job, char* scratch) const;
 

@@ -1,16 +1,13 @@
 #include <algorithm>
 #include <kiln/sort.hpp>
 
-#include "families/sort/layout.hpp"
-#include "families/sort/tuning.hpp"
+#include "families/sort/host/plan.hpp"
 #include "runtime/basic_steps.hpp"
 #include "runtime/fail.hpp"
 #include "runtime/step.hpp"
 
 namespace kiln::detail {
 namespace {
-
-namespace tuning = skeleton::tuning;
 
 std::size_t padded(std::size_t bytes) { return blocks_for(bytes, 256) * 256; }
 bool is_float(Type type) { return type == Type::f32 || type == Type::f64; }
@@ -38,20 +35,6 @@ void check_companion(const char* caller, const char* name, const Range& keys, co
     fail(caller, ": the ", name, " overlap the keys; they must be separate");
 }
 
-void run_passes(QueueState& queue, const Kernel& kernel, abi::SortJob job, std::size_t tiles,
-                int digits) {
-  Gpu& gpu = *queue.gpu();
-  const GpuFunction& count = gpu_function(gpu, kernel, "_count", tuning::sort_count_threads);
-  const GpuFunction& pass = gpu_function(gpu, kernel, "", tuning::sort_threads);
-  const std::size_t resident = std::size_t(count.blocks_per_sm) * gpu.properties().sm_count;
-  launch(queue, count,
-         {std::min(blocks_for(job.n, std::size_t{8} * tuning::sort_count_threads), resident),
-          tuning::sort_count_threads},
-         job);
-  for (job.digit = 0; job.digit < digits; ++job.digit)
-    launch(queue, pass, {tiles, tuning::sort_threads}, job);
-}
-
 /// With `keep_keys`, it sorts a copy of them.
 void sort_ranges(QueueState& queue, Range keys, Range values, Order order, bool keep_keys) {
   const int key_bytes = static_cast<int>(size_of(keys.type));
@@ -62,12 +45,13 @@ void sort_ranges(QueueState& queue, Range keys, Range values, Order order, bool 
   job.flip = flip_for(keys.type, order);
   job.threads = threads_for(keys.bytes() / 2);
 
-  const std::size_t tiles = blocks_for(
-      keys.size, std::size_t{tuning::sort_threads} * tuning::sort_items(key_bytes, value_bytes));
+  Call call;
+  call.n = keys.size;
+  const GpuPlan plan = queue.gpu() != nullptr
+                           ? sort_family.gpu_plan(kernel.code, call, queue.gpu()->properties())
+                           : GpuPlan{};
   const std::size_t state_bytes =
-      queue.gpu() != nullptr
-          ? sizeof(abi::SortState) + tiles * abi::sort_radix * (job.n < abi::wide_sort ? 4 : 8)
-          : job.threads * sizeof(abi::u64[abi::sort_radix]);
+      queue.gpu() != nullptr ? plan.scratch.work : job.threads * sizeof(abi::u64[abi::sort_radix]);
   const std::size_t copies = keep_keys ? 2 : 1;
   auto* scratch = static_cast<char*>(
       queue
@@ -92,7 +76,9 @@ void sort_ranges(QueueState& queue, Range keys, Range values, Order order, bool 
     return;
   }
   set_bytes(queue, job.state, 0, state_bytes);
-  run_passes(queue, kernel, job, tiles, key_bytes);
+  launch(queue, kernel, plan.passes[0], job);
+  for (job.digit = 0; job.digit < key_bytes; ++job.digit)
+    launch(queue, kernel, plan.passes[1], job);
 }
 
 }  // namespace

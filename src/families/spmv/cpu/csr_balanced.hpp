@@ -65,8 +65,8 @@ KILN_BULKY_FN auto sum_of_range(const Row row, i64 entry, i64 end) {
 /// One sum for each `cpu_piece` entries; only those of pieces within one row are written.
 template <class Row>
 KILN_FN auto* piece_sums(const Launch& launch) {
-  auto* partials = static_cast<Accumulator<Row>*>(launch.scratch);
-  return reinterpret_cast<typename Row::T*>(partials + (HasTotals<Row> ? tuning::cpu_chunks : 0));
+  const u64 at = ProductScratch{}.pieces_at(HasTotals<Row> ? sizeof(Accumulator<Row>) : 0);
+  return reinterpret_cast<typename Row::T*>(static_cast<char*>(launch.scratch) + at);
 }
 
 /// Threads take the pieces in turn, since those of a long row are neighbours.
@@ -120,7 +120,7 @@ inline void csr_chunk(const Launch& launch, const Row row, i64 chunk, i64 chunks
   with_terms(row, [&](const auto terms) {
     for (i64 r = rows.first, entry = row_start(csr, r); r < rows.last; ++r) {
       const i64 end = row_start(csr, r + 1);
-      const bool splits = end - entry >= tuning::cpu_least_vector_row && end - entry >= least_split;
+      const bool splits = end - entry >= least_split;
       const auto product = __builtin_expect(splits, 0) ? split_product(launch, row, entry, end)
                                                        : terms.sum(entry, end);
       take_product(row, numbers ? numbers[r] : r, product, sums);

@@ -52,7 +52,7 @@ KILN_FN void csr_lanes(const Launch& launch, Row row) {
     product = warp_reduce<Sum>(product, Lanes);
     if (r < csr.rows && lane == 0) take_product(row, r, product, sums);
   }
-  finish_totals<tuning::spmv_threads>(launch, row, sums);
+  finish_totals<tuning::spmv_threads>(launch, row, sums, {gridDim.x});
 }
 
 }  // namespace KILN_TARGET

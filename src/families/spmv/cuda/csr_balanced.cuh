@@ -40,7 +40,7 @@ struct alignas(16) Relay {
     return bit_cast<T>(Bits<T>(high >> 32 << 32 | low >> 32));
   }
 };
-static_assert(sizeof(Relay<f64>) == relay_bytes);
+static_assert(sizeof(Relay<f64>) == ProductScratch::relay_bytes);
 
 template <class Row>
 class BalancedTile {
@@ -82,11 +82,6 @@ class BalancedTile {
     __syncthreads();
     if (warp_id() == 0 && continues) hand_over(begin_.row, 0);
     if (warp_id() == 1 && goes_on && !(continues && rows_ == 0)) hand_over(begin_.row + rows_, 1);
-  }
-
-  /// Partial totals that follow those of the blocks: one for the split row that ends in each tile.
-  static KILN_FN int extra_totals(const Csr& csr) {
-    return csr.has_split_rows ? csr.tile_count : 0;
   }
 
  private:
@@ -196,7 +191,8 @@ class BalancedTile {
   KILN_FN void hand_over(i64 r, int which) {
     const int first = int((r + shared_.edges[which][0]) / csr_.tile_items);
     const int last = int((r + shared_.edges[which][1]) / csr_.tile_items);
-    auto* relays = reinterpret_cast<Relay<T>*>(launch_.counters + 4);
+    auto* relays =
+        reinterpret_cast<Relay<T>*>(launch_.counters + ProductScratch::relays_at / sizeof(u32));
     bool finishes = false;
     if (lane_id() == 0) {
       relays[tile_].put(which, shared_.pieces[which]);
@@ -243,7 +239,8 @@ KILN_FN void csr_balanced(const Launch& launch, Row row) {
     if (!HasTotals<Row>) break;  // The grid has a block for each tile.
     __syncthreads();
   }
-  finish_totals<tuning::spmv_threads>(launch, row, sums, BalancedTile<Row>::extra_totals(csr));
+  finish_totals<tuning::spmv_threads>(launch, row, sums,
+                                      ProductScratch::of_gpu(csr, gridDim.x).partials);
 }
 
 }  // namespace KILN_TARGET

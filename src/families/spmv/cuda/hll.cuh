@@ -103,7 +103,8 @@ KILN_FN void hll(const Launch& launch, Row row) {
     if (!HasTotals<Row>) break;  // The grid has a block for each piece of work.
     if (work < tiles || matrix.threads_per_row > 1) __syncthreads();
   }
-  finish_totals<tuning::spmv_threads>(launch, row, sums, Overflow::extra_totals(matrix.csr));
+  finish_totals<tuning::spmv_threads>(launch, row, sums,
+                                      ProductScratch::of_gpu(matrix.csr, gridDim.x).partials);
 }
 
 }  // namespace KILN_TARGET

@@ -20,7 +20,7 @@ bool wants_csr(const SparseOptions& options) {
 std::vector<int> hack_sizes(Type type) {
   std::vector<int> sizes;
   for (const Kernel& kernel : spmv_kernels(type)) {
-    if (kernel.code.skeleton == Skeleton::hll) sizes.push_back(kernel.code.size);
+    if (kernel.code.family == &hll_family) sizes.push_back(kernel.code.size);
   }
   return sizes;
 }
@@ -111,7 +111,7 @@ class Chooser {
           join("; the work is split by entries, and the longest row has ", arrays_.longest_row);
       return chosen;
     }
-    chosen.storage.operand.skeleton = Skeleton::csr_lanes;
+    chosen.storage.operand.family = &csr_lanes_family;
     chosen.storage.operand.size = chosen.layout.threads_per_row = lanes;
     chosen.layout.variant = join("csr_lanes", lanes);
     chosen.layout.reason +=
@@ -145,8 +145,7 @@ class Chooser {
 }  // namespace
 
 std::span<const Kernel> spmv_kernels(Type type) {
-  const Kernel& one = own_kernel(join("spmv_", type, "_csr_balanced"));
-  return {&one - one.code.position, static_cast<std::size_t>(one.code.siblings)};
+  return siblings_of(own_kernel(join("spmv_", type, "_csr_balanced")));
 }
 
 void check_options(const SparseOptions& options, Type type, bool borrow) {

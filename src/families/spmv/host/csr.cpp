@@ -171,9 +171,7 @@ void plan_shares(QueueState& queue, Storage& storage, std::size_t entries,
 }
 
 Storage store_csr(QueueState& queue, const CsrArrays& arrays, bool borrow) {
-  Storage storage;
-  storage.operand = {{}, arrays.rows(), arrays.cols, arrays.entries, Skeleton::csr_balanced, 0, 0,
-                     {}};
+  Storage storage(arrays);
   abi::Csr& csr = storage.operand.layout.csr;
   csr = arrays.csr;
   if (!borrow) {

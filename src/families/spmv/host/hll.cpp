@@ -78,15 +78,10 @@ Storage HllPlan::fill() && {
   }
   const Device device = queue_.device();
   const std::size_t value = arrays_.csr.values != nullptr ? size_of(arrays_.type) : 0;
-  Storage storage;
-  storage.operand = {{},
-                     arrays_.rows(),
-                     arrays_.cols,
-                     arrays_.entries,
-                     Skeleton::hll,
-                     hack_size_,
-                     overflow_entries(),
-                     {}};
+  Storage storage(arrays_);
+  storage.operand.family = &hll_family;
+  storage.operand.size = hack_size_;
+  storage.operand.overflow_entries = overflow_entries();
   abi::Matrix& hll = storage.operand.layout;
   auto* hacks = storage.keep<abi::Hack>(std::move(hacks_));
   auto* overflow_rows = storage.keep<i32>(Buffer(total_.overflow_rows, sizeof(i32), device));
@@ -126,7 +121,7 @@ void fill_hll(QueueState& queue, const MatrixOperand& matrix, const abi::Csr& fr
 Buffer recover_offsets(QueueState& queue, const MatrixOperand& matrix) {
   Buffer buffer(matrix.rows + 1, sizeof(i64), queue.device());
   i64* offsets = data_of<i64>(buffer);
-  if (matrix.skeleton != Skeleton::hll) {
+  if (!matrix.is_hll()) {
     run_step(queue, matrix.rows + 1, skeleton::CopyOffsets{matrix.layout.csr, offsets, true});
     return buffer;
   }
@@ -147,7 +142,7 @@ CsrArrays recover_csr(QueueState& queue, const MatrixOperand& matrix, Type type)
   arrays.values = Buffer(matrix.entries, size_of(type), queue.device());
   arrays.csr = plain_csr(matrix.rows, arrays.offsets.data(), true, data_of<i32>(arrays.columns),
                          arrays.values.data());
-  if (matrix.skeleton != Skeleton::hll) {
+  if (!matrix.is_hll()) {
     run_step(queue, matrix.entries,
              skeleton::CopyEntries{matrix.layout.csr, data_of<i32>(arrays.columns),
                                    arrays.values.data(), arrays.wide()});

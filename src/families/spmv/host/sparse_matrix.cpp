@@ -99,7 +99,7 @@ std::size_t SparseCore::cols() const { return state().storage.operand.cols; }
 std::size_t SparseCore::nnz() const { return state().storage.operand.entries; }
 const SparseLayout& SparseCore::layout() const { return state().layout; }
 Range SparseCore::operand() const {
-  return {&state().storage.operand, 1, state().type, state().device};
+  return {static_cast<Container*>(&state().storage.operand), 1, state().type, state().device};
 }
 
 void SparseCore::replace_values(Queue* queue, Range values) {
@@ -110,7 +110,7 @@ void SparseCore::replace_values(Queue* queue, Range values) {
   QueueState& on = queue_on(queue, matrix.device, "replace_values");
   on.depend_on(operand.version);
   const bool wide = matrix.type == Type::f64;
-  const bool is_hll = operand.skeleton == Skeleton::hll;
+  const bool is_hll = operand.is_hll();
   void* csr_values = const_cast<void*>(operand.layout.csr.values);
   if (is_hll && matrix.offsets.bytes() == 0) {
     matrix.offsets = recover_offsets(default_queue(matrix.device), operand);

@@ -4,6 +4,7 @@
 #include <kiln/sparse_matrix.hpp>
 #include <vector>
 
+#include "families/spmv/host/operand.hpp"
 #include "families/spmv/host/prefix_sums.hpp"
 #include "runtime/operands.hpp"
 
@@ -40,6 +41,15 @@ struct CsrArrays {
 
 /// A matrix in one layout.
 struct Storage {
+  Storage() = default;
+  /// Empty as yet, with the size and type of `arrays`.
+  explicit Storage(const CsrArrays& arrays) {
+    operand.rows = arrays.rows();
+    operand.cols = arrays.cols;
+    operand.entries = arrays.entries;
+    operand.type = arrays.type;
+  }
+
   MatrixOperand operand;
   std::vector<Buffer> buffers;
 

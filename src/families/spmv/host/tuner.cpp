@@ -18,15 +18,15 @@ std::vector<SparseOptions> candidates(const CsrArrays& arrays, const SparseOptio
   std::vector<SparseOptions> all;
   for (const Kernel& kernel : spmv_kernels(arrays.type)) {
     const int size = kernel.code.size;
-    if (kernel.code.skeleton == Skeleton::hll && may_hll && allows(given.hack_size, size)) {
+    if (kernel.code.family == &hll_family && may_hll && allows(given.hack_size, size)) {
       for (int threads = 1; threads <= (on_gpu ? 8 : 1); threads *= 2) {
         if (allows(given.threads_per_row, threads)) all.push_back({Format::hll, size, threads});
       }
-    } else if (kernel.code.skeleton == Skeleton::csr_balanced && may_csr &&
+    } else if (kernel.code.family == &csr_balanced_family && may_csr &&
                given.threads_per_row == 0) {
       all.push_back({Format::csr, 0, 0, true});
-    } else if (kernel.code.skeleton == Skeleton::csr_lanes && may_csr && on_gpu &&
-               !given.balanced && allows(given.threads_per_row, size) &&
+    } else if (kernel.code.family == &csr_lanes_family && may_csr && on_gpu && !given.balanced &&
+               allows(given.threads_per_row, size) &&
                arrays.longest_row < hopeless_per_lane * size) {
       all.push_back({Format::csr, 0, size});
     }
@@ -36,15 +36,13 @@ std::vector<SparseOptions> candidates(const CsrArrays& arrays, const SparseOptio
 }
 
 /// The least time of several replays of a few products; a graph keeps the launches out of it.
-double seconds_for(Queue& queue, const MatrixOperand& matrix, Type type, const Range& x,
-                   const Range& y) {
+double seconds_for(Queue& queue, Container& matrix, Type type, const Range& x, const Range& y) {
   const std::uint64_t one = type == Type::f64 ? bits_of(1.0) : bits_of(1.0F);
   const Range number{nullptr, 0, type, {}};
   const Graph products = queue.capture([&] {
     for (int k = 0; k < 8; ++k) {
       run(queue, spmv_kernels(type).front(),
-          {Access::argument(
-               {ArgumentKind::matrix, {const_cast<MatrixOperand*>(&matrix), 1, type, x.device}}),
+          {Access::argument({ArgumentKind::matrix, {&matrix, 1, type, x.device}}),
            Access::argument({ArgumentKind::read, x}), Access::argument({ArgumentKind::write, y}),
            Access::argument({ArgumentKind::value, number, one}),
            Access::argument({ArgumentKind::value, number, 0})});

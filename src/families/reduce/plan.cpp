@@ -1,0 +1,34 @@
+#include "families/reduce/tuning.hpp"
+#include "kernels/scratch.hpp"
+#include "runtime/family.hpp"
+
+namespace kiln::detail {
+namespace {
+
+namespace tuning = skeleton::tuning;
+using skeleton::Partials;
+
+std::size_t tile(const Code& code, Backend backend) {
+  return backend == Backend::cpu ? tuning::cpu_least_chunk
+                                 : tuning::reduce_tile(code.shape.widest, code.shape.loaded);
+}
+
+/// The scratch is that of the largest grid, so that it does not grow with the input.
+GpuPlan gpu_plan(const Code& code, const Call& call, const GpuProperties& gpu) {
+  const Pass pass{
+      .geometry = {blocks_for(call.n, tile(code, Backend::cuda)), tuning::reduce_threads},
+      .blocks_per_sm = tuning::reduce_blocks_per_sm};
+  const Partials partials{pass.blocks_per_sm * gpu.sm_count};
+  return {{pass}, {.work = partials.bytes(code.shape.totals), .counters = Partials::counter_bytes}};
+}
+
+CpuPlan cpu_plan(const Code& code, const Call& /*call*/) {
+  return {.scratch = Partials{}.bytes(code.shape.totals)};
+}
+
+}  // namespace
+
+KILN_API extern constinit const Family reduce_family{
+    .name = "reduce", .gpu_plan = gpu_plan, .cpu_plan = cpu_plan, .tile = tile};
+
+}  // namespace kiln::detail

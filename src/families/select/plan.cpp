@@ -1,0 +1,27 @@
+#include "families/select/tuning.hpp"
+#include "kernels/scratch.hpp"
+#include "runtime/family.hpp"
+
+namespace kiln::detail {
+namespace {
+
+namespace tuning = skeleton::tuning;
+
+std::size_t tile(const Code& code, Backend backend) {
+  return backend == Backend::cpu ? tuning::cpu_tile(code.shape.out)
+                                 : tuning::select_tile(code.shape.widest, code.shape.out);
+}
+
+/// An empty input still takes a tile, which writes the count.
+GpuPlan gpu_plan(const Code& code, const Call& call, const GpuProperties& /*gpu*/) {
+  const std::size_t tiles = blocks_for(std::max<std::size_t>(call.n, 1), tile(code, Backend::cuda));
+  const skeleton::StatusLayout status{abi::u32(tiles), sizeof(abi::i64)};
+  return {{{{tiles, tuning::select_threads}}}, {.status = status.bytes()}};
+}
+
+}  // namespace
+
+KILN_API extern constinit const Family select_family{
+    .name = "select", .gpu_plan = gpu_plan, .tile = tile, .counts = true};
+
+}  // namespace kiln::detail

@@ -1,0 +1,23 @@
+// A matrix as the argument of a call.
+#pragma once
+
+#include "families/spmv/layout.hpp"
+#include "runtime/family.hpp"
+
+namespace kiln::detail {
+
+KILN_API extern const Family csr_lanes_family, csr_balanced_family, hll_family;
+
+struct MatrixOperand final : Container {
+  void pack(const Kernel& kernel, Words& words) const override;
+  bool is_hll() const { return family == &hll_family; }
+
+  abi::Matrix layout{};
+  Type type = Type::f64;
+  std::size_t entries = 0;
+  const Family* family = &csr_balanced_family;  ///< Of the kernel that it was laid out for.
+  int size = 0;                                 ///< Threads per row, or the hack size.
+  std::size_t overflow_entries = 0;
+};
+
+}  // namespace kiln::detail

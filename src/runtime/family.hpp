@@ -1,0 +1,99 @@
+// All that the runtime knows about a family of kernels: a record that the family's plan.cpp fills
+// in, and that each of its kernels points at.
+#pragma once
+
+#include <kiln/kernel.hpp>
+#include <memory>
+#include <optional>
+
+#include "runtime/gpu.hpp"
+
+namespace kiln::detail {
+
+class Words;
+
+/// What the `data` of a matrix or table argument points at.
+struct Container {
+  /// Appends what the kernel needs to read it. Throws if the kernel cannot.
+  virtual void pack(const Kernel& kernel, Words& words) const = 0;
+
+  std::size_t rows = 0;
+  std::size_t cols = 0;
+  std::shared_ptr<const void> version;  ///< It lives as long as the memory that `pack` names.
+
+ protected:
+  ~Container() = default;
+};
+
+/// What the arguments say about a call. They may stop before the outputs.
+struct Call {
+  std::size_t n = 0;
+  const Container* matrix = nullptr;
+  const Container* table = nullptr;
+  std::optional<Device> device;
+  bool aligned = true;
+  bool in_place = false;
+};
+
+/// One launch, of the GPU function kiln_NAME + `suffix`.
+struct Pass {
+  Geometry geometry{0, 0};
+  const char* suffix = "";
+  /// If set, the blocks take the work in turn: the grid is cut to this many for each SM, or to as
+  /// many as fit.
+  int blocks_per_sm = 0;
+};
+
+/// Bytes of each of the queue's areas.
+struct Scratch {
+  std::size_t work = 0;
+  std::size_t counters = 0;
+  std::size_t status = 0;
+};
+
+struct GpuPlan {
+  Pass passes[3];  ///< Those with no threads are left out.
+  Scratch scratch{};
+};
+
+struct CpuPlan {
+  std::size_t scratch = 0;
+  std::size_t more_traffic =
+      0;  ///< Bytes that it moves beside its vectors: they deserve threads too.
+};
+
+struct Family {
+  const char* name;
+  /// One family may have several skeletons, and then has a record for each.
+  const char* skeleton = name;
+  /// If its kernels take no row: what runs them.
+  const char* front_end = nullptr;
+
+  GpuPlan (*gpu_plan)(const Code& code, const Call& call, const GpuProperties& gpu) = nullptr;
+  CpuPlan (*cpu_plan)(const Code& code, const Call& call) = nullptr;
+  /// The elements that a block, or a CPU thread, takes at once. Tests run around this length.
+  std::size_t (*tile)(const Code& code, Backend backend) = nullptr;
+
+  /// The kernel that suits the call: this one if `exact`, else any of its siblings.
+  const Kernel& (*variant)(const Kernel& kernel, const Call& call, bool exact) = nullptr;
+  /// Null if each output has the call's length.
+  std::size_t (*output_length)(const Call& call, const Parameter& output) = nullptr;
+  /// Its last result says how much of each output it has written.
+  bool counts = false;
+};
+
+inline std::size_t output_length(const Kernel& kernel, const Call& call, const Parameter& output) {
+  const auto length = kernel.code.family->output_length;
+  return length != nullptr ? length(call, output) : call.n;
+}
+
+/// The adjacent kernels of one row and type.
+inline std::span<const Kernel> siblings_of(const Kernel& kernel) {
+  return {&kernel - kernel.code.position, static_cast<std::size_t>(kernel.code.siblings)};
+}
+
+constexpr std::size_t blocks_for(std::size_t count, std::size_t per_block) {
+  return (count + per_block - 1) / per_block;
+}
+
+}  // namespace kiln::detail
