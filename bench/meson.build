@@ -21,6 +21,7 @@ if gpu_peers
     peer_sources += custom_target('peer-' + name,
       input: 'peers' / name + '.cu',
       output: 'peer-@0@.o'.format(name),
+      depends: generated_headers,
       depfile: 'peer-@0@.d'.format(name),
       command: [nvcc_with_host_code, '-I' + meson.project_source_root(), '-DKILN_CUDA_LIBRARY_DIR="@0@"'.format(cuda_libraries),
                 '-MD', '-MF', '@DEPFILE@', '@INPUT@', '-o', '@OUTPUT@'],

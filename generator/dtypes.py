@@ -25,7 +25,7 @@ class DType:
 
     @property
     def enumerator(self) -> str:
-        return "Type::" + ("boolean" if self.kind == "bool" else self.name)
+        return "boolean" if self.kind == "bool" else self.name
 
     @property
     def lowest(self) -> Number:
@@ -67,4 +67,6 @@ U8 = DType("u8", "unsigned", 1, "std::uint8_t")
 BOOL = DType("bool", "bool", 1, "bool")
 
 ROW_TYPES = {t.name: t for t in (F32, F64, I32, U32, I64, U64)}
-ALL_TYPES = ROW_TYPES | {t.name: t for t in (U8, BOOL)}
+"""What T can be."""
+ALL_TYPES = {t.name: t for t in (BOOL, U8, I32, U32, I64, U64, F32, F64)}
+"""In the order of kiln::Type, whose numbers are permanent: a new one goes last."""

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import jinja2
 
+from .dtypes import ALL_TYPES
 from .forms import form
 from .functions import interface
 from .model import Kernel, Operand, Role, Row, Table
@@ -108,8 +109,13 @@ def row_files(table: Table, row: Row) -> Files:
 
 def _parameter(operand: Operand) -> str:
     flags = (operand.elementwise, operand.gathered, operand.multiplied)
-    key = (operand.key_type or operand.dtype).enumerator
-    fields = [f'"{operand.name}"', f"Role::{operand.role}", operand.dtype.enumerator, key]
+    key = f"Type::{(operand.key_type or operand.dtype).enumerator}"
+    fields = [
+        f'"{operand.name}"',
+        f"Role::{operand.role}",
+        f"Type::{operand.dtype.enumerator}",
+        key,
+    ]
     return ", ".join([*fields, *(str(flag).lower() for flag in flags)])
 
 
@@ -197,12 +203,20 @@ def tests(tables: Sequence[Table]) -> Files:
     return {f"{t.namespace}_tests.cpp": partial(_render, "tests.cpp.j2", table=t) for t in tables}
 
 
+def lists() -> Files:
+    data = {"types": ALL_TYPES.values(), "operators": OPERATORS.values()}
+    return {"lists.hpp": partial(_render, "lists.hpp.j2", **data)}
+
+
 def library_headers(tables: Sequence[Table]) -> Files:
     operators = list(OPERATORS.values())
-    return headers(tables) | {
-        "operation_list.hpp": partial(_render, "operation_list.hpp.j2", operators=operators),
-        "chain_operators.hpp": partial(_render, "chain_operators.hpp.j2", operators=operators),
-    }
+    return (
+        headers(tables)
+        | lists()
+        | {
+            "chain_operators.hpp": partial(_render, "chain_operators.hpp.j2", operators=operators),
+        }
+    )
 
 
 def library_sources(tables: Sequence[Table]) -> Files:

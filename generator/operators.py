@@ -31,6 +31,12 @@ class Operator:
     predicate: bool = False
     ulps: int = 0
     """How far a back end may be from the rounded float result, through FMA or its maths library."""
+    wrapping: tuple[int, ...] = ()
+    """The operands of which, as integers, only the low bits matter."""
+
+    @property
+    def wrapping_mask(self) -> int:
+        return sum(1 << k for k in self.wrapping)
 
     def accepts(self, dtype: DType) -> bool:
         return DOMAINS[self.domain][1](dtype)
@@ -75,23 +81,27 @@ def _comparison(name: str, symbol: str, compute: Callable[[Any, Any], bool]) -> 
 OPERATORS = {
     op.name: op
     for op in (
-        Operator("add", 2, "Numeric", operator.add, "+", commutative=True, ulps=1),
-        Operator("subtract", 2, "Numeric", operator.sub, "-", ulps=1),
-        Operator("multiply", 2, "Numeric", operator.mul, "*", commutative=True, ulps=1),
+        Operator("add", 2, "Numeric", operator.add, "+", commutative=True, ulps=1, wrapping=(0, 1)),
+        Operator("subtract", 2, "Numeric", operator.sub, "-", ulps=1, wrapping=(0, 1)),
+        Operator(
+            "multiply", 2, "Numeric", operator.mul, "*", commutative=True, ulps=1, wrapping=(0, 1)
+        ),
         Operator("divide", 2, "Floating", _divide, "/", ulps=1),
         Operator("floor_divide", 2, "Numeric", _floor_divide),
         Operator("remainder", 2, "Numeric", _remainder, "%", ulps=1),
-        Operator("negative", 1, "Numeric", operator.neg, "-"),
-        Operator("square", 1, "Numeric", lambda a: a * a, ulps=1),
+        Operator("negative", 1, "Numeric", operator.neg, "-", wrapping=(0,)),
+        Operator("square", 1, "Numeric", lambda a: a * a, ulps=1, wrapping=(0,)),
         Operator("abs", 1, "Numeric", abs),
         Operator("minimum", 2, "Numeric", _extreme(min), commutative=True),
         Operator("maximum", 2, "Numeric", _extreme(max), commutative=True),
-        Operator("bitwise_and", 2, "Bitwise", operator.and_, "&", commutative=True),
-        Operator("bitwise_or", 2, "Bitwise", operator.or_, "|", commutative=True),
-        Operator("bitwise_xor", 2, "Bitwise", operator.xor, "^", commutative=True),
-        Operator("invert", 1, "Bitwise", operator.invert, "~"),
-        Operator("left_shift", 2, "Integer", operator.lshift, "<<"),
-        Operator("right_shift", 2, "Integer", operator.rshift, ">>"),
+        Operator(
+            "bitwise_and", 2, "Bitwise", operator.and_, "&", commutative=True, wrapping=(0, 1)
+        ),
+        Operator("bitwise_or", 2, "Bitwise", operator.or_, "|", commutative=True, wrapping=(0, 1)),
+        Operator("bitwise_xor", 2, "Bitwise", operator.xor, "^", commutative=True, wrapping=(0, 1)),
+        Operator("invert", 1, "Bitwise", operator.invert, "~", wrapping=(0,)),
+        Operator("left_shift", 2, "Integer", operator.lshift, "<<", wrapping=(0, 1)),
+        Operator("right_shift", 2, "Integer", operator.rshift, ">>", wrapping=(1,)),
         _comparison("equal", "==", operator.eq),
         _comparison("not_equal", "!=", operator.ne),
         _comparison("less", "<", operator.lt),

@@ -57,7 +57,7 @@ def _run(job: Job, shared_digest: bytes) -> bool:
 
 
 def _jobs(table: Table, work: Path, tools: Tools) -> Iterator[Job]:
-    includes = [f"-I{folder}" for folder in (paths.SOURCES, tools.include)]
+    includes = [f"-I{folder}" for folder in (paths.SOURCES, tools.include, work)]
     x86 = platform.machine() == "x86_64"
 
     def compile_cpp(source: Path, target: Path, flags: list[str]) -> Job:
@@ -100,6 +100,7 @@ def build(table: Table, folder: Path, tools: Tools) -> None:
         )
     work = folder / f"{table.namespace}_patterns.work"
     emit.write_files(emit.sources([table]), work)
+    emit.write_files(emit.lists(), work / "kiln")  # A checkout has it only in its build folder.
     emit.write_files(emit.headers([table]) | emit.cases([table]) | emit.tests([table]), folder)
 
     skeletons = [*paths.skeletons(), tools.include / "kiln/kernel.hpp"]

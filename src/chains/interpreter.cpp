@@ -15,6 +15,7 @@ using detail::Domain;
 using detail::Instruction;
 using detail::Operation;
 using detail::Program;
+using detail::with_type;
 
 constexpr int buffer_bytes = tuning::cpu_block * 8;
 
@@ -22,26 +23,10 @@ constexpr int buffer_bytes = tuning::cpu_block * 8;
 template <class T>
 using Held = Choose<is_same<T, bool>, u8, T>;
 
-template <class F>
-void with_type(Type type, F f) {
-  switch (type) {
-    case Type::boolean: return f(bool{});
-    case Type::u8: return f(u8{});
-    case Type::i32: return f(i32{});
-    case Type::u32: return f(u32{});
-    case Type::i64: return f(i64{});
-    case Type::u64: return f(u64{});
-    case Type::f32: return f(f32{});
-    case Type::f64: return f(f64{});
-  }
-}
-
 /// For work that only moves values.
 template <class F>
 void with_size(Type type, F f) {
-  if (type == Type::boolean || type == Type::u8) f(u8{});
-  else if (type == Type::i32 || type == Type::u32 || type == Type::f32) f(u32{});
-  else f(u64{});
+  with_type(type, [&]<class T>(T) { f(Unsigned<sizeof(T)>{}); });
 }
 
 /// One instruction's work on one block.
@@ -75,6 +60,10 @@ struct Loop {
     with_type(instruction.argument_type, [&]<class T>(T) {
       if constexpr (detail::is_in<T>(In) && Arity == 1)
         each([f, a = column<T>(0)](int k) { return f(a(k)); });
+      if constexpr (detail::is_in<T>(In) && Arity == 3)
+        each([f, a = column<T>(0), b = column<T>(1), c = column<T>(2)](int k) {
+          return f(a(k), b(k), c(k));
+        });
       if constexpr (detail::is_in<T>(In) && Arity == 2)
         each([f, a = column<T>(0), b = column<T>(1)](int k) { return f(a(k), b(k)); });
     });
@@ -117,8 +106,8 @@ struct Loop {
         return with_type(instruction.type, [&]<class To>(To) {
           apply<1, Domain::Element>([](auto a) { return op::cast<To>(a); });
         });
-#define KILN_CASE(name, arity, domain, commutative) \
-  case Operation::name:                             \
+#define KILN_CASE(name, arity, domain, ...) \
+  case Operation::name:                     \
     return apply<arity, Domain::domain>([](auto... x) { return op::name(x...); });
         KILN_EACH_OPERATION(KILN_CASE)
 #undef KILN_CASE

@@ -48,7 +48,8 @@ const Node* make_node(Operation operation, Type type, const RawArgument& operand
 }  // namespace
 
 std::span<const OperationInfo> operations() {
-#define KILN_INFO(name, arity, domain, commutative) {#name, arity, commutative},
+#define KILN_INFO(name, arity, domain, commutative, symbol, wrapping) \
+  {#name, arity, commutative, symbol, wrapping},
   static constexpr OperationInfo all[] = {
     {"index", 0, false},
     {"element", 0, false},

@@ -34,6 +34,8 @@ struct OperationInfo {
   const char* name;
   int arity;
   bool commutative;
+  const char* symbol = "";
+  unsigned wrapping = 0;  ///< Bit k: only the low bits of an integer operand k matter.
 };
 
 /// Indexed by Operation.

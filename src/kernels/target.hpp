@@ -53,6 +53,11 @@ struct Choice<false, A, B> {
 template <bool First, class A, class B>
 using Choose = typename Choice<First, A, B>::type;
 
+/// The unsigned type of so many bytes.
+template <int Bytes>
+  requires(Bytes == 1 || Bytes == 2 || Bytes == 4 || Bytes == 8)
+using Unsigned = Choose<Bytes == 1, u8, Choose<Bytes == 2, u16, Choose<Bytes == 4, u32, u64>>>;
+
 /// The unsigned type in which arithmetic on T wraps.
 template <class T>
 using Bits = Choose<sizeof(T) == 8, u64, u32>;

@@ -47,7 +47,9 @@ void release_memory(Device device) {
 const char* version() { return KILN_VERSION; }
 
 const char* name_of(Type type) {
-  constexpr std::array names{"bool", "u8", "i32", "u32", "i64", "u64", "f32", "f64"};
+#define KILN_NAME(enumerator, name, T) name,
+  constexpr std::array names { KILN_EACH_TYPE(KILN_NAME) };
+#undef KILN_NAME
   return names.at(static_cast<std::size_t>(type));
 }
 

@@ -1,6 +1,6 @@
 # kiln opens libcuda.so.1 by name, and so finds this one, which the program has already loaded.
 # It has a folder to itself, so that no other test can come across it.
-stand_in_driver = shared_library('cuda', 'stand_in_driver.cpp',
+stand_in_driver = shared_library('cuda', 'stand_in_driver.cpp', generated_headers,
   soversion: 1,
   cpp_args: cuda_headers,
   include_directories: [private_includes, harness_includes],

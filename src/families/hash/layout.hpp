@@ -19,7 +19,13 @@ struct HashTable {
 
 enum class HashStep : u8 { insert, combine, find, erase, extract, partition, build };
 enum class Merge : u8 { assign, keep, sum, min, max };
-enum class Number : u8 { i32, u32, f32, i64, u64, f64 };
+
+/// The type of a table's values.
+struct Number {
+  u8 bytes;
+  bool is_float;
+  bool is_signed;
+};
 
 /// A batch on a GPU, sorted by home bucket: see families/hash/cuda/build.cuh.
 struct HashParts {
@@ -46,7 +52,6 @@ struct HashJob {
   Merge merge;
   Number number;
   u8 key_bytes;
-  u8 value_bytes;
 };
 
 }  // namespace kiln::abi

@@ -47,17 +47,18 @@ KILN_FN void fold_into(Word* value, Word word, Merge how) {
   }
 }
 
+template <class Float, class Signed, class Memory, class Word>
+KILN_FN void fold_number(Word* value, Word word, Merge how, Number number) {
+  if (number.is_float) fold_into<Float, Memory>(value, word, how);
+  else if (number.is_signed) fold_into<Signed, Memory>(value, word, how);
+  else fold_into<Bits<Signed>, Memory>(value, word, how);
+}
+
 /// Gives a slot's value the sum, least or greatest of itself and `word`.
 template <class Memory, class Word>
 KILN_BULKY_FN void fold_into(Word* value, Word word, Merge how, Number number) {
-  switch (number) {
-    case Number::i32: return fold_into<i32, Memory>(value, word, how);
-    case Number::u32: return fold_into<u32, Memory>(value, word, how);
-    case Number::f32: return fold_into<f32, Memory>(value, word, how);
-    case Number::i64: return fold_into<i64, Memory>(value, word, how);
-    case Number::u64: return fold_into<u64, Memory>(value, word, how);
-    case Number::f64: return fold_into<f64, Memory>(value, word, how);
-  }
+  if (number.bytes == 4) fold_number<f32, i32, Memory>(value, word, how, number);
+  else fold_number<f64, i64, Memory>(value, word, how, number);
 }
 
 /// What an insert does to a key that is present.
@@ -217,7 +218,7 @@ struct Batch {
   KILN_FN Word key(i64 i) const { return read(job.keys, i, job.key_bytes); }
 
   KILN_FN Slot<Word> given(i64 i) const {
-    return {key(i), job.values ? read(job.values, i, job.value_bytes) : Word(job.constant)};
+    return {key(i), job.values ? read(job.values, i, job.number.bytes) : Word(job.constant)};
   }
 
   KILN_FN Slot<Word> entry(i64 i) const {
@@ -240,13 +241,13 @@ struct Batch {
   KILN_FN void answer(i64 i, bool present, Word value) const {
     const Word mask = Word(0) - Word(present);
     if (job.values)
-      write(job.values, i, job.value_bytes, (value & mask) | (Word(job.constant) & ~mask));
+      write(job.values, i, job.number.bytes, (value & mask) | (Word(job.constant) & ~mask));
     if (job.found) job.found[i] = present;
   }
 
   KILN_FN void emit(i64 place, i64 i, Slot<Word> entry) const {
     write(job.keys, place, job.key_bytes, true_key(i, entry));
-    write(job.values, place, job.value_bytes, entry.value);
+    write(job.values, place, job.number.bytes, entry.value);
   }
 
   static KILN_FN Word read(const void* array, i64 i, int bytes) {

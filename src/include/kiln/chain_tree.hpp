@@ -2,7 +2,6 @@
 #pragma once
 
 #include <kiln/argument.hpp>
-#include <kiln/operation_list.hpp>
 #include <kiln/results.hpp>
 
 namespace kiln::detail {
@@ -14,7 +13,7 @@ enum class Operation : std::uint8_t {
   gather,
   where,
   cast,
-#define KILN_ENUMERATOR(name, arity, domain, commutative) name,
+#define KILN_ENUMERATOR(name, ...) name,
   KILN_EACH_OPERATION(KILN_ENUMERATOR)
 #undef KILN_ENUMERATOR
 };
@@ -28,8 +27,9 @@ constexpr bool is_in(Domain domain) {
     case Domain::Floating: return std::is_floating_point_v<T>;
     case Domain::Integer: return std::is_integral_v<T> && !Same<T, bool>;
     case Domain::Bitwise: return std::is_integral_v<T>;
-    default: return true;
+    case Domain::Element: return true;
   }
+  __builtin_unreachable();
 }
 
 struct Node;

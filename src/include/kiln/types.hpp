@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <kiln/lists.hpp>
 #include <limits>
 #include <type_traits>
 
@@ -10,7 +11,12 @@
 
 namespace kiln {
 
-enum class Type : std::uint8_t { boolean, u8, i32, u32, i64, u64, f32, f64 };
+/// boolean, u8, i32, u32, i64, u64, f32 and f64.
+enum class Type : std::uint8_t {
+#define KILN_ENUMERATOR(enumerator, name, T) enumerator,
+  KILN_EACH_TYPE(KILN_ENUMERATOR)
+#undef KILN_ENUMERATOR
+};
 
 namespace detail {
 
@@ -31,25 +37,36 @@ std::uint64_t bits_of(T value) {
   return bits;
 }
 
+template <class T>
+struct TypeOf {};
+#define KILN_TYPE_OF(enumerator, name, T) \
+  template <>                             \
+  struct TypeOf<T> : std::integral_constant<Type, Type::enumerator> {};
+KILN_EACH_TYPE(KILN_TYPE_OF)
+#undef KILN_TYPE_OF
+
+/// Calls f with a value of the C++ type that `type` stands for.
+template <class F>
+constexpr decltype(auto) with_type(Type type, F&& f) {
+  switch (type) {
+#define KILN_CASE(enumerator, name, T) \
+  case Type::enumerator: return f(T{});
+    KILN_EACH_TYPE(KILN_CASE)
+#undef KILN_CASE
+  }
+  __builtin_unreachable();
+}
+
 }  // namespace detail
 
 template <class T>
-concept Element = detail::Same<T, bool, std::uint8_t, std::int32_t, std::uint32_t, std::int64_t,
-                               std::uint64_t, float, double>;
+concept Element = requires { detail::TypeOf<T>::value; };
 
 template <Element T>
-constexpr Type type_of = detail::Same<T, bool>            ? Type::boolean
-                         : detail::Same<T, std::uint8_t>  ? Type::u8
-                         : detail::Same<T, std::int32_t>  ? Type::i32
-                         : detail::Same<T, std::uint32_t> ? Type::u32
-                         : detail::Same<T, std::int64_t>  ? Type::i64
-                         : detail::Same<T, std::uint64_t> ? Type::u64
-                         : detail::Same<T, float>         ? Type::f32
-                                                          : Type::f64;
+constexpr Type type_of = detail::TypeOf<T>::value;
 
 constexpr std::size_t size_of(Type type) {
-  if (type == Type::boolean || type == Type::u8) return 1;
-  return type == Type::i32 || type == Type::u32 || type == Type::f32 ? 4 : 8;
+  return detail::with_type(type, [](auto value) { return sizeof value; });
 }
 
 /// As a table spells it: "f32", "bool".

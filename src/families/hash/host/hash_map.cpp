@@ -24,30 +24,15 @@ const Kernel& variant_kernel(HashVariant variant, bool packed) {
 }
 
 abi::Number number_of(Type type) {
-  switch (type) {
-    case Type::i32: return abi::Number::i32;
-    case Type::u32: return abi::Number::u32;
-    case Type::f32: return abi::Number::f32;
-    case Type::i64: return abi::Number::i64;
-    case Type::u64: return abi::Number::u64;
-    default: return abi::Number::f64;
-  }
-}
-
-template <class T>
-std::uint64_t identity_of(Insertion how) {
-  return bits_of<T>(how == Insertion::min ? highest<T> : how == Insertion::max ? lowest<T> : T{});
+  return with_type(type, []<class T>(T) {
+    return abi::Number{sizeof(T), std::is_floating_point_v<T>, std::is_signed_v<T>};
+  });
 }
 
 std::uint64_t identity_of(Type type, Insertion how) {
-  switch (type) {
-    case Type::i32: return identity_of<std::int32_t>(how);
-    case Type::u32: return identity_of<std::uint32_t>(how);
-    case Type::f32: return identity_of<float>(how);
-    case Type::i64: return identity_of<std::int64_t>(how);
-    case Type::u64: return identity_of<std::uint64_t>(how);
-    default: return identity_of<double>(how);
-  }
+  return with_type(type, [=]<class T>(T) {
+    return bits_of<T>(how == Insertion::min ? highest<T> : how == Insertion::max ? lowest<T> : T{});
+  });
 }
 
 std::size_t slots_for(std::size_t entries, double load) {
@@ -153,7 +138,6 @@ struct HashState {
     result.n = static_cast<abi::i64>(keys.size);
     result.number = number_of(value);
     result.key_bytes = static_cast<abi::u8>(size_of(key));
-    result.value_bytes = static_cast<abi::u8>(size_of(value));
     return result;
   }
 };

@@ -73,7 +73,7 @@ void HashStorage::insert(QueueState& queue, abi::HashJob job) const {
   const auto n = static_cast<std::size_t>(job.n);
   // Wider slots than the batch's pairs would take more scratch than twice the batch.
   const bool pays = queue.gpu() != nullptr && job.limit == 0 && job.values != nullptr &&
-                    slot_bytes_ == std::size_t{job.key_bytes} + job.value_bytes &&
+                    slot_bytes_ == std::size_t{job.key_bytes} + job.number.bytes &&
                     n >= tuning::build_least_keys &&
                     slots_.bytes() <= tuning::build_most_bytes_per_key * n;
   void* scratch = nullptr;
