@@ -13,7 +13,7 @@ CPU_FLAGS = (
     "-fopenmp",
     "-fno-math-errno",
     "-fno-trapping-math",
-    "-ffp-contract=fast",
+    "-ffp-contract=off",  # Each operation rounds once.
     "-Wno-unused-parameter",  # A row's struct has members that only one back end uses.
     "-Wno-unused-const-variable",
     "-Wno-pass-failed",  # clang would complain of each expression that does not vectorise.
@@ -31,7 +31,7 @@ def nvcc_flags(archs: Sequence[int]) -> list[str]:
     """PTX for the oldest supported GPU, and a cubin for each of `archs`."""
     targets = [f"-gencode=arch=compute_{arch},code=sm_{arch}" for arch in archs]
     ptx = f"-gencode=arch=compute_{OLDEST_ARCH},code=compute_{OLDEST_ARCH}"
-    return ["-fatbin", "-std=c++20", "-Xfatbin=-compress-all", ptx, *targets]
+    return ["-fatbin", "-std=c++20", "--fmad=false", "-Xfatbin=-compress-all", ptx, *targets]
 
 
 def _numbers(text: str) -> list[int] | None:

@@ -21,7 +21,8 @@ namespace kiln::detail {
 namespace {
 
 constexpr std::array sonames{"libnvrtc.so.13", "libnvrtc.so.12"};
-constexpr std::array fixed_options{"--std=c++20", "--device-as-default-execution-space"};
+constexpr std::array fixed_options{"--std=c++20", "--device-as-default-execution-space",
+                                   "--fmad=false"};
 
 std::string locate_nvrtc() {
   std::error_code ignored;
@@ -80,7 +81,7 @@ class Nvrtc {
     }
     const bool native = std::find(archs_.begin(), archs_.end(), arch) != archs_.end();
     const std::string target = native ? join("-arch=sm_", arch) : "-arch=compute_75";
-    const std::array options{fixed_options[0], fixed_options[1], target.c_str()};
+    const std::array options{fixed_options[0], fixed_options[1], fixed_options[2], target.c_str()};
     void* program = nullptr;
     if (call("nvrtcCreateProgram", &program, source.c_str(), "chain.cu",
              static_cast<int>(names.size()), texts.data(), names.data()) != 0) {
@@ -126,8 +127,9 @@ const std::string& nvrtc_path() {
 
 std::string compile_cuda(const std::string& source, int arch) {
   if (nvrtc_path().empty()) return "";
-  const std::string key = sha256(join(compiler_identity(), "\n", fixed_options[0], fixed_options[1],
-                                      " ", arch, "\n", skeleton_digest(), "\n", source));
+  const std::string key =
+      sha256(join(compiler_identity(), "\n", fixed_options[0], fixed_options[1], fixed_options[2],
+                  " ", arch, "\n", skeleton_digest(), "\n", source));
   const DiskCache cache = DiskCache::from_environment();
   std::string image = cache.load(key);
   if (!image.empty()) return image;

@@ -1,5 +1,6 @@
 // The table's operators and functions, under their NumPy names. None of them can trap: integers
-// wrap, a zero divisor gives zero, shift counts are masked and conversions saturate.
+// wrap, a zero divisor gives zero, shift counts are masked and conversions saturate. Each
+// rounds once: kernels are compiled without contraction.
 #pragma once
 
 #include "kernels/target.hpp"
@@ -8,6 +9,10 @@
 #define KILN_LIBM(name) ::name
 #else
 #define KILN_LIBM(name) __builtin_##name
+// g++ turns pow(x, 0.5) into sqrt(x) where it vectorises, and the two differ at -0 and -inf. It
+// leaves alone a function that it does not know.
+extern "C" [[gnu::const]] float kiln_powf(float, float) noexcept __asm__("powf");
+extern "C" [[gnu::const]] double kiln_pow(double, double) noexcept __asm__("pow");
 #endif
 
 // clang-format off
@@ -47,9 +52,18 @@ KILN_UNARY_LIBM(cosh, cosh)
 KILN_UNARY_LIBM(tanh, tanh)
 KILN_BINARY_LIBM(arctan2, atan2)
 KILN_BINARY_LIBM(hypot, hypot)
-KILN_BINARY_LIBM(power, pow)
 KILN_BINARY_LIBM(copysign, copysign)
 KILN_BINARY_LIBM(fmod, fmod)
+
+KILN_FN f32 fma(f32 a, f32 b, f32 c) { return KILN_LIBM(fmaf)(a, b, c); }
+KILN_FN f64 fma(f64 a, f64 b, f64 c) { return KILN_LIBM(fma)(a, b, c); }
+
+#ifdef __CUDACC__
+KILN_BINARY_LIBM(power, pow)
+#else
+KILN_FN f32 power(f32 a, f32 b) { return kiln_powf(a, b); }
+KILN_FN f64 power(f64 a, f64 b) { return kiln_pow(a, b); }
+#endif
 
 template <class T>
 KILN_FN T highest() {
@@ -109,7 +123,8 @@ template <class T>
 KILN_FN T floor_divide(T a, T b) {
   if constexpr (is_float<T>) {
     const T rest = fmod(a, b);
-    return b == 0 ? a / b : rint((a - rest) / b) - T(rest != 0 && (rest < 0) != (b < 0));
+    const T whole = rint((a - rest) / b) - T(rest != 0 && (rest < 0) != (b < 0));
+    return b == 0 ? a / b : whole == 0 ? copysign(whole, a / b) : whole;
   } else if constexpr (is_signed<T>) {
     if (b == 0 || b == -1) return multiply(a, b);
     return a / b - T(a % b != 0 && (a < 0) != (b < 0));
@@ -122,7 +137,7 @@ template <class T>
 KILN_FN T remainder(T a, T b) {
   if constexpr (is_float<T>) {
     const T rest = fmod(a, b);
-    return rest != 0 && (rest < 0) != (b < 0) ? rest + b : rest;
+    return rest == 0 ? copysign(rest, b) : (rest < 0) != (b < 0) ? rest + b : rest;
   } else {
     return b == 0 ? T(0) : subtract(a, multiply(floor_divide(a, b), b));
   }

@@ -27,7 +27,7 @@ KILN_FN T strided_product(const Csr& csr, const T* x, i64 entry, i64 end) {
     KILN_UNROLL
     for (int k = 0; k < batch; ++k) terms[k] = columns[k] >= 0 ? x[columns[k]] : T(0);
     KILN_UNROLL
-    for (int k = 0; k < batch; ++k) sum += factors[k] * terms[k];
+    for (int k = 0; k < batch; ++k) sum = op::fma(factors[k], terms[k], sum);
   }
   return sum;
 }

@@ -49,7 +49,7 @@ KILN_FN T lane_product(const Matrix& matrix, const Hack& hack, const T* x, int l
     KILN_UNROLL
     for (int b = 0; b < batch; ++b) {
       KILN_UNROLL
-      for (int j = 0; j < run; ++j) sum += factors[b][j] * terms[b][j];
+      for (int j = 0; j < run; ++j) sum = op::fma(factors[b][j], terms[b][j], sum);
     }
   }
   return sum;
