@@ -23,18 +23,6 @@ peers::DenseProblem problem_of(const Kernel& kernel, const Trial& trial, std::si
   return problem;
 }
 
-/// Where the samples say nothing at this length, the kernel is checked at their own.
-Check check_for(Session& session, const Kernel& kernel, Trial& trial, std::size_t n) {
-  if (harness::case_of(kernel)->covers(n))
-    return {[&] { trial.reset(); }, [&] { return trial.verify(); }};
-  return {{}, [&] {
-            const Trial small(kernel, harness::sample_count, session.device());
-            small.run(session.queue());
-            session.queue().wait();
-            return small.verify();
-          }};
-}
-
 /// The short form of a reduction of two vectors, which returns to the host.
 template <class T>
 void bench_to_host(Session& session, const Kernel& kernel, Record record,
@@ -58,14 +46,12 @@ void bench_to_host(Session& session, const Kernel& kernel, Record record,
 void bench_kernel(Session& session, const Kernel& kernel, const std::string& family,
                   std::size_t n) {
   Trial trial(kernel, n, session.device());
-  const Check check = check_for(session, kernel, trial, n);
+  const Check check{[&] { trial.reset(); }, [&] { return trial.verify().mistake; }};
+  const double traffic = trial.traffic();
   const peers::DenseProblem problem = problem_of(kernel, trial, n);
   session.each_thread_count([&] {
-    const Record blank{.family = family,
-                       .kernel = kernel.name,
-                       .type = kernel.type,
-                       .n = n,
-                       .bytes = trial.traffic()};
+    const Record blank{
+        .family = family, .kernel = kernel.name, .type = kernel.type, .n = n, .bytes = traffic};
     Record record = blank;
     session.time_peers(record, check,
                        session.settings.on_gpu() ? peers::gpu_dense(session.queue(), problem)
@@ -92,12 +78,9 @@ void bench_rows(Session& session, const std::string& family) {
       if (kernel.code.family->name != family || !settings.selects(kernel.name, kernel.pattern) ||
           !settings.has_type(kernel.type))
         continue;
-      if (harness::case_of(kernel)->faults)
-        continue;  // No input was found on which it gathers in range.
-      for (std::size_t n : settings.sizes_or({1 << 10, 1 << 20, 1 << 26}, {1 << 10, 1 << 24})) {
-        const harness::Lengths lengths = harness::case_of(kernel)->lengths;
-        if (lengths == harness::Lengths::at_least || lengths == harness::Lengths::exact)
-          n = std::max(n, harness::sample_count);
+      if (harness::samples_of(kernel).strays) continue;
+      for (const std::size_t n :
+           settings.sizes_or({1 << 10, 1 << 20, 1 << 26}, {1 << 10, 1 << 24})) {
         session.attempt(kernel.name, [&] { bench_kernel(session, kernel, family, n); });
       }
     }

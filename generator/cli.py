@@ -11,9 +11,10 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from . import emit, standalone, toolchain
+from .descriptors import symbol
 from .errors import GeneratorError, unknown
 from .model import Table
-from .paths import ROOT, TEMPLATES, skeletons
+from .paths import ROOT, TEMPLATES, interface_files
 from .table import load_tables
 
 
@@ -84,16 +85,19 @@ def _plan(args: argparse.Namespace) -> None:
     """Everything that Meson must know at set-up, as lines of a key and its words."""
     tables = _tables(args)
     lines = {part: list(files(tables)) for part, files in emit.PARTS.items()}
-    lines["units"] = [
-        f"{emit.unit_name(t, r)}={emit.symbol(t, r.name)}" for t in tables for r in t.rows
-    ]
+    lines["units"] = [f"{emit.unit_name(t, r)}={symbol(t, r.name)}" for t in tables for r in t.rows]
     lines["nvcc"] = toolchain.nvcc_flags(toolchain.parse_archs(args.cuda_archs))
     lines |= {
-        isa: toolchain.cpu_flags(isa, x86=platform.machine() == "x86_64") for isa in emit.ISAS
+        isa: toolchain.cpu_flags(isa, x86=platform.machine() == "x86_64")
+        for isa in toolchain.ISA_FLAGS
     }
-    inputs = (*ROOT.glob("generator/*.py"), *ROOT.glob("templates/jinja/*.j2"))
+    inputs = [
+        path
+        for pattern in ("generator/**/*.py", "generator/taken/*", "templates/jinja/*.j2")
+        for path in ROOT.glob(pattern)
+    ]
     lines["generator"] = sorted(path.relative_to(ROOT).as_posix() for path in inputs)
-    lines["skeletons"] = [path.relative_to(ROOT).as_posix() for path in skeletons()]
+    lines["skeletons"] = [path.relative_to(ROOT).as_posix() for path in interface_files()]
     lines["family-sources"] = sorted(
         path.relative_to(ROOT).as_posix() for path in ROOT.glob("src/families/**/*.cpp")
     )

@@ -51,11 +51,6 @@ class DType:
         except OverflowError:
             return math.inf if value > 0 else -math.inf
 
-    def bits(self, value: Number) -> int:
-        if self.is_float:
-            return int.from_bytes(struct.pack("<f" if self is F32 else "<d", value), "little")
-        return int(value) % (1 << 8 * self.size)
-
 
 F32 = DType("f32", "float", 4, "float")
 F64 = DType("f64", "float", 8, "double")

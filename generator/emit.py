@@ -1,53 +1,49 @@
 """Names every generated file, prepares its data, and renders it."""
 
 import hashlib
-import math
-import textwrap
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from functools import cache, partial
 from pathlib import Path
 
 import jinja2
 
+from . import descriptors, names
+from .descriptors import symbol
 from .dtypes import ALL_TYPES
-from .forms import form
+from .exports import folded_arguments
+from .families.scan import initial_operands, initial_type
+from .folds import BUILT_IN
 from .functions import interface
-from .model import Kernel, Operand, Role, Row, Table
+from .model import Role, Row, Table, Total
 from .operators import OPERATORS
-from .paths import SOURCES, TEMPLATES, cuda_skeletons
-from .row_struct import out_fields, row_struct, struct_name, struct_size
-from .samples import sample
-
-ABI_VERSION = 1
-"""Must equal kernel_abi_version in kiln/kernel.hpp; the library refuses any other table."""
-ISAS = ("baseline", "avx2", "avx512")
+from .paths import SOURCES, TEMPLATES, cuda_skeletons, interface_files
+from .reference import reference
+from .structs import Struct, body_structs, exported_struct
 
 Files = dict[str, Callable[[], str]]
 """File names, each with the function that renders it: listing them costs nothing."""
 
 
-def _wrap(items: Iterable[str]) -> str:
-    return "\n".join(textwrap.wrap(", ".join(items), 92, subsequent_indent=" " * 8))
-
-
 @cache
 def _environment() -> jinja2.Environment:
-    environment = jinja2.Environment(
+    return jinja2.Environment(
         loader=jinja2.FileSystemLoader(TEMPLATES / "jinja"),
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
         keep_trailing_newline=True,
     )
-    environment.filters["words"] = lambda words: _wrap(f"{word:#x}" for word in words)
-    environment.filters["reals"] = lambda reals: _wrap(
-        f"{real:.3g}" if math.isfinite(real) else "anything" for real in reals
-    )
-    return environment
 
 
 def _render(template: str, **data: object) -> str:
     return _environment().get_template(template).render(template=template, **data)
+
+
+@cache
+def interface_version() -> int:
+    """The library refuses a table whose version is not its own."""
+    digest = hashlib.sha256(b"".join(path.read_bytes() for path in interface_files()))
+    return int(digest.hexdigest()[:7], 16)
 
 
 def unit_name(table: Table, row: Row) -> str:
@@ -55,123 +51,68 @@ def unit_name(table: Table, row: Row) -> str:
     return f"{table.namespace}.{row.name}"
 
 
-def symbol(table: Table, name: str) -> str:
-    """The namespace's length keeps a_b::c apart from a::b_c."""
-    return f"{table.namespace}{len(table.namespace)}_{name}"
-
-
-def _instance(kernel: Kernel) -> str:
-    if not kernel.body:
-        return f"{kernel.skeleton}<{', '.join(kernel.arguments)}>"
-    return f"{kernel.skeleton}<{kernel.size}>" if kernel.size else kernel.skeleton
-
-
-def _launch_bounds(kernel: Kernel) -> str:
-    if kernel.body and kernel.body.matrix:
-        return "tuning::spmv_threads" + (
-            "" if kernel.skeleton == "csr_lanes" else f", tuning::{kernel.skeleton}_blocks_per_sm"
-        )
-    return f"tuning::{kernel.skeleton}_threads"
-
-
-def _unit(template: str, table: Table, row: Row, kernels: Sequence[Kernel]) -> str:
-    folders = {"reduce": "map"} | dict.fromkeys(("csr_lanes", "csr_balanced", "hll"), "spmv")
-    side = "cuda" if ".cu" in template else "cpu"
-    headers = {f"{folders.get(k.skeleton, k.skeleton)}/{side}" for k in kernels}
+def _unit(template: str, side: str, table: Table, row: Row) -> str:
+    folders = [body.family.folder for body in row.bodies] or [row.family.folder]
+    headers = {f"{folder}/{side}" for folder in folders}
     if any(body.having(Role.TABLE) for body in row.bodies):
         headers.add(f"hash/{side}/memory")
-    entries = [
-        {
-            "name": kernel.name,
-            "symbol": symbol(table, kernel.name),
-            "instance": _instance(kernel),
-            "arguments": ", ".join(kernel.arguments),
-            "struct": struct_name(kernel.body) if kernel.body else "",
-            "bounds": _launch_bounds(kernel),
-        }
-        for kernel in kernels
-    ]
-    structs = [row_struct(body) for body in row.bodies]
     return _render(
-        template, table=table, row=row, headers=sorted(headers), structs=structs, entries=entries
+        template,
+        table=table,
+        row=row,
+        headers=sorted(headers),
+        structs=[struct for body in row.bodies for struct in body_structs(body)],
+        prefix=symbol(table, ""),
     )
 
 
 def row_files(table: Table, row: Row) -> Files:
-    kind = "row" if row.bodies else row.family
-    on_cpu = [kernel for kernel in row.kernels if kernel.runs_on_cpu]
-    cpu_template = "row.cpp.j2" if row.bodies else "job.cpp.j2"
     return {
-        f"{unit_name(table, row)}.cu": partial(_unit, f"{kind}.cu.j2", table, row, row.kernels),
-        f"{unit_name(table, row)}.cpu.cpp": partial(_unit, cpu_template, table, row, on_cpu),
+        f"{unit_name(table, row)}.cu": partial(_unit, "row.cu.j2", "cuda", table, row),
+        f"{unit_name(table, row)}.cpu.cpp": partial(_unit, "row.cpp.j2", "cpu", table, row),
     }
 
 
-def _parameter(operand: Operand) -> str:
-    flags = (operand.elementwise, operand.gathered, operand.multiplied)
-    key = f"Type::{(operand.key_type or operand.dtype).enumerator}"
-    fields = [
-        f'"{operand.name}"',
-        f"Role::{operand.role}",
-        f"Type::{operand.dtype.enumerator}",
-        key,
-    ]
-    return ", ".join([*fields, *(str(flag).lower() for flag in flags)])
+def _exported(name: str, total: Total) -> Struct:
+    return exported_struct(name, total, initial_type(initial_operands(total)))
 
 
-def _shape(kernel: Kernel) -> str:
-    if not (body := kernel.body):
-        return str(int(kernel.type_name[1:]) // 8)
-    out = struct_size(dtype for dtype, _ in out_fields(body))
-    totals = struct_size(total.dtype for total in body.totals) if body.results else 0
-    return f"{body.widest}, {body.loaded}, {out}, {totals}"
-
-
-def _descriptor(table: Table, row: Row, kernel: Kernel) -> dict[str, object]:
-    siblings = (
-        [other for other in row.kernels if other.body is kernel.body] if kernel.body else [kernel]
-    )
-    return {
-        "kernel": kernel,
-        "row": row,
-        "image": symbol(table, row.name),
-        "cpu": [f"{symbol(table, kernel.name)}_{isa}" for isa in ISAS if kernel.runs_on_cpu],
-        "parameters": [_parameter(o) for o in kernel.body.operands] if kernel.body else [],
-        "shape": _shape(kernel),
-        "form": form(kernel.body) if kernel.body else "",
-        "position": siblings.index(kernel),
-        "siblings": len(siblings),
-    }
+def _folds(table: Table) -> str:
+    structs = [_exported(f"Fold{k}", total) for k, total in enumerate(table.exports)]
+    return _render("folds.cpp.j2", table=table, structs=structs, prefix=symbol(table, ""))
 
 
 def _registry(table: Table) -> str:
-    kernels = [_descriptor(table, row, kernel) for row in table.rows for kernel in row.kernels]
+    folds = [
+        descriptors.fold(total, _render("structs.j2", structs=[_exported("ChainFold", total)]))
+        for total in table.exports
+    ]
     return _render(
         "registry.cpp.j2",
         table=table,
-        abi_version=ABI_VERSION,
-        kernels=kernels,
-        images=[symbol(table, r.name) for r in table.rows],
+        version=interface_version(),
+        kernels=[descriptors.kernel(row, kernel) for row in table.rows for kernel in row.kernels],
+        folds=folds,
+        prefix=symbol(table, ""),
     )
 
 
 def _header(table: Table) -> str:
-    interfaces = [interface(row, body) for row in table.rows for body in row.bodies]
-    variants = dict.fromkeys(k.variant for k in table.kernels if k.skeleton == "hash")
     return _render(
-        "patterns.hpp.j2", table=table, interfaces=interfaces, hash_variants=list(variants)
+        "patterns.hpp.j2",
+        table=table,
+        declarations=[line for row in table.rows for line in row.family.declarations(row)],
+        interfaces=[interface(table.namespace, r, body) for r in table.rows for body in r.bodies],
+        folds=[(k, total) for k, total in enumerate(table.exports) if not total.fold.domain],
     )
 
 
 def _cases(table: Table) -> str:
-    cases = [
-        {
-            "name": next(kernel.name for kernel in row.kernels if kernel.body is body),
-            "sample": sample(f"{row.name} {body.suffix}", body),
-        }
+    cases = {
+        next(kernel.name for kernel in row.kernels if kernel.body is body): reference(body)
         for row in table.rows
         for body in row.bodies
-    ]
+    }
     return _render("cases.cpp.j2", table=table, cases=cases)
 
 
@@ -186,10 +127,11 @@ def headers(tables: Sequence[Table]) -> Files:
 
 
 def sources(tables: Sequence[Table]) -> Files:
-    files: Files = {
-        f"{table.namespace}_registry.cpp": partial(_registry, table) for table in tables
-    }
+    files: Files = {}
     for table in tables:
+        files[f"{table.namespace}_registry.cpp"] = partial(_registry, table)
+        if table.exports:
+            files[f"{table.namespace}_folds.cpu.cpp"] = partial(_folds, table)
         for row in table.rows:
             files |= row_files(table, row)
     return files
@@ -203,25 +145,34 @@ def tests(tables: Sequence[Table]) -> Files:
     return {f"{t.namespace}_tests.cpp": partial(_render, "tests.cpp.j2", table=t) for t in tables}
 
 
-def lists() -> Files:
-    data = {"types": ALL_TYPES.values(), "operators": OPERATORS.values()}
-    return {"lists.hpp": partial(_render, "lists.hpp.j2", **data)}
-
-
-def library_headers(tables: Sequence[Table]) -> Files:
-    operators = list(OPERATORS.values())
-    return (
-        headers(tables)
-        | lists()
-        | {
-            "chain_operators.hpp": partial(_render, "chain_operators.hpp.j2", operators=operators),
-        }
+def _lists() -> str:
+    folds = [(fold, folded_arguments(fold)) for fold in BUILT_IN.values()]
+    return _render(
+        "lists.hpp.j2", types=ALL_TYPES.values(), operators=OPERATORS.values(), folds=folds
     )
 
 
+def lists() -> Files:
+    return {"lists.hpp": _lists}
+
+
+def library_headers(tables: Sequence[Table]) -> Files:
+    groups = {
+        "kiln": [op for op in OPERATORS.values() if op.name in names.FIRST_OPERATORS],
+        "kiln::detail::for_chains": [
+            op for op in OPERATORS.values() if op.name not in names.FIRST_OPERATORS
+        ],
+    }
+    operators = partial(_render, "chain_operators.hpp.j2", groups=groups)
+    return headers(tables) | lists() | {"chain_operators.hpp": operators}
+
+
 def library_sources(tables: Sequence[Table]) -> Files:
+    built_in = partial(
+        _render, "built_in_registries.cpp.j2", tables=tables, version=interface_version()
+    )
     return sources(tables) | {
-        "built_in_registries.cpp": partial(_render, "built_in_registries.cpp.j2", tables=tables),
+        "built_in_registries.cpp": built_in,
         "skeleton_texts.cpp": _skeleton_texts,
     }
 

@@ -18,12 +18,11 @@ class RowError(Exception):
 
 
 def unknown(what: str, word: object, valid: Iterable[str]) -> str:
-    """Say that `word` is no valid `what`, and name the nearest word that is."""
+    """Say that `word` is no valid `what`, and name the word that it may be a slip for."""
     choices = sorted(valid)
     message = f"unknown {what} {word!r}"
-    if close := difflib.get_close_matches(str(word), choices, n=1):
+    if close := difflib.get_close_matches(str(word), choices, n=1, cutoff=0.75):
         return f"{message}; did you mean {close[0]!r}?"
-    if len(choices) > 12:
-        nearest = difflib.get_close_matches(str(word), choices, n=1, cutoff=0)
-        return f"{message}; the nearest is {nearest[0]!r}"
-    return f"{message}; expected one of: {', '.join(choices)}" if choices else message
+    return (
+        f"{message}; expected one of: {', '.join(choices)}" if 0 < len(choices) <= 12 else message
+    )

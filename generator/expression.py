@@ -1,116 +1,31 @@
-"""Turns the text of an expression into a typed tree. Python's own parser reads it."""
+"""Turns the syntax of an expression into a typed tree."""
 
 import ast
 import math
-import sys
-import warnings
-from dataclasses import dataclass, field
+import textwrap
+from collections.abc import Iterator
+from dataclasses import dataclass
 from typing import NoReturn
 
+from . import names
 from .dtypes import ALL_TYPES, BOOL, I64, DType, Number
 from .errors import RowError, unknown
-from .names import CONSTANTS
-from .operators import DOMAINS, FOLDS, OPERATORS, Fold
+from .hints import unknown_function
+from .operators import OPERATORS, refusal
+from .scope import Scope
+from .syntax import MAX_DEPTH, SYNTAX, is_untyped, literal_value, parse, parse_expression
 from .tree import Kind, Node
 
-MAX_LENGTH = 20_000
-MAX_DEPTH = 200
-# Each level takes a few frames.
-sys.setrecursionlimit(max(sys.getrecursionlimit(), 20 * MAX_DEPTH))
-
-SYNTAX: dict[type[ast.AST], str] = {
-    ast.Add: "add",
-    ast.Sub: "subtract",
-    ast.Mult: "multiply",
-    ast.Div: "divide",
-    ast.FloorDiv: "floor_divide",
-    ast.Mod: "remainder",
-    ast.Pow: "power",
-    ast.BitAnd: "bitwise_and",
-    ast.BitOr: "bitwise_or",
-    ast.BitXor: "bitwise_xor",
-    ast.LShift: "left_shift",
-    ast.RShift: "right_shift",
-    ast.USub: "negative",
-    ast.Invert: "invert",
-    ast.Eq: "equal",
-    ast.NotEq: "not_equal",
-    ast.Lt: "less",
-    ast.LtE: "less_equal",
-    ast.Gt: "greater",
-    ast.GtE: "greater_equal",
-}
+TRANSPOSE_ADVICE = "a row cannot transpose; pass it the matrix A.transposed()"
 
 
-def parse(key: str, text: str) -> list[ast.stmt]:
-    """The statements of `text`. Their depth is checked here, before anything recurses."""
-    if len(text) > MAX_LENGTH:
-        raise RowError(key, f"the text is longer than {MAX_LENGTH} characters; split the row")
-    too_deep = RowError(key, f"the expression is nested more than {MAX_DEPTH} deep; split the row")
-    try:
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")
-            module = ast.parse(text)
-    except SyntaxError as error:
-        raise RowError(key, f"syntax error: {error.msg}", (error.lineno or 1) - 1) from None
-    except (RecursionError, MemoryError):
-        raise too_deep from None
-    except ValueError as error:
-        raise RowError(key, f"syntax error: {error}") from None
-    level: list[ast.AST] = list(module.body)
-    for _ in range(MAX_DEPTH + 1):
-        level = [child for node in level for child in ast.iter_child_nodes(node)]
-    if level:
-        raise too_deep
-    return module.body
-
-
-def _literal_value(node: ast.expr) -> Number | None:
+def _product_advice(node: ast.expr) -> str:
     match node:
-        case ast.Constant(int() | float() as value) if not isinstance(value, bool):
-            return value
-        case ast.Name(name) if name in CONSTANTS:
-            return float(getattr(math, name))
-        case ast.UnaryOp(ast.USub(), operand) if (inner := _literal_value(operand)) is not None:
-            return -inner
-    return None
-
-
-def _is_untyped(node: ast.expr) -> bool:
-    """Whether it is made of literals alone, and so takes its neighbour's type."""
-    match node:
-        case ast.UnaryOp(_, operand):
-            return _is_untyped(operand)
-        case ast.BinOp(left, _, right):
-            return _is_untyped(right) and _is_untyped(left)
-        case ast.Call(ast.Name("where"), args):
-            return all(map(_is_untyped, args[1:]))
-        case ast.Call(ast.Name(name), args) if name in OPERATORS:
-            return not OPERATORS[name].predicate and all(map(_is_untyped, args))
-    return _literal_value(node) is not None
-
-
-@dataclass
-class Scope:
-    """The names that a row's expressions can use, for one value of T."""
-
-    t: DType
-    values: dict[str, Node] = field(default_factory=dict)
-    gatherable: dict[str, DType] = field(default_factory=dict)
-    matrix: str | None = None
-    table: tuple[str, DType, DType] | None = None
-    may_reduce: bool = False
-    uses_t: bool = False
-    product: Node | None = None
-    totals: int = 0
-
-    def dtype(self, name: str) -> DType | None:
-        self.uses_t |= name == "T"
-        return self.t if name == "T" else ALL_TYPES.get(name)
-
-    def total(self, fold: Fold, term: Node) -> Node:
-        self.totals += 1
-        return Node(Kind.TOTAL, term.dtype, (term,), f"{fold.name}_{self.totals}_", fold=fold)
+        case ast.BinOp(ast.Attribute(_, "T")):
+            return TRANSPOSE_ADVICE
+        case ast.BinOp(ast.Name()):
+            return "a matrix multiplies a vector under 'in'; compute that vector in an earlier row"
+    return "'@' takes two names; write it in brackets, as in s * (A @ x)"
 
 
 @dataclass
@@ -118,16 +33,42 @@ class Builder:
     scope: Scope
     key: str
 
-    def expression(self, text: str) -> Node:
-        match parse(self.key, " ".join(text.split())):
-            case [ast.Expr(value)]:
-                return self.build(value)
-        raise RowError(self.key, "expected one expression; only a fused row has statements")
+    def expression(self, text: str, hint: DType | None = None) -> Node:
+        return self.build(parse_expression(self.key, text), hint)
+
+    def assignments(self, text: str) -> Iterator[tuple[str, ast.expr, ast.stmt]]:
+        for statement in parse(self.key, textwrap.dedent(text)):
+            match statement:
+                case ast.Assign([ast.Name(name)], value):
+                    yield name, value, statement
+                case ast.AugAssign(ast.Name(name) as target, op, value):
+                    yield (
+                        name,
+                        ast.copy_location(ast.BinOp(target, op, value), statement),
+                        statement,
+                    )
+                case _:
+                    self.fail(
+                        statement, f"{self.key!r} holds only statements like: name = expression"
+                    )
+
+    def let(self, text: str) -> list[tuple[Node, int]]:
+        """Binds each name in the scope. Returns each value with its line."""
+        named = []
+        for name, expression, statement in self.assignments(text):
+            if message := names.problem(name, names.LANGUAGE):
+                self.fail(statement, message)
+            if name in self.scope.values:
+                self.fail(statement, f"the name {name!r} is used twice")
+            value = self.build(expression)
+            self.scope.values[name] = Node(Kind.LET, value.dtype, (value,), name)
+            named.append((self.scope.values[name], statement.lineno - 1))
+        return named
 
     def build(self, node: ast.expr, hint: DType | None = None) -> Node:
-        if (value := _literal_value(node)) is not None:
+        if (value := literal_value(node)) is not None:
             return self._literal(node, value, hint)
-        result = self._compound(node, hint)
+        result = self.compound(node, hint)
         if result.varies and result.is_final:
             self.fail(node, "a reduction is finished only after all elements; use a second row")
         if result.depth > MAX_DEPTH:
@@ -137,7 +78,7 @@ class Builder:
     def fail(self, node: ast.expr | ast.stmt, message: str) -> NoReturn:
         raise RowError(self.key, message, node.lineno - 1)
 
-    def _compound(self, node: ast.expr, hint: DType | None) -> Node:  # noqa: RET503
+    def compound(self, node: ast.expr, hint: DType | None) -> Node:  # noqa: RET503
         match node:
             case ast.Constant(bool() as truth):
                 return Node(Kind.LITERAL, BOOL, value=int(truth))
@@ -146,7 +87,7 @@ class Builder:
             case ast.BinOp(ast.Name(matrix), ast.MatMult(), ast.Name(vector)):
                 return self._product(node, matrix, vector)
             case ast.BinOp(_, ast.MatMult(), _):
-                self.fail(node, "'@' takes two names; write it in brackets, as in s * (A @ x)")
+                self.fail(node, _product_advice(node))
             case ast.BinOp(base, ast.Pow(), ast.Constant(2)):
                 return self._apply(node, "square", [base], hint)
             case ast.BinOp(left, op, right) | ast.Compare(left, [op], [right]) if (
@@ -161,6 +102,16 @@ class Builder:
                 return self._lookup(node, table, key, missing)
             case ast.Call(ast.Name(name), args, []):
                 return self._call(node, name, args, hint)
+            case ast.Attribute(ast.Name(name), "T") if name == self.scope.matrix:
+                self.fail(node, TRANSPOSE_ADVICE)
+            case ast.Attribute(ast.Name("left" | "right" as side), field) if (
+                not self.scope.has_position
+            ):
+                return self._name(node, f"{side}.{field}")
+            case ast.Call(ast.Attribute(ast.Name("np" | "numpy" | "math" as module), name)):
+                self.fail(node, f"write {name} without '{module}.'")
+            case ast.Subscript(ast.Name(name), _) if self._is_table(name):
+                self.fail(node, f"a hash table is read as {name}.get(key, missing)")
             case ast.Subscript(ast.Name(vector), index):
                 return self._gather(node, vector, index)
             case ast.Compare(_, [_, _, *_]):
@@ -185,24 +136,28 @@ class Builder:
             self.fail(node, f"{text} does not fit {dtype.name}")
         return Node(Kind.LITERAL, dtype, value=fitted)
 
+    def _is_table(self, name: str) -> bool:
+        return self.scope.table is not None and self.scope.table[0] == name
+
     def _name(self, node: ast.expr, name: str) -> Node:
-        if name == "i":
+        if name == "i" and self.scope.has_position:
             return Node(Kind.INDEX, I64)
         if name == self.scope.matrix:
             self.fail(node, f"a matrix can only be multiplied, as in {name} @ x")
-        if self.scope.table and name == self.scope.table[0]:
+        if self._is_table(name):
             self.fail(node, f"a hash table is read as {name}.get(key, missing) or key in {name}")
         if name not in self.scope.values:
-            self.fail(node, unknown("name", name, [*self.scope.values, "i"]))
+            position = ["i"] if self.scope.has_position else []
+            self.fail(node, unknown("name", name, [*self.scope.values, *position]))
         return self.scope.values[name]
 
     def _alike(self, node: ast.expr, args: list[ast.expr], hint: DType | None) -> tuple[Node, ...]:
         """Build operands that must share a type."""
-        typed = {k: self.build(arg) for k, arg in enumerate(args) if not _is_untyped(arg)}
+        typed = {k: self.build(arg) for k, arg in enumerate(args) if not is_untyped(arg)}
         dtype = next((operand.dtype for operand in typed.values()), hint)
         operands = tuple(typed.get(k) or self.build(arg, dtype) for k, arg in enumerate(args))
-        first, last = operands[0].dtype.name, operands[-1].dtype.name
-        if first != last:
+        first, *others = dict.fromkeys(operand.dtype.name for operand in operands)
+        for last in others:
             text = ast.unparse(node)[:60]
             self.fail(node, f"{text!r} mixes {first} and {last}; convert one, as in {first}(x)")
         return operands
@@ -213,39 +168,31 @@ class Builder:
         dtype = operands[0].dtype
         if name == "divide" and dtype.is_integer:
             self.fail(node, f"'/' does not take {dtype.name}; write // or convert to a float")
-        if not operator.accepts(dtype):
-            self.fail(node, f"{name} takes {DOMAINS[operator.domain][0]}, not {dtype.name}")
+        if message := refusal(name, operator.domain, dtype):
+            self.fail(node, message)
         return Node(Kind.CALL, BOOL if operator.predicate else dtype, operands, operator=operator)
 
     def _call(self, node: ast.expr, name: str, args: list[ast.expr], hint: DType | None) -> Node:
         arities = {name: op.arity for name, op in OPERATORS.items()} | {"where": 3}
-        arities |= dict.fromkeys([*ALL_TYPES, "T", *FOLDS], 1)
+        arities |= dict.fromkeys([*ALL_TYPES, "T"], 1)
+        if name in ("min", "max") and len(args) == 2:
+            self.fail(node, f"{name}() reduces; for two values write {name}imum")
+        if name in self.scope.folds:
+            self.fail(node, f"{name}() reduces, which only the body of a fused row can do")
         if name not in arities:
-            self.fail(node, unknown("function", name, arities))
+            self.fail(node, unknown_function(name, [*arities, *self.scope.folds]))
         if len(args) != arities[name]:
-            advice = f"; for two values write {name}imum" if name in ("min", "max") else ""
-            self.fail(node, f"{name} takes {arities[name]} argument(s), not {len(args)}{advice}")
+            self.fail(node, f"{name} takes {arities[name]} argument(s), not {len(args)}")
         if name in OPERATORS:
             return self._apply(node, name, args, hint)
-        if name in FOLDS:
-            return self._reduce(node, FOLDS[name], self.build(args[0]))
         if target := self.scope.dtype(name):
-            value = self.build(args[0], target if _is_untyped(args[0]) else None)
+            value = self.build(args[0], target if is_untyped(args[0]) else None)
             return value if value.dtype is target else Node(Kind.CAST, target, (value,))
         condition = self.build(args[0])
         if condition.dtype is not BOOL:
             self.fail(node, f"the condition of where is {condition.dtype.name}, not bool")
         branches = self._alike(node, args[1:], hint)
         return Node(Kind.WHERE, branches[0].dtype, (condition, *branches))
-
-    def _reduce(self, node: ast.expr, fold: Fold, term: Node) -> Node:
-        if not self.scope.may_reduce:
-            self.fail(node, f"{fold.name}() reduces, which only the body of a fused row can do")
-        if term.is_final:
-            self.fail(node, "a reduction cannot take the result of another; use a second row")
-        if term.dtype is BOOL:
-            self.fail(node, f"{fold.name} does not take bool; convert it, as in i64(a > 0)")
-        return self.scope.total(fold, term)
 
     def _input(self, node: ast.expr, name: str) -> DType:
         if name in self.scope.values and name not in self.scope.gatherable:

@@ -1,9 +1,11 @@
 """The typed C++ functions of a row."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
-from .dtypes import DType, Number
+from .family import Shorthand
 from .model import Body, Operand, Role, Row
+from .names import FIRST_ROWS
 
 
 @dataclass(frozen=True)
@@ -20,12 +22,8 @@ class Interface:
     result_struct: str
     result_fields: list[str]
     functions: list[Function]
-
-
-def _identity(dtype: DType, value: Number) -> str:
-    if value in (0, 1):
-        return f"{dtype.cpp}{{{int(value)}}}"
-    return f"::kiln::detail::{'highest' if value > 0 else 'lowest'}<{dtype.cpp}>"
+    is_apart: bool
+    """Whether it stays out of argument-dependent lookup."""
 
 
 def _parameter(operand: Operand, *, exact: bool) -> str:
@@ -56,83 +54,75 @@ def _is_deducible(row: Row) -> bool:
     return len(signatures) == len(row.bodies)
 
 
-def _list(operands: list[Operand]) -> str:
-    return "{" + ", ".join(operand.name for operand in operands) + "}"
+def result_struct(row: Row, body: Body) -> str:
+    """The type that the short form returns, if it has several results."""
+    words = "".join(word.capitalize() for word in row.name.split("_"))
+    return f"{words}Result{body.suffix.upper()}" if len(_results(body)) > 1 else ""
 
 
-class _Functions:
-    def __init__(self, row: Row, body: Body) -> None:
+def _results(body: Body) -> list[Operand]:
+    return [operand for operand in body.having(Role.OUTPUT, Role.RESULT) if operand.value]
+
+
+class Functions:
+    """Makes the functions of one body. With `yields`, they lose to a program's own function of the
+    same name and parameters."""
+
+    def __init__(self, namespace: str, row: Row, body: Body, *, yields: bool) -> None:
         self.row, self.body = row, body
-        self.exact = not _is_deducible(row)
+        self._exact = not _is_deducible(row)
         t = body.t.cpp
-        self.template = f"template <::kiln::detail::Same<{t}> T = {t}>\n" if self.exact else ""
-        self.kernel = f"kernel(KernelId::{next(k.name for k in row.kernels if k.body is body)})"
-        self.given = [o for o in body.operands if o.role not in (Role.OUTPUT, Role.RESULT)]
-        self.returned = (
-            body.having(Role.OUTPUT) if body.keep else body.having(Role.OUTPUT, Role.RESULT)
-        )
-        words = "".join(word.capitalize() for word in row.name.split("_"))
-        self.struct = f"{words}Result{body.suffix.upper()}" if len(self.returned) > 1 else ""
+        is_template = self._exact or yields
+        self._template = f"template <::kiln::detail::Same<{t}> T = {t}>\n" if is_template else ""
+        name = next(kernel.name for kernel in row.kernels if kernel.body is body)
+        self._kernel = f"::{namespace}::kernel(::{namespace}::KernelId::{name})"
 
-    def _parameters(self, operands: list[Operand]) -> str:
-        return ", ".join(_parameter(operand, exact=self.exact) for operand in operands)
+    def function(
+        self, returns: str, operands: list[Operand], lines: list[str], *, queued: bool = False
+    ) -> Function:
+        parameters = [_parameter(operand, exact=self._exact) for operand in operands]
+        listed = ", ".join(["::kiln::Queue& queue", *parameters] if queued else parameters)
+        prefix = "inline void" if returns == "void" else f"[[nodiscard]] inline {returns}"
+        return Function(self._template + prefix, f"{self.row.name}({listed})", lines)
 
-    def queued(self, operands: list[Operand], values: str) -> Function:
-        declarator = f"{self.row.name}(::kiln::Queue& queue, {self._parameters(operands)})"
-        call = f"::kiln::detail::run(queue, {self.kernel}, {values});"
-        return Function(f"{self.template}inline void", declarator, [call])
+    def call(self, values: list[str]) -> str:
+        return f"::kiln::detail::call({self._kernel}, {{{', '.join(values)}}})"
 
-    def short(self, operands: list[Operand], values: str, returned: list[Operand]) -> Function:
-        declarator = f"{self.row.name}({self._parameters(operands)})"
-        call = f"::kiln::detail::call({self.kernel}, {values})"
-        if not returned:
-            return Function(f"{self.template}inline void", declarator, [f"{call};"])
-        takes = [f"results_.take<{_returned(o)}>({k})" for k, o in enumerate(returned)]
-        result = f"{{{', '.join(takes)}}}" if self.struct else takes[0]
-        prefix = f"{self.template}[[nodiscard]] inline {self.struct or _returned(returned[0])}"
-        return Function(prefix, declarator, [f"auto results_ = {call};", f"return {result};"])
+    def queued(self, operands: list[Operand], values: list[str]) -> Function:
+        line = f"::kiln::detail::run(queue, {self._kernel}, {{{', '.join(values)}}});"
+        return self.function("void", operands, [line], queued=True)
 
-    def general(self) -> list[Function]:
-        everything = list(self.body.operands)
-        functions = [
-            self.queued(everything, _list(everything)),
-            self.short(self.given, _list(self.given), self.returned),
+    def short(self, operands: list[Operand], values: list[str], results: list[Operand]) -> Function:
+        if not results:
+            return self.function("void", operands, [f"{self.call(values)};"])
+        struct = result_struct(self.row, self.body)
+        takes = ", ".join(f"results_.take<{_returned(o)}>({k})" for k, o in enumerate(results))
+        lines = [
+            f"auto results_ = {self.call(values)};",
+            f"return {f'{{{takes}}}' if struct else takes};",
         ]
-        if self.body.scan:
-            *rest, init, out = everything
-            start = _identity(init.dtype, self.body.scan.fold.identity(init.dtype))
-            values = ", ".join(
-                [*(o.name for o in rest), f"::kiln::Scalar<{init.dtype.cpp}>({start})"]
-            )
-            functions.append(self.queued([*rest, out], f"{{{values}, out}}"))
-            functions.append(self.short(rest, f"{{{values}}}", self.returned))
-        return functions
+        return self.function(struct or _returned(results[0]), operands, lines)
 
-    def spmv(self) -> list[Function]:
-        a, x, y, alpha, beta = self.body.operands
-        t = self.body.t.cpp
-        plain = f"{{A, x, y, ::kiln::Scalar<{t}>(1), ::kiln::Scalar<{t}>(0)}}"
-        allocating = Function(
-            f"[[nodiscard]] inline ::kiln::DeviceVec<{t}>",
-            f"{self.row.name}({self._parameters([a, x])})",
-            [
-                f"auto y = ::kiln::DeviceVec<{t}>::uninitialized(A.rows(), A.device());",
-                f"::kiln::detail::call({self.kernel}, {plain});",
-                "return y;",
-            ],
-        )
-        scaled = _list([a, x, y, alpha, beta])
+    def general(self, *, with_optional: bool = True) -> list[Function]:
+        """The queue form and the short form."""
+
+        def parts(operands: Sequence[Operand]) -> tuple[list[Operand], list[str]]:
+            named = [operand for operand in operands if with_optional or not operand.optional]
+            absent = "::kiln::detail::Absent{{::kiln::Type::{}}}"
+            return named, [
+                o.name if o in named else absent.format(o.dtype.enumerator) for o in operands
+            ]
+
+        given = [o for o in self.body.operands if o.role not in (Role.OUTPUT, Role.RESULT)]
         return [
-            self.queued([a, x, y], plain),
-            self.queued([a, x, alpha, beta, y], scaled),
-            allocating,
-            self.short([a, x, alpha, beta, y], scaled, []),
+            self.queued(*parts(self.body.operands)),
+            self.short(*parts(given), _results(self.body)),
         ]
 
 
-def interface(row: Row, body: Body) -> Interface:
-    maker = _Functions(row, body)
-    fields = [f"{_returned(operand)} {operand.name};" for operand in maker.returned]
-    return Interface(
-        maker.struct, fields, maker.spmv() if row.family == "spmv" else maker.general()
-    )
+def interface(namespace: str, row: Row, body: Body) -> Interface:
+    assert isinstance(row.family, Shorthand)
+    is_apart = namespace == "kiln" and row.name not in FIRST_ROWS
+    functions = row.family.functions(Functions(namespace, row, body, yields=is_apart))
+    fields = [f"{_returned(o)} {o.field or o.name};" for o in _results(body)]
+    return Interface(result_struct(row, body), fields, functions, is_apart)

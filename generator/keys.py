@@ -32,6 +32,12 @@ class Keys:
             raise RowError(key, f'{key!r} must be a list of strings, as in {key} = ["a"]')
         return value
 
+    def flag(self, key: str) -> bool:
+        value = self.values.get(key, False)
+        if not isinstance(value, bool):
+            raise RowError(key, f"{key!r} must be true or false")
+        return value
+
     def choice(self, key: str, valid: Iterable[str], default: str | None = None) -> str:
         word = default if default and key not in self.values else self.text(key)
         if word not in valid:

@@ -3,10 +3,14 @@
 from dataclasses import dataclass
 from enum import StrEnum, auto
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 from .dtypes import DType
-from .operators import Fold
-from .tree import Kind, Node, walk
+from .folds import Fold
+from .tree import Node
+
+if TYPE_CHECKING:
+    from .family import ExpressionFamily, Family
 
 
 class Role(StrEnum):
@@ -29,8 +33,14 @@ class Operand:
     elementwise: bool = False
     gathered: bool = False
     multiplied: bool = False
+    wraps: bool = False
+    """Of an integer scalar: only its low bits matter."""
+    optional: bool = False
+    """Of a scalar that its family reads, and that the caller may leave out."""
     value: Node | None = None
     """What is written to it."""
+    field: str = ""
+    """Its name in a struct of results, if that is another."""
 
     @property
     def is_read(self) -> bool:
@@ -40,55 +50,94 @@ class Operand:
     def is_stored(self) -> bool:
         return self.role in (Role.INOUT, Role.OUTPUT)
 
+    @property
+    def is_shared(self) -> bool:
+        """Whether every element sees all of it."""
+        return self.gathered or (self.role in (Role.TABLE, Role.SCALAR) and not self.optional)
 
-@dataclass(frozen=True)
-class Scan:
+
+@dataclass(frozen=True, eq=False)
+class Total:
+    """One use of a fold. Each list but `arguments` has a tree for each field."""
+
     fold: Fold
-    inclusive: bool
+    t: DType
+    uses_t: bool
+    arguments: list[Node]
+    terms: list[Node]
+    identity: list[Node]
+    left: list[Node]
+    right: list[Node]
+    combine: list[Node]
+    """Of `left` and `right`."""
+    fields: dict[str, Node]
+    readings: dict[str, Node]
+    """Of `fields`: a user's fields by name, or a built-in fold's result under no name."""
+
+    @property
+    def key(self) -> str:
+        """The same for folds that compute the same, whichever table defines them."""
+        if self.fold.domain:
+            return self.fold.name
+        return f"fold_{self.fold.digest}_{self.t.name if self.uses_t else ''}"
 
 
 @dataclass(frozen=True)
 class Body:
     """A row for one value of T. Its operands stand in the order of its function's parameters."""
 
+    family: "ExpressionFamily"
+    """The one whose skeleton runs it."""
     t: DType
     suffix: str
     """The name of T, or nothing if the row does not depend on it."""
     operands: tuple[Operand, ...]
-    scan: Scan | None = None
+    totals: tuple[Total, ...] = ()
     keep: Node | None = None
+    kind: str = ""
+    """Of a scan."""
 
     def having(self, *roles: Role) -> list[Operand]:
         return [operand for operand in self.operands if operand.role in roles]
 
-    @property
-    def matrix(self) -> Operand | None:
-        return next(iter(self.having(Role.MATRIX)), None)
-
-    @property
-    def stores(self) -> list[Operand]:
-        return [operand for operand in self.operands if operand.is_stored]
-
-    @property
-    def results(self) -> list[Operand]:
-        """The scalars that the end of the launch computes."""
-        return [operand for operand in self.having(Role.RESULT) if operand.value]
+    @cached_property
+    def written(self) -> dict[str, Node]:
+        """Vectors before scalars, as they are packed."""
+        operands = self.having(Role.INOUT, Role.OUTPUT) + self.having(Role.RESULT)
+        return {operand.name: operand.value for operand in operands if operand.value}
 
     @cached_property
+    def stores(self) -> dict[str, Node]:
+        """What each element writes."""
+        vectors = {operand.name for operand in self.operands if operand.is_stored}
+        return {k: v for k, v in self.written.items() if k in vectors and not v.is_final}
+
+    @cached_property
+    def endings(self) -> dict[str, Node]:
+        """What is written once the folds are finished."""
+        return {name: value for name, value in self.written.items() if name not in self.stores}
+
+    @property
+    def terms(self) -> list[Node]:
+        return [term for total in self.totals for term in total.terms]
+
+    @property
     def roots(self) -> list[Node]:
-        return [node for node in (self.keep, *(o.value for o in self.operands)) if node]
-
-    @cached_property
-    def totals(self) -> list[Node]:
-        return [node for node in walk(self.roots) if node.kind is Kind.TOTAL]
+        return [*self.written.values(), *self.terms, *([self.keep] if self.keep else [])]
 
     @property
-    def widest(self) -> int:
-        return max((o.dtype.size for o in self.operands if o.elementwise), default=4)
+    def is_ordered(self) -> bool:
+        return not all(total.fold.commutes for total in self.totals)
 
-    @property
-    def loaded(self) -> int:
-        return sum(o.dtype.size for o in self.operands if o.is_read)
+
+@dataclass(frozen=True)
+class Entry:
+    """A GPU function, named after its kernel."""
+
+    bounds: str
+    parameters: str
+    call: str
+    suffix: str = ""
 
 
 @dataclass(frozen=True)
@@ -97,23 +146,24 @@ class Kernel:
 
     name: str
     skeleton: str
+    """Its record in C++ is SKELETON_family."""
     type_name: str
+    gpu: tuple[Entry, ...]
+    cpu: tuple[str, ...]
+    """The statements of its CPU entry point, which has `job` and `operands`."""
     variant: str = ""
     size: int = 0
-    """Threads per row, hack size, bucket size, or bytes of a sort's payload."""
+    """What tells its family's variants apart, such as a hack size."""
     body: Body | None = None
-    arguments: tuple[str, ...] = ()
-    """The template arguments of a skeleton that takes no row."""
-
-    @property
-    def runs_on_cpu(self) -> bool:
-        return self.skeleton != "csr_lanes"
+    widest: int = 0
+    """Without a body: the bytes of its keys."""
 
 
 @dataclass(frozen=True)
 class Row:
     name: str
-    family: str
+    family: "Family"
+    """The one that the table names."""
     text: tuple[str, ...]
     """Its expressions as the table has them, for comments."""
     bodies: tuple[Body, ...]
@@ -125,6 +175,8 @@ class Table:
     file_name: str
     namespace: str
     rows: tuple[Row, ...]
+    exports: tuple[Total, ...] = ()
+    """The folds that chains can use, once for each type."""
 
     @property
     def kernels(self) -> list[Kernel]:

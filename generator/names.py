@@ -2,9 +2,8 @@
 
 import keyword
 import re
-
-from .dtypes import ALL_TYPES
-from .operators import FOLDS, OPERATORS
+from functools import cache
+from pathlib import Path
 
 
 def _words(text: str) -> frozenset[str]:
@@ -29,19 +28,36 @@ MACROS = _words("""
 
 CONSTANTS = _words("inf nan pi")
 
-LANGUAGE = _words("i T where") | CONSTANTS | ALL_TYPES.keys() | OPERATORS.keys() | FOLDS.keys()
+VALUES = _words("i T") | CONSTANTS
+
+# Nothing is ever added to the next three lists: a table or a program may already use any other
+# name, and its own meaning wins.
+FIRST_OPERATORS = _words("""
+    add subtract multiply divide floor_divide remainder negative square abs minimum maximum
+    bitwise_and bitwise_or bitwise_xor invert left_shift right_shift equal not_equal less less_equal
+    greater greater_equal isnan isinf isfinite floor ceil trunc rint copysign sqrt exp exp2 expm1
+    log log2 log10 log1p sin cos tan arcsin arccos arctan sinh cosh tanh arctan2 hypot power
+""")
+LANGUAGE = (
+    VALUES | FIRST_OPERATORS | _words("where sum prod min max bool u8 i32 u32 i64 u64 f32 f64")
+)
+FIRST_ROWS = _words("""
+    map_add map_add_scalar map_mul_scalar map_add_mul_scalar axpy normalise gather reduce_sum
+    reduce_min reduce_max map_add_reduce map_mul_scalar_reduce dot exclusive_scan inclusive_scan
+    select_greater positive_indices spmv cg_direction cg_residual cg_update pagerank_step join_dot
+""")
 
 # What generated code itself declares beside a row's operands.
-GENERATED = _words("queue std kiln In Out Totals Operands Scalar Gathered Matrix Lookup")
+GENERATED = _words("queue std kiln")
 
 # What every table's namespace holds beside its rows.
 TABLE_SCOPE = _words("Pattern KernelId registry kernel dispatch registered detail std kiln")
 
-KILN_API = frozenset(OPERATORS) | _words("""
+KILN_API = FIRST_OPERATORS | _words("""
     sort sort_by_key argsort take constant counting cast where explain fused_collect fused_reduce
     version registries find_kernel read_matrix_market read_matrix_market_vector write_matrix_market
     gpu_count default_device device_name release_memory cpu_threads set_cpu_threads size_of name_of
-    type_of abi skeleton harness bench
+    type_of fma abi skeleton harness bench
 """)
 
 # Names that the C and C++ libraries declare at global scope, where a namespace cannot join them.
@@ -55,16 +71,33 @@ GLOBALS = _words("""
 LONGEST = 100
 
 
+@cache
+def _taken(kind: str) -> frozenset[str]:
+    """Names that the system's headers define. tools/taken_names.py lists them."""
+    return _words((Path(__file__).with_name("taken") / f"{kind}.txt").read_text("utf-8"))
+
+
 def problem(name: str, reserved: frozenset[str] = frozenset()) -> str | None:
     """Why `name` cannot be used, or None."""
     if not re.fullmatch(r"[A-Za-z][A-Za-z0-9]*(_[A-Za-z0-9]+)*", name):
         return f"{name!r} is not a name: use letters, digits and single underscores between them"
     if len(name) > LONGEST:
         return f"the name {name[:20]!r}... is longer than {LONGEST} characters"
-    if name in CPP_KEYWORDS or name in MACROS:
+    if name in CPP_KEYWORDS or name in MACROS or name in _taken("macros"):
         return f"C++ reserves the name {name!r}; try '{name}_value'"
     if name.isupper() and len(name) > 2:
         return f"{name!r} could be a C++ macro; try {name.lower()!r}"
     if name in reserved or keyword.iskeyword(name):
         return f"the name {name!r} is reserved; try 'my_{name}'"
     return None
+
+
+def function_problem(name: str, reserved: frozenset[str]) -> str | None:
+    """For the name of a row or a fold."""
+    if message := problem(name, reserved | _taken("function_macros")):
+        return message
+    return None if name[0].islower() else f"this name starts in lower case; try {name.lower()!r}"
+
+
+def namespace_problem(name: str) -> str | None:
+    return problem(name, GLOBALS | _taken("globals"))

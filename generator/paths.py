@@ -15,3 +15,12 @@ def skeletons() -> list[Path]:
 
 def cuda_skeletons() -> list[Path]:
     return [path for path in skeletons() if "cpu" not in (path.stem, path.parent.name)]
+
+
+def interface_files() -> list[Path]:
+    """All that a table's code and the library must agree on."""
+    return [
+        *skeletons(),
+        *sorted(SOURCES.glob("kernels/host/*")),
+        SOURCES / "include/kiln/kernel.hpp",
+    ]

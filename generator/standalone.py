@@ -8,9 +8,11 @@ import subprocess
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from itertools import product
 from pathlib import Path
 
 from . import emit, paths, toolchain
+from .descriptors import symbol
 from .errors import GeneratorError
 from .model import Table
 
@@ -43,9 +45,11 @@ def _execute(command: list[str]) -> None:
         raise GeneratorError(f"{shlex.join(command)}\n{result.stdout}{result.stderr}")
 
 
-def _run(job: Job, shared_digest: bytes) -> bool:
+def _run(job: Job) -> bool:
     """Skip a job whose source, commands and skeletons are those of its last run."""
-    digest = hashlib.sha256(shared_digest + repr(job.commands).encode() + job.source.read_bytes())
+    digest = hashlib.sha256(
+        repr((emit.interface_version(), job.commands)).encode() + job.source.read_bytes()
+    )
     stamp = job.target.with_suffix(".stamp")
     if job.target.exists() and stamp.exists() and stamp.read_bytes() == digest.digest():
         return False
@@ -82,14 +86,14 @@ def _jobs(table: Table, work: Path, tools: Tools) -> Iterator[Job]:
             ]
             embed = [*tools.cxx, "-c", str(paths.SOURCES / "kernels/embed.S"), "-o", target]
             embed += [
-                f"-DKILN_SYMBOL={emit.symbol(table, row.name)}_image",
+                f"-DKILN_SYMBOL={symbol(table, row.name)}_image",
                 f'-DKILN_FILE="{image}"',
             ]
             yield Job(Path(source), Path(target), (nvcc, embed))
-        for isa in emit.ISAS:
-            yield compile_cpp(
-                Path(f"{unit}.cpu.cpp"), Path(f"{unit}.{isa}.o"), toolchain.cpu_flags(isa, x86=x86)
-            )
+    for name, isa in product(emit.sources([table]), toolchain.ISA_FLAGS):
+        if name.endswith(".cpu.cpp"):
+            built = work / name.replace(".cpu.cpp", f".{isa}.o")
+            yield compile_cpp(work / name, built, toolchain.cpu_flags(isa, x86=x86))
 
 
 def build(table: Table, folder: Path, tools: Tools) -> None:
@@ -103,11 +107,9 @@ def build(table: Table, folder: Path, tools: Tools) -> None:
     emit.write_files(emit.lists(), work / "kiln")  # A checkout has it only in its build folder.
     emit.write_files(emit.headers([table]) | emit.cases([table]) | emit.tests([table]), folder)
 
-    skeletons = [*paths.skeletons(), tools.include / "kiln/kernel.hpp"]
-    shared_digest = hashlib.sha256(b"".join(path.read_bytes() for path in skeletons)).digest()
     jobs = list(_jobs(table, work, tools))
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
-        rebuilt = list(pool.map(lambda job: _run(job, shared_digest), jobs))
+        rebuilt = list(pool.map(_run, jobs))
 
     library = folder / f"lib{table.namespace}_patterns.a"
     if any(rebuilt) or not library.exists():

@@ -9,9 +9,13 @@ from pathlib import Path
 
 from . import names
 from .errors import GeneratorError, RowError, unknown
+from .exports import built_in_exports, check_fold, users_exports
+from .families import FAMILIES
+from .family import Context
+from .folds import BUILT_IN, Fold, read_fold
+from .functions import result_struct
 from .keys import Keys
-from .model import Row, Table
-from .rows import FAMILIES, make_row
+from .model import Row, Table, Total
 
 VERSION = 1
 MAX_BYTES = 4 << 20
@@ -30,7 +34,8 @@ class Source:
         return self.text.split("\n")
 
     def error(self, line: int, message: str, row: str = "") -> GeneratorError:
-        return GeneratorError(f"{self.path}:{line + 1}: {f'row {row}: ' if row else ''}{message}")
+        subject = f"{row}: " if row.startswith("fold.") else f"row {row}: " if row else ""
+        return GeneratorError(f"{self.path}:{line + 1}: {subject}{message}")
 
     def find(self, pattern: str, start: int = 0) -> int | None:
         expression = re.compile(pattern)
@@ -47,7 +52,10 @@ class Source:
     def row_error(self, family: str, name: str, error: RowError) -> GeneratorError:
         line = self.line_of(family, name)
         if error.key and (at := self.find(rf"""\s*["']?{re.escape(error.key)}\b""", line)):
-            opens_block = self.lines[at].rstrip().endswith(('"""', "'''")) and error.key == "body"
+            opens_block = self.lines[at].rstrip().endswith(('"""', "'''")) and error.key in (
+                "body",
+                "let",
+            )
             line = at + error.line_offset + opens_block
         return self.error(line, str(error), f"{family}.{name}")
 
@@ -98,7 +106,7 @@ def _namespace(source: Source, document: dict[str, object]) -> str:
     namespace = document.get("namespace")
     if not isinstance(namespace, str):
         raise source.error(0, 'the table needs a namespace, as in namespace = "mine"')
-    if message := names.problem(namespace, names.GLOBALS):
+    if message := names.namespace_problem(namespace):
         raise source.error(source.line_of("namespace"), message)
     return namespace
 
@@ -112,9 +120,9 @@ def _entries(source: Source, document: dict[str, object]) -> Iterator[tuple[str,
                 source.line_of(family), unknown("key", family, ("version", "namespace"))
             )
         for name, keys in rows.items():
-            if family not in FAMILIES:
+            if family not in (*FAMILIES, "fold"):
                 raise source.row_error(
-                    family, name, RowError(None, unknown("family", family, FAMILIES))
+                    family, name, RowError(None, unknown("family", family, (*FAMILIES, "fold")))
                 )
             if not isinstance(keys, dict):
                 raise source.error(
@@ -123,42 +131,68 @@ def _entries(source: Source, document: dict[str, object]) -> Iterator[tuple[str,
             yield family, name, Keys(keys)
 
 
-def _check_row_name(namespace: str, family: str, name: str, rows: dict[str, Row]) -> None:
-    reserved = names.TABLE_SCOPE | (names.KILN_API if namespace == "kiln" else frozenset())
-    if message := names.problem(name, reserved):
-        raise RowError(None, message)
-    if not name[0].islower():
-        raise RowError(None, f"a row's name starts in lower case; try {name.lower()!r}")
-    if name in rows:
-        raise RowError(None, f"a duplicate: the name is taken by {rows[name].family}.{name}")
-    if family in ("sort", "hash") and (
-        namespace != "kiln" or any(r.family == family for r in rows.values())
-    ):
-        raise RowError(None, f"there is one {family} row, and it stands in kiln's own table")
+class _Rows:
+    """The rows of a table so far, and the names that they bring to its namespace."""
+
+    def __init__(self, namespace: str, context: Context, *, has_folds: bool) -> None:
+        self.rows: dict[str, Row] = {}
+        self._namespace, self._context = namespace, context
+        self._reserved = names.TABLE_SCOPE | (names.KILN_API if namespace == "kiln" else set())
+        self._reserved |= {"folds"} if has_folds else set()
+        self._kernels: dict[str, str] = {}
+        self._structs: dict[str, str] = {}
+
+    def add(self, section: str, name: str, keys: Keys) -> None:
+        family = FAMILIES[section]
+        if message := names.function_problem(name, self._reserved):
+            raise RowError(None, message)
+        if other := self.rows.get(name):
+            raise RowError(None, f"a duplicate: the name is taken by {other.family.section}.{name}")
+        is_second = any(row.family is family for row in self.rows.values())
+        if not family.takes_users_rows and (self._namespace != "kiln" or is_second):
+            raise RowError(None, f"there is one {section} row, and it stands in kiln's own table")
+        row = self.rows[name] = family.row(name, keys, self._context)
+        for kernel in row.kernels:
+            self._claim(self._kernels, "kernel", kernel.name, name)
+        for struct in filter(None, (result_struct(row, body) for body in row.bodies)):
+            self._claim(self._structs, "result struct", struct, name)
+        if len(self._kernels) > MAX_KERNELS:
+            raise RowError(None, f"a table has at most {MAX_KERNELS} kernels; split it")
+
+    @staticmethod
+    def _claim(owners: dict[str, str], what: str, name: str, row: str) -> None:
+        if owners.setdefault(name, row) != row:
+            raise RowError(None, f"the row {owners[name]} also has a {what} {name}; rename one")
+
+
+def _exports(namespace: str, folds: Sequence[Fold], rows: Sequence[Row]) -> Iterator[Total]:
+    if namespace == "kiln":
+        yield from built_in_exports()
+    totals = [total for row in rows for body in row.bodies for total in body.totals]
+    for fold in folds:
+        yield from users_exports(fold, (total.t for total in totals if total.fold is fold))
 
 
 def load_table(path: Path, hack_sizes: tuple[int, ...]) -> Table:
     source = _read(path)
     document = _parse(source)
-    entries = list(_entries(source, document))
+    entries = sorted(_entries(source, document), key=lambda entry: entry[0] != "fold")
     namespace = _namespace(source, document)
-    rows: dict[str, Row] = {}
-    owners: dict[str, str] = {}
-    for family, name, keys in entries:
+    folds = dict(BUILT_IN)
+    rows = _Rows(namespace, Context(hack_sizes, folds), has_folds="fold" in document)
+    for section, name, keys in entries:
         try:
-            _check_row_name(namespace, family, name, rows)
-            rows[name] = make_row(family, name, keys, hack_sizes)
-            for kernel in rows[name].kernels:
-                if owners.setdefault(kernel.name, name) != name:
-                    raise RowError(
-                        None, f"the row {owners[kernel.name]} also has a kernel {kernel.name}"
-                    )
-            if len(owners) > MAX_KERNELS:
-                raise RowError(None, f"a table has at most {MAX_KERNELS} kernels; split it")
+            if section == "fold":
+                folds[name] = read_fold(name, keys)
+                check_fold(folds[name])
+            else:
+                rows.add(section, name, keys)
         except RowError as error:
-            raise source.row_error(family, name, error) from None
+            raise source.row_error(section, name, error) from None
     file_name = re.sub(r"[^A-Za-z0-9._ -]", "_", path.name)
-    return Table(file_name, namespace, tuple(rows.values()))
+    listed = tuple(rows.rows.values())
+    exports = _exports(namespace, [fold for fold in folds.values() if not fold.domain], listed)
+    return Table(file_name, namespace, listed, tuple(exports))
 
 
 def load_tables(paths: Sequence[Path], hack_sizes: tuple[int, ...]) -> list[Table]:

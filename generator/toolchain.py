@@ -20,7 +20,11 @@ CPU_FLAGS = (
 )
 _AVX2 = ("-mavx2", "-mfma", "-mbmi", "-mbmi2")
 _AVX512 = ("-mavx512f", "-mavx512vl", "-mavx512bw", "-mavx512dq", "-mprefer-vector-width=512")
-ISA_FLAGS = {"baseline": (), "avx2": _AVX2, "avx512": (*_AVX2, *_AVX512)}
+ISA_FLAGS: dict[str, tuple[str, ...]] = {
+    "baseline": (),
+    "avx2": _AVX2,
+    "avx512": (*_AVX2, *_AVX512),
+}
 
 
 def cpu_flags(isa: str, *, x86: bool) -> list[str]:

@@ -1,12 +1,12 @@
 """Typed expression trees. Nodes compare by identity: a named value is one shared node."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from enum import Enum, auto
 from functools import cached_property
 
 from .dtypes import DType, Number
-from .operators import Fold, Operator
+from .operators import Operator
 
 
 class Kind(Enum):
@@ -24,9 +24,13 @@ class Kind(Enum):
     WHERE = auto()
     CAST = auto()
     LOCAL = auto()
-    """The value that a statement gave to `name`."""
-    TOTAL = auto()
-    """A finished reduction."""
+    """The value that a statement gave to `name`. It is evaluated whether or not it is needed."""
+    LET = auto()
+    """A name for a part of an expression, which means the same as that part written out."""
+    ARGUMENT = auto()
+    """A value that a fold's own expressions are given."""
+    FIELD = auto()
+    """A field of a finished fold."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,43 +41,61 @@ class Node:
     name: str = ""
     value: Number = 0
     operator: Operator | None = None
-    fold: Fold | None = None
+
+    @property
+    def is_named(self) -> bool:
+        return self.kind in (Kind.LOCAL, Kind.LET)
 
     @cached_property
     def varies(self) -> bool:
         """Whether it has a value for each element."""
         per_element = self.kind in (Kind.INDEX, Kind.ELEMENT, Kind.PRODUCT)
-        return per_element or (self.kind is not Kind.TOTAL and any(a.varies for a in self.args))
+        return per_element or any(a.varies for a in self.args)
 
     @cached_property
     def is_final(self) -> bool:
         """Whether it needs a finished reduction."""
-        return self.kind is Kind.TOTAL or any(a.is_final for a in self.args)
+        return self.kind is Kind.FIELD or any(a.is_final for a in self.args)
 
     @cached_property
-    def size(self) -> int:
-        """Its number of nodes, with every named value written out."""
-        return 1 + sum(a.size for a in self.args)
+    def gathered(self) -> str:
+        """One of the vectors that it gathers from, if any."""
+        if self.kind is Kind.GATHER:
+            return self.name
+        return next((a.gathered for a in self.args if a.gathered), "")
 
     @cached_property
     def depth(self) -> int:
-        return 1 + max((a.depth for a in self.args), default=0)
+        """In operations. A name counts only where it merely renames."""
+        if self.is_named and not self.args[0].is_named:
+            return self.args[0].depth
+        return max((a.depth + 1 for a in self.args), default=0)
 
     def unnamed(self) -> "Node":
-        return self.args[0].unnamed() if self.kind is Kind.LOCAL else self
+        return self.args[0].unnamed() if self.is_named else self
 
 
-def walk(roots: Iterable[Node], *, into_totals: bool = True) -> Iterator[Node]:
+def walk(
+    roots: Iterable[Node], children: Callable[[Node], Iterable[Node]] = lambda node: node.args
+) -> Iterator[Node]:
     """Every node once, each after its arguments."""
     seen: set[Node] = set()
 
     def visit(node: Node) -> Iterator[Node]:
         if node not in seen:
             seen.add(node)
-            if into_totals or node.kind is not Kind.TOTAL:
-                for argument in node.args:
-                    yield from visit(argument)
+            for argument in children(node):
+                yield from visit(argument)
             yield node
 
     for root in roots:
         yield from visit(root)
+
+
+def exactly_used(roots: Iterable[Node]) -> set[Node]:
+    """The nodes whose whole value matters, not just the low bits of an integer."""
+    used = {root.unnamed() for root in roots}
+    for node in walk(list(used)):
+        wrapping = node.operator.wrapping if node.operator else (0,) if node.is_named else ()
+        used.update(a.unnamed() for k, a in enumerate(node.args) if k not in wrapping)
+    return used

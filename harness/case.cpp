@@ -7,7 +7,7 @@ namespace {
 
 struct Known {
   std::vector<const Registry*> tables;
-  std::map<const Kernel*, Case> cases;
+  std::map<const Kernel*, Reference> references;
 };
 
 Known& known() {
@@ -17,20 +17,17 @@ Known& known() {
 
 }  // namespace
 
-bool add_cases(const Registry& registry, std::vector<Case> cases) {
+bool add_cases(const Registry& registry, std::initializer_list<Case> cases) {
   known().tables.push_back(&registry);
-  for (Case& one : cases) {
-    const Kernel* kernel = registry.find(one.kernel);
-    known().cases.emplace(kernel, std::move(one));
-  }
+  for (const Case& one : cases) known().references[registry.find(one.kernel)] = one.reference;
   return true;
 }
 
 std::vector<const Registry*> tables() { return known().tables; }
 
-const Case* case_of(const Kernel& kernel) {
-  const auto found = known().cases.find(&kernel - kernel.code.position);
-  return found != known().cases.end() ? &found->second : nullptr;
+Reference reference_of(const Kernel& kernel) {
+  const auto found = known().references.find(&kernel - kernel.code.position);
+  return found != known().references.end() ? found->second : nullptr;
 }
 
 }  // namespace kiln::harness

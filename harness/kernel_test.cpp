@@ -1,4 +1,8 @@
 #include "harness/kernel_test.hpp"
+
+#include <algorithm>
+#include <set>
+
 #include "harness/trial.hpp"
 #include "kernels/tuning.hpp"
 #include "runtime/family.hpp"
@@ -16,23 +20,35 @@ std::set<std::size_t> lengths_for(const Kernel& kernel, Device device) {
   return lengths;
 }
 
-void test_row_kernel(const Kernel& kernel, const Case& samples, Device device) {
+bool wait_throws(Queue& queue) {
+  try {
+    queue.wait();
+  } catch (const Error&) {
+    return true;
+  }
+  return false;
+}
+
+void test_row_kernel(const Kernel& kernel, Device device) {
   Queue queue(device);
   std::size_t turn = 0;
+  bool is_judged = false;
   for (const std::size_t n : lengths_for(kernel, device)) {
-    if (!samples.covers(n)) continue;
     const TrialOptions unusual{++turn % 3 == 0 ? 0U : 1U, turn % 3 != 1};
     for (const TrialOptions& options : {TrialOptions{}, unusual}) {
+      CAPTURE(n);
       CAPTURE(options.offset);
       CAPTURE(options.in_place);
       const Trial trial(kernel, n, device, options);
       trial.run(queue);
-      if (samples.faults) CHECK_THROWS_AS(queue.wait(), Error);
-      else queue.wait();
-      const std::string mistake = trial.verify();
-      REQUIRE_MESSAGE(mistake.empty(), mistake);
+      const bool threw = wait_throws(queue);
+      const Verdict verdict = trial.verify();
+      REQUIRE_MESSAGE(verdict.mistake.empty(), verdict.mistake);
+      REQUIRE(threw == verdict.strays);
+      is_judged |= n > sample_count + 1 && !verdict.is_blind;
     }
   }
+  if (!is_judged) skip("a result depends so much on rounding that the reference cannot judge it");
 }
 
 }  // namespace
@@ -46,7 +62,7 @@ void test_kernel(const char* table, const char* name, Backend backend) {
   });
   REQUIRE(registry != all.end());
   const Kernel& kernel = *(*registry)->find(name);
-  if (const Case* samples = case_of(kernel)) return test_row_kernel(kernel, *samples, device);
+  if (reference_of(kernel) != nullptr) return test_row_kernel(kernel, device);
   if (kernel.family == std::string_view("sort")) return test_sort_kernel(kernel, device);
   const auto is_alike = [&](const Kernel& other) {
     return other.family == std::string_view("hash") && other.type == std::string_view(kernel.type);

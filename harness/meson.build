@@ -3,7 +3,10 @@
 harness_includes = include_directories('..', '../src')
 installs_harness = not meson.is_subproject()
 
-libharness = static_library('kiln-harness', 'case.cpp', 'trial.cpp',
+libharness = static_library('kiln-harness',
+  'case.cpp', 'operand.cpp', 'operators.cpp', 'samples.cpp', 'trial.cpp', 'value.cpp', 'verdict.cpp',
+  cpp_args: '-ffp-contract=off',
+  override_options: ['optimization=2'],
   include_directories: harness_includes,
   dependencies: [kiln_dep, openmp],
   install: installs_harness,
@@ -31,5 +34,5 @@ if build_tests
 endif
 
 if installs_harness
-  install_headers('case.hpp', 'kernel_test.hpp', 'testing.hpp', subdir: 'kiln/harness')
+  install_headers('case.hpp', 'judge.hpp', 'kernel_test.hpp', 'testing.hpp', 'value.hpp', subdir: 'kiln/harness')
 endif

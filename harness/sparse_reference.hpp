@@ -3,7 +3,7 @@
 
 #include <kiln/csr.hpp>
 
-#include "harness/expectation.hpp"
+#include "harness/value.hpp"
 
 namespace kiln::harness {
 
@@ -35,7 +35,10 @@ struct SparseReference {
   std::string verify(const std::vector<T>& y) const {
     if (y.size() != product.size()) return "y has the wrong length";
     for (std::size_t r = 0; r < y.size(); ++r) {
-      if (!is_close(y[r], product[r], slack[r])) return compare(r, y[r], product[r], slack[r]);
+      reference::Value expected = reference::real(type_of<T>, product[r]);
+      expected.slack = slack[r];
+      const reference::Value found = reference::real(type_of<T>, y[r]);
+      if (!expected.admits(found)) return expected.mismatch(r, found);
     }
     return "";
   }

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "harness/expectation.hpp"
 #include "harness/typed.hpp"
+#include "runtime/family.hpp"
 
 namespace kiln::harness {
 namespace {
@@ -11,11 +11,17 @@ namespace {
 constexpr std::size_t guard_bytes = 256;
 constexpr std::uint8_t poison = 0xa5;
 
-const Case& required_case(const Kernel& kernel) {
-  const Case* found = case_of(kernel);
-  if (found == nullptr)
-    throw Error(std::string(kernel.name) + " has no samples; link its table's cases");
-  return *found;
+const Samples& required_samples(const Kernel& kernel) {
+  if (reference_of(kernel) == nullptr)
+    throw Error(std::string(kernel.name) + " has no reference; link its table's cases");
+  return samples_of(kernel);
+}
+
+template <class T>
+T typed(const reference::Value& value) {
+  T result;
+  store(value, &result);
+  return result;
 }
 
 SparseOptions options_for(const Kernel& kernel) {
@@ -28,7 +34,7 @@ SparseOptions options_for(const Kernel& kernel) {
 
 Trial::Trial(const Kernel& kernel, std::size_t n, Device device, TrialOptions options)
     : kernel_(kernel),
-      case_(required_case(kernel)),
+      samples_(required_samples(kernel)),
       n_(n),
       device_(device),
       options_(options),
@@ -38,8 +44,10 @@ Trial::Trial(const Kernel& kernel, std::size_t n, Device device, TrialOptions op
   reset();
 }
 
-std::size_t Trial::length_of(std::size_t k) const {
-  return kernel_.parameters[k].elementwise ? n_ : sample_count;
+std::uint64_t Trial::scalar(std::size_t parameter) const {
+  std::uint64_t bits = 0;
+  store(samples_.parameters[parameter].values[0], &bits);
+  return bits;
 }
 
 void* Trial::data(std::size_t parameter) const {
@@ -74,25 +82,22 @@ void Trial::add_argument(std::size_t k) {
     } else {
       if (home_[k] == k)
         memory_[k] = DeviceVec<std::uint8_t>::uninitialized(
-            (length_of(k) + options_.offset) * sizeof(T) + 2 * guard_bytes, device_);
-      arguments_.emplace_back(View<T>(static_cast<T*>(data(k)), length_of(k), device_));
+            (length_of(parameter, n_) + options_.offset) * sizeof(T) + 2 * guard_bytes, device_);
+      arguments_.emplace_back(View<T>(static_cast<T*>(data(k)), length_of(parameter, n_), device_));
     }
   });
 }
 
 void Trial::add_matrix(std::size_t k) {
   const auto build = [&]<class T>(T) {
-    const auto& words = case_.columns[k].given;
-    std::vector<std::vector<std::size_t>> rows(sample_count);
-    for (std::size_t w = 0; w < words.size(); w += 3) rows[words[w]].push_back(w);
     const auto& all = kernel_.parameters;
     const auto vector =
         std::find_if(all.begin(), all.end(), [](const Parameter& p) { return p.multiplied; });
-    CsrMatrix<T> csr{n_, length_of(vector - all.begin()), {0}, {}, {}};
+    CsrMatrix<T> csr{n_, length_of(*vector, n_), {0}, {}, {}};
     for (std::size_t r = 0; r < n_; ++r) {
-      for (const std::size_t w : rows[sample_at(r)]) {
-        csr.columns.push_back(static_cast<std::int32_t>(words[w + 1]));
-        csr.values.push_back(from_bits<T>(words[w + 2]));
+      for (const Sample::Entry& entry : samples_.parameters[k].rows[sample_at(r, n_)]) {
+        csr.columns.push_back(static_cast<std::int32_t>(entry.column % csr.cols));
+        csr.values.push_back(typed<T>(entry.value));
       }
       csr.row_offsets.push_back(static_cast<std::int64_t>(csr.nnz()));
     }
@@ -107,10 +112,9 @@ void Trial::add_table(std::size_t k) {
   with_type(kernel_.parameters[k].key_type, [&]<class K>(K) {
     with_type(kernel_.parameters[k].type, [&]<class V>(V) {
       if constexpr (std::is_integral_v<K> && sizeof(K) >= 4 && sizeof(V) >= 4) {
-        const auto& words = case_.columns[k].given;
         const auto table = std::make_shared<HashMap<K, V>>(device_);
-        for (std::size_t w = 0; w < words.size(); w += 2)
-          table->insert({from_bits<K>(words[w])}, {from_bits<V>(words[w + 1])});
+        for (const auto& [key, value] : samples_.parameters[k].table)
+          table->insert({static_cast<K>(key)}, {typed<V>(value)});
         containers_.push_back(table);
         arguments_.push_back(*table);
       }
@@ -119,15 +123,17 @@ void Trial::add_table(std::size_t k) {
 }
 
 void Trial::load(std::size_t k) {
-  const auto& given = case_.columns[k].given;
-  const auto length = static_cast<std::int64_t>(length_of(k));
-  with_type(kernel_.parameters[k].type, [&]<class T>(T) {
-    auto host = DeviceVec<T>::uninitialized(length, Device::cpu());
-    T* values = host.data();
+  const Parameter& parameter = kernel_.parameters[k];
+  const std::size_t length = length_of(parameter, n_);
+  const std::size_t size = size_of(parameter.type);
+  std::uint64_t bits[sample_count] = {};
+  for (std::size_t s = 0; s < sample_count; ++s) store(samples_.parameters[k].values[s], bits + s);
+  auto host = DeviceVec<std::uint8_t>::uninitialized(length * size, Device::cpu());
+  std::uint8_t* bytes = host.data();
 #pragma omp parallel for if (length > 1 << 16)
-    for (std::int64_t i = 0; i < length; ++i) values[i] = from_bits<T>(given[sample_at(i)]);
-    View<T>(static_cast<T*>(data(k)), length, device_).copy_from(host);
-  });
+  for (std::size_t i = 0; i < length; ++i)
+    std::memcpy(bytes + i * size, bits + sample_at(i, length), size);
+  View(static_cast<std::uint8_t*>(data(k)), host.size(), device_).copy_from(host);
 }
 
 void Trial::reset() {
@@ -137,19 +143,13 @@ void Trial::reset() {
           .fill(poison);
     if (memory_[k].empty()) continue;
     memory_[k].fill(poison);
-    if (!case_.columns[k].given.empty()) load(k);
+    if (kernel_.parameters[k].role != Role::output) load(k);
   }
 }
 
-std::size_t Trial::kept_count() const {
-  if (case_.keep.empty()) return n_;
-  std::size_t kept = 0;
-  for (std::size_t i = 0; i < n_; ++i) kept += case_.keep[sample_at(i)];
-  return kept;
-}
-
 double Trial::traffic() const {
-  const std::size_t kept = kept_count();
+  const std::size_t kept =
+      kernel_.code.family->counts ? judge(kernel_, samples_, n_, {}).count : n_;
   std::size_t bytes = 0;
   for (const Parameter& parameter : kernel_.parameters) {
     const std::size_t touched = parameter.role == Role::output  ? kept
@@ -161,38 +161,33 @@ double Trial::traffic() const {
   return static_cast<double>(bytes);
 }
 
-std::string Trial::verify(std::size_t k) const {
-  const Parameter& parameter = kernel_.parameters[k];
-  const bool is_result = parameter.role == Role::result;
-  if (!is_result) {
-    const auto& memory = memory_[home_[k]];
-    const auto clean = [&](std::size_t at) {
-      return memory.subview(at, guard_bytes).to_host() == std::vector(guard_bytes, poison);
-    };
-    if (!clean(0) || !clean(memory.size() - guard_bytes)) return "memory beside it was overwritten";
-  }
-  return with_type(parameter.type, [&]<class T>(T) {
-    const DeviceVec<T> found(View<const T>(static_cast<T*>(data(k)), is_result ? 1 : n_, device_),
-                             Device::cpu());
-    if (is_result && !case_.keep.empty())
-      return compare<T>(0, found.data()[0], static_cast<T>(kept_count()), 0);
-    const bool scans =
-        case_.columns[k].rule == Rule::exclusive || case_.columns[k].rule == Rule::inclusive;
-    return first_mistake<T>(case_, case_.columns[k], n_, found.data(),
-                            scans ? from_bits<T>(scalar(k - 1)) : T{});
-  });
+bool Trial::has_clean_guards(std::size_t k) const {
+  const auto& memory = memory_[home_[k]];
+  const auto clean = [&](std::size_t at) {
+    return memory.subview(at, guard_bytes).to_host() == std::vector(guard_bytes, poison);
+  };
+  return memory.empty() || (clean(0) && clean(memory.size() - guard_bytes));
 }
 
-std::string Trial::verify() const {
-  for (std::size_t k = 0; k < kernel_.parameters.size(); ++k) {
-    const Role role = kernel_.parameters[k].role;
+Verdict Trial::verify() const {
+  std::vector<DeviceVec<std::uint8_t>> copies(memory_.size());
+  std::vector<const void*> found(memory_.size());
+  for (std::size_t k = 0; k < found.size(); ++k) {
+    const Parameter& parameter = kernel_.parameters[k];
+    const Role role = parameter.role;
     if (role != Role::output && role != Role::inout && role != Role::result) continue;
-    if (const std::string mistake = verify(k); !mistake.empty()) {
-      return std::string(kernel_.name) + ", n = " + std::to_string(n_) + ", '" +
-             kernel_.parameters[k].name + "': " + mistake;
+    if (!has_clean_guards(k)) {
+      Verdict verdict;
+      verdict.mistake = std::string("memory beside '") + parameter.name + "' was overwritten";
+      return verdict;
     }
+    const View<const std::uint8_t> bytes(static_cast<std::uint8_t*>(data(k)),
+                                         length_of(parameter, n_) * size_of(parameter.type),
+                                         device_);
+    copies[k] = DeviceVec<std::uint8_t>(bytes, Device::cpu());
+    found[k] = copies[k].data();
   }
-  return "";
+  return judge(kernel_, samples_, n_, found);
 }
 
 }  // namespace kiln::harness

@@ -6,7 +6,7 @@
 #include <memory>
 #include <string>
 
-#include "harness/case.hpp"
+#include "harness/verdict.hpp"
 
 namespace kiln::harness {
 
@@ -24,13 +24,13 @@ class Trial {
   /// Restores what a run overwrites, and poisons the outputs.
   void reset();
 
-  /// What is wrong after one run, or empty. A serial loop over the samples is the reference.
-  std::string verify() const;
+  /// What the row's reference says after one run.
+  Verdict verify() const;
 
   /// The memory of a vector or result, and the bits of a scalar: for running a peer on the same
   /// data.
   void* data(std::size_t parameter) const;
-  std::uint64_t scalar(std::size_t parameter) const { return case_.columns[parameter].given[0]; }
+  std::uint64_t scalar(std::size_t parameter) const;
 
   /// The bytes that one run must move.
   double traffic() const;
@@ -40,12 +40,10 @@ class Trial {
   void add_matrix(std::size_t k);
   void add_table(std::size_t k);
   void load(std::size_t k);
-  std::size_t length_of(std::size_t k) const;
-  std::size_t kept_count() const;
-  std::string verify(std::size_t k) const;
+  bool has_clean_guards(std::size_t k) const;
 
   const Kernel& kernel_;
-  const Case& case_;
+  const Samples& samples_;
   std::size_t n_;
   Device device_;
   TrialOptions options_;

@@ -40,4 +40,5 @@ install_subdir('../generator', install_dir: shared_folder, exclude_directories: 
 install_subdir('../templates', install_dir: shared_folder, exclude_files: 'meson.build')
 install_subdir('../src/kernels', install_dir: shared_folder / 'src')
 install_subdir('../src/families', install_dir: shared_folder / 'src')
+install_data('../src/include/kiln/kernel.hpp', install_dir: shared_folder / 'src/include/kiln')
 install_subdir('../src/include/kiln', install_dir: get_option('includedir'), exclude_files: 'meson.build')

@@ -35,6 +35,7 @@ foreach isa : ['baseline', 'avx2', 'avx512']
 endforeach
 
 library_sources = files(
+  'chains/built_in_fold.cpp',
   'chains/chain.cpp',
   'chains/cuda_source.cpp',
   'chains/form.cpp',

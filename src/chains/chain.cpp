@@ -6,6 +6,7 @@
 #include "chains/interpreted.hpp"
 #include "chains/record.hpp"
 #include "jit/compiler.hpp"
+#include "kernels/shape.hpp"
 #include "runtime/environment.hpp"
 #include "runtime/fail.hpp"
 #include "runtime/row_launch.hpp"
@@ -20,8 +21,8 @@ struct MadeKernel {
   Kernel kernel;
   std::vector<Parameter> parameters;
   std::string image;
-  std::vector<Instruction> instructions;
-  Program program{};
+  abi::Shape shape{};
+  std::optional<Interpreted> interpreted;
 };
 
 bool jit_is_allowed() {
@@ -41,31 +42,28 @@ std::string obstacle() {
 
 [[noreturn]] void demand_row(const Listing& listing, const std::string& cause) {
   fail("no table has a row for this chain, and ", cause, ". Add this row to a table:\n\n",
-       table_row(listing));
+       table_text(listing));
 }
 
 void make_kernel(MadeKernel& made, const Listing& listing, Device device) {
   record_row(listing);
   made.parameters = listing.parameters;
+  made.shape = listing.shape();
   made.kernel = {"chain",
                  "chain",
                  "chain",
                  name_of(listing.type()),
                  "",
                  made.parameters,
-                 {.family = &listing.family(), .shape = listing.shape()}};
+                 {.family = &listing.family(), .shape = &made.shape}};
   Code& code = made.kernel.code;
   if (device.backend == Backend::cuda) {
     if (const std::string cause = obstacle(); !cause.empty()) demand_row(listing, cause);
     made.image = compile_cuda(cuda_source(listing), gpu_at(device.ordinal).properties().arch);
     code.image = reinterpret_cast<const unsigned char*>(made.image.c_str());
   } else {
-    made.instructions.clear();
-    made.program = make_program(listing, made.instructions);
-    code.program = &made.program;
-    code.cpu[0] = kiln_interpret_baseline;
-    code.cpu[1] = kiln_interpret_avx2;
-    code.cpu[2] = kiln_interpret_avx512;
+    code.feed = made.interpreted.emplace(listing).feed();
+    std::fill(std::begin(code.cpu), std::end(code.cpu), made.interpreted->sink());
   }
   made.is_made = true;
 }
@@ -86,11 +84,12 @@ struct Placement {
   std::size_t length;
   Device device;
 
-  Placement(const Node& value, const Sink& sink, const Queue* queue,
-            std::initializer_list<Argument> rest) {
+  Placement(Roots roots, const Queue* queue, std::initializer_list<Argument> rest) {
     Node whole;
-    merge_extent(whole, value);
-    if (sink.kind == Sink::Kind::select) merge_extent(whole, *sink.keep.get());
+    for (const Tree& root : roots) {
+      require_fit(*root.get(), "a fold");
+      merge_extent(whole, *root.get());
+    }
     if (!whole.device && queue != nullptr) whole.device = queue->device();
     for (const Argument& argument : rest) {
       const RawArgument& raw = Access::raw(argument);
@@ -107,44 +106,48 @@ struct Placement {
   }
 };
 
-const Kernel& resolve(const Node& value, const Sink& sink, const Placement& place,
+const Kernel& resolve(Roots roots, const Sink& sink, const Placement& place,
                       std::initializer_list<Argument> rest, Arguments& arguments) {
   const Kernel* kernel =
-      find_row(value, sink, place.length, place.device.backend, arguments).kernel;
+      find_row(roots, sink, place.length, place.device.backend, arguments).kernel;
   if (kernel == nullptr) {
-    const Listing listing(value, sink, place.length, arguments);
+    const Listing listing(roots, sink, place.length, arguments);
     if (sink.table_only) {
       record_row(listing);
       demand_row(listing, "fused_collect and fused_reduce insist on one");
     }
     kernel = &made_kernel(listing, place.device);
   }
+  const auto next = [&] { return kernel->parameters[arguments.size()]; };
+  if (sink.has_initial && next().role != Role::scalar)
+    fail("a scan with ", sink.fold->name, " takes no initial value");
+  while (!sink.has_initial && next().role == Role::scalar)
+    arguments.push_back(Access::raw(Absent{next().type}));
   for (const Argument& argument : rest) arguments.push_back(Access::raw(argument));
   return *kernel;
 }
 
 }  // namespace
 
-void run_chain(Queue* queue, const Tree& tree, const Sink& sink,
-               std::initializer_list<Argument> rest) {
-  const Placement place(*tree.get(), sink, queue, rest);
+void run_chain(Queue* queue, Roots roots, const Sink& sink, std::initializer_list<Argument> rest) {
+  const Placement place(roots, queue, rest);
   Arguments arguments;
-  const Kernel& kernel = resolve(*tree.get(), sink, place, rest, arguments);
+  const Kernel& kernel = resolve(roots, sink, place, rest, arguments);
   run_row(queue, kernel, arguments, false);
 }
 
-Results call_chain(const Tree& tree, const Sink& sink, std::initializer_list<Argument> rest) {
-  const Placement place(*tree.get(), sink, nullptr, rest);
+Results call_chain(Roots roots, const Sink& sink, std::initializer_list<Argument> rest) {
+  const Placement place(roots, nullptr, rest);
   Arguments arguments;
-  const Kernel& kernel = resolve(*tree.get(), sink, place, rest, arguments);
+  const Kernel& kernel = resolve(roots, sink, place, rest, arguments);
   return call_row(kernel, arguments);
 }
 
-std::string explain_chain(const Tree& tree, const Sink& sink) {
-  const Node& value = *tree.get();
+std::string explain_chain(Roots roots, const Sink& sink) {
+  const Node& value = *roots[0].get();
   const Device device = value.device ? *value.device : default_device();
   Arguments arguments;
-  if (const Match match = find_row(value, sink, 0, device.backend, arguments);
+  if (const Match match = find_row(roots, sink, 0, device.backend, arguments);
       match.kernel != nullptr) {
     return join("table: the kernel ", match.kernel->name, " of the row ", match.table->name,
                 "::", match.kernel->pattern, ", on ", device);
@@ -155,7 +158,7 @@ std::string explain_chain(const Tree& tree, const Sink& sink) {
       : cause.empty() ? join("nvrtc: compiled on first use and then cached, on ", device)
                       : "error: it has no row, and " + cause;
   return join(path, ". This row would build it ahead of time:\n\n",
-              table_row(Listing(value, sink, 0, arguments)));
+              table_text(Listing(roots, sink, 0, arguments)));
 }
 
 }  // namespace kiln::detail

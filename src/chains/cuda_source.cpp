@@ -1,109 +1,98 @@
-// Writes a listing as the same kind of struct that the generator writes for a row: see
-// kernels/row.hpp.
+// Prints a listing as an `Expression`: see kernels/row.hpp.
 #include "chains/listing.hpp"
+#include "kernels/host/shape_of.hpp"
 #include "runtime/fail.hpp"
 
 namespace kiln::detail {
 namespace {
 
-class SourceWriter {
- public:
-  explicit SourceWriter(const Listing& listing)
-      : listing_(listing), type_(name_of(listing.type())) {
-    constexpr const char* folds[] = {"Sum", "Prod", "Min", "Max"};
-    fold_ = folds[static_cast<int>(listing.fold)];
-  }
+void append(std::string& list, const std::string& item) {
+  list += (list.empty() ? "" : ", ") + item;
+}
 
-  std::string source() const {
-    const char* name = listing_.family().name;
-    return join("#include \"families/", listing_.sink == Sink::Kind::reduce ? "map" : name,
-                "/cuda.cuh\"\nnamespace kiln::skeleton {\nstruct Row {\n", operands(), element(),
-                sink(), "};\nextern \"C\" __global__ void __launch_bounds__(tuning::", name,
-                "_threads) kiln_chain(Launch launch, Row row) {\n  ", name,
-                "(launch, row);\n}\n}\n");
+std::string lists(const Listing& listing) {
+  std::string inputs;
+  std::string shared;
+  std::string own;
+  std::string outputs;
+  std::string results;
+  for (std::size_t k = 0; k < listing.parameters.size(); ++k) {
+    const Parameter& p = listing.parameters[k];
+    if (is_loaded(p)) append(inputs, name_of(p.type));
+    if (p.gathered) append(shared, join("Gathered<", p.type, ">"));
+    if (p.role == Role::scalar && k < listing.sink_parameter)
+      append(shared, join("Scalar<", p.type, ">"));
+    else if (p.role == Role::scalar) append(own, join("Optional<", p.type, ">"));
+    if (is_stored(p)) append(outputs, name_of(p.type));
+    if (p.role == Role::result) append(results, name_of(p.type));
   }
+  return join("  using Inputs = Tuple<", inputs, ">;\n  using Shared = Tuple<", shared,
+              ">;\n  using Own = Tuple<", own, ">;\n  using Outputs = Tuple<", outputs,
+              ">;\n  using Results = Tuple<", results, ">;\n");
+}
 
- private:
-  std::string operands() const {
-    std::string members;
-    std::string fields;
-    std::string inputs;
-    std::string resolves;
-    for (const Parameter& p : listing_.parameters) {
-      if (p.role == Role::length) continue;
-      if (p.role == Role::scalar || p.gathered)
-        members += join(" ", p.gathered ? "Gathered<" : "Scalar<", p.type, "> ", p.name, ";");
-      else members += join(p.role == Role::input ? " const " : " ", p.type, "* ", p.name, ";");
-      if (p.role == Role::scalar) resolves += join(" arg.", p.name, ".resolve();");
-      if (p.role != Role::input || p.gathered) continue;
-      fields += join(" ", p.type, " ", p.name, ";");
-      inputs += join(" f(arg.", p.name, ", &In::", p.name, ");");
-    }
-    const Shape shape = listing_.shape();
-    return join("  struct {", members, " } arg;\n  struct In {", fields, " };\n  struct Out { ",
-                type_, " out; };\n", "  static constexpr int widest = ", shape.widest,
-                ", loaded = ", shape.loaded, ";\n  KILN_FN void resolve() {", resolves,
-                " }\n  template <class F> KILN_FN void each_input(F f) const {", inputs, " }\n");
+std::string value(const Listing& listing, const Listing::Step& step) {
+  const char* operand = step.parameter >= 0 ? listing.parameters[step.parameter].name : "";
+  std::string arguments;
+  for (const int argument : step.arguments) {
+    if (argument >= 0) append(arguments, join("t", argument));
   }
+  if (step.operation == Operation::index) return "i";
+  if (arguments.empty()) return operand;
+  if (step.operation == Operation::gather) return join(operand, ".peek(", arguments, ")");
+  if (step.operation == Operation::lacks) return join(operand, ".lacks(", arguments, ")");
+  if (step.operation == Operation::cast) return join("op::cast<", step.type, ">(", arguments, ")");
+  return join("op::", info(step.operation).name, "(", arguments, ")");
+}
 
-  /// A step that gathers is a lambda, called where it is used: `where` and `select` must be able to
-  /// skip it.
-  std::string element() const {
-    std::string text = "  KILN_FN bool element(i64 i, const In& in, Out& out) const {\n";
-    for (std::size_t k = 0; k < listing_.steps.size(); ++k) {
-      const Listing::Step& step = listing_.steps[k];
-      text += step.gathers ? join("    const auto t", k, " = [&] { return ", value(step), "; };\n")
-                           : join("    const ", step.type, " t", k, " = ", value(step), ";\n");
-    }
-    const std::string keep = listing_.keep >= 0 ? use(listing_.keep) : "true";
-    if (listing_.steps[listing_.value].gathers)
-      text += join("    if (!", keep, ") return false;\n");
-    return join(text, "    out.out = ", use(listing_.value), ";\n    return ", keep, ";\n  }\n");
+std::string element(const Listing& listing) {
+  std::string text = "  static KILN_FN void element(auto& sink, i64 i";
+  for (const Parameter& p : std::span(listing.parameters).first(listing.sink_parameter)) {
+    if (p.gathered) text += join(", const Gathered<", p.type, ">& ", p.name);
+    else if (p.role != Role::length) text += join(", ", p.type, " ", p.name);
   }
-
-  std::string sink() const {
-    const std::string stores = "  template <class F> KILN_FN void each_output(F f) const {";
-    if (listing_.sink == Sink::Kind::reduce) {
-      return join(stores, "}\n  struct Totals { ", type_,
-                  " total; };\n  template <class F> static KILN_FN void each_total(F f) { f(",
-                  fold_,
-                  "{}, &Totals::total, &Out::out); }\n  KILN_FN void finish(const Totals& totals) "
-                  "const { *arg.result = totals.total; }\n");
-    }
-    const std::string scan =
-        join("  using Value = ", type_, ";\n  using Op = ", fold_,
-             ";\n  static constexpr bool inclusive = ",
-             listing_.sink == Sink::Kind::inclusive_scan ? "true" : "false", ";\n");
-    return join(stores, " f(arg.out, &Out::out); }\n", listing_.scans() ? scan : "");
+  text += ") {\n";
+  for (std::size_t k = 0; k < listing.steps.size(); ++k) {
+    const Listing::Step& step = listing.steps[k];
+    text += join("    const ", step.type, " t", k, " = ", value(listing, step), ";\n");
   }
-
-  std::string use(int step) const {
-    return join("t", step, listing_.steps[step].gathers ? "()" : "");
+  if (listing.strayed >= 0) text += join("    g0.report(t", listing.strayed, ");\n");
+  std::span<const int> roots = listing.roots;
+  if (listing.family().counts) {
+    text += join("    sink.keep(t", roots.back(), ");\n");
+    roots = roots.first(roots.size() - 1);
   }
+  std::string values;
+  for (const int root : roots) append(values, join("t", root));
+  if (listing.sink.fold == nullptr) return join(text, "    sink.store(", values, ");\n  }\n");
+  return join(text, "    sink.fold(Fold::term(i, ", values, "));\n  }\n");
+}
 
-  std::string value(const Listing::Step& step) const {
-    const auto [a, b, c] = step.arguments;
-    const char* operand = step.parameter >= 0 ? listing_.parameters[step.parameter].name : "";
-    switch (step.operation) {
-      case Operation::index: return "i";
-      case Operation::element: return join("in.", operand);
-      case Operation::scalar: return join("arg.", operand, ".value");
-      case Operation::gather: return join("arg.", operand, "[", use(a), "]");
-      case Operation::where: return join(use(a), " ? ", use(b), " : ", use(c));
-      case Operation::cast: return join("op::cast<", step.type, ">(", use(a), ")");
-      default:
-        return join("op::", info(step.operation).name, "(", use(a), b >= 0 ? ", " + use(b) : "",
-                    ")");
-    }
+std::string finish(const Sink& sink) {
+  std::string parameters;
+  std::string fields;
+  for (std::size_t k = 0; k < sink.fold->fields.size(); ++k) {
+    append(parameters, join(sink.fold->fields[k], " field", k));
+    append(fields, join("field", k));
   }
-
-  const Listing& listing_;
-  const char* type_;
-  const char* fold_;
-};
+  return join("  using Fold = ChainFold;\n  static constexpr bool inclusive = ",
+              sink.kind == "inclusive" ? "true" : "false",
+              ";\n  static KILN_FN void finish(auto& sink, ", parameters,
+              ", const auto&...) {\n    sink.store(get<", sink.reading, ">(Fold::read(", fields,
+              ")));\n  }\n");
+}
 
 }  // namespace
 
-std::string cuda_source(const Listing& listing) { return SourceWriter(listing).source(); }
+std::string cuda_source(const Listing& listing) {
+  const char* name = listing.family().name;
+  const FoldCode* fold = listing.sink.fold;
+  return join("#include \"families/", name, "/cuda.cuh\"\nnamespace kiln::skeleton {\n",
+              fold != nullptr ? fold->cuda : "", "struct Chain : Expression {\n", lists(listing),
+              fold != nullptr ? finish(listing.sink) : "", element(listing),
+              "};\nextern \"C\" __global__ void __launch_bounds__(tuning::", name,
+              "_threads) kiln_chain(Launch launch, Row<Chain> row) {\n  ", name,
+              "(launch, row);\n}\n}\n");
+}
 
 }  // namespace kiln::detail

@@ -16,33 +16,48 @@ namespace {
 
 struct Form {
   Match row;
-  Tree value;
-  Tree keep;
+  std::vector<Tree> roots;
 };
 
-Tree read_tree(std::istream& words) {
-  std::string name;
-  std::string type_name;
-  std::uint64_t position = 0;
-  words >> name >> type_name >> position;
-  const auto all = operations();
-  const auto found = std::find_if(all.begin(), all.end(),
-                                  [&](const OperationInfo& known) { return name == known.name; });
-  if (found == all.end())
-    fail("a table uses the function '", name,
-         "', which this kiln lacks; rebuild it with this version's kiln-gen");
-  const auto operation = static_cast<Operation>(found - all.begin());
-  Type type = Type::boolean;
-  while (type_name != name_of(type)) type = static_cast<Type>(static_cast<int>(type) + 1);
+/// Reads trees in prefix order. The word `same` stands for an operation that was finished earlier.
+class FormReader {
+ public:
+  explicit FormReader(const char* form) : words_(form) {
+    words_.imbue(std::locale::classic());
+    words_ >> sink;
+  }
 
-  const Argument parameter =
-      Access::argument({ArgumentKind::value, {nullptr, 0, type, {}}, position});
-  if (found->arity == 0) return {operation, parameter, Tree::no_length};
-  if (operation == Operation::gather) return {parameter, read_tree(words)};
-  if (found->arity == 1) return {operation, type, {read_tree(words)}};
-  if (found->arity == 2) return {operation, type, {read_tree(words), read_tree(words)}};
-  return {operation, type, {read_tree(words), read_tree(words), read_tree(words)}};
-}
+  bool is_finished() { return (words_ >> std::ws).eof(); }
+
+  Tree tree() {
+    std::string name;
+    std::string type_name;
+    std::uint64_t position = 0;
+    words_ >> name >> type_name >> position;
+    if (name == "same") return finished_[position];
+    const auto all = operations();
+    const auto found = std::find_if(all.begin(), all.end(),
+                                    [&](const OperationInfo& known) { return name == known.name; });
+    const auto operation = static_cast<Operation>(found - all.begin());
+    Type type = Type::boolean;
+    while (type_name != name_of(type)) type = static_cast<Type>(static_cast<int>(type) + 1);
+
+    const Argument parameter =
+        Access::argument({ArgumentKind::value, {nullptr, 0, type, {}}, position});
+    if (found->arity == 0) return {operation, parameter, Tree::no_length};
+    finished_.push_back(operation == Operation::gather ? Tree(parameter, tree())
+                        : found->arity == 1            ? Tree(operation, type, {tree()})
+                        : found->arity == 2            ? Tree(operation, type, {tree(), tree()})
+                                            : Tree(operation, type, {tree(), tree(), tree()}));
+    return finished_.back();
+  }
+
+  std::string sink;
+
+ private:
+  std::istringstream words_;
+  std::vector<Tree> finished_;
+};
 
 class Forms {
  public:
@@ -60,13 +75,11 @@ class Forms {
  private:
   void index(const Registry& table) {
     for (const Kernel& kernel : table.kernels) {
-      std::istringstream words(kernel.code.form);
-      words.imbue(std::locale::classic());
-      std::string sink;
-      if (!(words >> sink)) continue;
-      const Form form{
-          {&table, &kernel}, read_tree(words), sink == "select" ? read_tree(words) : Tree()};
-      forms_.emplace(std::pair(form.value.get()->shape, sink), form);
+      if (*kernel.code.form == '\0') continue;
+      FormReader reader(kernel.code.form);
+      Form form{{&table, &kernel}, {}};
+      while (!reader.is_finished()) form.roots.push_back(reader.tree());
+      forms_.emplace(std::pair(form.roots[0].get()->shape, reader.sink), form);
     }
   }
 
@@ -84,29 +97,47 @@ class Unifier {
     const Goal* rest;
   };
 
-  explicit Unifier(std::size_t parameters) : bound_(parameters) {}
+  explicit Unifier(std::size_t parameters) : bound_(parameters) { path_.reserve(16); }
   const RawArgument* operand(std::size_t position) const { return bound_[position]; }
 
+  bool solve_all(Roots row, Roots chain, const Goal* rest) {
+    if (row.empty()) return solve(rest);
+    const Goal last{*row.back().get(), *chain.back().get(), rest};
+    return solve_all(row.first(row.size() - 1), chain.first(row.size() - 1), &last);
+  }
+
+ private:
   bool solve(const Goal* goal) {
     if (goal == nullptr) return true;
     const Node& row = goal->row;
     const Node& chain = goal->chain;
-    if (--budget_ < 0 || row.shape != chain.shape || row.operation != chain.operation ||
-        row.type != chain.type)
+    if (--budget_ < 0 || path_.size() == longest_path || row.shape != chain.shape ||
+        row.operation != chain.operation || row.type != chain.type)
       return false;
+    const std::pair pair(&row, &chain);
+    const bool is_met_again = row.arity > 0 && row.owners > 1 &&
+                              std::find(path_.begin(), path_.end(), pair) != path_.end();
+    path_.push_back(pair);
+    const bool solved = is_met_again ? solve(goal->rest) : bind_and_solve(row, chain, goal->rest);
+    path_.pop_back();
+    return solved;
+  }
+
+  /// Each pair on the path is a few frames of the stack. A chain's own row needs fewer.
+  static constexpr std::size_t longest_path = 4 * max_chain_operations;
+
+  bool bind_and_solve(const Node& row, const Node& chain, const Goal* rest) {
     const bool binds = row.operation == Operation::element || row.operation == Operation::scalar ||
                        row.operation == Operation::gather;
-    if (!binds) return solve_children(row, chain, goal->rest);
+    if (!binds) return solve_children(row, chain, rest);
     const RawArgument*& slot = bound_[row.operand.bits];
-    if (slot != nullptr)
-      return is_same(*slot, chain.operand) && solve_children(row, chain, goal->rest);
+    if (slot != nullptr) return is_same(*slot, chain.operand) && solve_children(row, chain, rest);
     slot = &chain.operand;
-    if (solve_children(row, chain, goal->rest)) return true;
+    if (solve_children(row, chain, rest)) return true;
     slot = nullptr;
     return false;
   }
 
- private:
   static bool is_same(const RawArgument& a, const RawArgument& b) {
     return a.range.data == b.range.data && a.range.size == b.range.size && a.bits == b.bits;
   }
@@ -125,25 +156,21 @@ class Unifier {
   }
 
   std::vector<const RawArgument*> bound_;
+  std::vector<std::pair<const Node*, const Node*>> path_;  ///< The pairs that match so far.
   /// The search is exponential at worst; giving up only means another path.
   int budget_ = 100'000;
 };
 
 }  // namespace
 
-Match find_row(const Node& value, const Sink& sink, std::size_t length, Backend backend,
+Match find_row(Roots roots, const Sink& sink, std::size_t length, Backend backend,
                Arguments& arguments) {
   static auto& forms = *new Forms;
-  if (value.size > max_chain_nodes) return {};
-  for (const Form* form : forms.like(sink_name(sink), value)) {
+  for (const Form* form : forms.like(sink_name(sink), *roots[0].get())) {
     const Kernel& kernel = *form->row.kernel;
     if (backend == Backend::cuda && !kernel.runs_on_cuda()) continue;
-    const bool selects = sink.kind == Sink::Kind::select;
-    const Unifier::Goal keep{selects ? *form->keep.get() : value,
-                             selects ? *sink.keep.get() : value, nullptr};
-    const Unifier::Goal first{*form->value.get(), value, selects ? &keep : nullptr};
     Unifier unifier(kernel.parameters.size());
-    if (!unifier.solve(&first)) continue;
+    if (!unifier.solve_all(form->roots, roots, nullptr)) continue;
     for (std::size_t k = 0; k < kernel.parameters.size(); ++k) {
       if (kernel.parameters[k].role == Role::length) arguments.push_back(length_argument(length));
       else if (unifier.operand(k) != nullptr) arguments.push_back(*unifier.operand(k));

@@ -13,7 +13,7 @@ struct Match {
 
 /// If a row matches and runs on `backend`, `arguments` gets the chain's operands in that row's
 /// order.
-Match find_row(const Node& value, const Sink& sink, std::size_t length, Backend backend,
+Match find_row(Roots roots, const Sink& sink, std::size_t length, Backend backend,
                Arguments& arguments);
 
 /// The argument for a parameter whose role is `length`.

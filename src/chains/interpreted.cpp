@@ -1,125 +1,76 @@
-// Turns a listing into a program.
-//
-// A block is evaluated whole, both sides of every `where` included, but a bad gather counts only
-// where its value is used. So each step that gathers gets a companion, which says for which
-// elements it is tainted by one.
 #include "chains/interpreted.hpp"
 
 #include <algorithm>
 
+#include "kernels/host/isas.hpp"
+#include "runtime/environment.hpp"
+
+extern "C" kiln::detail::Fill KILN_DECLARE_ISAS(kiln_chain_fill);
+extern "C" kiln::detail::CpuEntry KILN_DECLARE_ISAS(kiln_chain_store);
+
 namespace kiln::detail {
 namespace {
 
-constexpr int clean = -1;
-
-class Assembler {
- public:
-  Assembler(const Listing& listing, std::vector<Instruction>& code)
-      : listing_(listing), code_(code) {
-    for (const Parameter& parameter : listing.parameters)
-      words_.push_back(words_.back() + static_cast<int>(words_of(parameter)));
-  }
-
-  Program assemble() {
-    Program program{};
-    for (const Listing::Step& step : listing_.steps) {
-      Instruction instruction{step.operation,
-                              step.type,
-                              step.type,
-                              false,
-                              {-1, -1, -1},
-                              step.parameter >= 0 ? words_[step.parameter] : 0,
-                              0};
-      for (int k = 0; k < 3 && step.arguments[k] >= 0; ++k)
-        instruction.arguments[k] = values_[step.arguments[k]];
-      if (step.arguments[0] >= 0)
-        instruction.argument_type = listing_.steps[step.arguments[0]].type;
-      if (step.operation == Operation::gather) program.fault_word = instruction.word + 2;
-      taints_.push_back(taint_of(step, instruction));
-      values_.push_back(emit(instruction));
-    }
-    program.value = values_[listing_.value];
-    program.keep = listing_.keep >= 0 ? values_[listing_.keep] : -1;
-    program.fault = listing_.keep >= 0 ? either(taints_[listing_.keep],
-                                                both(program.keep, taints_[listing_.value]))
-                                       : taints_[listing_.value];
-    program.buffers = assign_buffers({program.value, program.keep, program.fault});
-    program.sink_word =
-        words_[listing_.parameters.size() - (listing_.scans() || listing_.keep >= 0 ? 2 : 1)];
-    program.sink = listing_.sink;
-    program.fold = listing_.fold;
-    program.instructions = code_.data();
-    program.count = static_cast<int>(code_.size());
-    return program;
-  }
-
- private:
-  int emit(const Instruction& instruction) {
-    code_.push_back(instruction);
-    return static_cast<int>(code_.size()) - 1;
-  }
-
-  int logic(Operation operation, int a, int b) {
-    return emit({operation, Type::boolean, Type::boolean, false, {a, b, -1}, 0, 0});
-  }
-  int either(int a, int b) {
-    return a == clean ? b : b == clean ? a : logic(Operation::bitwise_or, a, b);
-  }
-  int both(int condition, int taint) {
-    return taint == clean ? clean : logic(Operation::bitwise_and, condition, taint);
-  }
-
-  int taint_of(const Listing::Step& step, Instruction instruction) {
-    const auto taint = [&](int k) {
-      return step.arguments[k] >= 0 ? taints_[step.arguments[k]] : clean;
-    };
-    if (step.operation == Operation::gather) {
-      instruction.checks = true;
-      return either(taint(0), emit(instruction));
-    }
-    if (step.operation != Operation::where) return either(taint(0), taint(1));
-    const int condition = instruction.arguments[0];
-    const int first = both(condition, taint(1));
-    const int second =
-        taint(2) == clean ? clean : both(logic(Operation::invert, condition, -1), taint(2));
-    return either(taint(0), either(first, second));
-  }
-
-  /// A buffer is reused after its last reader, so a long chain still fits the cache.
-  int assign_buffers(std::initializer_list<int> results) {
-    const int count = static_cast<int>(code_.size());
-    std::vector<int> last_use(count);
-    for (int k = 0; k < count; ++k) {
-      for (const int argument : code_[k].arguments) {
-        if (argument >= 0) last_use[argument] = k;
-      }
-    }
-    for (const int result : results) {
-      if (result >= 0) last_use[result] = count;
-    }
-    std::vector<int> busy_until;
-    for (int k = 0; k < count; ++k) {
-      if (code_[k].operation == Operation::element) continue;  // It is read where it lies.
-      const auto idle =
-          std::find_if(busy_until.begin(), busy_until.end(), [&](int until) { return until < k; });
-      code_[k].buffer = static_cast<int>(idle - busy_until.begin());
-      if (idle == busy_until.end()) busy_until.push_back(last_use[k]);
-      else *idle = last_use[k];
-    }
-    return static_cast<int>(busy_until.size());
-  }
-
-  const Listing& listing_;
-  std::vector<Instruction>& code_;
-  std::vector<int> words_{0};
-  std::vector<int> values_;
-  std::vector<int> taints_;
-};
+CpuEntry* sink_of(const Listing& listing) {
+  constexpr CpuEntry* stores[] = {KILN_EACH_ISA(kiln_chain_store)};
+  const FoldCode* fold = listing.sink.fold;
+  return (fold != nullptr ? fold->*listing.family().chain.cpu : stores)[cpu_isa()];
+}
 
 }  // namespace
 
-Program make_program(const Listing& listing, std::vector<Instruction>& instructions) {
-  return Assembler(listing, instructions).assemble();
+Interpreted::Interpreted(const Listing& listing) : roots_(listing.roots), sink_(sink_of(listing)) {
+  std::vector<int> words{0};
+  for (const Parameter& p : listing.parameters) {
+    const int size = p.role == Role::length ? 0 : p.role == Role::scalar ? 2 : p.gathered ? 3 : 1;
+    words.push_back(words.back() + size);
+    if (p.gathered) program_.fault_word = words.back() - 1;
+  }
+  for (const Listing::Step& step : listing.steps) {
+    const auto [a, b, c] = step.arguments;
+    code_.push_back({step.operation,
+                     step.type,
+                     a >= 0 ? listing.steps[a].type : step.type,
+                     {a, b, c},
+                     step.parameter >= 0 ? words[step.parameter] : 0,
+                     0});
+  }
+  constexpr Fill* fills[] = {KILN_EACH_ISA(kiln_chain_fill)};
+  program_.fill = fills[cpu_isa()];
+  program_.sink_word = words[listing.sink_parameter];
+  program_.reading = listing.sink.reading;
+  program_.inclusive = listing.sink.kind == "inclusive";
+  program_.instructions = code_.data();
+  program_.count = static_cast<int>(code_.size());
+  program_.root = roots_.data();
+  program_.roots = static_cast<int>(roots_.size());
+  program_.strayed = listing.strayed;
+  assign_buffers();
+}
+
+/// A buffer is reused after its last reader, so a long chain still fits the cache.
+void Interpreted::assign_buffers() {
+  std::vector<int> last_use(code_.size());
+  for (int k = 0; k < program_.count; ++k) {
+    for (const int argument : code_[k].arguments) {
+      if (argument >= 0) last_use[argument] = k;
+    }
+  }
+  if (program_.strayed >= 0) last_use[program_.strayed] = program_.count;
+  std::vector<int> busy_until(roots_.size(), program_.count);
+  for (int k = 0; k < program_.count; ++k) {
+    if (code_[k].operation == Operation::element) continue;  // It is read where it lies.
+    if (const auto root = std::find(roots_.begin(), roots_.end(), k); root != roots_.end()) {
+      code_[k].buffer = static_cast<int>(root - roots_.begin());
+      continue;
+    }
+    const auto idle =
+        std::find_if(busy_until.begin(), busy_until.end(), [&](int until) { return until < k; });
+    code_[k].buffer = static_cast<int>(idle - busy_until.begin());
+    if (idle == busy_until.end()) busy_until.push_back(last_use[k]);
+    else *idle = last_use[k];
+  }
+  program_.buffers = static_cast<int>(busy_until.size());
 }
 
 }  // namespace kiln::detail

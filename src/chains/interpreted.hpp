@@ -7,10 +7,24 @@
 
 namespace kiln::detail {
 
-/// Fills `instructions`, and returns the program that points at them.
-Program make_program(const Listing& listing, std::vector<Instruction>& instructions);
+/// A listing as a program, with all that the program points at.
+class Interpreted {
+ public:
+  explicit Interpreted(const Listing& listing);
+  Interpreted(const Interpreted&) = delete;
+  Interpreted& operator=(const Interpreted&) = delete;
+  ~Interpreted() = default;
+
+  const abi::Feed* feed() const { return &program_; }
+  CpuEntry* sink() const { return sink_; }
+
+ private:
+  void assign_buffers();
+
+  std::vector<Instruction> code_;
+  std::vector<int> roots_;
+  Program program_{};
+  CpuEntry* sink_;
+};
 
 }  // namespace kiln::detail
-
-extern "C" kiln::detail::CpuEntry kiln_interpret_baseline, kiln_interpret_avx2,
-    kiln_interpret_avx512;

@@ -1,12 +1,12 @@
-// Runs a program a block at a time, each instruction as one vectorised loop, and feeds the same
-// sinks as a table's rows. Built once for each instruction set: nothing here may have external
-// linkage.
+// Runs a program a block at a time, each instruction as one vectorised loop. Built once for each
+// instruction set: nothing here may have external linkage.
 #include <alloca.h>
 
 #include "chains/program.hpp"
 #include "families/map/cpu.hpp"
-#include "families/scan/cpu.hpp"
 #include "families/select/cpu.hpp"
+#include "kernels/cpu/columns.hpp"
+#include "kernels/cpu/fed.hpp"
 
 namespace kiln::skeleton {
 namespace {
@@ -18,10 +18,6 @@ using detail::Program;
 using detail::with_type;
 
 constexpr int buffer_bytes = tuning::cpu_block * 8;
-
-/// A bool is held as a byte of 0 or 1, which vectorises where bool does not.
-template <class T>
-using Held = Choose<is_same<T, bool>, u8, T>;
 
 /// For work that only moves values.
 template <class F>
@@ -75,7 +71,8 @@ struct Loop {
         const auto inside = [index = column<Index>(0), size = operand[1]](int k) {
           return u64(i64(index(k))) < size;
         };
-        if (instruction.checks) return each([inside](int k) { return !inside(k); });
+        if (instruction.operation == Operation::lacks)
+          return each([inside](int k) { return !inside(k); });
         with_size(instruction.type, [&]<class T>(T) {
           each([inside, index = column<Index>(0), data = unpacked<const T*>()](int k) {
             return inside(k) ? data[index(k)] : T(0);
@@ -92,10 +89,11 @@ struct Loop {
       case Operation::scalar:
         return with_size(instruction.type, [&]<class T>(T) {
           auto scalar = unpacked<Scalar<T>>();
-          scalar.resolve();
+          fetch(scalar);
           each([value = scalar.value](int) { return value; });
         });
-      case Operation::gather: return gather();
+      case Operation::gather:
+      case Operation::lacks: return gather();
       case Operation::where:
         return with_size(instruction.type, [&]<class T>(T) {
           each([c = column<u8>(0), a = column<T>(1), b = column<T>(2)](int k) {
@@ -115,145 +113,69 @@ struct Loop {
   }
 };
 
-struct Machine {
-  const Program* program;
-  const u64* words;
+/// The sinks that only move values, as bits.
+template <class T>
+struct Storing : Expression {
+  using Inputs = Tuple<T>;
+  using Outputs = Tuple<T>;
+  static KILN_FN void element(auto& sink, i64 /*i*/, T value) { sink.store(value); }
+};
 
-  /// Writes the block's values to `out`, and for a select its predicate to `keep`.
-  void run(i64 first, int count, void* out, int value_bytes, void* keep) const {
-    char* memory = static_cast<char*>(alloca(u64(program->buffers) * buffer_bytes + line_bytes));
-    memory += -u64(memory) % line_bytes;
-    const void* results[detail::max_instructions];
-    for (int k = 0; k < program->count; ++k) {
-      const Instruction& instruction = program->instructions[k];
-      Loop loop{
-          instruction, words + instruction.word,
-          {},          k == program->value ? out : memory + i64(instruction.buffer) * buffer_bytes,
-          first,       count};
-      for (int a = 0; a < 3 && instruction.arguments[a] >= 0; ++a)
-        loop.arguments[a] = results[instruction.arguments[a]];
-      loop.run();
-      results[k] = loop.result;
-      if (instruction.operation == Operation::element) {
-        with_size(instruction.type,
-                  [&]<class T>(T) { results[k] = loop.unpacked<const T*>() + first; });
-      }
-    }
-    if (results[program->value] != out)
-      __builtin_memcpy(out, results[program->value], u64(count) * value_bytes);
-    if (keep != nullptr) __builtin_memcpy(keep, results[program->keep], count);
-    if (program->fault >= 0 && __builtin_memchr(results[program->fault], 1, count) != nullptr) {
-      *unpack<volatile u32*>(words + program->fault_word) = 1;
-    }
-  }
-
-  template <class F>
-  KILN_FN void each_input(F f) const {
-    for (int k = 0; k < program->count; ++k) {
-      const Instruction& instruction = program->instructions[k];
-      if (instruction.operation != Operation::element) continue;
-      with_size(instruction.type,
-                [&]<class T>(T) { f(unpack<const T*>(words + instruction.word), 0); });
-    }
+template <class T>
+struct Selecting : Expression {
+  using Inputs = Tuple<T, bool>;
+  using Outputs = Tuple<T>;
+  using Results = Tuple<i64>;
+  static KILN_FN void element(auto& sink, i64 /*i*/, T value, bool keep) {
+    sink.keep(keep);
+    sink.store(value);
   }
 };
 
-/// A row whose expression is a program. `Operands` are those of its sink.
-template <class T, class Operands>
-struct Interpreted : Machine {
-  static constexpr bool blockwise = true;
-  struct Out {
-    T out;
-  };
-  Operands arg;
-
-  explicit Interpreted(const Machine& machine)
-      : Machine(machine), arg(unpack<Operands>(words + program->sink_word)) {}
-
-  void resolve() {
-    if constexpr (requires { arg.init; }) arg.init.resolve();
-  }
-  KILN_FN void each_output([[maybe_unused]] auto f) const {
-    if constexpr (requires { arg.out; }) f(arg.out, &Out::out);
-  }
-  void evaluate(i64 first, int count, Out* out) const {
-    run(first, count, out, sizeof(T), nullptr);
-  }
-
-  int compact(i64 first, int count, Out* out) const {
-    u8 keep[tuning::cpu_block];
-    run(first, count, out, sizeof(T), keep);
-    int kept = 0;
-    for (int k = 0; k < count; ++k) {
-      out[kept] = out[k];
-      kept += keep[k];
-    }
-    return kept;
-  }
-};
-
-// clang-format off
-template <class T> struct MapOperands { T* out; };
-template <class T> struct ReduceOperands { T* result; };
-template <class T> struct ScanOperands { Scalar<T> init; T* out; };
-template <class T> struct SelectOperands { T* out; i64* count; };
-// clang-format on
-
-template <class T, class Op>
-struct Reduced : Interpreted<T, ReduceOperands<T>> {
-  using Base = Interpreted<T, ReduceOperands<T>>;
-  using Base::Base;
-  using Totals = typename Base::Out;
-  static KILN_FN void each_total(auto f) { f(Op{}, &Totals::out, &Totals::out); }
-  void finish(const Totals& totals) const { *this->arg.result = totals.out; }
-};
-
-template <class T, class Operation, bool Inclusive>
-struct Scanned : Interpreted<T, ScanOperands<T>> {
-  using Interpreted<T, ScanOperands<T>>::Interpreted;
-  using Value = T;
-  using Op = Operation;
-  static constexpr bool inclusive = Inclusive;
-};
-
-template <class Value, class Op>
-void fold_with(const Launch& launch, const Machine& machine) {
-  using T = Choose<is_signed<Value> && (is_same<Op, Sum> || is_same<Op, Prod>), Bits<Value>,
-                   Value>;  // The same bits.
-  using Kind = detail::Sink::Kind;
-  if (machine.program->sink == Kind::reduce) reduce(launch, Reduced<T, Op>(machine));
-  else if (machine.program->sink == Kind::inclusive_scan)
-    scan(launch, Scanned<T, Op, true>(machine));
-  else scan(launch, Scanned<T, Op, false>(machine));
-}
-
-void interpret(const Launch& launch, const Machine& machine) {
-  const Program& program = *machine.program;
-  const Type type = program.instructions[program.value].type;
-  if (program.sink == detail::Sink::Kind::map) {
-    return with_size(type,
-                     [&]<class T>(T) { map(launch, Interpreted<T, MapOperands<T>>(machine)); });
-  }
-  if (program.sink == detail::Sink::Kind::select) {
-    return with_size(
-        type, [&]<class T>(T) { select(launch, Interpreted<T, SelectOperands<T>>(machine)); });
-  }
-  with_type(type, [&]<class T>(T) {
-    switch (program.fold) {
-      case Fold::sum: return fold_with<Held<T>, Sum>(launch, machine);
-      case Fold::prod: return fold_with<Held<T>, Prod>(launch, machine);
-      case Fold::min: return fold_with<Held<T>, Min>(launch, machine);
-      case Fold::max: return fold_with<Held<T>, Max>(launch, machine);
-    }
+/// Asks for the inputs of a later block, and gives those of this one.
+const void* input_block(const Loop& loop) {
+  const void* block = nullptr;
+  with_size(loop.instruction.type, [&]<class T>(T) {
+    block = loop.unpacked<const T*>() + loop.first;
+    prefetch_elements<tuning::cpu_block>(static_cast<const T*>(block));
   });
+  return block;
 }
 
 }  // namespace
 
-extern "C" void KILN_ENTRY(kiln_interpret)(const void* parameters, const void* operands) {
-  const Launch& launch = *static_cast<const Launch*>(parameters);
-  interpret(launch,
-            {static_cast<const Program*>(launch.program), static_cast<const u64*>(operands)});
+extern "C" void KILN_ENTRY(kiln_chain_fill)(const Feed& feed, const void* operands, i64 first,
+                                            int count, void* room, const void** columns) {
+  const auto& program = static_cast<const Program&>(feed);
+  const auto* words = static_cast<const u64*>(operands);
+  char* own =
+      static_cast<char*>(alloca(u64(program.buffers - program.roots) * buffer_bytes + line_bytes));
+  own += -u64(own) % line_bytes;
+  const void* results[detail::max_instructions];
+  for (int k = 0; k < program.count; ++k) {
+    const Instruction& instruction = program.instructions[k];
+    const i64 buffer = instruction.buffer;
+    char* result = buffer < program.roots ? static_cast<char*>(room) + buffer * buffer_bytes
+                                          : own + (buffer - program.roots) * buffer_bytes;
+    Loop loop{instruction, words + instruction.word, {}, result, first, count};
+    for (int a = 0; a < 3 && instruction.arguments[a] >= 0; ++a)
+      loop.arguments[a] = results[instruction.arguments[a]];
+    loop.run();
+    results[k] = instruction.operation == Operation::element ? input_block(loop) : result;
+  }
+  for (int k = 0; k < program.roots; ++k) columns[k] = results[program.root[k]];
+  if (program.strayed >= 0 && __builtin_memchr(results[program.strayed], 1, count) != nullptr)
+    *unpack<volatile u32*>(words + program.fault_word) = 1;
+}
+
+/// A second root is a select's predicate.
+extern "C" void KILN_ENTRY(kiln_chain_store)(const void* job, const void* operands) {
+  const auto& launch = as<Launch>(job);
+  const auto& program = static_cast<const Program&>(*launch.feed);
+  with_size(program.instructions[program.root[0]].type, [&]<class T>(T) {
+    if (program.roots == 1) map(launch, Fed<Storing<T>>(launch, operands));
+    else select(launch, Fed<Selecting<T>>(launch, operands));
+  });
 }
 
 }  // namespace kiln::skeleton

@@ -4,134 +4,182 @@
 #include <map>
 
 #include "chains/form.hpp"
+#include "kernels/host/shape_of.hpp"
 #include "runtime/fail.hpp"
 
 namespace kiln::detail {
 namespace {
 
+/// The kinds of operand, in the order in which they are packed.
+constexpr std::array kinds{Operation::element, Operation::gather, Operation::scalar};
+
+std::size_t kind_of(Operation operation) {
+  const Operation reads = operation == Operation::lacks ? Operation::gather : operation;
+  return std::find(kinds.begin(), kinds.end(), reads) - kinds.begin();
+}
+
 /// Parameters hold plain pointers to their names, so the names live forever.
-const char* operand_name(bool scalar, std::size_t number) {
+const char* operand_name(std::size_t kind, std::size_t number) {
   static const auto& names = *[] {
     auto* all = new std::vector<std::string>;
-    for (std::size_t k = 0; k < 2 * max_operands; ++k)
-      all->push_back(join(k % 2 != 0 ? "s" : "v", k / 2));
+    for (std::size_t k = 0; k < max_chain_operands; ++k) {
+      for (const char* letter : {"v", "g", "s"}) all->push_back(join(letter, k));
+    }
     return all;
   }();
-  return names[2 * number + (scalar ? 1 : 0)].c_str();
+  return names[kinds.size() * number + kind].c_str();
 }
 
 class Lister {
  public:
-  explicit Lister(Listing& listing) : listing_(listing) {}
+  static constexpr int never = -1;
 
-  int visit(const Node& node) {
-    if (const auto seen = steps_.find(&node); seen != steps_.end()) return seen->second;
-    Listing::Step step{node.operation, node.type};
-    step.gathers = node.gathers;
-    const bool swap = info(node.operation).commutative && node.child(0).shape > node.child(1).shape;
-    for (int k = 0; k < node.arity; ++k) step.arguments[k] = visit(node.child(swap ? 1 - k : k));
-    if (node.operation == Operation::scalar) step.parameter = add(scalars, node);
-    if (node.operation == Operation::element || node.operation == Operation::gather)
-      step.parameter = vector_number(node);
-    if (listing_.steps.size() == max_chain_nodes)
-      fail("a chain has at most ", max_chain_nodes, " operations; collect a part of it first");
-    listing_.steps.push_back(step);
-    return steps_[&node] = static_cast<int>(listing_.steps.size()) - 1;
+  /// A step, and the step that says whether it rests on a gather out of range.
+  struct Value {
+    int step = -1;
+    int strayed = never;
+  };
+
+  explicit Lister(std::vector<Listing::Step>& steps) : steps_(steps) {}
+
+  Value visit(const Node& node) {
+    if (const auto seen = values_.find(&node); seen != values_.end()) return seen->second;
+    return values_[&node] = node.arity == 0 ? leaf(node) : operation(node);
   }
 
-  std::vector<const Node*> vectors;
-  std::vector<const Node*> scalars;
+  int either(int a, int b) {
+    return a == never ? b : b == never ? a : logic(Operation::bitwise_or, a, b);
+  }
+  int only_if(int condition, int strayed) {
+    return strayed == never ? never : logic(Operation::bitwise_and, condition, strayed);
+  }
+
+  std::array<std::vector<const Node*>, kinds.size()> operands;
 
  private:
-  static int add(std::vector<const Node*>& nodes, const Node& node) {
-    nodes.push_back(&node);
-    return static_cast<int>(nodes.size()) - 1;
-  }
-
-  int vector_number(const Node& node) {
-    const auto same = std::find_if(vectors.begin(), vectors.end(), [&](const Node* other) {
-      const Range& a = other->operand.range;
-      return other->operation == node.operation && a.type == node.type &&
-             a.data == node.operand.range.data && a.size == node.operand.range.size;
+  Value leaf(const Node& node) {
+    const int number = node.operation == Operation::index ? -1 : operand_number(node);
+    const auto same = std::find_if(steps_.begin(), steps_.end(), [&](const Listing::Step& step) {
+      return step.operation == node.operation && step.parameter == number;
     });
-    return same != vectors.end() ? static_cast<int>(same - vectors.begin()) : add(vectors, node);
+    if (same != steps_.end()) return {static_cast<int>(same - steps_.begin())};
+    return {emit({.operation = node.operation, .type = node.type, .parameter = number})};
   }
 
-  Listing& listing_;
-  std::map<const Node*, int> steps_;
+  Value operation(const Node& node) {
+    if (++operations_ > max_chain_operations)
+      fail("a chain has at most ", max_chain_operations, " operations; collect a part of it first");
+    const bool swap = info(node.operation).commutative && node.child(0).shape > node.child(1).shape;
+    std::array<Value, 3> from;
+    for (int k = 0; k < node.arity; ++k) from[k] = visit(node.child(swap ? 1 - k : k));
+    Listing::Step step{node.operation, node.type, {from[0].step, from[1].step, from[2].step}};
+    if (node.operation == Operation::gather) {
+      step.parameter = operand_number(node);
+      from[1].strayed = emit({Operation::lacks, Type::boolean, step.arguments, step.parameter});
+    }
+    if (node.operation == Operation::where) {
+      from[1].strayed = only_if(from[0].step, from[1].strayed);
+      if (from[2].strayed != never)
+        from[2].strayed = only_if(logic(Operation::invert, from[0].step, -1), from[2].strayed);
+    }
+    const int strayed = either(from[0].strayed, either(from[1].strayed, from[2].strayed));
+    return {emit(step), strayed};
+  }
+
+  /// Operands in the same memory are one. Host values are not, or a kernel would depend on them.
+  int operand_number(const Node& node) {
+    std::vector<const Node*>& known = operands[kind_of(node.operation)];
+    const auto same = std::find_if(known.begin(), known.end(), [&](const Node* other) {
+      const Range& a = other->operand.range;
+      const Range& b = node.operand.range;
+      return node.operand.kind != ArgumentKind::value && other->operand.kind == node.operand.kind &&
+             a.type == b.type && a.data == b.data && a.size == b.size;
+    });
+    if (same != known.end()) return static_cast<int>(same - known.begin());
+    if (++operand_count_ > max_chain_operands)
+      fail("a chain has at most ", max_chain_operands, " operands; collect a part of it first");
+    known.push_back(&node);
+    return static_cast<int>(known.size()) - 1;
+  }
+
+  int emit(const Listing::Step& step) {
+    steps_.push_back(step);
+    return static_cast<int>(steps_.size()) - 1;
+  }
+  int logic(Operation operation, int a, int b) {
+    return emit({operation, Type::boolean, {a, b, -1}});
+  }
+
+  std::vector<Listing::Step>& steps_;
+  std::map<const Node*, Value> values_;
+  std::size_t operations_ = 0;
+  std::size_t operand_count_ = 0;
 };
+
+Parameter parameter(const char* name, Role role, Type type, bool gathered = false) {
+  const bool elementwise = (role == Role::input && !gathered) || role == Role::output;
+  return {name, role, type, type, elementwise, gathered, false};
+}
 
 }  // namespace
 
-Listing::Listing(const Node& root, const Sink& into, std::size_t length, Arguments& arguments)
-    : sink(into.kind), fold(into.fold) {
-  Lister lister(*this);
-  value = lister.visit(root);
-  if (sink == Sink::Kind::select) keep = lister.visit(*into.keep.get());
-  written_size = root.size + (keep >= 0 ? into.keep.get()->size : 0);
+Listing::Listing(Roots trees, const Sink& into, std::size_t length, Arguments& arguments)
+    : sink(into) {
+  Lister lister(steps);
+  for (const Tree& tree : trees) {
+    const Lister::Value root = lister.visit(*tree.get());
+    const bool is_predicate = family().counts && &tree == &trees.back();
+    strayed =
+        lister.either(is_predicate ? lister.only_if(root.step, strayed) : strayed, root.strayed);
+    roots.push_back(root.step);
+  }
 
-  const auto add = [&](const char* name, Role role, Type of, bool gathered = false) {
-    parameters.push_back({name, role, of, of,
-                          (role == Role::input && !gathered) || role == Role::output, gathered,
-                          false});
-  };
-  const auto is_gathered = [](const Node* node) { return node->operation == Operation::gather; };
-  if (std::all_of(lister.vectors.begin(), lister.vectors.end(), is_gathered)) {
+  if (lister.operands[kind_of(Operation::element)].empty()) {
     arguments.push_back(length_argument(length));
-    add("n", Role::length, Type::u64);
+    parameters.push_back(parameter("n", Role::length, Type::u64));
   }
-  const int first_vector = static_cast<int>(parameters.size());
-  for (std::size_t k = 0; k < lister.vectors.size(); ++k) {
-    arguments.push_back(lister.vectors[k]->operand);
-    add(operand_name(false, k), Role::input, lister.vectors[k]->type,
-        is_gathered(lister.vectors[k]));
-  }
-  const int first_scalar = static_cast<int>(parameters.size());
-  for (std::size_t k = 0; k < lister.scalars.size(); ++k) {
-    arguments.push_back(lister.scalars[k]->operand);
-    add(operand_name(true, k), Role::scalar, lister.scalars[k]->type);
+  std::array<int, kinds.size()> first{};
+  for (std::size_t kind = 0; kind < kinds.size(); ++kind) {
+    first[kind] = static_cast<int>(parameters.size());
+    const Role role = kinds[kind] == Operation::scalar ? Role::scalar : Role::input;
+    for (const Node* node : lister.operands[kind]) {
+      arguments.push_back(node->operand);
+      parameters.push_back(parameter(operand_name(kind, parameters.size() - first[kind]), role,
+                                     node->type, kinds[kind] == Operation::gather));
+    }
   }
   for (Step& step : steps) {
-    if (step.parameter >= 0)
-      step.parameter += step.operation == Operation::scalar ? first_scalar : first_vector;
+    if (step.parameter >= 0) step.parameter += first[kind_of(step.operation)];
   }
-  if (scans()) add("init", Role::scalar, type());
-  if (sink == Sink::Kind::reduce) add("result", Role::result, type());
-  else add("out", Role::output, type());
-  if (sink == Sink::Kind::select) add("count", Role::result, Type::i64);
+
+  sink_parameter = parameters.size();
+  const ChainSink& use = family().chain;
+  if (use.starts)
+    parameters.insert(parameters.end(), sink.fold->initial.begin(), sink.fold->initial.end());
+  parameters.push_back(
+      parameter(use.writes == Role::result ? "result" : "out", use.writes, type()));
+  if (family().counts) parameters.push_back(parameter("count", Role::result, Type::i64));
+}
+
+Type Listing::type() const {
+  return sink.fold != nullptr ? sink.fold->readings[sink.reading].type : steps[roots[0]].type;
 }
 
 std::string Listing::key() const {
-  std::string bytes;
+  std::string bytes = join(family().name, " ", sink_name(sink), " ");
   const auto put = [&](auto... numbers) {
     ((bytes += char(int(numbers) & 0xff), bytes += char(int(numbers) >> 8)), ...);
   };
-  put(sink, fold, value, keep);
+  for (const int root : roots) put(root);
   for (const Step& step : steps)
     put(step.operation, step.type, step.arguments[0], step.arguments[1], step.arguments[2],
         step.parameter);
   return bytes;
 }
 
-const Family& Listing::family() const {
-  switch (sink) {
-    case Sink::Kind::map: return map_family;
-    case Sink::Kind::reduce: return reduce_family;
-    case Sink::Kind::select: return select_family;
-    default: return scan_family;
-  }
-}
-
-Shape Listing::shape() const {
-  const int out = static_cast<int>(size_of(type()));
-  Shape result{0, 0, out, sink == Sink::Kind::reduce ? out : 0};
-  for (const Parameter& parameter : parameters) {
-    const int bytes = parameter.elementwise ? static_cast<int>(size_of(parameter.type)) : 0;
-    result.widest = std::max(result.widest, bytes);
-    result.loaded += parameter.role == Role::input ? bytes : 0;
-  }
-  if (result.widest == 0) result.widest = 4;
-  return result;
+abi::Shape Listing::shape() const {
+  if (sink.fold == nullptr) return shape_of(parameters, {}, false);
+  return shape_of(parameters, sink.fold->fields, !sink.fold->commutes);
 }
 
 }  // namespace kiln::detail

@@ -1,4 +1,5 @@
-// A chain that has no row, as a list of steps. The GPU compiles it; the CPU interprets it.
+// A chain that has no row, as a list of operands and steps. The GPU compiles it; the CPU interprets
+// it.
 #pragma once
 
 #include <array>
@@ -10,41 +11,46 @@
 
 namespace kiln::detail {
 
-extern const Family map_family, reduce_family, scan_family, select_family;
-
 struct Listing {
   struct Step {
     Operation operation;
     Type type;
     std::array<int, 3> arguments{-1, -1, -1};  ///< Earlier steps.
     int parameter = -1;
-    bool gathers = false;
   };
 
   /// Also collects the chain's operands, in the order of `parameters`.
-  Listing(const Node& root, const Sink& sink, std::size_t length, Arguments& arguments);
+  Listing(Roots trees, const Sink& into, std::size_t length, Arguments& arguments);
 
   /// Equal for chains that one kernel can run.
   std::string key() const;
-  Shape shape() const;
-  const Family& family() const;
-  Type type() const { return steps[value].type; }
-  bool scans() const { return &family() == &scan_family; }
+  abi::Shape shape() const;
+  const Family& family() const { return *sink.family; }
+  /// Of what the sink writes.
+  Type type() const;
 
-  Sink::Kind sink;
-  Fold fold;
+  Sink sink;
   std::vector<Step> steps;
-  int value = -1;
-  int keep = -1;
-  std::size_t written_size = 0;  ///< Its number of nodes with every shared one written out.
+  std::vector<int> roots;
+  /// Every step is evaluated, both sides of a `where` included, and a gather out of range gives 0.
+  /// This step says whether such a value was used; -1 if nothing is gathered.
+  int strayed = -1;
+  /// In the order in which they are packed. The sink's start at `sink_parameter`.
   std::vector<Parameter> parameters;
+  std::size_t sink_parameter = 0;
 };
 
 /// The CUDA source of a kernel `kiln_chain`.
 std::string cuda_source(const Listing& listing);
 
-/// The row that would compute it, as TOML, and that row's name.
-std::string table_row(const Listing& listing);
-std::string row_name(const Listing& listing);
+/// A section of a pattern table.
+struct Section {
+  std::string header;
+  std::string keys;
+};
+
+/// The row that would compute it, after the definition of its fold if that is a user's.
+std::vector<Section> table_sections(const Listing& listing);
+std::string table_text(const Listing& listing);
 
 }  // namespace kiln::detail

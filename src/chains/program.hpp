@@ -4,32 +4,33 @@
 
 #include <kiln/chain_tree.hpp>
 
+#include "kernels/abi.hpp"
+
 namespace kiln::detail {
 
 struct Instruction {
   Operation operation;
   Type type;
   Type argument_type;
-  bool checks;  ///< A gather that yields whether its index is out of range, not the element.
   int arguments[3];
   int word;    ///< Where its operand stands among the packed operands.
-  int buffer;  ///< Which block of memory receives its result.
+  int buffer;  ///< Which block of memory receives its result. The sink lends the first `roots`.
 };
 
-struct Program {
+struct Program : abi::Feed {
   const Instruction* instructions;
   int count;
   int buffers;
-  int value;
-  int keep;
-  int fault;  ///< The instruction that says which elements needed a bad gather, or -1.
+  const int* root;
+  int roots;
+  int strayed;  ///< The instruction that says which elements used a bad gather, or -1.
   int fault_word;
-  int sink_word;  ///< The first operand after the chain's own.
-  Sink::Kind sink;
-  Fold fold;
 };
 
-/// Each of a chain's 512 steps adds at most five for its taint.
-constexpr int max_instructions = 6 * 512 + 2;
+/// Each of a chain's 512 operations adds at most five that follow its gathers; then its leaves.
+constexpr int max_instructions = 6 * 512 + 256;
+
+using Fill = void(const abi::Feed& feed, const void* operands, abi::i64 first, int count,
+                  void* room, const void** columns);
 
 }  // namespace kiln::detail

@@ -43,8 +43,12 @@ void record_row(const Listing& listing) {
   if (table.empty()) table = "version = 1\nnamespace = \"recorded\"\n";
   if (table.find("namespace") == std::string::npos)
     fail("KILN_RECORD: ", path.string(), " is not a pattern table; name a table or a new file");
-  if (table.find(row_name(listing)) != std::string::npos) return;
-  replace_file(path, [&](std::ostream& out) { out << table << "\n" << table_row(listing); });
+  const std::size_t before = table.size();
+  for (const Section& section : table_sections(listing)) {
+    if (table.find(section.header) == std::string::npos)
+      table += join("\n", section.header, "\n", section.keys);
+  }
+  if (table.size() > before) replace_file(path, [&](std::ostream& out) { out << table; });
 }
 
 }  // namespace kiln::detail

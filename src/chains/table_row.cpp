@@ -1,5 +1,5 @@
-// Writes a listing as a row of a pattern table.
-#include <map>
+// Prints a listing as a row of a pattern table.
+#include <algorithm>
 
 #include "chains/listing.hpp"
 #include "jit/sha256.hpp"
@@ -8,72 +8,113 @@
 namespace kiln::detail {
 namespace {
 
-std::string expression(const Listing& listing, int number, bool bracketed = false) {
-  static const std::map<Operation, const char*> symbols = {
-      {Operation::add, "+"},        {Operation::subtract, "-"},       {Operation::multiply, "*"},
-      {Operation::divide, "/"},     {Operation::less, "<"},           {Operation::less_equal, "<="},
-      {Operation::greater, ">"},    {Operation::greater_equal, ">="}, {Operation::equal, "=="},
-      {Operation::not_equal, "!="}, {Operation::bitwise_and, "&"},    {Operation::bitwise_or, "|"}};
-  const Listing::Step& step = listing.steps[number];
-  if (const auto symbol = symbols.find(step.operation); symbol != symbols.end()) {
-    const std::string text = join(expression(listing, step.arguments[0], true), " ", symbol->second,
-                                  " ", expression(listing, step.arguments[1], true));
-    return bracketed ? "(" + text + ")" : text;
+/// Writes steps as expressions. One that is used twice, or nested deeply, gets a name under `let`.
+class Expressions {
+ public:
+  explicit Expressions(const Listing& listing) : listing_(listing), texts_(listing.steps.size()) {
+    std::vector<int> uses(listing.steps.size());
+    for (const int root : listing.roots) ++uses[root];
+    for (std::size_t k = uses.size(); k-- > 0;) {
+      for (const int argument : listing.steps[k].arguments) {
+        if (argument >= 0 && uses[k] > 0) ++uses[argument];
+      }
+    }
+    for (std::size_t k = 0, names = 0; k < uses.size(); ++k) {
+      if (uses[k] == 0) continue;
+      texts_[k] = write(listing.steps[k]);
+      if (texts_[k].depth == 0 || (uses[k] == 1 && texts_[k].depth < deepest)) continue;
+      const std::string name = join("t", names++);
+      named += join(name, " = ", texts_[k].text, "\n");
+      texts_[k] = {name};
+    }
   }
-  std::string arguments;
-  for (const int argument : step.arguments) {
-    if (argument >= 0) arguments += (arguments.empty() ? "" : ", ") + expression(listing, argument);
+
+  std::string quoted(int step) const { return join("\"", texts_[step].text, "\""); }
+
+  std::string named;
+
+ private:
+  static constexpr int deepest = 8;
+
+  struct Text {
+    std::string text;
+    int depth = 0;
+    bool is_infix = false;
+  };
+
+  Text write(const Listing::Step& step) const {
+    const OperationInfo& operation = info(step.operation);
+    const char* operand = step.parameter >= 0 ? listing_.parameters[step.parameter].name : "i";
+    if (operation.arity == 0) return {operand};
+    const bool is_infix = operation.arity == 2 && *operation.symbol != '\0';
+    std::string list;
+    int depth = 0;
+    for (int k = 0; k < operation.arity; ++k) {
+      const Text& part = texts_[step.arguments[k]];
+      depth = std::max(depth, part.depth + 1);
+      if (k > 0) list += is_infix ? join(" ", operation.symbol, " ") : ", ";
+      list += is_infix && part.is_infix ? join("(", part.text, ")") : part.text;
+    }
+    if (is_infix) return {list, depth, true};
+    if (step.operation == Operation::gather) return {join(operand, "[", list, "]"), depth};
+    const char* function = step.operation == Operation::cast ? name_of(step.type) : operation.name;
+    return {join(function, "(", list, ")"), depth};
   }
-  switch (step.operation) {
-    case Operation::index: return "i";
-    case Operation::element:
-    case Operation::scalar: return listing.parameters[step.parameter].name;
-    case Operation::gather:
-      return join(listing.parameters[step.parameter].name, "[", arguments, "]");
-    case Operation::cast: return join(step.type, "(", arguments, ")");
-    default: return join(info(step.operation).name, "(", arguments, ")");
-  }
-}
+
+  const Listing& listing_;
+  std::vector<Text> texts_;
+};
 
 std::string operand_list(const Listing& listing, const char* key, Role role) {
   std::string list;
-  for (const Parameter& parameter : listing.parameters) {
-    if (parameter.role != role || std::string_view(parameter.name) == "init") continue;
-    list += join(list.empty() ? "" : ", ", "\"", parameter.name, ": ", parameter.type, "\"");
+  for (const Parameter& p : std::span(listing.parameters).first(listing.sink_parameter)) {
+    if (p.role == role) list += join(list.empty() ? "" : ", ", "\"", p.name, ": ", p.type, "\"");
   }
   return list.empty() ? "" : join(key, " = [", list, "]\n");
 }
 
-std::string keys_of(const Listing& listing) {
-  std::string keys =
-      operand_list(listing, "in", Role::input) + operand_list(listing, "scalars", Role::scalar);
-  if (listing.keep >= 0) keys += join("keep = \"", expression(listing, listing.keep), "\"\n");
-  keys += join("expr = \"", expression(listing, listing.value), "\"\n");
-  if (listing.sink == Sink::Kind::reduce || listing.scans())
-    keys += join("op = \"", fold_name(listing.fold), "\"\n");
-  if (listing.scans())
-    keys += join("kind = \"",
-                 listing.sink == Sink::Kind::inclusive_scan ? "inclusive" : "exclusive", "\"\n");
-  return keys;
+std::string expression_keys(const Listing& listing) {
+  const Expressions expressions(listing);
+  std::string keys;
+  if (!expressions.named.empty()) keys += join("let = \"\"\"\n", expressions.named, "\"\"\"\n");
+  std::span<const int> roots = listing.roots;
+  if (listing.family().counts) {
+    keys += join("keep = ", expressions.quoted(roots.back()), "\n");
+    roots = roots.first(roots.size() - 1);
+  }
+  std::string list;
+  for (const int root : roots) list += (list.empty() ? "" : ", ") + expressions.quoted(root);
+  return join(keys, "expr = ", roots.size() > 1 ? "[" + list + "]" : list, "\n");
 }
 
-/// A table's limits: generator/forms.py and generator/bodies.py.
-bool fits_a_row(const Listing& listing) {
-  return listing.written_size <= max_chain_nodes && listing.parameters.size() <= 32;
+std::string sink_keys(const Sink& sink) {
+  if (sink.fold == nullptr) return "";
+  std::string keys = join("op = \"", sink.fold->name, "\"\n");
+  if (const std::string_view field = sink.fold->readings[sink.reading].name; !field.empty())
+    keys += join("result = \"", field, "\"\ntypes = [\"", sink.fold->type, "\"]\n");
+  return sink.kind.empty() ? keys : join(keys, "kind = \"", sink.kind, "\"\n");
 }
 
 }  // namespace
 
-std::string row_name(const Listing& listing) {
-  return "chain_" + sha256(fits_a_row(listing) ? keys_of(listing) : listing.key()).substr(0, 12);
+std::vector<Section> table_sections(const Listing& listing) {
+  std::vector<Section> sections;
+  if (const FoldCode* fold = listing.sink.fold; fold != nullptr && *fold->definition != '\0')
+    sections.push_back({join("[fold.", fold->name, "]"), fold->definition});
+  const std::string keys = operand_list(listing, "in", Role::input) +
+                           operand_list(listing, "scalars", Role::scalar) +
+                           expression_keys(listing) + sink_keys(listing.sink);
+  sections.push_back(
+      {join("[", listing.family().chain.section, ".chain_", sha256(keys).substr(0, 12), "]"),
+       keys});
+  return sections;
 }
 
-std::string table_row(const Listing& listing) {
-  if (!fits_a_row(listing))
-    return join("# ", row_name(listing),
-                " is too large for a row; collect a part of the chain first.\n");
-  const char* family = listing.sink == Sink::Kind::reduce ? "map_reduce" : listing.family().name;
-  return join("[", family, ".", row_name(listing), "]\n", keys_of(listing));
+std::string table_text(const Listing& listing) {
+  std::string text;
+  for (const Section& section : table_sections(listing))
+    text += join(text.empty() ? "" : "\n", section.header, "\n", section.keys);
+  return text;
 }
 
 }  // namespace kiln::detail

@@ -4,6 +4,7 @@
 #include <array>
 
 #include "runtime/fail.hpp"
+#include "runtime/family.hpp"
 #include "runtime/queue_state.hpp"
 
 namespace kiln::detail {
@@ -21,7 +22,7 @@ const Node* make_node(Operation operation, Type type, const RawArgument& operand
   node->type = type;
   node->operand = operand;
   node->length = length;
-  node->gathers = operation == Operation::gather;
+  node->excess = std::exchange(node->operand.excess, 0);
   if (operand.kind != ArgumentKind::value &&
       (operand.range.data != nullptr || operand.range.device.backend == Backend::cuda)) {
     node->device = operand.range.device;
@@ -31,8 +32,6 @@ const Node* make_node(Operation operation, Type type, const RawArgument& operand
     const Node& child = *tree.get();
     merge_extent(*node, child);
     node->depth = std::max(node->depth, child.depth + 1);
-    node->size = std::min(node->size + child.size, max_chain_nodes + 1);
-    node->gathers |= child.gathers;
     shapes[node->arity] = child.shape;
     node->children[node->arity++] = tree;
   }
@@ -45,6 +44,34 @@ const Node* make_node(Operation operation, Type type, const RawArgument& operand
   return node.release();
 }
 
+/// What a comparison gives if its left side is the greater, or else the lesser.
+std::optional<bool> verdict(Operation operation, bool left_is_greater) {
+  using enum Operation;
+  if (operation == equal || operation == not_equal) return operation == not_equal;
+  if (operation == greater || operation == greater_equal) return left_is_greater;
+  if (operation == less || operation == less_equal) return !left_is_greater;
+  return {};
+}
+
+/// A number outside its neighbour's type wraps where only its low bits matter. Elsewhere it counts
+/// with its true value, if that leaves a result of the type.
+const Node* make_operation(Operation operation, Type type, std::initializer_list<Tree> children) {
+  for (std::size_t k = 0; k < children.size(); ++k) {
+    const Node& number = *children.begin()[k].get();
+    if (number.excess == 0 || (info(operation).wrapping >> k & 1) != 0) continue;
+    const Tree& other = children.begin()[k == 0 ? 1 : 0];
+    const auto on_itself = [&](Operation same) {
+      return make_node(same, type, {}, Tree::no_length, {other, other});
+    };
+    if (const auto holds = verdict(operation, (number.excess > 0) == (k == 0)))
+      return on_itself(*holds ? Operation::equal : Operation::not_equal);
+    if (operation == (number.excess > 0 ? Operation::minimum : Operation::maximum))
+      return on_itself(operation);
+    require_fit(number, info(operation).name);
+  }
+  return make_node(operation, type, {}, Tree::no_length, children);
+}
+
 }  // namespace
 
 std::span<const OperationInfo> operations() {
@@ -55,6 +82,7 @@ std::span<const OperationInfo> operations() {
     {"element", 0, false},
     {"scalar", 0, false},
     {"gather", 1, false},
+    {"lacks", 1, false},
     {"where", 3, false},
     {"cast", 1, false},
     KILN_EACH_OPERATION(KILN_INFO)
@@ -77,21 +105,17 @@ void merge_extent(Node& into, const Node& part) {
   if (part.device) into.device = part.device;
 }
 
-const char* fold_name(Fold fold) {
-  constexpr std::array names{"sum", "prod", "min", "max"};
-  if (static_cast<std::size_t>(fold) >= names.size())
-    fail("there is no Fold number ", static_cast<int>(fold));
-  return names[static_cast<std::size_t>(fold)];
+void require_fit(const Node& node, std::string_view user) {
+  if (node.excess == 0) return;
+  fail(user, " is given a number ", node.excess > 0 ? "above" : "below", " the range of ",
+       node.type, "; convert its neighbour to a wider type with kiln::cast");
 }
 
 std::string sink_name(const Sink& sink) {
-  switch (sink.kind) {
-    case Sink::Kind::map: return "map";
-    case Sink::Kind::reduce: return fold_name(sink.fold);
-    case Sink::Kind::exclusive_scan: return join("exclusive_", fold_name(sink.fold));
-    case Sink::Kind::inclusive_scan: return join("inclusive_", fold_name(sink.fold));
-    default: return "select";
-  }
+  if (sink.fold == nullptr) return sink.family->name;
+  const std::string_view field = sink.fold->readings[sink.reading].name;
+  return join(sink.kind, sink.kind.empty() ? "" : "_", sink.fold->key, field.empty() ? "" : ".",
+              field);
 }
 
 Tree::Tree(Operation operation, const Argument& operand, std::size_t length)
@@ -99,7 +123,7 @@ Tree::Tree(Operation operation, const Argument& operand, std::size_t length)
                       {})) {}
 
 Tree::Tree(Operation operation, Type type, std::initializer_list<Tree> arguments)
-    : node_(make_node(operation, type, {}, no_length, arguments)) {}
+    : node_(make_operation(operation, type, arguments)) {}
 
 Tree::Tree(const Argument& source, const Tree& index)
     : node_(make_node(Operation::gather, Access::raw(source).range.type, Access::raw(source),

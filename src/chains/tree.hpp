@@ -8,9 +8,10 @@
 
 namespace kiln::detail {
 
-/// The same as a table's limit on depth, so that every chain can be recorded as a row.
+/// Within a table's limits, so that every chain can be recorded as a row.
 constexpr int max_chain_depth = 200;
-constexpr std::size_t max_chain_nodes = 512;
+constexpr std::size_t max_chain_operations = 512;
+constexpr std::size_t max_chain_operands = 128;
 
 struct Node {
   Operation operation = Operation::index;
@@ -20,11 +21,9 @@ struct Node {
   int arity = 0;
   std::size_t length = Tree::no_length;
   std::optional<Device> device;
-  int depth = 1;
-  /// With shared nodes counted at each use; it stops growing past the limit.
-  std::size_t size = 1;
+  int depth = 0;
   std::uint64_t shape = 0;  ///< Equal for trees that differ only in operands and commutative order.
-  bool gathers = false;
+  int excess = 0;           ///< Of a number outside its type: see `Scalar`.
   mutable std::atomic<int> owners{1};
 
   const Node& child(int k) const { return *children[k].get(); }
@@ -49,6 +48,8 @@ void merge_extent(Node& into, const Node& part);
 
 /// As a form spells it: "map", "sum", "exclusive_min", "select".
 std::string sink_name(const Sink& sink);
-const char* fold_name(Fold fold);
+
+/// Throws for a number outside its type.
+void require_fit(const Node& node, std::string_view user);
 
 }  // namespace kiln::detail

@@ -1,5 +1,5 @@
 // The plain data that the runtime hands to a kernel. Host code, nvcc and NVRTC all read this file,
-// so it includes nothing. A change to a layout here needs a new `detail::kernel_abi_version`.
+// so it includes nothing.
 #pragma once
 
 namespace kiln::abi {
@@ -14,19 +14,33 @@ using f32 = float;
 using f64 = double;
 static_assert(sizeof(i64) == 8, "kiln needs an LP64 platform");
 
+/// In place of the address of a scalar that the caller left out.
+constexpr u64 absent_address = 1;
+
+/// Where the CPU sink of a chain gets its values: see kernels/cpu/fed.hpp.
+struct Feed {
+  /// Points `columns` at each of the chain's values for one block. It may keep them in `room`,
+  /// which has a block of 8-byte elements for each.
+  void (*fill)(const Feed& feed, const void* operands, i64 first, int count, void* room,
+               const void** columns);
+  int sink_word;  ///< The first of the packed operands that is the sink's.
+  int reading;    ///< Which of a fold's readings is wanted.
+  bool inclusive;
+};
+
 /// What every kernel of a row receives beside the row's own operands.
 struct Launch {
   i64 n;
-  void* scratch;        ///< Holds anything when the kernel starts.
-  u32* counters;        ///< Zero when the kernel starts; the kernel leaves them zero.
-  u64* status;          ///< Tagged look-back words: see kernels/cuda/look_back.cuh.
-  i64 status_words;     ///< All that `status` holds, whether this launch needs them or not.
-  u32* done;            ///< If set, a word in host memory to raise once the results are written.
-  const void* program;  ///< CPU: the instructions of an interpreted chain.
-  i32 threads;          ///< CPU: how many threads to ask for.
-  bool aligned;         ///< GPU: every vector starts on a 16-byte boundary.
-  bool streaming;       ///< CPU: the outputs are too large to be worth caching.
-  bool fast_gather;     ///< CPU: the gather instruction beats separate loads.
+  void* scratch;     ///< Holds anything when the kernel starts.
+  u32* counters;     ///< Zero when the kernel starts; the kernel leaves them zero.
+  u64* status;       ///< Tagged look-back words: see kernels/cuda/look_back.cuh.
+  i64 status_words;  ///< All that `status` holds, whether this launch needs them or not.
+  u32* done;         ///< If set, a word in host memory to raise once the results are written.
+  const Feed* feed;  ///< CPU: the values of a chain.
+  i32 threads;       ///< CPU: how many threads to ask for.
+  bool aligned;      ///< GPU: every vector starts on a 16-byte boundary.
+  bool streaming;    ///< CPU: the outputs are too large to be worth caching.
+  bool fast_gather;  ///< CPU: the gather instruction beats separate loads.
 };
 
 }  // namespace kiln::abi

@@ -155,24 +155,5 @@ KILN_FN To cast(From a) {
 
 }  // namespace op
 
-// clang-format off
-struct Sum {
-  template <class T> static KILN_FN T identity() { return 0; }
-  template <class T> static KILN_FN T apply(T a, T b) { return op::add(a, b); }
-};
-struct Prod {
-  template <class T> static KILN_FN T identity() { return 1; }
-  template <class T> static KILN_FN T apply(T a, T b) { return op::multiply(a, b); }
-};
-struct Min {
-  template <class T> static KILN_FN T identity() { return op::highest<T>(); }
-  template <class T> static KILN_FN T apply(T a, T b) { return op::minimum(a, b); }
-};
-struct Max {
-  template <class T> static KILN_FN T identity() { return op::lowest<T>(); }
-  template <class T> static KILN_FN T apply(T a, T b) { return op::maximum(a, b); }
-};
-// clang-format on
-
 }  // namespace KILN_TARGET
 }  // namespace kiln::skeleton

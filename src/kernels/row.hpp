@@ -1,115 +1,142 @@
-// What a skeleton may ask of a row. A row is a struct with:
+// The contract between the front ends and the skeletons. For a table's row or a chain, a front end
+// prints an `Expression`: lists of operands, and straight-line statements.
 //
-//   arg                  its operands, laid out as the dispatcher packs them
-//   In, Out              one element's inputs, and its results and reduction terms
-//   each_input(f)        calls f(pointer, &In::member) for each vector that is read
-//   each_output(f)       calls f(pointer, &Out::member) for each vector that is written
-//   resolve()            fetches the scalars that live on the device
-//   element(i, in, out)  the expression; false if a select drops the element
-//   widest, loaded       bytes of its widest vector element, and bytes read per element
+//   struct Dot : Expression {
+//     using Inputs = Tuple<f32, f32>;
+//     using Results = Tuple<f32>;
+//     using Fold = ...;
+//     static KILN_FN void element(auto& sink, i64 i, f32 a, f32 b) { sink.fold(a * b); }
+//     static KILN_FN void finish(auto& sink, f32 total) { sink.store(total); }
+//   };
 //
-// A row with scalar results adds Totals, each_total(f) and finish(totals).
+// `element` takes the inputs and then the shared operands, and calls the sink's `store`, `fold` and
+// `keep`. `finish` takes the fold's fields and then the shared operands. `Row<Dot>` makes of this
+// all that a skeleton uses.
 #pragma once
 
-#include "kernels/operators.hpp"
+#include "kernels/fold.hpp"
+#include "kernels/operands.hpp"
+#include "kernels/shape.hpp"
 #include "kernels/tuning.hpp"
 
 namespace kiln::skeleton {
 inline namespace KILN_TARGET {
 
-/// A value passed with the launch, or left on the device by earlier work.
-template <class T>
-struct Scalar {
-  const T* on_device;
-  T value;
-
-  KILN_FN void resolve() {
-    if (on_device) value = *on_device;
-  }
+/// The lists stand in the order in which the operands are packed.
+struct Expression {
+  using Inputs = Tuple<>;   ///< The type of each vector that is read element by element.
+  using Shared = Tuple<>;   ///< Scalars, gathered vectors and a hash table.
+  using Own = Tuple<>;      ///< What only the skeleton reads, such as a matrix.
+  using Outputs = Tuple<>;  ///< The type of each vector that is written.
+  using Results = Tuple<>;  ///< The type of each scalar that is written.
+  using Fold = NoFold;
 };
 
-/// A vector that is read as x[k].
-template <class T>
-struct Gathered {
-  const T* data;
-  u64 size;
-  volatile u32* fault;
+/// What the statements leave for a skeleton.
+template <class Values, class State = Tuple<>>
+struct Sink {
+  Values values;
+  State term;
+  bool kept = true;
 
-  template <class Index>
-  KILN_FN T operator[](Index k) const {
-    if (u64(i64(k)) < size) return data[k];
-    *fault = 1;
-    return T(0);
+  template <class... T>
+  KILN_FN void store(T... stored) {
+    values = tuple(stored...);
   }
+  template <class... T>
+  KILN_FN void fold(T... fields) {
+    term = tuple(fields...);
+  }
+  KILN_FN void fold(State fields) { term = fields; }
+  KILN_FN bool keep(bool keeps) { return kept = keeps; }
 };
 
-template <class Row>
-concept HasTotals = requires { typename Row::Totals; };
+template <class E, class = typename E::Inputs, class = typename E::Shared, class = typename E::Own,
+          class = typename E::Outputs, class = typename E::Results,
+          class = typename E::Fold::Fields>
+struct Row;
 
-struct NoTotals {};
-template <class Row>
-struct TotalsType {
-  using type = NoTotals;
+template <class E, class... I, class... S, class... X, class... O, class... R, class... F>
+struct Row<E, Members<I...>, Members<S...>, Members<X...>, Members<O...>, Members<R...>,
+           Members<F...>> {
+  using Source = E;
+  using In = Members<I...>;
+  using Out = Members<O...>;
+  using Fold = FoldOf<typename E::Fold>;
+  using State = typename Fold::State;
+  using Element = Sink<Out, State>;
+
+  static constexpr bool folds = sizeof...(F) > 0;
+  static constexpr Shape shape = shape_from(
+      (StructSize{} + ... + sizeof(I)), (StructSize{} + ... + sizeof(O)),
+      (StructSize{} + ... + sizeof(F)), (!is_scalar<typename S::Type> || ...), !Fold::commutes);
+  static_assert(greater(shape.loaded, 1) == sizeof(In) && greater(shape.stored, 1) == sizeof(Out) &&
+                greater(shape.state, 1) == sizeof(State));
+
+  static constexpr int shared_at = sizeof...(I);
+  static constexpr int own_at = shared_at + sizeof...(S);
+  static constexpr int outputs_at = own_at + sizeof...(X);
+  static constexpr int results_at = outputs_at + sizeof...(O);
+
+  Tuple<const typename I::Type*..., typename S::Type..., typename X::Type..., typename O::Type*...,
+        typename R::Type*...>
+      operands;
+
+  /// Fetches the scalars that live on the device.
+  KILN_FN void resolve() { (fetch(get<shared_at + S::index>(operands)), ...); }
+
+  template <int K>
+  KILN_FN const auto& own() const {
+    return get<own_at + K>(operands);
+  }
+
+  /// Each calls f(pointer, member) with a vector or result, and the member that holds its value.
+  template <class Function>
+  KILN_FN void each_input([[maybe_unused]] Function f) const {
+    (f(get<I::index>(operands), &I::value), ...);
+  }
+  template <class Function>
+  KILN_FN void each_output([[maybe_unused]] Function f) const {
+    (f(get<outputs_at + O::index>(operands), &O::value), ...);
+  }
+  template <class Function>
+  KILN_FN void each_result([[maybe_unused]] Function f) const {
+    (f(get<results_at + R::index>(operands), &R::value), ...);
+  }
+
+  KILN_FN Element element(i64 i, [[maybe_unused]] const In& in) const {
+    Element sink{};
+    E::element(sink, i, get<I::index>(in)..., get<shared_at + S::index>(operands)...);
+    return sink;
+  }
+  KILN_FN Element element(i64 i) const { return element(i, In{{get<I::index>(operands)[i]}...}); }
+
+  /// For a skeleton that computes a value of its own for the element. An input that the statements
+  /// do not reach is not read.
+  template <class T>
+  KILN_FN Element element_with(i64 i, T computed) const {
+    Element sink{};
+    E::element(sink, i, computed, get<I::index>(operands)[i]...,
+               get<shared_at + S::index>(operands)...);
+    return sink;
+  }
+
+  /// What a finished state yields: a reduction's results, or one element of a scan.
+  KILN_FN auto finished(const State& state) const {
+    Sink<Choose<(sizeof...(R) > 0), Members<R...>, Out>> sink{};
+    E::finish(sink, get<F::index>(state)..., get<shared_at + S::index>(operands)...);
+    return sink.values;
+  }
 };
-template <HasTotals Row>
-struct TotalsType<Row> {
-  using type = typename Row::Totals;
-};
-
-/// The running reductions of a row. Does nothing for a row that has none.
-template <class Row>
-struct Accumulator {
-  typename TotalsType<Row>::type totals;
-
-  static KILN_FN Accumulator identity() {
-    Accumulator result{};
-    each([&](auto op, auto total, auto) { reset(op, result.totals.*total); });
-    return result;
-  }
-
-  KILN_FN void add(const typename Row::Out& out) {
-    each([&](auto op, auto total, auto term) {
-      totals.*total = op.apply(totals.*total, out.*term);
-    });
-  }
-
-  KILN_FN void merge(const Accumulator& other) {
-    each([&](auto op, auto total, auto) {
-      totals.*total = op.apply(totals.*total, other.totals.*total);
-    });
-  }
-
-  template <class F>
-  static KILN_FN void each([[maybe_unused]] F f) {
-    if constexpr (HasTotals<Row>) Row::each_total(f);
-  }
-
- private:
-  template <class Op, class T>
-  static KILN_FN void reset(Op, T& total) {
-    total = Op::template identity<T>();
-  }
-};
-
-template <class Row>
-KILN_FN bool evaluate_one(const Row& row, i64 i, typename Row::Out& out) {
-  typename Row::In in{};
-  row.each_input([&](auto* data, auto member) { in.*member = data[i]; });
-  return row.element(i, in, out);
-}
 
 template <class Row>
 KILN_FN void store_one(const Row& row, i64 i, const typename Row::Out& out) {
   row.each_output([&](auto* data, auto member) { data[i] = out.*member; });
 }
 
-/// The sink of every sparse kernel: runs the row's expression on the finished product of row i.
-template <class Row>
-KILN_FN void take_product(const Row& row, i64 i, typename Row::T product, Accumulator<Row>& sums) {
-  typename Row::Out out;
-  row.element(i, {product}, out);
-  store_one(row, i, out);
-  sums.add(out);
+template <class Row, class Values>
+KILN_FN void store_results(const Row& row, const Values& values) {
+  row.each_result([&](auto* result, auto member) { *result = values.*member; });
 }
 
 }  // namespace KILN_TARGET

@@ -11,7 +11,8 @@ namespace {
 Device device_of(const Call& call, const Arguments& arguments) {
   if (call.device) return *call.device;
   for (std::size_t k = 0; k < arguments.size(); ++k) {
-    if (arguments[k].kind != ArgumentKind::value) return arguments[k].range.device;
+    if (arguments[k].kind != ArgumentKind::value && arguments[k].kind != ArgumentKind::absent)
+      return arguments[k].range.device;
   }
   return default_device();
 }
@@ -65,7 +66,7 @@ Results call_row(const Kernel& kernel, Arguments& arguments) {
       arguments.push_back({ArgumentKind::write, {results.vectors[k].data(), length, type, device}});
     }
   }
-  const bool signals = has_scalars && kernel.code.shape.totals > 0;
+  const bool signals = has_scalars && kernel.code.shape->state > 0;
   if (signals) queue.mailbox().done = 0;
   launch_row(queue, kernel, call, arguments, false, signals);
   if (!has_scalars) return results;

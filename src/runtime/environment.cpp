@@ -10,6 +10,7 @@
 #include <atomic>
 #include <cstdlib>
 
+#include "kernels/host/isas.hpp"
 #include "kernels/tuning.hpp"
 #include "runtime/fail.hpp"
 
@@ -73,7 +74,8 @@ std::string_view environment(const char* name) {
 int fork_depth() { return forks.load(std::memory_order_relaxed); }
 
 int cpu_isa() {
-  static const int isa = choose_isa();
+  static const int chosen = choose_isa();
+  static const int isa = (KILN_ISAS >> chosen & 1) != 0 ? chosen : 0;
   return isa;
 }
 

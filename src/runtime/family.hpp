@@ -6,6 +6,7 @@
 #include <memory>
 #include <optional>
 
+#include "kernels/shape.hpp"
 #include "runtime/gpu.hpp"
 
 namespace kiln::detail {
@@ -58,8 +59,16 @@ struct GpuPlan {
 
 struct CpuPlan {
   std::size_t scratch = 0;
-  std::size_t more_traffic =
-      0;  ///< Bytes that it moves beside its vectors: they deserve threads too.
+  /// Bytes that it moves beside its vectors: they deserve threads too.
+  std::size_t more_traffic = 0;
+};
+
+/// How a chain ends in a family.
+struct ChainSink {
+  const char* section = nullptr;  ///< Where a table has such rows. Null if no chain does.
+  Role writes = Role::output;
+  bool starts = false;                      ///< It takes the initial values of its fold.
+  CpuEntry* (FoldCode::*cpu)[3] = nullptr;  ///< If it folds: the fold's kernels for it.
 };
 
 struct Family {
@@ -80,6 +89,7 @@ struct Family {
   std::size_t (*output_length)(const Call& call, const Parameter& output) = nullptr;
   /// Its last result says how much of each output it has written.
   bool counts = false;
+  ChainSink chain{};
 };
 
 inline std::size_t output_length(const Kernel& kernel, const Call& call, const Parameter& output) {

@@ -31,5 +31,6 @@ const Kernel& own_kernel(std::string_view name);
 
 /// Defined by generated code; kiln's own table comes first.
 std::vector<const Registry*> built_in_registries();
+extern const int interface_version;
 
 }  // namespace kiln::detail

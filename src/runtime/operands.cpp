@@ -1,5 +1,8 @@
 #include "runtime/operands.hpp"
 
+#include <array>
+
+#include "kernels/host/shape_of.hpp"
 #include "runtime/fail.hpp"
 #include "runtime/step.hpp"
 
@@ -24,7 +27,8 @@ const char* mismatch(Role role, Kind kind) {
     case Role::input:
       return kind == Kind::read || kind == Kind::write ? nullptr : "a vector or view";
     case Role::scalar:
-      return kind == Kind::value || kind == Kind::read_scalar || kind == Kind::write_scalar
+      return kind == Kind::value || kind == Kind::read_scalar || kind == Kind::write_scalar ||
+                     kind == Kind::absent
                  ? nullptr
                  : "a number or DeviceScalar";
     case Role::result: return kind == Kind::write_scalar ? nullptr : "a writable DeviceScalar";
@@ -42,6 +46,10 @@ void check_one(const Kernel& kernel, const Parameter& parameter, const RawArgume
     fail(kernel.name, ": '", parameter.name, "' must be ", parameter.type, ", not ", range.type);
   if (parameter.role == Role::table && static_cast<Type>(argument.bits) != parameter.key_type) {
     fail(kernel.name, ": the keys of '", parameter.name, "' must be ", parameter.key_type);
+  }
+  if (argument.excess != 0 && !parameter.wraps) {
+    fail(kernel.pattern, ": '", parameter.name, "' is ", argument.excess > 0 ? "above" : "below",
+         " the range of ", parameter.type, "; pass a number that fits, or use a wider type");
   }
   const bool on_device = argument.kind == Kind::read_scalar || argument.kind == Kind::write_scalar;
   if (range.data == nullptr && (range.size > 0 || on_device)) {
@@ -133,25 +141,37 @@ Call check_arguments(const Kernel& kernel, const Arguments& arguments) {
   return call;
 }
 
-std::size_t words_of(const Parameter& parameter) {
-  return parameter.role == Role::length   ? 0
-         : parameter.role == Role::scalar ? 2
-         : parameter.gathered             ? 3
-                                          : 1;
-}
-
 void pack_operands(QueueState& queue, const Kernel& kernel, const Arguments& arguments,
                    Words& words) {
-  for (std::size_t k = 0; k < arguments.size(); ++k) {
-    const Parameter& parameter = kernel.parameters[k];
-    const Range& range = arguments[k].range;
-    if (parameter.role == Role::matrix || parameter.role == Role::table)
-      static_cast<const Container*>(range.data)->pack(kernel, words);
-    else if (parameter.role != Role::length) words.put(range.data);
-    if (parameter.role == Role::scalar) words.put(arguments[k].bits);
-    if (parameter.gathered) words.put(range.size);
-    if (parameter.gathered) words.put(&queue.mailbox().fault);
-  }
+  const auto each = [&](auto f) {
+    for (std::size_t k = 0; k < arguments.size(); ++k) f(kernel.parameters[k], arguments[k]);
+  };
+  const auto pack_container = [&](const RawArgument& argument) {
+    static_cast<const Container*>(argument.range.data)->pack(kernel, words);
+  };
+  each([&](const Parameter& parameter, const RawArgument& argument) {
+    if (is_loaded(parameter)) words.put(argument.range.data);
+  });
+  each([&](const Parameter& parameter, const RawArgument& argument) {
+    const auto address = reinterpret_cast<abi::u64>(argument.range.data);
+    if (parameter.role == Role::table) pack_container(argument);
+    if (parameter.gathered)
+      words.put(std::array{address, argument.range.size,
+                           reinterpret_cast<abi::u64>(&queue.mailbox().fault)});
+    if (parameter.role == Role::scalar)
+      words.put(
+          std::array{argument.kind == Kind::absent ? abi::absent_address : address, argument.bits});
+  });
+  each([&](const Parameter& parameter, const RawArgument& argument) {
+    if (parameter.role == Role::matrix) pack_container(argument);
+    if (parameter.multiplied) words.put(argument.range.data);
+  });
+  each([&](const Parameter& parameter, const RawArgument& argument) {
+    if (is_stored(parameter)) words.put(argument.range.data);
+  });
+  each([&](const Parameter& parameter, const RawArgument& argument) {
+    if (parameter.role == Role::result) words.put(argument.range.data);
+  });
 }
 
 }  // namespace kiln::detail

@@ -11,7 +11,8 @@
 
 namespace kiln::detail {
 
-constexpr std::size_t max_operands = 128;
+/// Those of a chain, and room for its sink's.
+constexpr std::size_t max_operands = 128 + 16;
 
 /// A fixed array, because a call must not allocate.
 class Arguments {
@@ -51,9 +52,7 @@ class Words {
   std::size_t size_ = 0;
 };
 
-/// How many words a parameter takes in its row's `Operands`.
-std::size_t words_of(const Parameter& parameter);
-
+/// In the order of the lists of kernels/row.hpp.
 void pack_operands(QueueState& queue, const Kernel& kernel, const Arguments& arguments,
                    Words& words);
 

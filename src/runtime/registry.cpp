@@ -19,7 +19,7 @@ Known& known() {
 }
 
 void check_version(const Registry& registry) {
-  if (registry.abi_version != detail::kernel_abi_version) {
+  if (registry.abi_version != detail::interface_version) {
     detail::fail(
         "the table '", registry.name,
         "' was generated for another version of kiln; rebuild it with this version's kiln-gen");
@@ -62,11 +62,16 @@ namespace detail {
 
 /// It runs before `main`, so a table of another version is left to throw at its first use.
 bool add_registry(const Registry& registry) {
-  if (registry.abi_version != kernel_abi_version) return false;
+  if (registry.abi_version != interface_version) return false;
   const std::lock_guard lock(known().mutex);
   auto& all = known().registries;
   if (std::find(all.begin(), all.end(), &registry) == all.end()) all.push_back(&registry);
   return true;
+}
+
+const FoldCode& fold_at(const Registry& registry, int position) {
+  check_version(registry);
+  return registry.folds[position];
 }
 
 const Kernel& own_kernel(std::string_view name) {

@@ -39,10 +39,11 @@ void launch_on_cpu(QueueState& queue, const Kernel& kernel, const Call& call,
       code.family->cpu_plan != nullptr ? code.family->cpu_plan(code, call) : CpuPlan{};
   provide(queue, {.work = plan.scratch}, parameters);
   parameters.fast_gather = has_fast_gather();
-  parameters.program = code.program;
-  parameters.streaming = !call.in_place && code.shape.totals == 0 &&
-                         call.n * code.shape.out >= skeleton::tuning::cpu_streaming_bytes;
-  const std::size_t bytes = call.n * (code.shape.loaded + code.shape.out) + plan.more_traffic;
+  parameters.feed = code.feed;
+  const abi::Shape& shape = *code.shape;
+  parameters.streaming =
+      !call.in_place && call.n * shape.stored >= skeleton::tuning::cpu_streaming_bytes;
+  const std::size_t bytes = call.n * (shape.loaded + shape.stored) + plan.more_traffic;
   CpuEntry* entry = code.cpu[cpu_isa()];
   const auto run = [entry, bytes](abi::Launch with_threads, const Words& packed) {
     with_threads.threads = threads_for(bytes);
@@ -50,6 +51,11 @@ void launch_on_cpu(QueueState& queue, const Kernel& kernel, const Call& call,
   };
   if (queue.is_capturing()) queue.on_cpu([=] { run(parameters, operands); });
   else run(parameters, operands);
+}
+
+bool has_results(const Kernel& kernel) {
+  return std::any_of(kernel.parameters.begin(), kernel.parameters.end(),
+                     [](const Parameter& parameter) { return parameter.role == Role::result; });
 }
 
 }  // namespace
@@ -60,7 +66,7 @@ void launch_row(QueueState& queue, const Kernel& named, const Call& call,
   const Kernel& kernel = family.variant != nullptr ? family.variant(named, call, exact) : named;
   Words operands;
   pack_operands(queue, kernel, arguments, operands);
-  if (call.n == 0 && kernel.code.shape.totals == 0 && !family.counts) return;
+  if (call.n == 0 && !has_results(kernel)) return;
   if (call.matrix != nullptr) queue.depend_on(call.matrix->version);
   if (call.table != nullptr) queue.depend_on(call.table->version);
   abi::Launch parameters{};

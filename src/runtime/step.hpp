@@ -1,5 +1,5 @@
 // Steps are the small loops that prepare data. One is a struct whose call operator handles one
-// index, written once for both back ends. src/steps.cu lists them for the GPU.
+// index, written once for both back ends. families/steps.cu lists them for the GPU.
 #pragma once
 
 #include "kernels/target.hpp"
@@ -20,7 +20,7 @@ void run_step(QueueState& queue, std::size_t count, const Step& step, std::size_
   if (queue.gpu() != nullptr) {
     constexpr int threads = 256;
     static const Kernel kernel{
-        .name = Step::name, .parameters = {}, .code = {.shape = {}, .image = steps_image()}};
+        .name = Step::name, .parameters = {}, .code = {.image = steps_image()}};
     launch(queue, kernel, {{blocks_for(count, threads), threads}}, step, n);
     return;
   }

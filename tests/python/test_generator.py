@@ -1,5 +1,5 @@
 import contextlib
-import math
+import re
 import sys
 
 import pytest
@@ -10,14 +10,22 @@ from hypothesis import strategies as st
 from generator import emit
 from generator.dtypes import F32, I32, U8
 from generator.errors import GeneratorError, RowError
-from generator.evaluate import Evaluation, Inputs
+from generator.families import FAMILIES
+from generator.family import Context
+from generator.folds import BUILT_IN
 from generator.forms import form
 from generator.keys import Keys
-from generator.rows import make_row
 from generator.table import load_table, load_tables
 
 HEAD = 'version = 1\nnamespace = "mine"\n\n'
 OWN_TABLE = ROOT / "templates/patterns.toml"
+TWO_RESULTS = '[fused.{}]\nin = ["a"]\nout = ["b", "c"]\nbody = "b = a; c = -a"\n'
+MATRIX = '[fused.f]\nmatrix = "A"\ntable = "H: u32 -> T"\nin = ["p"]\nout = ["q"]\nbody = "q = {}"'
+AFFINE = """[fold.affine]
+fields = ["a", "b"]
+identity = ["1", "0"]
+combine = ["left.a * right.a", "right.a * left.b + right.b"]
+"""
 
 
 def load(folder, text):
@@ -34,7 +42,7 @@ def mistake(folder, text):
 
 def body_of(expression, dtype="i32", names=("a", "b")):
     keys = {"in": list(names), "expr": expression, "types": [dtype]}
-    return make_row("map", "row", Keys(keys), (32,)).bodies[0]
+    return FAMILIES["map"].row("row", Keys(keys), Context((32,), BUILT_IN)).bodies[0]
 
 
 def rendered(table):
@@ -78,6 +86,30 @@ def rendered(table):
         ),
         ('[fused.f]\ninout = ["a"]\nbody = "a = a[i + 1]"', 6, "under 'in'"),
         ("[hash.f]", 4, "kiln's own table"),
+        ('[map.f]\nin = ["P_tmpdir"]\nexpr = "P_tmpdir"', 5, "C++ reserves"),
+        ('[map.htobe16]\nexpr = "i"', 4, "reserved"),
+        (TWO_RESULTS.format("step_1") + TWO_RESULTS.format("step1"), 8, "also has a result struct"),
+        ('[map.f]\nin = ["a"]\nlet = """\nb = a\nc = a\n"""\nexpr = "b"', 8, "'c' is never used"),
+        ('[map.f]\nin = ["a"]\nlet = "a = 1"\nexpr = "a"', 6, "'a' is used twice"),
+        (MATRIX.format("A.T @ p"), 9, "A.transposed()"),
+        (MATRIX.format("A @ (p * p)"), 9, "compute that vector in an earlier row"),
+        (MATRIX.format("2 * A @ p"), 9, "in brackets"),
+        (MATRIX.format("H[p]"), 9, "H.get(key, missing)"),
+        (MATRIX.format("mean(i)"), 9, "mean takes f32 or f64, not i64"),
+        (MATRIX.format("any(p)"), 9, "write a comparison"),
+        (MATRIX.format("argmax(p).value"), 9, "has no fields"),
+        (AFFINE.replace('"1", "0"', '"1"'), 6, "fold.affine: 'identity' needs one expression"),
+        (AFFINE.replace("right.b", "right.c"), 7, "unknown name 'right.c'"),
+        (AFFINE.replace("right.b", "T(i)"), 7, "unknown name 'i'"),
+        (AFFINE.replace("left.a * right.a", "left.a > right.a"), 7, "'a' is f32, not bool"),
+        (AFFINE.replace("affine", "sum"), 4, "reserved"),
+        (AFFINE + 'commutes = "yes"', 8, "true or false"),
+        (AFFINE + MATRIX.format("affine(p, p)"), 13, "name a field, as in affine(...).a"),
+        (AFFINE + MATRIX.format("affine(p, p).c"), 13, "unknown field 'c'"),
+        (AFFINE + MATRIX.format("affine(p).a"), 13, "takes 2 argument(s), not 1"),
+        (AFFINE + MATRIX.format("affine(p, i).a"), 13, "takes f32 for 'b', not i64"),
+        (AFFINE + '[scan.f]\nop = "affine"\nexpr = ["1", "2"]', 9, 'as in result = "b"'),
+        (AFFINE + '[scan.f]\nop = "afine"\nexpr = "1"', 9, "did you mean 'affine'"),
     ],
 )
 def test_a_mistake_names_file_line_row_and_cause(tmp_path, text, line, words):
@@ -99,10 +131,15 @@ def test_a_mistake_names_file_line_row_and_cause(tmp_path, text, line, words):
         ("sum(a + b)", "fused row"),
         ("sqrt(a + b)", "takes f32 or f64"),
         ("__import__('os').system(a + b)", "not part of the table's language"),
+        ("round(a + b)", "write rint"),
+        ("dot(a, b)", r"write sum\(a \* b\)"),
+        ("arcsinh(a + b)", "unknown function 'arcsinh'$"),
+        ("frobnicate(a + b)", "unknown function 'frobnicate'$"),
+        ("np.sqrt(a + b)", "without 'np.'"),
         ("a +", "syntax error"),
         ("a" + " + b" * 300, "nested more than 200"),
         ("(" * 5000 + "a" + ")" * 5000, "nested"),
-        ("a + b" * 9000, "longer than"),
+        ("a + b" * 19000, "longer than"),
     ],
 )
 def test_the_language_is_strict(expression, words):
@@ -114,40 +151,36 @@ def test_the_version_and_namespace_are_checked(tmp_path):
     assert "newer kiln" in mistake(tmp_path, 'version = 2\nnamespace = "a"')
     assert "needs a namespace" in mistake(tmp_path, "version = 1")
     assert "reserved" in mistake(tmp_path, 'version = 1\nnamespace = "std"')
+    assert "reserved" in mistake(tmp_path, 'version = 1\nnamespace = "tanh"')
+    assert "reserved" in mistake(tmp_path, 'version = 1\nnamespace = "uint"')
     assert "not UTF-8" in mistake(tmp_path, b"version = 1 # \xe9")
     with pytest.raises(GeneratorError, match="another table has the namespace"):
         load_tables([OWN_TABLE, OWN_TABLE], (32,))
 
 
-@pytest.mark.parametrize(
-    ("expression", "dtype", "a", "b", "expected"),
-    [
-        ("a // b", "i32", -7, 2, -4),
-        ("a % b", "i32", -7, 2, 1),
-        ("a // b + a % b", "i32", 5, 0, 0),
-        ("a // b", "i32", -(2**31), -1, -(2**31)),
-        ("a << b", "u32", 1, 33, 2),
-        ("a - b", "u64", 0, 1, 2**64 - 1),
-        ("u8(a) + u8(b)", "f32", 300.0, 2.0, 1),
-        ("i32(a / b)", "f32", 0.0, 0.0, 0),
-        ("a / b", "f64", -1.0, 0.0, -math.inf),
-        ("a + b", "f32", 1.0, 2.0**-30, 1.0),
-    ],
-)
-def test_python_computes_what_the_manual_says(expression, dtype, a, b, expected):
-    root = body_of(expression, dtype).roots[0]
-    assert Evaluation(Inputs(vectors={"a": [a], "b": [b]}), 0)(root) == expected
-
-
 def test_a_literal_takes_its_neighbours_type():
-    assert body_of("u8(a + b) * (2 + 1)").stores[0].dtype is U8
-    assert body_of("where(a > b, 1, 0)").stores[0].dtype is I32
-    assert body_of("2 * f32(a + b)").stores[0].dtype is F32
+    assert body_of("u8(a + b) * (2 + 1)").stores["out"].dtype is U8
+    assert body_of("where(a > b, 1, 0)").stores["out"].dtype is I32
+    assert body_of("2 * f32(a + b)").stores["out"].dtype is F32
 
 
 def test_only_rows_without_literals_have_a_form():
     assert form(body_of("a + b")) == "map add i32 0 element i32 0 element i32 1"
     assert form(body_of("a + b + 1")) == ""
+
+
+def test_a_new_word_of_the_language_yields_to_a_tables_own(tmp_path):
+    fold = AFFINE.replace("affine", "mean")
+    row = '[fused.f]\nin = ["any"]\nout = ["var", "fma"]\n'
+    table = load(tmp_path, HEAD + fold + row + 'body = "var = var(any); fma = mean(any, any).b"')
+    assert [total.fold.commutes for total in table.rows[0].bodies[0].totals] == [True, False]
+
+
+def test_the_runtime_names_no_family():
+    names = "|".join({*FAMILIES, "reduce", "csr", "hll", "sparse"} - {"map"})
+    for path in (ROOT / "src/runtime").iterdir():
+        code = re.sub(r'"[^"\n]* [^"\n]*"', "", path.read_text())
+        assert not re.findall(rf"(?i)\b(?:{names}|map_family|families/\w+/)(?:\b|_)", code), path
 
 
 def test_a_table_from_windows_gives_the_same_files(tmp_path):
@@ -172,7 +205,7 @@ def test_output_is_the_same_on_every_run(tmp_path):
 def test_check_and_show(tmp_path):
     kiln_gen = (sys.executable, ROOT / "tools/kiln-gen")
     assert "no mistakes" in run(*kiln_gen, "check", OWN_TABLE).stdout
-    assert "out.sum_1_ = in.a * in.b;" in run(*kiln_gen, "show", "dot").stdout
+    assert "sink.fold(a_ * b_);" in run(*kiln_gen, "show", "dot").stdout
     assert "did you mean 'dot'" in run(*kiln_gen, "show", "dott", status=1).stderr
     assert "cannot be read" in run(*kiln_gen, "check", tmp_path / "absent", status=1).stderr
     assert "powers of two" in run(*kiln_gen, "check", OWN_TABLE, "--hack-sizes=48", status=1).stderr
@@ -197,6 +230,9 @@ CALLS = [
     "f64",
     "bool",
     "sum",
+    "argmax",
+    "var",
+    "any",
     "-",
     "~",
     "exp",
@@ -234,7 +270,7 @@ def test_any_expression_is_generated_or_refused(tmp_path_factory, expression, dt
 @given(st.data())
 def test_a_damaged_table_never_gives_a_traceback(tmp_path_factory, data):
     rows = OWN_TABLE.read_text().split("\n\n")
-    text = HEAD + data.draw(st.sampled_from(rows[1:]))
+    text = HEAD + data.draw(st.sampled_from([*rows[1:], AFFINE]))
     start = data.draw(st.integers(0, len(text)))
     patch = data.draw(
         st.text(max_size=3) | st.sampled_from(["[]", "{}", "1", "true", '"', "\n", "[[", "."])

@@ -101,6 +101,10 @@ def test_meson_through_pkg_config(prefix, tmp_path):
         ("(void)(a + kiln::map_add(a, a));", "cannot take a temporary"),
         ("(void)kiln::map_add(a, a).iter();", "deleted"),
         ("(void)(k / k);", "floor_divide"),
+        ("(void)sqrt(k);", "convert with kiln::cast<double>"),
+        ("(void)(a & a);", "this takes integers"),
+        ("(void)(a > a).sum();", "does not take bool"),
+        ("(void)a.iter().any();", "write a comparison"),
     ],
 )
 def test_a_wrong_chain_does_not_compile(prefix, code, words):
@@ -232,7 +236,7 @@ def test_a_new_row_is_built_alone_and_a_wrong_kernel_fails_its_test(build, tmp_p
     assert "no work to do" in ninja()
 
     kernel = tmp_path / "build/templates/kiln.halve.cpu.cpp"
-    kernel.write_text(kernel.read_text().replace("in.a / 2.0f", "i == 4096 ? in.a : in.a / 2.0f"))
+    kernel.write_text(kernel.read_text().replace("a_ / 2.0f", "i == 4096 ? a_ : a_ / 2.0f"))
     ninja()
     assert "element 4096 is" in generated_test(1)
 

@@ -145,14 +145,20 @@ TEST_CASE("the source of every sink compiles with NVRTC") {
   const DeviceVec<double> a(4, Device::cpu());
   const DeviceVec<std::uint8_t> k(4, Device::cpu());
   const detail::Tree value = detail::tree_of<double>(where(k > 1, take(a, k), sin(a) * 2));
-  for (int kind = 0; kind < 5; ++kind) {
-    const detail::Sink sink{static_cast<detail::Sink::Kind>(kind), Fold::min,
-                            detail::tree_of<bool>(k != 0)};
+  const detail::Tree keep = detail::tree_of<bool>(k != 0);
+  const auto* var = &detail::built_in_fold(Fold::var, Type::f64, true);
+  const auto* affine = &detail::fold_at(extra::registry(), 1);
+  const std::pair<std::vector<detail::Tree>, detail::Sink> cases[] = {
+      {{value}, {}},
+      {{value, keep}, {&detail::select_family}},
+      {{value}, {&detail::reduce_family, var}},
+      {{value}, {&detail::scan_family, var, 0, "exclusive"}},
+      {{value, value}, {&detail::reduce_family, affine, 1}},
+      {{value, value}, {&detail::scan_family, affine, 1, "inclusive"}}};
+  for (int turn = 0; const auto& [roots, sink] : cases) {
     detail::Arguments arguments;
-    CHECK(detail::compile_cuda(cuda_source(detail::Listing(*value.get(), sink, 4, arguments)),
-                               kind % 2 == 0 ? 90 : 75)
-              .starts_with("\x7f"
-                           "ELF"));
+    const std::string source = cuda_source(detail::Listing(roots, sink, 4, arguments));
+    CHECK(detail::compile_cuda(source, ++turn % 2 == 0 ? 90 : 75).substr(1, 3) == "ELF");
   }
 }
 

@@ -1,6 +1,7 @@
 // Growth, limits and graphs. The generated tests compare each variant with std::unordered_map.
 #include <set>
 
+#include "families/hash/host/plan.hpp"
 #include "families/hash/probing.hpp"
 #include "runtime/operands.hpp"
 #include "tests/unit/support.hpp"
@@ -124,7 +125,8 @@ DEVICE_TEST("endless insert and erase neither grows a table nor fills it with ma
       if (round >= 5) table.erase(queue, range(device, (round - 5) * 500, 500, capacity));
     }
     CHECK((table.size() == 2500 && table.capacity() == capacity));
-    const auto& layout = *static_cast<const abi::HashTable*>(detail::Access::raw(table).range.data);
+    const auto* operand = static_cast<detail::Container*>(detail::Access::raw(table).range.data);
+    const abi::HashTable& layout = static_cast<const detail::TableOperand*>(operand)->layout;
     CHECK(View<const std::uint64_t>(&layout.counts->used, 1, device).to_host()[0] <
           capacity * 93 / 100);
   }

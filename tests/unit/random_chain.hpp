@@ -1,5 +1,5 @@
 // One random expression, run as its table's row and as a chain without a row. The row's generated
-// test has already compared it with Python's values.
+// test has already compared it with the reference.
 #pragma once
 
 #include <extra_patterns.hpp>

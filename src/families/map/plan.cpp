@@ -7,8 +7,7 @@ namespace {
 namespace tuning = skeleton::tuning;
 
 std::size_t tile(const Code& code, Backend backend) {
-  return backend == Backend::cpu ? tuning::cpu_least_chunk
-                                 : tuning::map_tile(code.shape.widest, code.shape.loaded);
+  return backend == Backend::cpu ? tuning::cpu_least_chunk : tuning::map_tile(*code.shape);
 }
 
 GpuPlan gpu_plan(const Code& code, const Call& call, const GpuProperties& /*gpu*/) {
@@ -18,6 +17,6 @@ GpuPlan gpu_plan(const Code& code, const Call& call, const GpuProperties& /*gpu*
 }  // namespace
 
 KILN_API extern constinit const Family map_family{
-    .name = "map", .gpu_plan = gpu_plan, .tile = tile};
+    .name = "map", .gpu_plan = gpu_plan, .tile = tile, .chain = {"map"}};
 
 }  // namespace kiln::detail

@@ -9,8 +9,7 @@ namespace tuning = skeleton::tuning;
 using skeleton::Partials;
 
 std::size_t tile(const Code& code, Backend backend) {
-  return backend == Backend::cpu ? tuning::cpu_least_chunk
-                                 : tuning::reduce_tile(code.shape.widest, code.shape.loaded);
+  return backend == Backend::cpu ? tuning::cpu_least_chunk : tuning::reduce_tile(*code.shape);
 }
 
 /// The scratch is that of the largest grid, so that it does not grow with the input.
@@ -19,16 +18,20 @@ GpuPlan gpu_plan(const Code& code, const Call& call, const GpuProperties& gpu) {
       .geometry = {blocks_for(call.n, tile(code, Backend::cuda)), tuning::reduce_threads},
       .blocks_per_sm = tuning::reduce_blocks_per_sm};
   const Partials partials{pass.blocks_per_sm * gpu.sm_count};
-  return {{pass}, {.work = partials.bytes(code.shape.totals), .counters = Partials::counter_bytes}};
+  return {{pass}, {.work = partials.bytes(code.shape->state), .counters = Partials::counter_bytes}};
 }
 
 CpuPlan cpu_plan(const Code& code, const Call& /*call*/) {
-  return {.scratch = Partials{}.bytes(code.shape.totals)};
+  return {.scratch = Partials{}.bytes(code.shape->state)};
 }
 
 }  // namespace
 
 KILN_API extern constinit const Family reduce_family{
-    .name = "reduce", .gpu_plan = gpu_plan, .cpu_plan = cpu_plan, .tile = tile};
+    .name = "reduce",
+    .gpu_plan = gpu_plan,
+    .cpu_plan = cpu_plan,
+    .tile = tile,
+    .chain = {"map_reduce", Role::result, false, &FoldCode::reduce}};
 
 }  // namespace kiln::detail

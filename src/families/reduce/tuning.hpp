@@ -1,6 +1,7 @@
 // The tiles and the grid of a reduction on the GPU.
 #pragma once
 
+#include "kernels/shape.hpp"
 #include "kernels/tuning.hpp"
 
 namespace kiln::skeleton {
@@ -9,11 +10,11 @@ namespace tuning {
 
 constexpr int reduce_threads = 512;
 /// Packs per thread and step: 64 bytes in flight, since no store overlaps the wait.
-KILN_SHARED_FN int reduce_packs(int widest, int loaded) {
-  return loaded > 2 * widest ? 1 : loaded > widest ? 2 : 4;
+KILN_SHARED_FN int reduce_packs(Shape shape) {
+  return shape.loaded > 2 * shape.widest ? 1 : shape.loaded > shape.widest ? 2 : 4;
 }
-KILN_SHARED_FN int reduce_tile(int widest, int loaded) {
-  return reduce_threads * reduce_packs(widest, loaded) * pack(widest);
+KILN_SHARED_FN int reduce_tile(Shape shape) {
+  return reduce_threads * reduce_packs(shape) * pack(shape.widest);
 }
 /// Every block adds a partial total that the last block must read, so the grid stays small.
 constexpr int reduce_blocks_per_sm = 4;

@@ -1,86 +1,130 @@
 // Single-pass scan. A thread scans its tile into a buffer, waits for the total before the tile, and
-// adds that on the way out. The tile is read whole before it is written, so it works in place.
+// combines that on the way out. The tile is read whole before it is written, so it works in place.
 #pragma once
 
+#include "families/scan/initial.hpp"
+#include "kernels/cpu/columns.hpp"
 #include "kernels/cpu/look_back.hpp"
 
 namespace kiln::skeleton {
 inline namespace KILN_TARGET {
 
-/// Lane k of the result is lane k - Distance of `v`, or `fill` below that.
-template <int Distance, class V>
-KILN_FN V shift_up(V v, V fill) {
-  constexpr int d = Distance;
-  constexpr int lanes = sizeof(V) / sizeof(v[0]);
-  if constexpr (lanes == 2) return __builtin_shufflevector(fill, v, 0, 2);
-  else if constexpr (lanes == 4)
-    return __builtin_shufflevector(fill, v, 4 - d, 5 - d, 6 - d, 7 - d);
-  else
-    return __builtin_shufflevector(fill, v, 8 - d, 9 - d, 10 - d, 11 - d, 12 - d, 13 - d, 14 - d,
-                                   15 - d);
-}
-
-template <class Op, class V>
-KILN_FN V apply_to_lanes(V a, V b) {
-  if constexpr (is_same<Op, Sum>) return a + b;
-  else if constexpr (is_same<Op, Prod>) return a * b;
-  else if constexpr (is_same<Op, Min>) return ((a < b) | (a != a)) ? a : b;
-  else return ((a > b) | (a != a)) ? a : b;
-}
-
-/// Replaces terms by their prefixes, counted from `carry`, and returns the total. The terms of a
-/// vector are combined first, so only one operation in each vector waits for the previous one.
-template <class Row, class T>
-KILN_FN T scan_block(typename Row::Out* out, int count, T carry) {
-  using Op = typename Row::Op;
-  using Lane = Choose<is_signed<T> && (is_same<Op, Sum> || is_same<Op, Prod>), Bits<T>, T>;
-  constexpr int lanes = lesser(int(vector_bytes / sizeof(T)), 8);
-  using V = Vector<Lane, lanes>;
-  const V none = V{} + Lane(Op::template identity<T>());
-  V running = V{} + Lane(carry);
-  int k = 0;
-  for (; k + lanes <= count; k += lanes) {
-    V v = load_vector<V>(out + k);
-    v = apply_to_lanes<Op>(shift_up<1>(v, none), v);
-    if constexpr (lanes > 2) v = apply_to_lanes<Op>(shift_up<2>(v, none), v);
-    if constexpr (lanes > 4) v = apply_to_lanes<Op>(shift_up<4>(v, none), v);
-    const V prefixes = apply_to_lanes<Op>(running, Row::inclusive ? v : shift_up<1>(v, none));
-    store_vector(out + k, prefixes);
-    running = apply_to_lanes<Op>(running, v[lanes - 1] - V{});
+/// As many states as one vector of their fields holds. Each step is a loop over the lanes, which
+/// the compiler makes one vector operation of.
+template <class Fold, int Count>
+struct StateLanes : Columns<typename Fold::State, Count> {
+  static KILN_FN StateLanes all(const typename Fold::State& state) {
+    StateLanes lanes;
+    _Pragma("GCC unroll 1")
+    for (int k = 0; k < Count; ++k) lanes.set(k, state);
+    return lanes;
   }
-  carry = T(running[0]);
-  for (; k < count; ++k) {
-    const T through = Op::apply(carry, out[k].out);
-    out[k].out = Row::inclusive ? through : carry;
-    carry = through;
+
+  /// Lane k becomes lane k - Distance, or that of `fill` below that.
+  template <int Distance>
+  KILN_FN StateLanes shifted(StateLanes fill) const {
+    fill.zip(*this, []<class T>(T* to, const T* from) KILN_INLINE {
+      store_vector(to, shift_up<Distance>(load_vector<Vector<T, Count>>(from),
+                                          load_vector<Vector<T, Count>>(to)));
+    });
+    return fill;
   }
+
+  KILN_FN StateLanes last_everywhere() const {
+    StateLanes lanes;
+    lanes.zip(*this, []<class T>(T* to, const T* from) KILN_INLINE {
+      store_vector(to, last_in_all_lanes(load_vector<Vector<T, Count>>(from)));
+    });
+    return lanes;
+  }
+
+  KILN_FN StateLanes then(const StateLanes& later) const {
+    StateLanes lanes;
+    _Pragma("GCC unroll 1")
+    for (int k = 0; k < Count; ++k) lanes.set(k, Fold::combine((*this)[k], later[k]));
+    return lanes;
+  }
+};
+
+/// Lanes pay if the fields are of one size that vectors handle well. Otherwise 1.
+template <class State>
+constexpr int scan_lanes = 1;
+template <class First, class... F>
+  requires(sizeof(First) >= 4 && ((sizeof(F) == sizeof(First)) && ...))
+constexpr int scan_lanes<Members<First, F...>> = lesser(int(vector_bytes / sizeof(First)), 8);
+
+/// Replaces the terms in [k, end) by their inclusive prefixes, counted from `carry`, and returns
+/// the last. The terms of a vector are combined first, so only one step in each vector waits for
+/// the previous one.
+template <class Fold, class States>
+KILN_FN auto scan_terms(States& states, int k, int end, typename Fold::State carry) {
+  constexpr int count = scan_lanes<typename Fold::State>;
+  if constexpr (count > 1) {
+    using Lanes = StateLanes<Fold, count>;
+    const auto none = Lanes::all(Fold::identity());
+    auto running = Lanes::all(carry);
+    for (; k + count <= end; k += count) {
+      Lanes terms;
+      terms.zip(states, [k]<class T>(T* to, const T* from) KILN_INLINE {
+        store_vector(to, load_vector<Vector<T, count>>(from + k));
+      });
+      terms = terms.template shifted<1>(none).then(terms);
+      if constexpr (count > 2) terms = terms.template shifted<2>(none).then(terms);
+      if constexpr (count > 4) terms = terms.template shifted<4>(none).then(terms);
+      running.then(terms).zip(states, [k]<class T>(const T* from, T* to) KILN_INLINE {
+        store_vector(to + k, load_vector<Vector<T, count>>(from));
+      });
+      running = running.then(terms.last_everywhere());
+    }
+    carry = running[0];
+  }
+  _Pragma("GCC unroll 1")
+  for (; k < end; ++k) states.set(k, carry = Fold::combine(carry, states[k]));
   return carry;
 }
 
 template <class Row>
-inline void scan(const Launch& launch, Row row) {
-  using Op = typename Row::Op;
-  using T = typename Row::Value;
-  constexpr int size = tile_size<Row>;
-  constexpr int block = tuning::cpu_block;
-  row.resolve();
-  LookBack<Op, T> chain(row.arg.init.value);
-  chain.run(launch.threads, divide_up(launch.n, size), [&](i64 tile) {
-    alignas(line_bytes) typename Row::Out out[size];
-    const i64 first = tile * size;
-    const int count = int(lesser(launch.n - first, i64(size)));
-    T total = Op::template identity<T>();
-    for (int k = 0; k < count; k += block) {
-      evaluate(row, first + k, lesser(count - k, block), out + k);
-      total = scan_block<Row>(out + k, lesser(count - k, block), total);
-    }
-    const T before = chain.prefix(tile, total);
-    for (int k = 0; k < count; k += block) {
-      const int end = lesser(count, k + block);
-      for (int j = k; j < end; ++j) out[j].out = Op::apply(before, out[j].out);
-      store(row, first + k, end - k, out + k, launch.streaming);
-    }
+KILN_FN bool is_inclusive(const Row& row) {
+  if constexpr (IsFed<Row>) return row.inclusive;
+  else return Row::Source::inclusive;
+}
+
+template <class Row>
+inline void scan_tile(const Launch& launch, const Row row, LookBack<typename Row::Fold>& chain,
+                      i64 tile) {
+  using Fold = typename Row::Fold;
+  constexpr int size = tuning::cpu_tile(Row::shape.state);
+  constexpr int margin = 16;  // Its last place holds the exclusive prefix of the first element.
+  const i64 begin = tile * size;
+  const i64 end = lesser(launch.n, begin + size);
+
+  Columns<typename Row::State, margin + size> prefixes;
+  auto total = Fold::identity();
+  prefixes.set(margin - 1, total);
+  each_block(row, begin, end, [&](const auto& block, i64 first, int count) KILN_INLINE {
+    const int at = margin + int(first - begin);
+    each_element(block, first, count, [&](i64 group, int lane, const auto& element) KILN_INLINE {
+      prefixes.set(at + group + lane, element.term);
+    });
+    total = scan_terms<Fold>(prefixes, at, at + count, total);
   });
+
+  const auto before = chain.prefix(tile, total);
+  alignas(line_bytes) typename Row::Out out[tuning::cpu_block];
+  for (i64 first = begin; first < end; first += tuning::cpu_block) {
+    const int count = int(lesser(end - first, i64(tuning::cpu_block)));
+    const i64 at = margin + (first - begin) - !is_inclusive(row);
+    for (int k = 0; k < count; ++k) out[k] = row.finished(Fold::combine(before, prefixes[at + k]));
+    store(row, first, count, out, launch.streaming);
+  }
+}
+
+template <class Row>
+inline void scan(const Launch& launch, Row row) {
+  row.resolve();
+  LookBack<typename Row::Fold> chain(initial_state(row));
+  chain.run(launch.threads, divide_up(launch.n, tuning::cpu_tile(Row::shape.state)),
+            [&](i64 tile) { scan_tile(launch, row, chain, tile); });
 }
 
 }  // namespace KILN_TARGET

@@ -1,9 +1,11 @@
 // Single-pass scan. Each warp holds a stretch of the tile in shared memory until the total of
-// everything before it is known, then scans the stretch and stores it.
+// everything before it is known. Global memory is read and written in whole lines; in between, each
+// lane walks a run of consecutive elements, so the warp scans only once.
 //
 // A tile is read whole before any of it is written, so the output may be one of the inputs.
 #pragma once
 
+#include "families/scan/initial.hpp"
 #include "families/scan/tuning.hpp"
 #include "kernels/cuda/look_back.cuh"
 #include "kernels/cuda/stretch.cuh"
@@ -11,76 +13,133 @@
 namespace kiln::skeleton {
 inline namespace KILN_TARGET {
 
-/// Turns a pack of terms into their prefixes, counted from `carry`, and advances `carry`.
-template <class Row, int Width>
-KILN_FN void scan_pack(typename Row::Out (&out)[Width], typename Row::Value& carry) {
-  using Op = typename Row::Op;
-  using T = typename Row::Value;
-  KILN_UNROLL
-  for (int k = 1; k < Width; ++k) out[k].out = Op::apply(out[k - 1].out, out[k].out);
-  const T through = warp_inclusive_scan<Op>(out[Width - 1].out);
-  const T earlier = T(__shfl_up_sync(all_lanes, through, 1));
-  const T before = lane_id() == 0 ? carry : Op::apply(carry, earlier);
-  KILN_UNROLL
-  for (int k = Width - 1; k >= 0; --k) {
-    if constexpr (Row::inclusive) out[k].out = Op::apply(before, out[k].out);
-    else out[k].out = k == 0 ? before : Op::apply(before, out[greater(k - 1, 0)].out);
-  }
-  carry = Op::apply(carry, from_lane(through, 31));
-}
-
 template <class Row>
-using ScanStretch = Stretch<Row, tuning::scan_packs>;
+struct ScanStretch {
+  using Fold = typename Row::Fold;
+  using State = typename Row::State;
+  static constexpr tuning::ScanTiling tiling{Row::shape};
+  static constexpr int width = tiling.width;
+  static constexpr int packs = tiling.packs;
+  static constexpr bool stages_inputs = tiling.stages_inputs;
+  /// Where a state does not fit a cell, the run is evaluated again instead: that costs less than
+  /// having fewer elements in flight.
+  static constexpr bool holds_prefixes = sizeof(State) <= tiling.cell;
 
-/// Leaves the stretch's terms in `staged`, and returns their total.
-template <bool Whole, class Row>
-KILN_FN auto evaluate_stretch(const Row& row, i64 start, i64 n, typename Row::Out* staged) {
-  using Op = typename Row::Op;
-  using S = ScanStretch<Row>;
-  auto total = Op::template identity<typename Row::Value>();
-  S::template each_pack<Whole>(row, start, n, staged, [&](int offset, const auto& in) {
-    Pack<typename Row::Out, S::width> out;
-    KILN_UNROLL
-    for (int k = 0; k < S::width; ++k) {
-      out.lanes[k].out = Op::template identity<typename Row::Value>();
-      if (Whole || start + offset + k < n) row.element(start + offset + k, in[k], out.lanes[k]);
-      total = Op::apply(total, out.lanes[k].out);
-    }
-    *reinterpret_cast<decltype(out)*>(staged + offset) = out;
-  });
-  return warp_reduce<Op>(total);
-}
+  using Reader = Stretch<Row, packs, width>;
+  using Cell = Bytes<tiling.cell>;
+  using Cells = Pack<Cell, width>;
 
-template <bool Whole, class Row>
-KILN_FN void scan_stretch(const Row& row, i64 start, i64 n, const typename Row::Out* staged,
-                          typename Row::Value carry) {
-  using S = ScanStretch<Row>;
-  constexpr int unrolled = Whole ? 4 : 1;
-#pragma unroll unrolled
-  for (int p = 0; p < tuning::scan_packs; ++p) {
-    const int offset = p * S::step + lane_id() * S::width;
-    auto out = load_pack<S::width>(staged + offset);
-    scan_pack<Row>(out.lanes, carry);
-    Packs<Row, S::width, Whole>::store(row, start + offset, n, out.lanes);
+  const Row& row;
+  i64 start;
+  i64 n;
+  Cells* cells;
+
+  /// Gives the total of this lane's run.
+  template <bool Whole>
+  KILN_FN State read() const {
+    stage<Whole>();
+    __syncwarp();
+    return walk<Whole, holds_prefixes>([](const State& prefix) { return prefix; });
   }
-}
+
+  /// `before` is the total of everything before this lane's run.
+  template <bool Whole>
+  KILN_FN void write(const State& before) const {
+    if constexpr (!holds_prefixes) {
+      walk<Whole, true>(
+          [&](const State& prefix) { return row.finished(Fold::combine(before, prefix)); });
+    }
+    __syncwarp();
+    constexpr int unrolled = Whole ? 4 : 1;
+#pragma unroll unrolled
+    for (int p = 0; p < packs; ++p) {
+      const int at = p * 32 + lane_id();
+      const Cells pack = cells[at];
+      typename Row::Out out[width];
+      if constexpr (holds_prefixes) {
+        const State owners = from_lane(before, at / packs);
+        KILN_UNROLL
+        for (int k = 0; k < width; ++k)
+          out[k] = row.finished(Fold::combine(owners, recast<State>(pack.lanes[k])));
+      } else {
+        KILN_UNROLL
+        for (int k = 0; k < width; ++k) out[k] = recast<typename Row::Out>(pack.lanes[k]);
+      }
+      Packs<Row, width, Whole>::store(row, start + at * width, n, out);
+    }
+  }
+
+ private:
+  template <bool Whole>
+  KILN_FN State term(int offset, const typename Row::In& in) const {
+    return Whole || start + offset < n ? row.element(start + offset, in).term : Fold::identity();
+  }
+
+  template <bool Whole>
+  KILN_FN void stage() const {
+    if constexpr (Whole && stages_inputs && Reader::can_copy) {
+      Reader::copy(row, start, cells);
+    } else {
+      Reader::template each_pack<Whole>(row, start, n, [&](int offset, const auto& in) {
+        Cells pack;
+        KILN_UNROLL
+        for (int k = 0; k < width; ++k) {
+          if constexpr (stages_inputs) pack.lanes[k] = recast<Cell>(in[k]);
+          else pack.lanes[k] = recast<Cell>(term<Whole>(offset + k, in[k]));
+        }
+        cells[offset / width] = pack;
+      });
+    }
+  }
+
+  /// Folds this lane's run. With `Rewrites`, each cell becomes f of its prefix within the run.
+  template <bool Whole, bool Rewrites, class F>
+  KILN_FN State walk(F f) const {
+    auto total = Fold::identity();
+    constexpr int unrolled = Whole ? packs : 1;
+#pragma unroll unrolled
+    for (int p = 0; p < packs; ++p) {
+      const int at = lane_id() * packs + p;
+      Cells pack = cells[at];
+      KILN_UNROLL
+      for (int k = 0; k < width; ++k) {
+        const State earlier = total;
+        if constexpr (stages_inputs)
+          total = Fold::combine(
+              total, term<Whole>(at * width + k, recast<typename Row::In>(pack.lanes[k])));
+        else total = Fold::combine(total, recast<State>(pack.lanes[k]));
+        if constexpr (Rewrites)
+          pack.lanes[k] = recast<Cell>(f(Row::Source::inclusive ? total : earlier));
+      }
+      if constexpr (Rewrites) cells[at] = pack;
+    }
+    return total;
+  }
+};
 
 template <class Row>
 KILN_FN void scan(const Launch& launch, Row row) {
+  using Fold = typename Row::Fold;
+  using S = ScanStretch<Row>;
   constexpr int threads = tuning::scan_threads;
-  constexpr int size = ScanStretch<Row>::size;
-  __shared__ __align__(16) typename Row::Out tile[threads / 32][size];
+  constexpr int size = S::Reader::size;
+  __shared__ typename S::Cells tile[threads / 32][32 * S::packs];
   await_earlier_work();
   row.resolve();
-  const LookBack<typename Row::Op, typename Row::Value> chain(launch);
-  const i64 start = (chain.tile() * (threads / 32) + warp_id()) * size;
-  const bool whole = launch.aligned && start + size <= launch.n;
-  auto* staged = tile[warp_id()];
-  const auto total = whole ? evaluate_stretch<true>(row, start, launch.n, staged)
-                           : evaluate_stretch<false>(row, start, launch.n, staged);
-  const auto carry = Row::Op::apply(row.arg.init.value, chain.template prefix<threads>(total));
-  if (whole) scan_stretch<true>(row, start, launch.n, staged, carry);
-  else if (start < launch.n) scan_stretch<false>(row, start, launch.n, staged, carry);
+  const auto initial = initial_state(row);
+  const LookBack<Fold> chain(launch);
+  const S stretch{row, (chain.tile() * (threads / 32) + warp_id()) * size, launch.n,
+                  tile[warp_id()]};
+  const bool whole = launch.aligned && stretch.start + size <= launch.n;
+
+  const auto through = warp_inclusive_scan<Fold>(whole ? stretch.template read<true>()
+                                                       : stretch.template read<false>());
+  auto before = Fold::combine(initial, chain.template prefix<threads>(from_lane(through, 31)));
+  const auto earlier_lanes = from_lane_below(through, 1);
+  if (lane_id() > 0) before = Fold::combine(before, earlier_lanes);
+
+  if (whole) stretch.template write<true>(before);
+  else if (stretch.start < launch.n) stretch.template write<false>(before);
 }
 
 }  // namespace KILN_TARGET

@@ -8,19 +8,22 @@ namespace {
 namespace tuning = skeleton::tuning;
 
 std::size_t tile(const Code& code, Backend backend) {
-  return backend == Backend::cpu ? tuning::cpu_tile(code.shape.out)
-                                 : tuning::scan_tile(code.shape.widest);
+  return backend == Backend::cpu ? tuning::cpu_tile(code.shape->state)
+                                 : tuning::ScanTiling(*code.shape).tile();
 }
 
 GpuPlan gpu_plan(const Code& code, const Call& call, const GpuProperties& /*gpu*/) {
   const std::size_t tiles = blocks_for(call.n, tile(code, Backend::cuda));
-  const skeleton::StatusLayout status{abi::u32(tiles), code.shape.out};
+  const skeleton::StatusLayout status{abi::u32(tiles), code.shape->state};
   return {{{{tiles, tuning::scan_threads}}}, {.status = status.bytes()}};
 }
 
 }  // namespace
 
 KILN_API extern constinit const Family scan_family{
-    .name = "scan", .gpu_plan = gpu_plan, .tile = tile};
+    .name = "scan",
+    .gpu_plan = gpu_plan,
+    .tile = tile,
+    .chain = {"scan", Role::output, true, &FoldCode::scan}};
 
 }  // namespace kiln::detail

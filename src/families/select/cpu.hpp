@@ -10,19 +10,23 @@ inline namespace KILN_TARGET {
 
 template <class Row>
 inline void select(const Launch& launch, Row row) {
-  constexpr int size = tile_size<Row>;
+  constexpr int size = tuning::cpu_tile(Row::shape.stored);
   row.resolve();
-  LookBack<Sum, i64> chain(0);
+  LookBack<Add<i64>> chain(0);
   chain.run(launch.threads, divide_up(launch.n, size), [&](i64 tile) {
     alignas(line_bytes) typename Row::Out out[size];
-    const i64 end = lesser(launch.n, (tile + 1) * size);
     int kept = 0;
-    for (i64 first = tile * size; first < end; first += tuning::cpu_block) {
-      kept += compact(row, first, int(lesser(end - first, i64(tuning::cpu_block))), out + kept);
-    }
+    each_block(row, tile * size, lesser(launch.n, (tile + 1) * size),
+               [&](const auto& block, i64 first, int count) KILN_INLINE {
+                 for (int k = 0; k < count; ++k) {
+                   const auto element = block.element(first + k);
+                   out[kept] = element.values;
+                   kept += element.kept;
+                 }
+               });
     store(row, chain.prefix(tile, kept), kept, out, launch.streaming);
   });
-  *row.arg.count = chain.total();
+  store_results(row, tuple(chain.total()));
 }
 
 }  // namespace KILN_TARGET

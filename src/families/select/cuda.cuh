@@ -12,30 +12,43 @@ namespace kiln::skeleton {
 inline namespace KILN_TARGET {
 
 template <class Row>
-using SelectStretch = Stretch<Row, tuning::select_packs(Row::widest, sizeof(typename Row::Out))>;
+using SelectStretch =
+    Stretch<Row, tuning::select_packs(Row::shape), tuning::pack(Row::shape.widest)>;
 
 /// Packs the kept elements of one warp's stretch into `kept`, and counts them.
 template <bool Whole, class Row>
 KILN_FN int compact_stretch(const Row& row, i64 start, i64 n, typename Row::Out* kept) {
   using S = SelectStretch<Row>;
   int count = 0;
-  S::template each_pack<Whole>(row, start, n, kept, [&](int offset, const auto& in) {
-    typename Row::Out out[S::width] = {};
-    bool keep[S::width];
+  const auto compact_pack = [&](int offset, const auto& in) {
+    typename Row::Element elements[S::width] = {};
     int place = count;
     KILN_UNROLL
     for (int k = 0; k < S::width; ++k) {
-      const i64 i = start + offset + k;
-      keep[k] = (Whole || i < n) && row.element(i, in[k], out[k]);
-      const u32 keepers = __ballot_sync(all_lanes, keep[k]);
+      if (Whole || start + offset + k < n) elements[k] = row.element(start + offset + k, in[k]);
+      else elements[k].kept = false;
+      const u32 keepers = __ballot_sync(all_lanes, elements[k].kept);
       place += __popc(keepers & lanes_below());
       count += __popc(keepers);
     }
     KILN_UNROLL
     for (int k = 0; k < S::width; ++k) {
-      if (keep[k]) kept[place++] = out[k];
+      if (elements[k].kept) kept[place++] = elements[k].values;
     }
-  });
+  };
+  if constexpr (Whole && S::can_copy && sizeof(typename Row::In) == sizeof(typename Row::Out)) {
+    // The inputs wait where the results will be, which never overtake them.
+    S::copy(row, start, kept);
+    const int own = lane_id() * S::width;
+    _Pragma("unroll 4")
+    for (int offset = own; offset < own + S::size; offset += S::step) {
+      const auto in = load_pack<S::width>(reinterpret_cast<const typename Row::In*>(kept + offset));
+      __syncwarp();
+      compact_pack(offset, in.lanes);
+    }
+  } else {
+    S::template each_pack<Whole>(row, start, n, compact_pack);
+  }
   return count;
 }
 
@@ -46,7 +59,7 @@ KILN_FN void select(const Launch& launch, Row row) {
   __shared__ __align__(16) typename Row::Out tile[threads / 32][size];
   await_earlier_work();
   row.resolve();
-  const LookBack<Sum, i64> chain(launch);
+  const LookBack<Add<i64>> chain(launch);
   const i64 start = (chain.tile() * (threads / 32) + warp_id()) * size;
   auto* kept = tile[warp_id()];
   const int count = launch.aligned && start + size <= launch.n
@@ -58,7 +71,7 @@ KILN_FN void select(const Launch& launch, Row row) {
   for (int k = lane_id() - int(before % 32); k < count; k += 32) {
     if (k >= 0) store_one(row, before + k, kept[k]);
   }
-  if (chain.is_last() && threadIdx.x == threads - 1) *row.arg.count = before + count;
+  if (chain.is_last() && threadIdx.x == threads - 1) store_results(row, tuple(before + count));
 }
 
 }  // namespace KILN_TARGET

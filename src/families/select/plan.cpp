@@ -8,8 +8,8 @@ namespace {
 namespace tuning = skeleton::tuning;
 
 std::size_t tile(const Code& code, Backend backend) {
-  return backend == Backend::cpu ? tuning::cpu_tile(code.shape.out)
-                                 : tuning::select_tile(code.shape.widest, code.shape.out);
+  return backend == Backend::cpu ? tuning::cpu_tile(code.shape->stored)
+                                 : tuning::select_tile(*code.shape);
 }
 
 /// An empty input still takes a tile, which writes the count.
@@ -22,6 +22,6 @@ GpuPlan gpu_plan(const Code& code, const Call& call, const GpuProperties& /*gpu*
 }  // namespace
 
 KILN_API extern constinit const Family select_family{
-    .name = "select", .gpu_plan = gpu_plan, .tile = tile, .counts = true};
+    .name = "select", .gpu_plan = gpu_plan, .tile = tile, .counts = true, .chain = {"select"}};
 
 }  // namespace kiln::detail

@@ -8,7 +8,7 @@ namespace {
 namespace tuning = skeleton::tuning;
 
 std::size_t tile(const Code& code, Backend /*backend*/) {
-  return std::size_t{tuning::sort_threads} * tuning::sort_items(code.shape.widest, code.size);
+  return std::size_t{tuning::sort_threads} * tuning::sort_items(code.shape->widest, code.size);
 }
 
 /// The first pass counts every digit; the second runs once for each.

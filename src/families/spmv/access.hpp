@@ -1,7 +1,7 @@
 // Reading the sparse layouts of layout.hpp.
 #pragma once
 
-#include "families/spmv/scratch.hpp"
+#include "families/spmv/row.hpp"
 
 namespace kiln::skeleton {
 inline namespace KILN_TARGET {

@@ -1,4 +1,5 @@
-// The two sparse products of the CPU.
+// The two sparse products of the CPU, and the reduction that may follow one.
 #pragma once
 
+#include "families/reduce/cpu.hpp"
 #include "families/spmv/cpu/hll.hpp"

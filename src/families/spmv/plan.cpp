@@ -1,3 +1,4 @@
+#include "families/reduce/tuning.hpp"
 #include "families/spmv/host/operand.hpp"
 #include "families/spmv/scratch.hpp"
 #include "runtime/fail.hpp"
@@ -25,25 +26,37 @@ const Kernel& variant(const Kernel& kernel, const Call& call, bool exact) {
        "; set SparseOptions::format and hack_size to one that it has");
 }
 
+std::size_t terms_bytes(const Code& code, const Call& call) {
+  return code.shape->ordered ? ProductScratch::terms_bytes(abi::i64(call.n), code.shape->state) : 0;
+}
+
 /// Without reductions there is a block for each piece of the work; with them, as many as fit.
-GpuPlan plan_for(Geometry geometry, const Code& code, const abi::Csr& tiled,
+GpuPlan plan_for(Geometry geometry, const Code& code, const Call& call, const abi::Csr& tiled,
                  const GpuProperties& gpu) {
-  const int blocks_per_sm = code.shape.totals > 0 ? tuning::spmv_most_blocks_per_sm : 0;
+  const abi::Shape& shape = *code.shape;
+  const int state = shape.ordered ? 0 : shape.state;
+  const int blocks_per_sm = state > 0 ? tuning::spmv_most_blocks_per_sm : 0;
   const auto scratch = ProductScratch::of_gpu(tiled, blocks_per_sm * gpu.sm_count);
-  const bool counts = scratch.partials.count() > 0;
-  return {
-      {{geometry, "", blocks_per_sm}},
-      {.work = scratch.bytes(code.shape.totals), .counters = counts ? scratch.counter_bytes() : 0}};
+  const bool counts = shape.state > 0 || scratch.partials.count() > 0;
+  GpuPlan plan{{{geometry, "", blocks_per_sm}},
+               {.work = scratch.bytes(state), .counters = counts ? scratch.counter_bytes() : 0}};
+  if (shape.ordered) {
+    const std::size_t tile = tuning::reduce_tile(skeleton::terms_shape(shape.state));
+    plan.passes[1] = {{blocks_for(call.n, tile), tuning::reduce_threads}, "_terms", 1};
+    plan.scratch.work =
+        terms_bytes(code, call) + skeleton::Partials{gpu.sm_count}.bytes(shape.state);
+  }
+  return plan;
 }
 
 GpuPlan csr_lanes_plan(const Code& code, const Call& call, const GpuProperties& gpu) {
   return plan_for({blocks_for(call.n * code.size, tuning::spmv_threads), tuning::spmv_threads},
-                  code, {}, gpu);
+                  code, call, {}, gpu);
 }
 
 GpuPlan csr_balanced_plan(const Code& code, const Call& call, const GpuProperties& gpu) {
   const abi::Csr& csr = matrix_of(call).layout.csr;
-  return plan_for({std::size_t(csr.tile_count), tuning::spmv_threads}, code, csr, gpu);
+  return plan_for({std::size_t(csr.tile_count), tuning::spmv_threads}, code, call, csr, gpu);
 }
 
 /// Shared memory is a balanced tile's for an overflow; else one share for each thread, or nothing.
@@ -57,13 +70,14 @@ GpuPlan hll_plan(const Code& code, const Call& call, const GpuProperties& gpu) {
                                                                 : 0;
   return plan_for({matrix.csr.tile_count + blocks_for(threads, tuning::spmv_threads),
                    tuning::spmv_threads, shared_bytes},
-                  code, matrix.csr, gpu);
+                  code, call, matrix.csr, gpu);
 }
 
 CpuPlan cpu_plan(const Code& code, const Call& call) {
   const MatrixOperand& matrix = matrix_of(call);
   const auto scratch = ProductScratch::of_cpu(matrix.layout.csr, abi::i64(matrix.entries));
-  return {.scratch = scratch.bytes(code.shape.totals), .more_traffic = 12 * matrix.entries};
+  return {.scratch = terms_bytes(code, call) + scratch.bytes(code.shape->state),
+          .more_traffic = 12 * matrix.entries};
 }
 
 std::size_t tile(const Code& /*code*/, Backend /*backend*/) { return tuning::hll_window; }

@@ -4,6 +4,7 @@
 #include "families/spmv/layout.hpp"
 #include "families/spmv/tuning.hpp"
 #include "kernels/scratch.hpp"
+#include "kernels/shape.hpp"
 
 namespace kiln::skeleton {
 inline namespace KILN_TARGET {
@@ -26,11 +27,19 @@ struct ProductScratch {
     return pieces_at(state_bytes) + pieces * sizeof(f64);
   }
 
+  /// A row whose fold does not commute keeps a term for each matrix row, before all the above.
+  static KILN_SHARED_FN u64 terms_bytes(i64 rows, int state_bytes) {
+    return Partials{rows}.bytes(state_bytes);
+  }
+
   /// In `Launch::counters`, each of those tiles also has a relay: see cuda/csr_balanced.cuh.
   static constexpr int relays_at = Partials::counter_bytes;
   static constexpr int relay_bytes = 48;
   KILN_SHARED_FN u64 counter_bytes() const { return relays_at + partials.extra * relay_bytes; }
 };
+
+/// The shape of the pass that reduces those terms.
+KILN_SHARED_FN Shape terms_shape(int state_bytes) { return {8, 0, 0, state_bytes, true, true}; }
 
 }  // namespace KILN_TARGET
 }  // namespace kiln::skeleton

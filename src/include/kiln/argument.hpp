@@ -13,13 +13,20 @@ enum class ArgumentKind : std::uint8_t {
   read_scalar,
   write_scalar,
   matrix,
-  table
+  table,
+  absent
 };
 
 struct RawArgument {
   ArgumentKind kind = ArgumentKind::value;
   Range range;  ///< For a matrix or table, `data` points at the runtime's description of it.
   std::uint64_t bits = 0;  ///< A host value, or the key type of a table.
+  std::int8_t excess = 0;  ///< As in `Scalar`.
+};
+
+/// In place of a scan's initial value: the identity of its fold.
+struct Absent {
+  Type type;
 };
 
 }  // namespace detail
@@ -42,7 +49,10 @@ class Argument {
   Argument(T value) : Argument(Kind::value, {nullptr, 0, type_of<T>, {}}, detail::bits_of(value)) {}
   template <class T>
   Argument(const Scalar<T>& scalar)
-      : Argument(scalar.on_device ? Argument(*scalar.on_device) : Argument(scalar.value)) {}
+      : Argument(scalar.on_device ? Argument(*scalar.on_device) : Argument(scalar.value)) {
+    raw_.excess = scalar.excess;
+  }
+  Argument(detail::Absent absent) : Argument(Kind::absent, {nullptr, 0, absent.type, {}}) {}
 
  private:
   friend struct detail::Access;

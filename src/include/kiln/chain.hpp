@@ -2,82 +2,16 @@
 // language: see chain_operators.hpp, which is generated from the same list.
 #pragma once
 
-#include <kiln/chain_tree.hpp>
+#include <array>
+#include <kiln/chain_operand.hpp>
+#include <kiln/folded.hpp>
 
 namespace kiln {
-namespace detail {
-
-template <class X>
-struct Operand {
-  static constexpr bool lazy = false;
-  static constexpr bool owning = false;
-  using type = X;
-};
-template <class T, bool Owning>
-struct LazyOperand {
-  static constexpr bool lazy = true;
-  static constexpr bool owning = Owning;
-  using type = std::remove_const_t<T>;
-};
-// clang-format off
-template <class T> struct Operand<Chain<T>> : LazyOperand<T, false> {};
-template <class T> struct Operand<View<T>> : LazyOperand<T, false> {};
-template <class T> struct Operand<DeviceVec<T>> : LazyOperand<T, true> {};
-template <class T> struct Operand<DeviceScalar<T>> : LazyOperand<T, true> {};
-// clang-format on
-
-template <class X>
-using ValueOf = typename Operand<std::remove_cvref_t<X>>::type;
-template <class X>
-concept Lazy = Operand<std::remove_cvref_t<X>>::lazy;
-template <class... X>
-concept AnyLazy = (Lazy<X> || ...) && ((Lazy<X> || std::is_arithmetic_v<ValueOf<X>>) && ...);
-
-/// The type of the first operand that is not a plain number.
-template <class A, class B = A>
-struct Common {
-  using type = ValueOf<std::conditional_t<Lazy<A> || !Lazy<B>, A, B>>;
-};
-
-template <class X>
-constexpr void require_lasting() {
-  static_assert(
-      !Operand<std::remove_cvref_t<X>>::owning || std::is_lvalue_reference_v<X>,
-      "kiln: a chain borrows its vectors, so it cannot take a temporary; give the vector a name");
-}
-
-/// An `int` takes its neighbour's type, as a literal does in a table.
-template <class T, class X>
-Tree tree_of(X&& x) {
-  using Plain = std::remove_cvref_t<X>;
-  require_lasting<X>();
-  static_assert(Same<ValueOf<X>, T> || (Same<Plain, int> && !Same<T, bool>),
-                "kiln: the operands of a chain must have one type; convert one with "
-                "kiln::cast<T>(x), or write 2.0f for a float");
-  if constexpr (Same<Plain, Chain<T>>) return x.tree_;
-  else if constexpr (Same<Plain, DeviceScalar<T>>)
-    return {Operation::scalar, std::as_const(x), Tree::no_length};
-  else if constexpr (!Lazy<X>) return {Operation::scalar, static_cast<T>(x), Tree::no_length};
-  else if constexpr (Same<ValueOf<X>, T>) return {Operation::element, View<const T>(x), x.size()};
-  else return {};
-}
-
-template <Operation Op, Domain In, bool Predicate, class... X>
-auto apply(X&&... x) {
-  using T = typename Common<X...>::type;
-  using Result = std::conditional_t<Predicate, bool, T>;
-  static_assert(is_in<T>(In),
-                "kiln: this operation does not take this type; for integers '/' is floor_divide");
-  return Chain<Result>(Tree(Op, type_of<Result>, {tree_of<T>(static_cast<X&&>(x))...}));
-}
-
-}  // namespace detail
 
 /// An expression that has not run yet. It borrows its vectors; the members from `collect` on run
 /// it.
 template <class T>
-class [[nodiscard]] Chain {
-  using Kind = detail::Sink::Kind;
+class [[nodiscard]] Chain : detail::for_chains::Tag {
   using Op = detail::Operation;
   using Domain = detail::Domain;
 
@@ -105,47 +39,60 @@ class [[nodiscard]] Chain {
                         static_cast<Others&&>(others)))...);
   }
 
-  [[nodiscard]] DeviceVec<T> collect() const { return call<DeviceVec<T>>({}); }
-  void collect_into(View<T> out) const { detail::run_chain(nullptr, tree_, {}, {out}); }
+  [[nodiscard]] DeviceVec<T> collect() const {
+    return detail::call_chain({&tree_, 1}, {}, {}).template take<DeviceVec<T>>(0);
+  }
+  void collect_into(View<T> out) const { detail::run_chain(nullptr, {&tree_, 1}, {}, {out}); }
   void collect_into(Queue& queue, View<T> out) const {
-    detail::run_chain(&queue, tree_, {}, {out});
+    detail::run_chain(&queue, {&tree_, 1}, {}, {out});
   }
 
-  [[nodiscard]] T reduce(Fold fold) const { return call<T>(folding(Kind::reduce, fold)); }
+  /// The chain under a built-in fold, to be reduced or scanned.
+  template <Fold Which>
+  auto fold() const {
+    using BuiltIn = detail::BuiltInFold<Which, T>;
+    detail::require_domain<BuiltIn::domain, T>();
+    return typename BuiltIn::type(detail::built_in_fold(Which, type_of<T>, false), 0, {tree_});
+  }
+
+  /// sum(), argmax() and so on: a reduction for each `Fold`.
+#define KILN_REDUCTION(name, ...) \
+  [[nodiscard]] auto name() const { return fold<Fold::name>().reduce(); }
+  KILN_EACH_FOLD(KILN_REDUCTION)
+#undef KILN_REDUCTION
+
+  /// These take the folds whose result is a T.
+  [[nodiscard]] T reduce(Fold fold) const { return under(fold).reduce(); }
   void reduce(Queue& queue, Fold fold, DeviceScalar<T>& result) const {
-    detail::run_chain(&queue, tree_, folding(Kind::reduce, fold), {result});
+    under(fold).reduce(queue, result);
   }
-  [[nodiscard]] T sum() const { return reduce(Fold::sum); }
-  [[nodiscard]] T prod() const { return reduce(Fold::prod); }
-  [[nodiscard]] T min() const { return reduce(Fold::min); }
-  [[nodiscard]] T max() const { return reduce(Fold::max); }
-
   [[nodiscard]] DeviceVec<T> exclusive_scan(Fold fold = Fold::sum) const {
-    return exclusive_scan(fold, identity(fold));
+    return under(fold).exclusive_scan();
   }
   [[nodiscard]] DeviceVec<T> exclusive_scan(Fold fold, Scalar<T> init) const {
-    return call<DeviceVec<T>>(folding(Kind::exclusive_scan, fold), {init});
+    return under(fold).exclusive_scan(init);
   }
   void exclusive_scan(Queue& queue, Fold fold, Scalar<T> init, View<T> out) const {
-    detail::run_chain(&queue, tree_, folding(Kind::exclusive_scan, fold), {init, out});
+    under(fold).exclusive_scan(queue, init, out);
   }
   [[nodiscard]] DeviceVec<T> inclusive_scan(Fold fold = Fold::sum) const {
-    return inclusive_scan(fold, identity(fold));
+    return under(fold).inclusive_scan();
   }
   [[nodiscard]] DeviceVec<T> inclusive_scan(Fold fold, Scalar<T> init) const {
-    return call<DeviceVec<T>>(folding(Kind::inclusive_scan, fold), {init});
+    return under(fold).inclusive_scan(init);
   }
   void inclusive_scan(Queue& queue, Fold fold, Scalar<T> init, View<T> out) const {
-    detail::run_chain(&queue, tree_, folding(Kind::inclusive_scan, fold), {init, out});
+    under(fold).inclusive_scan(queue, init, out);
   }
 
   /// The values where `keep` holds, in order.
   [[nodiscard]] DeviceVec<T> select(const Chain<bool>& keep) const {
-    return call<DeviceVec<T>>(selecting(keep));
+    return detail::call_chain(with_predicate(keep), {&detail::select_family}, {})
+        .template take<DeviceVec<T>>(0);
   }
   void select(Queue& queue, const Chain<bool>& keep, View<T> out,
               DeviceScalar<std::int64_t>& count) const {
-    detail::run_chain(&queue, tree_, selecting(keep), {out, count});
+    detail::run_chain(&queue, with_predicate(keep), {&detail::select_family}, {out, count});
   }
 
  private:
@@ -157,25 +104,12 @@ class [[nodiscard]] Chain {
     return detail::apply<Which, In, false>(*this, static_cast<X&&>(x));
   }
 
-  template <class Result>
-  Result call(const detail::Sink& sink, std::initializer_list<Argument> rest = {}) const {
-    return detail::call_chain(tree_, sink, rest).template take<Result>(0);
-  }
-
-  static detail::Sink folding(Kind kind, Fold fold) {
-    static_assert(
-        !detail::Same<T, bool>,
-        "kiln: a reduction or scan does not take bool; convert with kiln::cast<std::int64_t>(x)");
-    return {kind, fold, {}, false};
+  Folded<T, T> under(Fold fold) const {
+    return {detail::built_in_fold(fold, type_of<T>, true), 0, {tree_}};
   }
   template <class Keep>
-  static detail::Sink selecting(const Keep& keep) {
-    return {Kind::select, Fold::sum, detail::tree_of<bool>(keep), false};
-  }
-  static T identity(Fold fold) {
-    return fold == Fold::min   ? detail::highest<T>
-           : fold == Fold::max ? detail::lowest<T>
-                               : T(fold == Fold::prod);
+  std::array<detail::Tree, 2> with_predicate(const Keep& keep) const {
+    return {tree_, detail::tree_of<bool>(keep)};
   }
 
   detail::Tree tree_;
@@ -226,27 +160,27 @@ auto take(Source&& source, Index&& index) {
 /// row to add.
 template <class T>
 [[nodiscard]] DeviceVec<T> fused_collect(const Chain<T>& chain) {
-  return detail::call_chain(detail::tree_of<T>(chain),
-                            {detail::Sink::Kind::map, Fold::sum, {}, true}, {})
+  return detail::call_chain(std::array{detail::tree_of<T>(chain)}, {.table_only = true}, {})
       .template take<DeviceVec<T>>(0);
 }
 template <class T>
 [[nodiscard]] T fused_reduce(const Chain<T>& chain, Fold fold = Fold::sum) {
-  static_assert(!detail::Same<T, bool>, "kiln: a reduction does not take bool");
-  return detail::call_chain(detail::tree_of<T>(chain), {detail::Sink::Kind::reduce, fold, {}, true},
-                            {})
-      .template take<T>(0);
+  const detail::Sink sink{.family = &detail::reduce_family,
+                          .fold = &detail::built_in_fold(fold, type_of<T>, true),
+                          .table_only = true};
+  return detail::call_chain(std::array{detail::tree_of<T>(chain)}, sink, {}).template take<T>(0);
 }
 
 /// Says which path `collect`, or that reduction, would take. It runs and compiles nothing.
 template <class T>
 [[nodiscard]] std::string explain(const Chain<T>& chain) {
-  return detail::explain_chain(detail::tree_of<T>(chain), {});
+  return detail::explain_chain(std::array{detail::tree_of<T>(chain)}, {});
 }
 template <class T>
 [[nodiscard]] std::string explain(const Chain<T>& chain, Fold fold) {
-  return detail::explain_chain(detail::tree_of<T>(chain),
-                               {detail::Sink::Kind::reduce, fold, {}, false});
+  return detail::explain_chain(
+      std::array{detail::tree_of<T>(chain)},
+      {&detail::reduce_family, &detail::built_in_fold(fold, type_of<T>, false)});
 }
 
 }  // namespace kiln

@@ -11,6 +11,7 @@ enum class Operation : std::uint8_t {
   element,
   scalar,
   gather,
+  lacks,  ///< Whether a gather is out of range. Only listings hold it.
   where,
   cast,
 #define KILN_ENUMERATOR(name, ...) name,
@@ -18,7 +19,7 @@ enum class Operation : std::uint8_t {
 #undef KILN_ENUMERATOR
 };
 
-enum class Domain : std::uint8_t { Numeric, Floating, Integer, Bitwise, Element };
+enum class Domain : std::uint8_t { Numeric, Floating, Integer, Bitwise, Truth, Element };
 
 template <class T>
 constexpr bool is_in(Domain domain) {
@@ -27,9 +28,22 @@ constexpr bool is_in(Domain domain) {
     case Domain::Floating: return std::is_floating_point_v<T>;
     case Domain::Integer: return std::is_integral_v<T> && !Same<T, bool>;
     case Domain::Bitwise: return std::is_integral_v<T>;
+    case Domain::Truth: return Same<T, bool>;
     case Domain::Element: return true;
   }
   __builtin_unreachable();
+}
+
+template <Domain In, class T>
+constexpr void require_domain() {
+  constexpr bool holds = is_in<T>(In);
+  static_assert(holds || In != Domain::Numeric,
+                "kiln: this does not take bool; convert with kiln::cast<std::int64_t>(x)");
+  static_assert(holds || In != Domain::Floating,
+                "kiln: this takes float or double; convert with kiln::cast<double>(x)");
+  static_assert(holds || (In != Domain::Integer && In != Domain::Bitwise),
+                "kiln: this takes integers; convert with kiln::cast<std::int64_t>(x)");
+  static_assert(holds || In != Domain::Truth, "kiln: this takes bool; write a comparison");
 }
 
 struct Node;
@@ -54,20 +68,28 @@ class KILN_API Tree {
   const Node* node_ = nullptr;
 };
 
-/// What takes a chain's values.
+KILN_API extern const Family map_family, reduce_family, scan_family, select_family;
+
+/// What takes a chain's values. The family's record says how.
 struct Sink {
-  enum class Kind : std::uint8_t { map, reduce, exclusive_scan, inclusive_scan, select };
-  Kind kind = Kind::map;
-  Fold fold = Fold::sum;
-  Tree keep;
+  const Family* family = &map_family;
+  const FoldCode* fold = nullptr;
+  int reading = 0;
+  std::string_view kind{};  ///< A scan's, as a table spells it.
+  bool has_initial = false;
   bool table_only = false;
 };
 
-/// `rest` holds the arguments that follow the chain's own: an initial value, the outputs.
-KILN_API void run_chain(Queue* queue, const Tree& tree, const Sink& sink,
+/// The values that a sink takes of each element. A select's predicate comes last.
+using Roots = std::span<const Tree>;
+
+/// Throws unless the fold takes `type`, and unless it gives that type too, if that is asked for.
+KILN_API const FoldCode& built_in_fold(Fold fold, Type type, bool keeps_type);
+
+/// `rest` holds the arguments that follow the chain's own: initial values, the outputs.
+KILN_API void run_chain(Queue* queue, Roots roots, const Sink& sink,
                         std::initializer_list<Argument> rest);
-KILN_API Results call_chain(const Tree& tree, const Sink& sink,
-                            std::initializer_list<Argument> rest);
-KILN_API std::string explain_chain(const Tree& tree, const Sink& sink);
+KILN_API Results call_chain(Roots roots, const Sink& sink, std::initializer_list<Argument> rest);
+KILN_API std::string explain_chain(Roots roots, const Sink& sink);
 
 }  // namespace kiln::detail

@@ -6,6 +6,10 @@
 #include <string_view>
 
 namespace kiln {
+namespace abi {
+struct Feed;
+struct Shape;
+}  // namespace abi
 
 enum class Role : std::uint8_t { length, matrix, table, input, inout, scalar, output, result };
 
@@ -17,36 +21,48 @@ struct Parameter {
   bool elementwise;  ///< Element i of it belongs to element i of the launch.
   bool gathered;
   bool multiplied;
+  bool wraps = false;  ///< Only the low bits of this integer scalar matter, so it takes any number.
 };
 
 namespace detail {
 
-/// Changes with the layout of anything in this file, or in the skeletons' abi.hpp or tuning.hpp.
-constexpr int kernel_abi_version = 1;
-
 struct Family;
-
-/// Sizes in bytes, from which the launch geometry follows.
-struct Shape {
-  int widest = 0;
-  int loaded = 0;
-  int out = 0;
-  int totals = 0;
-};
 
 using CpuEntry = void(const void* launch, const void* operands);
 
 struct Code {
   const Family* family = nullptr;
   int size = 0;  ///< What tells the variants of a family apart, such as a hack size.
-  Shape shape;
+  const abi::Shape* shape = nullptr;
   int position = 0;  ///< Among the `siblings`: adjacent kernels of one row and type.
   int siblings = 1;
   const char* form = "";
   const unsigned char* image = nullptr;
   CpuEntry* cpu[3] = {};
-  const void* program = nullptr;
+  const abi::Feed* feed = nullptr;
   mutable void* loaded = nullptr;  ///< The runtime's list of this kernel's GPU functions.
+};
+
+/// Something that can be read from a finished fold.
+struct Reading {
+  const char* name;  ///< Of a field; empty for a built-in fold's result.
+  Type type;
+};
+
+/// A fold for one type, as a table exports it for chains.
+struct FoldCode {
+  int number;  ///< Its value of `Fold`, or -1 for a user's.
+  Type type;
+  const char* name;
+  const char* key;         ///< Stands for it in a form, whichever table defines it.
+  const char* definition;  ///< A user's fold: its keys, as a table has them.
+  const char* cuda;        ///< A struct `ChainFold`.
+  std::span<const Type> fields;
+  std::span<const Reading> readings;
+  std::span<const Parameter> initial;  ///< What a scan with it takes.
+  bool commutes;
+  CpuEntry* reduce[3];
+  CpuEntry* scan[3];
 };
 
 }  // namespace detail
@@ -66,9 +82,10 @@ struct Kernel {
 
 /// The kernels of one table, in the order of its `KernelId`.
 struct KILN_API Registry {
-  int abi_version;
+  int abi_version;   ///< A digest of the files that define the interface of its kernels.
   const char* name;  ///< The table's namespace.
   std::span<const Kernel> kernels;
+  std::span<const detail::FoldCode> folds{};
 
   const Kernel& at(int id) const;
   /// Null if the table has no kernel of that name.
@@ -77,6 +94,7 @@ struct KILN_API Registry {
 
 namespace detail {
 KILN_API bool add_registry(const Registry& registry);
-}
+KILN_API const FoldCode& fold_at(const Registry& registry, int position);
+}  // namespace detail
 
 }  // namespace kiln

@@ -39,11 +39,12 @@ template <class T>
 struct Scalar {
   template <class U>
     requires(std::is_integral_v<U> || (std::is_floating_point_v<U> && std::is_floating_point_v<T>))
-  Scalar(U from) : value(static_cast<T>(from)) {}
+  Scalar(U from) : value(static_cast<T>(from)), excess(detail::excess_of<T>(from)) {}
   Scalar(const DeviceScalar<T>& from) : on_device(&from) {}
 
   T value{};
   const DeviceScalar<T>* on_device = nullptr;
+  std::int8_t excess = 0;  ///< Its sign says on which side of T the given number lay, if outside.
 };
 
 /// A scalar argument that converts nothing, where its type alone selects the kernel.

@@ -37,6 +37,17 @@ std::uint64_t bits_of(T value) {
   return bits;
 }
 
+/// 1 if an integer lies above the range of the integer type T, -1 if below, and otherwise 0.
+template <class T, class U>
+constexpr std::int8_t excess_of([[maybe_unused]] U number) {
+  if constexpr (std::is_integral_v<T> && !std::is_same_v<T, bool> && std::is_integral_v<U>) {
+    const auto wide = static_cast<long double>(number);
+    return static_cast<std::int8_t>((wide > highest<T>)-(wide < lowest<T>));
+  } else {
+    return 0;
+  }
+}
+
 template <class T>
 struct TypeOf {};
 #define KILN_TYPE_OF(enumerator, name, T) \
@@ -72,7 +83,12 @@ constexpr std::size_t size_of(Type type) {
 /// As a table spells it: "f32", "bool".
 KILN_API const char* name_of(Type type);
 
-/// The operation of a scan or a reduction.
-enum class Fold : std::uint8_t { sum, prod, min, max };
+/// The built-in operations of scans and reductions: sum, prod, min, max, argmin, argmax, mean, var,
+/// any and all.
+enum class Fold : std::uint8_t {
+#define KILN_ENUMERATOR(name, ...) name,
+  KILN_EACH_FOLD(KILN_ENUMERATOR)
+#undef KILN_ENUMERATOR
+};
 
 }  // namespace kiln

@@ -1,4 +1,4 @@
-// Threads, and the evaluation of a row over one cache-sized block.
+// Threads, and the evaluation of a row over cache-sized blocks.
 #pragma once
 
 #include "kernels/row.hpp"
@@ -17,6 +17,8 @@
 namespace kiln::skeleton {
 inline namespace KILN_TARGET {
 
+constexpr int line_bytes = 64;
+
 /// Asks for a line to be brought to L2. g++ drops a call that does nothing else unless it is
 /// inlined.
 KILN_FN void prefetch(const void* address) { __builtin_prefetch(address, 0, 2); }
@@ -29,55 +31,100 @@ KILN_FN Row unpack(const void* operands) {
   return row;
 }
 
+/// What an entry point's first parameter stands for.
+template <class Job>
+KILN_FN const Job& as(const void* job) {
+  return *static_cast<const Job*>(job);
+}
+
 /// Calls f(k) for each k below `count`. It holds however many threads are granted.
 template <class F>
 inline void parallel_for(int threads, i64 count, F f) {
+  const auto once = [&](i64 k) __attribute__((noinline)) { f(k); };
   if (threads <= 1 || count <= 1) {
-    for (i64 k = 0; k < count; ++k) f(k);
+    for (i64 k = 0; k < count; ++k) once(k);
     return;
   }
 #pragma omp parallel for schedule(static) num_threads(threads)
-  for (i64 k = 0; k < count; ++k) f(k);
+  for (i64 k = 0; k < count; ++k) once(k);
 }
 
-/// Runs `work(chunk)`, which returns that chunk's totals, and finishes the row with their sum in
+/// Runs `work(chunk)`, which returns that chunk's total, and finishes the row with all of them in
 /// order.
 template <class Row, class Work>
 inline void run_chunks(const Launch& launch, const Row& row, i64 chunks, Work work) {
-  if constexpr (HasTotals<Row>) {
-    auto* partials = static_cast<Accumulator<Row>*>(launch.scratch);
+  if constexpr (Row::folds) {
+    auto* partials = static_cast<typename Row::State*>(launch.scratch);
     parallel_for(launch.threads, chunks, [&](i64 chunk) { partials[chunk] = work(chunk); });
-    auto sums = Accumulator<Row>::identity();
-    for (i64 chunk = 0; chunk < chunks; ++chunk) sums.merge(partials[chunk]);
-    row.finish(sums.totals);
+    auto total = Row::Fold::identity();
+    for (i64 chunk = 0; chunk < chunks; ++chunk) {
+      KILN_STAY_SCALAR;
+      total = Row::Fold::combine(total, partials[chunk]);
+    }
+    store_results(row, row.finished(total));
   } else {
     parallel_for(launch.threads, chunks, work);
   }
 }
 
-/// A row that evaluates whole blocks itself: the chain interpreter.
-template <class Row>
-concept Blockwise = Row::blockwise;
+/// Cuts the launch into chunks by its length alone, and runs `work(begin, end)` on each.
+template <class Row, class Work>
+inline void run_ranges(const Launch& launch, const Row& row, Work work) {
+  const i64 size = tuning::cpu_least_chunk *
+                   divide_up(launch.n + 1, i64(tuning::cpu_chunks) * tuning::cpu_least_chunk);
+  run_chunks(launch, row, divide_up(launch.n, size),
+             [&](i64 chunk) { return work(chunk * size, lesser(launch.n, (chunk + 1) * size)); });
+}
 
+/// A pointer through which element `first` is the one at `block`.
+template <class T>
+KILN_FN T* as_if_from(const void* block, i64 first) {
+  return reinterpret_cast<T*>(u64(block) - first * sizeof(T));  // NOLINT(performance-no-int-to-ptr)
+}
+
+/// A row whose inputs are computed a block at a time: see kernels/cpu/fed.hpp.
 template <class Row>
-KILN_FN void evaluate(const Row& row, i64 first, int count, typename Row::Out* __restrict out) {
-  if constexpr (Blockwise<Row>) {
-    row.evaluate(first, count, out);
-  } else {
-    KILN_INDEPENDENT
-    for (int k = 0; k < count; ++k) evaluate_one(row, first + k, out[k]);
+concept IsFed = requires { typename Row::Room; };
+
+/// Calls f(row, first, count) for each block of [begin, end).
+template <class Row, class F>
+KILN_FN void each_block(Row row, i64 begin, i64 end, F f) {
+  for (i64 first = begin; first < end; first += tuning::cpu_block) {
+    const int count = int(lesser(end - first, i64(tuning::cpu_block)));
+    if constexpr (IsFed<Row>) {
+      typename Row::Room room;
+      row.refill(first, count, room);
+      f(row, first, count);
+    } else {
+      f(row, first, count);
+    }
   }
 }
 
-/// Like `evaluate`, but closes the gaps that dropped elements leave. Returns how many were kept.
-template <class Row>
-KILN_FN int compact(const Row& row, i64 first, int count, typename Row::Out* __restrict out) {
-  if constexpr (Blockwise<Row>) {
-    return row.compact(first, count, out);
-  } else {
-    int kept = 0;
-    for (int k = 0; k < count; ++k) kept += evaluate_one(row, first + k, out[kept]);
-    return kept;
+/// Asks for later inputs. The hardware's own prefetch stops at every page boundary.
+template <int Count, class T>
+KILN_FN void prefetch_elements(const T* data) {
+  for (int k = 0; k < Count; k += line_bytes / sizeof(T))
+    prefetch(data + tuning::cpu_elements_ahead + k);
+}
+
+/// Calls f(group, lane, element) for the element at first + group + lane, in loops that vectorise.
+template <class Row, class F>
+KILN_FN void each_element(const Row& row, i64 first, int count, F f) {
+  constexpr int lanes = tuning::cpu_lanes;
+  i64 group = 0;
+  for (; group + lanes <= count; group += lanes) {
+    if constexpr (!IsFed<Row>) {
+      row.each_input([&](auto* data, auto)
+                         KILN_INLINE { prefetch_elements<lanes>(data + first + group); });
+    }
+    KILN_INDEPENDENT
+    for (int lane = 0; lane < lanes; ++lane) f(group, lane, row.element(first + group + lane));
+  }
+  _Pragma("GCC unroll 1")
+  for (int lane = 0; lane < int(u32(count) % lanes); ++lane) {
+    KILN_STAY_SCALAR;
+    f(group, lane, row.element(first + group + lane));
   }
 }
 

@@ -12,8 +12,10 @@
 namespace kiln::skeleton {
 inline namespace KILN_TARGET {
 
-template <class Op, class T>
+template <class Fold>
 class LookBack {
+  using T = typename Fold::State;
+
  public:
   explicit LookBack(T initial) : total_(initial) {}
 
@@ -32,7 +34,7 @@ class LookBack {
       if (spins > 4096) sched_yield();  // The earlier tile's thread may have no core.
     }
     const T before = total_;
-    total_ = Op::apply(before, tile_total);
+    total_ = Fold::combine(before, tile_total);
     __atomic_store_n(&turn_, tile + 1, __ATOMIC_RELEASE);
     return before;
   }
@@ -46,9 +48,6 @@ class LookBack {
   alignas(line_bytes) i64 turn_ = 0;
   T total_;
 };
-
-template <class Row>
-constexpr int tile_size = tuning::cpu_tile(sizeof(typename Row::Out));
 
 }  // namespace KILN_TARGET
 }  // namespace kiln::skeleton

@@ -13,7 +13,6 @@ constexpr int vector_bytes = 32;
 #else
 constexpr int vector_bytes = 16;
 #endif
-constexpr int line_bytes = 64;
 
 template <class T, int Count>
 struct VectorOf {
@@ -32,6 +31,21 @@ KILN_FN V load_vector(const void* from) {
 template <class V>
 KILN_FN void store_vector(void* to, V vector) {
   __builtin_memcpy(to, &vector, sizeof vector);
+}
+
+/// Lane k of the result is lane k - Distance of `v`, or one of `fill` below that.
+template <int Distance, class V>
+KILN_FN V shift_up(V v, V fill) {
+  return [&]<int... K>(Indices<K...>) KILN_INLINE {
+    return __builtin_shufflevector(fill, v, (int(sizeof...(K)) + K - Distance)...);
+  }(typename CountUp<sizeof v / sizeof v[0]>::type{});
+}
+
+template <class V>
+KILN_FN V last_in_all_lanes(V v) {
+  return [&]<int... K>(Indices<K...>) KILN_INLINE {
+    return __builtin_shufflevector(v, v, (K * 0 + int(sizeof...(K)) - 1)...);
+  }(typename CountUp<sizeof v / sizeof v[0]>::type{});
 }
 
 /// Copies one line to an aligned address without reading it into the cache first.
@@ -61,16 +75,25 @@ KILN_FN void finish_streaming() {
 #endif
 }
 
-template <class T, class Out, class Member>
-KILN_FN void store_member(T* to, const Out* out, Member member, int count, bool streaming) {
-  constexpr int per_line = line_bytes / sizeof(T);
-  int k = 0;
-  if (streaming && sizeof(Out) == sizeof(T)) {
-    for (; k < count && u64(to + k) % line_bytes != 0; ++k) to[k] = out[k].*member;
-    for (; k + per_line <= count; k += per_line) stream_line(to + k, out + k);
+/// Streams the whole lines among the bytes, and copies the rest.
+KILN_BULKY_FN void stream_bytes(char* to, const char* from, u64 bytes) {
+  u64 at = lesser(-u64(to) % line_bytes, bytes);
+  if (at > 0) __builtin_memcpy(to, from, at);
+  for (; at + line_bytes <= bytes; at += line_bytes) stream_line(to + at, from + at);
+  if (at < bytes) __builtin_memcpy(to + at, from + at, bytes - at);
+}
+
+template <class T, class Out, class Field>
+KILN_FN void store_member(T* to, const Out* out, Field member, int count, bool streaming) {
+  if constexpr (sizeof(Out) != sizeof(T)) {
+    KILN_INDEPENDENT
+    for (int k = 0; k < count; ++k) to[k] = out[k].*member;
+  } else if (streaming) {
+    stream_bytes(reinterpret_cast<char*>(to), reinterpret_cast<const char*>(out),
+                 count * sizeof(T));
+  } else if (count > 0) {
+    __builtin_memcpy(to, out, count * sizeof(T));
   }
-  KILN_INDEPENDENT
-  for (; k < count; ++k) to[k] = out[k].*member;
 }
 
 template <class Row>

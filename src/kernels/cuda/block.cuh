@@ -37,29 +37,72 @@ KILN_FN void prefetch_range(const void* array, i64 begin, i64 end) {
   }
 }
 
+template <int Count>
+struct alignas(Count % 4 == 0 ? 16 : 4) Words {
+  u32 at[Count];
+};
 template <class T>
-KILN_FN T from_lane(T value, int lane) {
-  return T(__shfl_sync(all_lanes, value, lane));
+using WordsOf = Words<(sizeof(T) + 3) / 4>;
+
+/// Room for any value of up to so many bytes: 1, 2, 4, 8 or a multiple of 16.
+template <int Count>
+using Bytes = Choose<(Count <= 8), Unsigned<lesser(Count, 8)>, Words<greater(Count, 16) / 4>>;
+
+/// The same leading bytes as another type.
+template <class To, class From>
+KILN_FN To recast(const From& from) {
+  To to{};
+  memcpy(&to, &from, lesser(sizeof to, sizeof from));
+  return to;
+}
+
+/// Moves a value of any type between lanes, a word at a time.
+template <class T, class Shuffle>
+KILN_FN T shuffled(const T& value, Shuffle shuffle) {
+  auto words = recast<WordsOf<T>>(value);
+  KILN_UNROLL
+  for (u32& word : words.at) word = shuffle(word);
+  return recast<T>(words);
+}
+
+template <class T>
+KILN_FN T from_lane(const T& value, int lane) {
+  return shuffled(value, [=](u32 word) { return __shfl_sync(all_lanes, word, lane); });
+}
+
+/// A lane that has none so far below keeps its own.
+template <class T>
+KILN_FN T from_lane_below(const T& value, int distance) {
+  return shuffled(value, [=](u32 word) { return __shfl_up_sync(all_lanes, word, distance); });
 }
 
 /// Reduces each aligned group of `width` lanes; every lane gets its group's result.
-template <class Op, class T>
-KILN_FN T warp_reduce(T value, int width = 32) {
+template <class Fold>
+KILN_FN typename Fold::State warp_reduce(typename Fold::State value, int width = 32) {
   KILN_UNROLL
-  for (int distance = 16; distance > 0; distance /= 2) {
-    if (distance < width) value = Op::apply(value, T(__shfl_xor_sync(all_lanes, value, distance)));
+  for (int distance = 1; distance < 32; distance *= 2) {
+    if (distance >= width) break;
+    const auto other =
+        shuffled(value, [=](u32 word) { return __shfl_xor_sync(all_lanes, word, distance); });
+    value = Fold::combine(value, other);
+  }
+  // Only a group's first lane has always had the earlier operand on its left.
+  return Fold::commutes ? value : from_lane(value, lane_id() & -width);
+}
+
+template <class Fold>
+KILN_FN typename Fold::State warp_inclusive_scan(typename Fold::State value) {
+  KILN_UNROLL
+  for (int distance = 1; distance < 32; distance *= 2) {
+    const auto earlier = from_lane_below(value, distance);
+    if (lane_id() >= distance) value = Fold::combine(earlier, value);
   }
   return value;
 }
 
-template <class Op, class T>
-KILN_FN T warp_inclusive_scan(T value) {
-  KILN_UNROLL
-  for (int distance = 1; distance < 32; distance *= 2) {
-    const T earlier = T(__shfl_up_sync(all_lanes, value, distance));
-    if (lane_id() >= distance) value = Op::apply(earlier, value);
-  }
-  return value;
+template <class T>
+KILN_FN T warp_sum(T value, int width = 32) {
+  return warp_reduce<Add<T>>(value, width);
 }
 
 /// The sum of `value` over the threads before this one, among the block's first 256. All threads
@@ -67,7 +110,7 @@ KILN_FN T warp_inclusive_scan(T value) {
 template <class T>
 KILN_FN T exclusive_sum_of_256(T value) {
   __shared__ T warp_sums[8];
-  T sum = warp_inclusive_scan<Sum>(value);
+  T sum = warp_inclusive_scan<Add<T>>(value);
   if (lane_id() == 31 && warp_id() < 8) warp_sums[warp_id()] = sum;
   __syncthreads();
   KILN_UNROLL

@@ -17,8 +17,10 @@
 namespace kiln::skeleton {
 inline namespace KILN_TARGET {
 
-template <class Op, class T>
+template <class Fold>
 class LookBack {
+  using T = typename Fold::State;
+
  public:
   /// Draws this block's tile. All threads call.
   KILN_FN explicit LookBack(const Launch& launch) : words_(launch.status + StatusLayout::head) {
@@ -47,8 +49,8 @@ class LookBack {
     __shared__ T levels[3];
     if (lane_id() == 0) warp_totals[warp_id()] = warp_total;
     __syncthreads();
-    const T through =
-        warp_inclusive_scan<Op>(lane_id() < Threads / 32 ? warp_totals[lane_id()] : identity());
+    const T through = warp_inclusive_scan<Fold>(lane_id() < Threads / 32 ? warp_totals[lane_id()]
+                                                                         : Fold::identity());
     const T total = from_lane(through, 31);
     const T earlier_warps = from_lane(through, greater(warp_id() - 1, 0));
 
@@ -59,16 +61,15 @@ class LookBack {
       if (lane_id() == 0) levels[warp_id()] = level;
     }
     __syncthreads();
-    const T before = Op::apply(Op::apply(levels[2], levels[1]), levels[0]);
+    const T before = Fold::combine(Fold::combine(levels[2], levels[1]), levels[0]);
     if (threadIdx.x == 0 && tile_ % 1024 == 1023)
-      publish(span_slot(tile_ / 1024), Op::apply(before, total));
-    return warp_id() == 0 ? before : Op::apply(before, earlier_warps);
+      publish(span_slot(tile_ / 1024), Fold::combine(before, total));
+    return warp_id() == 0 ? before : Fold::combine(before, earlier_warps);
   }
 
  private:
-  static constexpr int halves = sizeof(T) == 8 ? 2 : 1;
+  static constexpr int slot_words = sizeof(WordsOf<T>) / sizeof(u32);
 
-  static KILN_FN T identity() { return Op::template identity<T>(); }
   static KILN_FN StatusLayout layout() { return {gridDim.x, sizeof(T)}; }
   static KILN_FN u32 group_slot(u32 group) { return layout().group_slot(group); }
   static KILN_FN u32 span_slot(u32 span) { return layout().span_slot(span); }
@@ -76,7 +77,8 @@ class LookBack {
   KILN_FN T earlier_tiles(T total) const {
     if (lane_id() == 0) publish(tile_, total);
     const T sum = gather(tile_ / 32 * 32, tile_ % 32);
-    if (lane_id() == 0 && tile_ % 32 == 31) publish(group_slot(tile_ / 32), Op::apply(sum, total));
+    if (lane_id() == 0 && tile_ % 32 == 31)
+      publish(group_slot(tile_ / 32), Fold::combine(sum, total));
     return sum;
   }
   KILN_FN T earlier_groups() const {
@@ -85,26 +87,29 @@ class LookBack {
   KILN_FN T earlier_spans() const { return gather(span_slot(tile_ / 1024) - 1, tile_ >= 1024); }
 
   KILN_FN T gather(u32 first, int count) const {
-    return warp_reduce<Op>(lane_id() < count ? await(first + lane_id()) : identity());
+    return warp_reduce<Fold>(lane_id() < count ? await(first + lane_id()) : Fold::identity());
   }
 
   KILN_FN void publish(u32 slot, T value) const {
-    u64 bits;
-    if constexpr (sizeof(T) < 4) bits = value;
-    else bits = bit_cast<Bits<T>>(value);
+    const auto pieces = recast<WordsOf<T>>(value);
     KILN_UNROLL
-    for (int h = 0; h < halves; ++h)
-      words_[slot * halves + h] = u64(stamp_) << 32 | u32(bits >> 32 * h);
+    for (int k = 0; k < slot_words; ++k)
+      words_[slot * slot_words + k] = u64(stamp_) << 32 | pieces.at[k];
   }
 
   KILN_FN T await(u32 slot) const {
-    u64 low, high;
+    WordsOf<T> pieces;
+    bool is_whole;
     do {
-      low = words_[slot * halves];
-      high = halves == 2 ? words_[slot * halves + 1] : low;
-    } while (low >> 32 != stamp_ || high >> 32 != stamp_);
-    if constexpr (sizeof(T) < 4) return T(low);
-    else return bit_cast<T>(Bits<T>(high << 32 | u32(low)));
+      is_whole = true;
+      KILN_UNROLL
+      for (int k = 0; k < slot_words; ++k) {
+        const u64 word = words_[slot * slot_words + k];
+        pieces.at[k] = u32(word);
+        is_whole &= word >> 32 == stamp_;
+      }
+    } while (!is_whole);
+    return recast<T>(pieces);
   }
 
   volatile u64* words_;

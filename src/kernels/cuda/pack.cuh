@@ -11,7 +11,7 @@ namespace kiln::skeleton {
 inline namespace KILN_TARGET {
 
 template <class T, int Width>
-struct alignas(sizeof(T) * Width) Pack {
+struct alignas(lesser(sizeof(T) * Width, u64(16))) Pack {
   T lanes[Width];
 };
 
@@ -20,8 +20,8 @@ KILN_FN Pack<T, Width> load_pack(const T* data) {
   return *reinterpret_cast<const Pack<T, Width>*>(data);
 }
 
-template <int Width, class T, class Out, class Member>
-KILN_FN void store_pack(T* data, const Out (&out)[Width], Member member) {
+template <int Width, class T, class Out, class Field>
+KILN_FN void store_pack(T* data, const Out (&out)[Width], Field member) {
   Pack<T, Width> pack;
   KILN_UNROLL
   for (int k = 0; k < Width; ++k) pack.lanes[k] = out[k].*member;
@@ -62,6 +62,39 @@ struct Packs {
     }
   }
 };
+
+/// Loads, evaluates and stores `Count` packs that start `Stride` packs apart, and gives the total
+/// of their terms. A thread loads an element before it stores that element, so an output may be one
+/// of the inputs.
+template <int Count, int Stride, bool Whole, class Row>
+KILN_FN typename Row::State run_packs(const Row& row, i64 first, i64 n) {
+  constexpr int width = tuning::pack(Row::shape.widest);
+  using P = Packs<Row, width, Whole>;
+  using Fold = typename Row::Fold;
+
+  typename P::In in[Count] = {};
+  KILN_UNROLL
+  for (int p = 0; p < Count; ++p) P::load(row, first + p * Stride * width, n, in[p]);
+
+  typename Row::State totals[Count];
+  KILN_UNROLL
+  for (int p = 0; p < Count; ++p) {
+    const i64 i = first + p * Stride * width;
+    typename P::Out out = {};
+    typename Row::State terms[width];
+    KILN_UNROLL
+    for (int k = 0; k < width; ++k) {
+      terms[k] = Fold::identity();
+      if (!P::has(i + k, n)) continue;
+      const auto element = row.element(i + k, in[p][k]);
+      out[k] = element.values;
+      terms[k] = element.term;
+    }
+    P::store(row, i, n, out);
+    totals[p] = fold_pairwise<Fold, width>(terms);
+  }
+  return fold_pairwise<Fold, Count>(totals);
+}
 
 }  // namespace KILN_TARGET
 }  // namespace kiln::skeleton

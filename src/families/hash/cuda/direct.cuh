@@ -20,7 +20,7 @@ KILN_FN void record_block(const HashJob& job, HashTally tally) {
   __shared__ u64 warp_sums[Threads / 32];
   constexpr int bits = 21;  // Enough for the keys of one block.
   const u64 sum =
-      warp_reduce<Sum>(tally.entries | u64(tally.slots) << bits | u64(tally.rejected) << 2 * bits);
+      warp_sum(tally.entries | u64(tally.slots) << bits | u64(tally.rejected) << 2 * bits);
   if (lane_id() == 0) warp_sums[warp_id()] = sum;
   __syncthreads();
   if (threadIdx.x != 0) return;

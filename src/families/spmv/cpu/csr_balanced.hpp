@@ -65,7 +65,7 @@ KILN_BULKY_FN auto sum_of_range(const Row row, i64 entry, i64 end) {
 /// One sum for each `cpu_piece` entries; only those of pieces within one row are written.
 template <class Row>
 KILN_FN auto* piece_sums(const Launch& launch) {
-  const u64 at = ProductScratch{}.pieces_at(HasTotals<Row> ? sizeof(Accumulator<Row>) : 0);
+  const u64 at = ProductScratch{}.pieces_at(Row::folds ? sizeof(typename Row::State) : 0);
   return reinterpret_cast<typename Row::T*>(static_cast<char*>(launch.scratch) + at);
 }
 
@@ -112,7 +112,7 @@ KILN_FN Share share_of(i64 count, i64 chunk, i64 chunks, Work work_before) {
 /// Share `chunk` of `chunks` of the matrix's CSR rows.
 template <class Row>
 inline void csr_chunk(const Launch& launch, const Row row, i64 chunk, i64 chunks,
-                      Accumulator<Row>& sums) {
+                      typename Row::State& sums) {
   const Csr& csr = row.matrix().csr;
   const i32* numbers = row.matrix().overflow_rows;
   const auto rows = share_of(csr.rows, chunk, chunks, [&](i64 r) { return r + row_start(csr, r); });
@@ -123,7 +123,7 @@ inline void csr_chunk(const Launch& launch, const Row row, i64 chunk, i64 chunks
       const bool splits = end - entry >= least_split;
       const auto product = __builtin_expect(splits, 0) ? split_product(launch, row, entry, end)
                                                        : terms.sum(entry, end);
-      take_product(row, numbers ? numbers[r] : r, product, sums);
+      row.take(numbers ? numbers[r] : r, product, sums);
       entry = end;
     }
   });
@@ -132,7 +132,7 @@ inline void csr_chunk(const Launch& launch, const Row row, i64 chunk, i64 chunks
 /// A row with reductions needs chunks that do not depend on the threads; any other takes one each.
 template <class Row>
 KILN_FN i64 chunk_count(const Launch& launch, i64 work) {
-  if (!HasTotals<Row>) return launch.threads;
+  if (!Row::folds) return launch.threads;
   return lesser(divide_up(work + 1, tuning::cpu_least_chunk), i64(tuning::cpu_chunks));
 }
 
@@ -143,7 +143,7 @@ inline void csr_balanced(const Launch& launch, Row row) {
   const i64 chunks = chunk_count<Row>(launch, csr.rows + row_start(csr, csr.rows));
   sum_pieces(launch, row);
   run_chunks(launch, row, chunks, [&](i64 chunk) {
-    auto sums = Accumulator<Row>::identity();
+    auto sums = Row::Fold::identity();
     csr_chunk(launch, row, chunk, chunks, sums);
     return sums;
   });

@@ -80,9 +80,9 @@ KILN_FN bool is_in_order(const Lane* lanes) {
 }
 
 template <int HackSize, class Row>
-inline Accumulator<Row> hll_chunk(const Launch& launch, const Row row, i64 begin, i64 end) {
+inline typename Row::State hll_chunk(const Launch& launch, const Row row, i64 begin, i64 end) {
   using T = typename Row::T;
-  auto sums = Accumulator<Row>::identity();
+  auto sums = Row::Fold::identity();
   const Matrix& matrix = row.matrix();
   for (i64 h = begin; h < end; ++h) {
     const Hack hack = matrix.hacks[h];
@@ -99,13 +99,11 @@ inline Accumulator<Row> hll_chunk(const Launch& launch, const Row row, i64 begin
     });
     if (is_in_order<HackSize>(lanes)) {
       _Pragma("GCC unroll 1")
-      for (int lane = 0; lane < HackSize; ++lane)
-        take_product(row, first_row + lane, products[lane], sums);
+      for (int lane = 0; lane < HackSize; ++lane) row.take(first_row + lane, products[lane], sums);
       continue;
     }
     for (int lane = 0; lane < HackSize; ++lane) {
-      if (lanes[lane].length != absent)
-        take_product(row, row_of(place, lanes[lane]), products[lane], sums);
+      if (lanes[lane].length != absent) row.take(row_of(place, lanes[lane]), products[lane], sums);
     }
   }
   return sums;

@@ -40,7 +40,7 @@ KILN_FN void csr_lanes(const Launch& launch, Row row) {
   row.resolve();
   const Csr& csr = row.matrix().csr;
   const int lane = threadIdx.x % Lanes;
-  auto sums = Accumulator<Row>::identity();
+  auto sums = Row::Fold::identity();
   for (i64 first = blockIdx.x * rows_per_block; first < csr.rows;
        first += gridDim.x * rows_per_block) {
     const i64 r = first + threadIdx.x / Lanes;
@@ -49,8 +49,8 @@ KILN_FN void csr_lanes(const Launch& launch, Row row) {
       product = strided_product<Lanes>(csr, row.multiplied(), row_start(csr, r) + lane,
                                        row_start(csr, r + 1));
     }
-    product = warp_reduce<Sum>(product, Lanes);
-    if (r < csr.rows && lane == 0) take_product(row, r, product, sums);
+    product = warp_sum(product, Lanes);
+    if (r < csr.rows && lane == 0) row.take(r, product, sums);
   }
   finish_totals<tuning::spmv_threads>(launch, row, sums, {gridDim.x});
 }

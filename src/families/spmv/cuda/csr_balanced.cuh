@@ -68,15 +68,15 @@ class BalancedTile {
         rows_(int(csr_.tiles[tile + 1].row - begin_.row)) {}
 
   /// All threads call.
-  KILN_FN void run(Accumulator<Row>& sums) {
+  KILN_FN void run(typename Row::State& sums) {
     multiply();
     __syncthreads();
     const bool continues = shared_.edges[0][0] < begin_.entry;
     const bool goes_on = shared_.starts[rows_] < entries_;
     if (rows_ == 0) sum_single_row(continues);
     else sum_rows(rows_ + goes_on, continues, sums);
-    if (HasTotals<Row> && csr_.has_split_rows && threadIdx.x == 0 && !(continues && rows_ > 0)) {
-      split_totals()[tile_] = Accumulator<Row>::identity();
+    if (Row::folds && csr_.has_split_rows && threadIdx.x == 0 && !(continues && rows_ > 0)) {
+      split_totals()[tile_] = Row::Fold::identity();
     }
     if (!continues && !goes_on) return;
     __syncthreads();
@@ -118,7 +118,7 @@ class BalancedTile {
         if (rows_ > 0) shared_.products[first + k * threads] = factors[k];
       }
     }
-    if (rows_ == 0) total = warp_reduce<Sum>(total);
+    if (rows_ == 0) total = warp_sum(total);
     if (rows_ == 0 && lane_id() == 0) shared_.products[warp_id()] = total;
     if (is_edge) shared_.edges[threadIdx.x / 2][threadIdx.x % 2] = edge;
     KILN_UNROLL
@@ -138,12 +138,12 @@ class BalancedTile {
 
   KILN_FN void sum_single_row(bool continues) {
     if (warp_id() != 0) return;
-    const T sum = warp_reduce<Sum>(shared_.products[lane_id() % (threads / 32)], threads / 32);
+    const T sum = warp_sum(shared_.products[lane_id() % (threads / 32)], threads / 32);
     if (lane_id() == 0) shared_.pieces[continues ? 0 : 1] = sum;
   }
 
   /// Gives each row as many lanes as the tile can spare, and the whole warp to a row that is long.
-  KILN_FN void sum_rows(int count, bool continues, Accumulator<Row>& sums) {
+  KILN_FN void sum_rows(int count, bool continues, typename Row::State& sums) {
     if (count > threads / 2) sum_rows_with<1>(count, continues, sums);
     else if (count > threads / 4) sum_rows_with<2>(count, continues, sums);
     else if (count > threads / 8) sum_rows_with<4>(count, continues, sums);
@@ -152,7 +152,7 @@ class BalancedTile {
   }
 
   template <int Lanes>
-  KILN_FN void sum_rows_with(int count, bool continues, Accumulator<Row>& sums) {
+  KILN_FN void sum_rows_with(int count, bool continues, typename Row::State& sums) {
     const int lane = threadIdx.x % Lanes;
     for (int first = warp_id() * (32 / Lanes); first < count; first += threads / Lanes) {
       const int r = first + lane_id() / Lanes;
@@ -169,7 +169,7 @@ class BalancedTile {
       if (r >= count || lane != 0) continue;
       if (r == 0 && continues) shared_.pieces[0] = sum;
       else if (r == rows_) shared_.pieces[1] = sum;
-      else take_product(row_, matrix_row(begin_.row + r), sum, sums);
+      else row_.take(matrix_row(begin_.row + r), sum, sums);
     }
   }
 
@@ -183,7 +183,7 @@ class BalancedTile {
         terms[k] = e + k * lanes < end ? shared_.products[e + k * lanes] : T(0);
       sum += (terms[0] + terms[1]) + (terms[2] + terms[3]);
     }
-    return warp_reduce<Sum>(sum, lanes);
+    return warp_sum(sum, lanes);
   }
 
   /// One warp publishes this tile's piece of row r, and finishes the row if it is the last to do
@@ -201,11 +201,11 @@ class BalancedTile {
     if (!__any_sync(all_lanes, finishes)) return;
     T sum = 0;
     for (int t = first + lane_id(); t <= last; t += 32) sum += relays[t].take(t == first);
-    sum = warp_reduce<Sum>(sum);
+    sum = warp_sum(sum);
     if (lane_id() != 0) return;
-    auto terms = Accumulator<Row>::identity();
-    take_product(row_, matrix_row(r), sum, terms);
-    if (HasTotals<Row>) split_totals()[last] = terms;
+    auto terms = Row::Fold::identity();
+    row_.take(matrix_row(r), sum, terms);
+    if (Row::folds) split_totals()[last] = terms;
   }
 
   KILN_FN i64 matrix_row(i64 r) const {
@@ -213,8 +213,8 @@ class BalancedTile {
     return rows ? rows[r] : r;
   }
 
-  KILN_FN Accumulator<Row>* split_totals() const {
-    return static_cast<Accumulator<Row>*>(launch_.scratch) + gridDim.x;
+  KILN_FN typename Row::State* split_totals() const {
+    return static_cast<typename Row::State*>(launch_.scratch) + gridDim.x;
   }
 
   const Launch& launch_;
@@ -233,10 +233,10 @@ KILN_FN void csr_balanced(const Launch& launch, Row row) {
   await_earlier_work();
   row.resolve();
   const Csr& csr = row.matrix().csr;
-  auto sums = Accumulator<Row>::identity();
+  auto sums = Row::Fold::identity();
   for (int tile = blockIdx.x; tile < csr.tile_count; tile += gridDim.x) {
     BalancedTile<Row>(launch, row, shared, tile).run(sums);
-    if (!HasTotals<Row>) break;  // The grid has a block for each tile.
+    if (!Row::folds) break;  // The grid has a block for each tile.
     __syncthreads();
   }
   finish_totals<tuning::spmv_threads>(launch, row, sums,

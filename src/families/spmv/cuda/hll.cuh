@@ -57,7 +57,7 @@ KILN_FN T lane_product(const Matrix& matrix, const Hack& hack, const T* x, int l
 
 /// The block's rows, with `threads_per_row` threads of different warps on each. All threads call.
 template <int HackSize, class Row, class T>
-KILN_FN void hll_block(const Row& row, i64 block, T* shares, Accumulator<Row>& sums) {
+KILN_FN void hll_block(const Row& row, i64 block, T* shares, typename Row::State& sums) {
   const Matrix& matrix = row.matrix();
   const int step = int(matrix.threads_per_row);
   const int shift = __ffs(tuning::spmv_threads) - __ffs(step);
@@ -82,7 +82,7 @@ KILN_FN void hll_block(const Row& row, i64 block, T* shares, Accumulator<Row>& s
     __syncthreads();
     for (int s = 1; share == 0 && s < step; ++s) product += shares[threadIdx.x + s * rows];
   }
-  if (share == 0 && lane.length != absent) take_product(row, r, product, sums);
+  if (share == 0 && lane.length != absent) row.take(r, product, sums);
 }
 
 template <int HackSize, class Row>
@@ -96,11 +96,11 @@ KILN_FN void hll(const Launch& launch, Row row) {
   const int tiles = matrix.csr.tile_count;
   const i64 blocks =
       divide_up(matrix.hack_count * HackSize * matrix.threads_per_row, tuning::spmv_threads);
-  auto sums = Accumulator<Row>::identity();
+  auto sums = Row::Fold::identity();
   for (i64 work = blockIdx.x; work < tiles + blocks; work += gridDim.x) {
     if (work < tiles) Overflow(launch, row, shared, int(work)).run(sums);
     else hll_block<HackSize>(row, work - tiles, shared.products, sums);
-    if (!HasTotals<Row>) break;  // The grid has a block for each piece of work.
+    if (!Row::folds) break;  // The grid has a block for each piece of work.
     if (work < tiles || matrix.threads_per_row > 1) __syncthreads();
   }
   finish_totals<tuning::spmv_threads>(launch, row, sums,

@@ -1,0 +1,56 @@
+"""The kernels behind kiln::HashMap. Its reference is a standard map: harness/hash_test.cpp."""
+
+from itertools import product
+
+from ..family import Context, Family, joined
+from ..keys import Keys
+from ..model import Entry, Kernel, Row
+from ..probers import BUCKETS, DEFAULT_PROBER, HASHES, PROBINGS, prober_arguments
+
+STEPS = dict.fromkeys(("insert", "find", "erase", "extract"), "hash") | {
+    "partition": "partition",
+    "build": "build",
+}
+"""Each with the name of its block size."""
+
+
+def _kernel(name: str, word: str, prober: tuple[str, str, str]) -> Kernel:
+    arguments = f"{word}, {prober_arguments(prober)}"
+    gpu = tuple(
+        Entry(
+            f"tuning::{threads}_threads",
+            "HashJob job",
+            f"hash_{step}<Prober<{arguments}, Atomics>>(job);",
+            f"_{step}",
+        )
+        for step, threads in STEPS.items()
+    )
+    cpu = (f"hash<{arguments}>(as<HashJob>(job));",)
+    variant = joined(*prober)
+    return Kernel(joined(name, word, variant), "hash", word, gpu, cpu, variant, int(prober[2]))
+
+
+class Hash(Family):
+    section = folder = "hash"
+
+    def row(self, name: str, keys: Keys, context: Context) -> Row:
+        """The default variant is always built, and comes first."""
+        keys.allow("probing", "hash", "bucket")
+        listed = product(
+            keys.choices("probing", "probing", PROBINGS, DEFAULT_PROBER[:1]),
+            keys.choices("hash", "hash", HASHES, DEFAULT_PROBER[1:2]),
+            keys.choices("bucket", "bucket size", BUCKETS, DEFAULT_PROBER[2:]),
+        )
+        cases = product(dict.fromkeys([DEFAULT_PROBER, *listed]), ("u32", "u64"))
+        return Row(name, self, (), (), tuple(_kernel(name, word, prober) for prober, word in cases))
+
+    def declarations(self, row: Row) -> list[str]:
+        return [
+            "/// Probing, hash and bucket size. The first is the default.",
+            "enum class HashVariant : int {",
+            *(f"  {variant}," for variant in dict.fromkeys(k.variant for k in row.kernels)),
+            "};",
+        ]
+
+
+HASH = Hash()

@@ -1,0 +1,36 @@
+"""A map whose elements also feed folds, with scalar results."""
+
+from ..family import ExpressionFamily
+from ..forms import folded_form
+from ..keys import Keys
+from ..lowering import COMMON_KEYS, Lowering, result
+from ..model import Body, Role
+from ..reference import expectations, folding, total_name
+from ..scope import Scope
+from ..tree import Node
+from .map import MAP
+
+
+class Reduce(ExpressionFamily):
+    section = "map_reduce"
+    folder = "reduce"
+
+    def lower(self, keys: Keys, scope: Scope) -> Body:
+        keys.allow(*COMMON_KEYS, "op", "result")
+        row = Lowering(keys, scope, ("result",))
+        row.operands.append(result("result", row.folded()[1]))
+        return row.finish(self)
+
+    def reference(self, body: Body) -> list[str]:
+        lines = MAP.reference(body)
+        for total in body.totals:
+            name = total_name(body, total)
+            lines += folding(body, total)
+            lines.append(f"const Values {name} = judge.reduce({name}_fold, {name}_terms);")
+        return lines + expectations(body, body.endings, "0")
+
+    def form(self, body: Body) -> tuple[str, list[Node]] | None:
+        return folded_form(body) if body.having(Role.RESULT) else None
+
+
+REDUCE = Reduce()

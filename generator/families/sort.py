@@ -1,0 +1,38 @@
+"""The kernels behind kiln::sort. Its reference is the standard library: harness/sort_test.cpp."""
+
+from itertools import product
+
+from ..dtypes import ALL_TYPES
+from ..family import Context, Family, joined
+from ..keys import Keys
+from ..model import Entry, Kernel, Row
+
+KEY_TYPES = ("u32", "f32", "u64", "f64")
+"""Signed keys run the unsigned kernels, with their sign bit flipped."""
+PAYLOADS = (("keys", 0, "NoValue"), ("pairs32", 4, "u32"), ("pairs64", 8, "u64"))
+
+
+def _kernel(name: str, key: str, variant: str, size: int, value: str) -> Kernel:
+    gpu = (
+        Entry("tuning::sort_count_threads", "SortJob job", f"sort_count<{key}>(job);", "_count"),
+        Entry(
+            "tuning::sort_threads, tuning::sort_blocks_per_sm",
+            "const __grid_constant__ SortJob job",
+            f"sort_pass<{key}, {value}>(job);",
+        ),
+    )
+    cpu = (f"sort<{key}, {value}>(as<SortJob>(job));",)
+    kernel = joined(name, key, variant)
+    return Kernel(kernel, "sort", key, gpu, cpu, variant, size, widest=ALL_TYPES[key].size)
+
+
+class Sort(Family):
+    section = folder = "sort"
+
+    def row(self, name: str, keys: Keys, context: Context) -> Row:
+        keys.allow("types")
+        cases = product(keys.choices("types", "key type", KEY_TYPES, KEY_TYPES), PAYLOADS)
+        return Row(name, self, (), (), tuple(_kernel(name, key, *load) for key, load in cases))
+
+
+SORT = Sort()

@@ -1,0 +1,158 @@
+"""What the families share in turning the keys of a row, for one value of T, into a `Body`."""
+
+import re
+from dataclasses import replace
+
+from . import names
+from .dtypes import U64
+from .errors import RowError
+from .expression import Builder
+from .family import ExpressionFamily
+from .keys import Keys
+from .model import Body, Operand, Role, Total
+from .scope import Scope
+from .syntax import parse_expression
+from .totals import apply_in_row, sole_reading
+from .tree import Kind, Node, exactly_used, walk
+
+MAX_OPERANDS = 128 + 16
+"""As in src/runtime/operands.hpp: those of the largest chain, and of its sink."""
+MAX_WRITTEN = 32
+MAX_TOTALS = 16
+KEY_OF = {
+    Role.MATRIX: "matrix",
+    Role.TABLE: "table",
+    Role.INPUT: "in",
+    Role.INOUT: "inout",
+    Role.SCALAR: "scalars",
+}
+COMMON_KEYS = ("in", "scalars", "let", "expr", "types")
+
+
+class Lowering:
+    """Collects a row's operands. `own` names those that its family adds."""
+
+    def __init__(self, keys: Keys, scope: Scope, own: tuple[str, ...] = ()) -> None:
+        self.keys = keys
+        self.scope = scope
+        self.operands: list[Operand] = []
+        self._own = own
+        if "matrix" in keys.values:
+            self._declare_matrix(keys.text("matrix"))
+        if "table" in keys.values:
+            self._declare_table(keys.text("table"))
+        for role in (Role.INPUT, Role.INOUT, Role.SCALAR):
+            for text in keys.texts(KEY_OF[role]):
+                self._declare_value(role, text)
+        self._named = Builder(scope, "let").let(keys.text("let")) if "let" in keys.values else []
+
+    def check_name(self, key: str, name: str, line: int = 0) -> None:
+        reserved = names.LANGUAGE | names.GENERATED | frozenset(self._own)
+        if message := names.problem(name, reserved):
+            raise RowError(key, message, line)
+
+    def add(self, key: str, operand: Operand) -> None:
+        """An operand that the user has named."""
+        self.check_name(key, operand.name)
+        if any(other.name == operand.name for other in self.operands):
+            raise RowError(key, f"the name {operand.name!r} is used twice")
+        self.operands.append(operand)
+
+    def expression(self, key: str) -> Node:
+        return Builder(self.scope, key).expression(self.keys.text(key))
+
+    def folded(self) -> tuple[Total, Node]:
+        """The fold that `op` and `expr` describe, and what `result` makes of it."""
+        keys = self.keys
+        fold = self.scope.folds[keys.choice("op", self.scope.folds, "sum")]
+        many = isinstance(keys.required("expr"), list)
+        args = [
+            parse_expression("expr", t)
+            for t in (keys.texts("expr") if many else [keys.text("expr")])
+        ]
+        total = apply_in_row(Builder(self.scope, "expr"), fold, args, parse_expression("expr", "0"))
+        if "result" not in keys.values:
+            if value := sole_reading(total):
+                return total, value
+            raise RowError(
+                "op", f'say what to keep of {fold.name}, as in result = "{[*total.fields][-1]}"'
+            )
+        if fold.domain:
+            raise RowError(
+                "result", f"{fold.name} gives one value; 'result' is for a fold of your own"
+            )
+        self.scope.values |= total.fields
+        value = self.expression("result")
+        if not value.is_final:
+            raise RowError("result", f"'result' uses no field of {fold.name}")
+        return total, value
+
+    def finish(self, family: ExpressionFamily, keep: Node | None = None, kind: str = "") -> Body:
+        t, totals = self.scope.t, tuple(self.scope.totals)
+        suffix = t.name if self.scope.uses_t else ""
+        body = Body(family, t, suffix, tuple(self.operands), totals, keep, kind)
+        used = set(walk(body.roots))
+        for node, line in self._named:
+            if node not in used:
+                raise RowError("let", f"{node.name!r} is never used", line)
+        exact = {node.name for node in exactly_used(body.roots) if node.kind is Kind.SCALAR}
+        uses = {(node.kind, node.name) for node in used if not node.is_named}
+        operands = [self._with_uses(operand, uses, exact) for operand in self.operands]
+        if not any(o.role in (Role.MATRIX, Role.INOUT) or o.is_read for o in operands):
+            if any(operand.name == "n" for operand in operands):
+                raise RowError(None, "a row that reads no vector gets its length as 'n'; rename n")
+            operands.insert(0, Operand("n", Role.LENGTH, U64))
+        count = len(operands) + sum(o.elementwise and o.gathered for o in operands)
+        if count > MAX_OPERANDS or len(body.written) > MAX_WRITTEN or len(totals) > MAX_TOTALS:
+            limits = f"{MAX_OPERANDS} operands, {MAX_WRITTEN} results and {MAX_TOTALS} reductions"
+            raise RowError(None, f"a row has at most {limits}; split it")
+        return replace(body, operands=tuple(operands))
+
+    def _with_uses(self, operand: Operand, uses: set[tuple[Kind, str]], exact: set[str]) -> Operand:
+        if operand.optional or operand.role not in KEY_OF:
+            return operand
+        kinds = {kind for kind, name in uses if name == operand.name}
+        if operand.role is Role.MATRIX:
+            kinds = {kind for kind, _ in uses if kind is Kind.PRODUCT}
+        if not (kinds or operand.value):
+            raise RowError(KEY_OF[operand.role], f"{operand.name!r} is never used")
+        return replace(
+            operand,
+            elementwise=operand.elementwise or Kind.ELEMENT in kinds,
+            gathered=Kind.GATHER in kinds,
+            multiplied=operand.role is Role.INPUT and Kind.PRODUCT in kinds,
+            wraps=Kind.SCALAR in kinds and operand.dtype.is_integer and operand.name not in exact,
+        )
+
+    def _declare_value(self, role: Role, text: str) -> None:
+        name, dtype = self.scope.declaration(KEY_OF[role], text)
+        self.add(KEY_OF[role], Operand(name, role, dtype, elementwise=role is Role.INOUT))
+        kind = Kind.SCALAR if role is Role.SCALAR else Kind.ELEMENT
+        self.scope.values[name] = Node(kind, dtype, name=name)
+        if role is Role.INPUT:
+            self.scope.gatherable[name] = dtype
+
+    def _declare_matrix(self, name: str) -> None:
+        dtype = self.scope.named_type("matrix", "T")
+        self.add("matrix", Operand(name, Role.MATRIX, dtype))
+        if not dtype.is_float:
+            raise RowError("types", f"a matrix holds f32 or f64, not {dtype.name}")
+        self.scope.matrix = name
+
+    def _declare_table(self, text: str) -> None:
+        match = re.fullmatch(r"\s*(\w+)\s*:\s*(\w+)\s*->\s*(\w+)\s*", text)
+        if not match:
+            raise RowError("table", 'name the table and its types, as in table = "H: u32 -> T"')
+        key, value = (self.scope.named_type("table", match[k]) for k in (2, 3))
+        self.add("table", Operand(match[1], Role.TABLE, value, key_type=key))
+        if not key.is_integer or min(key.size, value.size) < 4:
+            raise RowError("table", "a hash table maps integers to numbers, of 32 or 64 bits")
+        self.scope.table = (match[1], key, value)
+
+
+def output(name: str, value: Node, field: str = "") -> Operand:
+    return Operand(name, Role.OUTPUT, value.dtype, elementwise=True, value=value, field=field)
+
+
+def result(name: str, value: Node) -> Operand:
+    return Operand(name, Role.RESULT, value.dtype, value=value)

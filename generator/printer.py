@@ -1,0 +1,126 @@
+"""Prints trees as straight-line C++ statements."""
+
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Mapping
+
+from .dtypes import BOOL, F32, I32, DType, Number
+from .tree import Kind, Node, walk
+
+
+class Printer(ABC):
+    """A user's name gets a trailing underscore, which keeps it apart from all of C++'s."""
+
+    def __init__(self, names: Mapping[Node, str], taken: Iterable[str] = ()) -> None:
+        self._names = dict(names)
+        self._taken = {f"{name}_" for name in taken}
+
+    def declarations(self, roots: Iterable[Node]) -> list[str]:
+        """Of the named values beneath these that are not declared yet."""
+        lines = []
+        for node in walk(roots, lambda node: () if node in self._names else node.args):
+            if node.is_named and node not in self._names:
+                name, count = f"{node.name}_", 1
+                while name in self._taken:
+                    name, count = f"{node.name}_{count + 1}_", count + 1
+                self._taken.add(name)
+                lines += self._declare(name, node)
+                self._names[node] = name
+        return lines
+
+    def text(self, node: Node) -> str:
+        return self._names.get(node) or self._spell(node)
+
+    def listed(self, nodes: Iterable[Node]) -> str:
+        return ", ".join(map(self.text, nodes))
+
+    @abstractmethod
+    def _declare(self, name: str, node: Node) -> list[str]: ...
+
+    @abstractmethod
+    def _spell(self, node: Node) -> str: ...
+
+
+def literal(dtype: DType, value: Number) -> str:
+    if dtype is BOOL:
+        return "true" if value else "false"
+    if dtype.is_integer:
+        if dtype.kind == "signed" and value == dtype.lowest:
+            return f"op::lowest<{dtype.name}>()"
+        suffix = "U" if dtype.kind == "unsigned" else ""
+        return str(value) if dtype is I32 else f"{dtype.name}({value}{suffix})"
+    if math.isnan(value):
+        return f"op::quiet_nan<{dtype.name}>()"
+    if math.isinf(value):
+        return f"op::{'highest' if value > 0 else 'lowest'}<{dtype.name}>()"
+    if dtype is not F32:
+        return repr(value)
+    shortest = next(v for d in range(1, 10) if F32.fit(v := float(f"{value:.{d}g}")) == value)
+    return f"{shortest!r}f"
+
+
+def _infix(node: Node) -> str:
+    """The C++ operator, where it means what the table's does."""
+    symbol = node.operator.symbol if node.operator and len(node.args) == 2 else ""
+    return symbol if symbol not in ("", "%") and node.args[0].dtype.is_float else ""
+
+
+class KernelPrinter(Printer):
+    """A `let` that gathers is computed once, without complaint, beside a flag that says whether it
+    strayed out of range. The flag counts where the value is used."""
+
+    _is_quiet = False
+
+    def text(self, node: Node) -> str:
+        text = super().text(node)
+        if node.kind is Kind.LET and node.gathered and not self._is_quiet:
+            return f"({node.gathered}_all.report({text}strayed), {text})"
+        return text
+
+    def _declare(self, name: str, node: Node) -> list[str]:
+        (value,) = node.args
+        self._is_quiet = node.kind is Kind.LET
+        lines = [f"const {node.dtype.name} {name} = {self.text(value)};"]
+        if self._is_quiet and node.gathered:
+            lines.append(f"const bool {name}strayed = {self._strayed(value)};")
+        self._is_quiet = False
+        return lines
+
+    def _strayed(self, node: Node) -> str:
+        if not node.gathered:
+            return "false"
+        if node.is_named:
+            return f"{self.text(node)}strayed"
+        surely = node.args[:1] if node.kind is Kind.WHERE else node.args
+        causes = [self._strayed(argument) for argument in surely if argument.gathered]
+        if node.kind is Kind.WHERE:
+            branches = " : ".join(map(self._strayed, node.args[1:]))
+            causes.append(f"({self._operand(node.args[0])} ? {branches})")
+        if node.kind is Kind.GATHER:
+            causes.append(f"{node.name}_all.lacks({self.listed(node.args)})")
+        return " || ".join(causes)
+
+    def _operand(self, node: Node) -> str:
+        compound = node not in self._names and (node.kind is Kind.WHERE or _infix(node))
+        return f"({self.text(node)})" if compound else self.text(node)
+
+    def _spell(self, node: Node) -> str:
+        if symbol := _infix(node):
+            return f" {symbol} ".join(map(self._operand, node.args))
+        if node.kind is Kind.WHERE:  # Not a function: the other branch must not be read.
+            return "{} ? {} : {}".format(*map(self._operand, node.args))
+        if node.kind is Kind.LITERAL:
+            return literal(node.dtype, node.value)
+        name, args = node.name, self.listed(node.args)
+        if node.operator:
+            return f"op::{node.operator.name}({args})"
+        return {
+            Kind.INDEX: "i",
+            Kind.ELEMENT: f"{name}_",
+            Kind.SCALAR: f"{name}_",
+            Kind.GATHER: f"{name}_all.peek({args})" if self._is_quiet else f"{name}_all[{args}]",
+            Kind.PRODUCT: "product",
+            Kind.GET: f"{name}_.get({args})",
+            Kind.CONTAINS: f"{name}_.contains({args})",
+            Kind.CAST: f"op::cast<{node.dtype.name}>({args})",
+        }[node.kind]

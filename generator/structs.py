@@ -1,0 +1,143 @@
+"""The structs that both back ends instantiate their skeletons with: see src/kernels/row.hpp."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+from .family import struct_name
+from .model import Body, Operand, Role, Total
+from .printer import KernelPrinter
+from .probers import DEFAULT_PROBER, prober_arguments
+from .tree import Node
+
+
+@dataclass(frozen=True)
+class Struct:
+    head: str
+    members: list[str]
+    functions: dict[str, list[str]]
+
+
+def _tuple(types: Iterable[str]) -> str:
+    return f"Tuple<{', '.join(types)}>"
+
+
+def _types(nodes: Iterable[Node | Operand]) -> str:
+    return _tuple(node.dtype.name for node in nodes)
+
+
+def _declared(names: dict[Node, str]) -> list[str]:
+    return [f"{node.dtype.name} {name}" for node, name in names.items()]
+
+
+def _field_names(totals: Sequence[Total], side: str) -> dict[Node, str]:
+    """Such as left_a, or with several folds left2_a."""
+    names = {}
+    for k, total in enumerate(totals):
+        nodes = {"left": total.left, "right": total.right, "total": [*total.fields.values()]}[side]
+        prefix = side if len(totals) == 1 else f"{side}{k + 1}"
+        for field, node in zip(total.fields, nodes, strict=True):
+            names[node] = prefix if len(nodes) == 1 else f"{prefix}_{field}"
+    return names
+
+
+def _returning(
+    name: str, parameters: dict[Node, str], values: Sequence[Node]
+) -> dict[str, list[str]]:
+    printer = KernelPrinter(parameters)
+    lines = [*printer.declarations(values), f"return tuple({printer.listed(values)});"]
+    return {f"auto {name}({', '.join(_declared(parameters))})": lines}
+
+
+def fold_struct(name: str, totals: Sequence[Total]) -> Struct:
+    """Several folds act as one, with the fields of all."""
+    identity = [value for total in totals for value in total.identity]
+    combine = [value for total in totals for value in total.combine]
+    commutes = all(total.fold.commutes for total in totals)
+    sides = _field_names(totals, "left") | _field_names(totals, "right")
+    return Struct(
+        name,
+        [
+            f"using Fields = {_types(identity)};",
+            f"static constexpr bool commutes = {str(commutes).lower()};",
+        ],
+        _returning("identity", {}, identity) | _returning("combine", sides, combine),
+    )
+
+
+def exported_struct(name: str, total: Total, initial: str) -> Struct:
+    """A fold for chains, which also says how it takes their values and what it gives."""
+    fold, readings = fold_struct(name, [total]), [*total.readings.values()]
+    arguments = {node: f"x{k}" for k, node in enumerate(total.arguments)}
+    printer = KernelPrinter(arguments)
+    term = f"auto term({', '.join(['i64 i', *_declared(arguments)])})"
+    return Struct(
+        name,
+        [
+            *fold.members,
+            f"using Arguments = {_types(arguments)};",
+            f"using Initial = {initial};",
+            f"using Readings = {_types(readings)};",
+        ],
+        fold.functions
+        | {term: [f"return tuple({printer.listed(total.terms)});"]}
+        | _returning("read", _field_names([total], "total"), readings),
+    )
+
+
+def _shared(operand: Operand) -> tuple[str, str]:
+    """Its type, and its parameter in the statements."""
+    t = operand.dtype.name
+    if operand.key_type:
+        arguments = f"{operand.key_type.name}, {t}, {prober_arguments(DEFAULT_PROBER)}, Atomics"
+        return f"Lookup<{arguments}>", f"const auto& {operand.name}_"
+    if operand.gathered:
+        return f"Gathered<{t}>", f"const Gathered<{t}>& {operand.name}_all"
+    return f"Scalar<{t}>", f"{t} {operand.name}_"
+
+
+def _given(body: Body) -> list[str]:
+    return [o.name for o in body.operands if o.role not in (Role.OUTPUT, Role.RESULT)]
+
+
+def _element(body: Body) -> list[str]:
+    printer = KernelPrinter({}, _given(body))
+    stores = [*body.stores.values()]
+    lines = printer.declarations([*([body.keep] if body.keep else []), *stores, *body.terms])
+    if body.keep:
+        keep = f"sink.keep({printer.text(body.keep)})"
+        lines.append(f"if (!{keep}) return;" if any(v.gathered for v in stores) else f"{keep};")
+    calls = {"store": stores, "fold": body.terms}
+    return lines + [f"sink.{name}({printer.listed(v)});" for name, v in calls.items() if v]
+
+
+def _finish(body: Body, fields: dict[Node, str]) -> list[str]:
+    printer = KernelPrinter(fields, _given(body))
+    values = body.endings.values()
+    return [*printer.declarations(values), f"sink.store({printer.listed(values)});"]
+
+
+def body_structs(body: Body) -> list[Struct]:
+    name = struct_name(body)
+    reads = [operand for operand in body.operands if operand.is_read]
+    shared = [_shared(operand) for operand in body.operands if operand.is_shared]
+    lists = {
+        "Inputs": _types(reads),
+        "Shared": _tuple(kind for kind, _ in shared),
+        "Outputs": _types(body.having(Role.INOUT, Role.OUTPUT)),
+        "Results": _types(body.having(Role.RESULT)),
+    }
+    members = [f"using {alias} = {types};" for alias, types in lists.items() if types != "Tuple<>"]
+
+    product = [f"{o.dtype.name} product" for o in body.having(Role.MATRIX)]
+    inputs = [f"const {operand.dtype.name}& {operand.name}_" for operand in reads]
+    common = [parameter for _, parameter in shared]
+    parameters = ", ".join(["auto& sink", "i64 i", *product, *inputs, *common])
+    functions = {f"void element({parameters})": _element(body)}
+    if body.endings:
+        fields = _field_names(body.totals, "total")
+        parameters = ", ".join(["auto& sink", *_declared(fields), *common])
+        functions[f"void finish({parameters})"] = _finish(body, fields)
+
+    folds = [fold_struct(f"{name}Fold", body.totals)] if body.totals else []
+    members += [f"using Fold = {fold.head};" for fold in folds] + body.family.members(body)
+    return [*folds, Struct(f"{name} : Expression", members, functions)]

@@ -1,0 +1,94 @@
+"""Reads the text of the table's language, with Python's own parser."""
+
+import ast
+import math
+import sys
+import warnings
+
+from .dtypes import Number
+from .errors import RowError
+from .names import CONSTANTS
+from .operators import OPERATORS
+
+MAX_LENGTH = 50_000
+MAX_DEPTH = 200
+# Each level takes a few frames.
+sys.setrecursionlimit(max(sys.getrecursionlimit(), 40 * MAX_DEPTH))
+
+SYNTAX: dict[type[ast.AST], str] = {
+    ast.Add: "add",
+    ast.Sub: "subtract",
+    ast.Mult: "multiply",
+    ast.Div: "divide",
+    ast.FloorDiv: "floor_divide",
+    ast.Mod: "remainder",
+    ast.Pow: "power",
+    ast.BitAnd: "bitwise_and",
+    ast.BitOr: "bitwise_or",
+    ast.BitXor: "bitwise_xor",
+    ast.LShift: "left_shift",
+    ast.RShift: "right_shift",
+    ast.USub: "negative",
+    ast.Invert: "invert",
+    ast.Eq: "equal",
+    ast.NotEq: "not_equal",
+    ast.Lt: "less",
+    ast.LtE: "less_equal",
+    ast.Gt: "greater",
+    ast.GtE: "greater_equal",
+}
+
+
+def parse(key: str, text: str) -> list[ast.stmt]:
+    """The statements of `text`. Their depth is checked here, before anything recurses."""
+    if len(text) > MAX_LENGTH:
+        raise RowError(key, f"the text is longer than {MAX_LENGTH} characters; split the row")
+    too_deep = RowError(key, f"the expression is nested more than {MAX_DEPTH} deep; split the row")
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")
+            module = ast.parse(text)
+    except SyntaxError as error:
+        raise RowError(key, f"syntax error: {error.msg}", (error.lineno or 1) - 1) from None
+    except (RecursionError, MemoryError):
+        raise too_deep from None
+    except ValueError as error:
+        raise RowError(key, f"syntax error: {error}") from None
+    level: list[ast.AST] = list(module.body)
+    for _ in range(MAX_DEPTH + 3):
+        level = [child for node in level for child in ast.iter_child_nodes(node)]
+    if level:
+        raise too_deep
+    return module.body
+
+
+def parse_expression(key: str, text: str) -> ast.expr:
+    match parse(key, " ".join(text.split())):
+        case [ast.Expr(value)]:
+            return value
+    raise RowError(key, "expected one expression; name its parts under 'let', or write a fused row")
+
+
+def literal_value(node: ast.expr) -> Number | None:
+    match node:
+        case ast.Constant(int() | float() as value) if not isinstance(value, bool):
+            return value
+        case ast.Name(name) if name in CONSTANTS:
+            return float(getattr(math, name))
+        case ast.UnaryOp(ast.USub(), operand) if (inner := literal_value(operand)) is not None:
+            return -inner
+    return None
+
+
+def is_untyped(node: ast.expr) -> bool:
+    """Whether it is made of literals alone, and so takes its neighbour's type."""
+    match node:
+        case ast.UnaryOp(_, operand):
+            return is_untyped(operand)
+        case ast.BinOp(left, _, right):
+            return is_untyped(right) and is_untyped(left)
+        case ast.Call(ast.Name("where"), args):
+            return all(map(is_untyped, args[1:]))
+        case ast.Call(ast.Name(name), args) if name in OPERATORS:
+            return not OPERATORS[name].predicate and all(map(is_untyped, args))
+    return literal_value(node) is not None

@@ -1,0 +1,64 @@
+// A map whose elements also feed folds. The grid is small, and keeps its totals in registers.
+//
+// Which thread takes an element depends on the length and the grid alone, so the bits are the same
+// on every run.
+#pragma once
+
+#include "families/reduce/tuning.hpp"
+#include "kernels/cuda/pack.cuh"
+#include "kernels/cuda/totals.cuh"
+
+namespace kiln::skeleton {
+inline namespace KILN_TARGET {
+
+/// The blocks take the tiles in turn.
+template <class Row>
+KILN_FN typename Row::State fold_in_any_order(const Launch& launch, const Row& row) {
+  using Fold = typename Row::Fold;
+  constexpr int threads = tuning::reduce_threads;
+  constexpr int count = tuning::reduce_packs(Row::shape);
+  constexpr i64 tile = tuning::reduce_tile(Row::shape);
+  constexpr int width = tuning::pack(Row::shape.widest);
+  const int own = threadIdx.x * width;
+  auto total = Fold::identity();
+  i64 start = blockIdx.x * tile;
+  for (; launch.aligned && start + tile <= launch.n; start += gridDim.x * tile)
+    total = Fold::combine(total, run_packs<count, threads, true>(row, start + own, launch.n));
+  for (; start < launch.n; start += gridDim.x * tile)
+    total = Fold::combine(total, run_packs<count, threads, false>(row, start + own, launch.n));
+  return total;
+}
+
+/// Each warp walks a range of its own, and at each step its lanes take consecutive runs. The first
+/// lane gets the range's total.
+template <class Row>
+KILN_FN typename Row::State fold_in_order(const Launch& launch, const Row& row) {
+  using Fold = typename Row::Fold;
+  constexpr int warps = tuning::reduce_threads / 32;
+  constexpr int count = tuning::reduce_packs(Row::shape);
+  constexpr i64 step = tuning::reduce_tile(Row::shape) / warps;
+  const i64 range = divide_up(launch.n, gridDim.x * warps * step) * step;
+  i64 start = (blockIdx.x * warps + warp_id()) * range;
+  auto total = Fold::identity();
+  for (const i64 end = lesser(launch.n, start + range); start < end; start += step) {
+    const i64 first = start + lane_id() * (step / 32);
+    const auto run = launch.aligned && start + step <= end
+                         ? run_packs<count, 1, true>(row, first, end)
+                         : run_packs<count, 1, false>(row, first, end);
+    total = Fold::combine(total, warp_reduce<Fold>(run));
+  }
+  return lane_id() == 0 ? total : Fold::identity();
+}
+
+template <class Row>
+KILN_FN void reduce(const Launch& launch, Row row) {
+  constexpr int threads = tuning::reduce_threads;
+  await_earlier_work();
+  row.resolve();
+  if constexpr (Row::Fold::commutes)
+    finish_totals<threads>(launch, row, fold_in_any_order(launch, row), {gridDim.x});
+  else finish_totals<threads>(launch, row, fold_in_order(launch, row), {gridDim.x});
+}
+
+}  // namespace KILN_TARGET
+}  // namespace kiln::skeleton

@@ -1,0 +1,21 @@
+// Names the builds of one CPU entry point. KILN_ISAS has a bit for each instruction set beyond the
+// baseline that was built; one that was not runs the baseline's code.
+#pragma once
+
+#ifndef KILN_ISAS
+#define KILN_ISAS 6
+#endif
+
+#if KILN_ISAS & 2
+#define KILN_AVX2(name) name##_avx2
+#else
+#define KILN_AVX2(name) name##_baseline
+#endif
+#if KILN_ISAS & 4
+#define KILN_AVX512(name) name##_avx512
+#else
+#define KILN_AVX512(name) name##_baseline
+#endif
+
+#define KILN_DECLARE_ISAS(name) name##_baseline, name##_avx2, name##_avx512
+#define KILN_EACH_ISA(name) name##_baseline, KILN_AVX2(name), KILN_AVX512(name)

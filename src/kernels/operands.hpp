@@ -1,0 +1,70 @@
+// The operands that all elements of a launch share, as runtime/operands.cpp packs them.
+#pragma once
+
+#include "kernels/target.hpp"
+
+namespace kiln::skeleton {
+inline namespace KILN_TARGET {
+
+/// A value passed with the launch, or left on the device by earlier work.
+template <class T>
+struct Scalar {
+  const T* on_device;
+  T value;
+
+  KILN_FN operator T() const { return value; }
+};
+
+/// A scalar that the caller may leave out.
+template <class T>
+struct Optional {
+  const T* on_device;
+  T value;
+
+  KILN_FN T value_or(T missing) const {
+    return u64(on_device) == absent_address ? missing : on_device ? *on_device : value;
+  }
+};
+
+/// A vector that is read as x[k].
+template <class T>
+struct Gathered {
+  const T* data;
+  u64 size;
+  volatile u32* fault;
+
+  template <class Index>
+  KILN_FN T operator[](Index k) const {
+    if (!lacks(k)) return data[k];
+    *fault = 1;
+    return T(0);
+  }
+
+  /// The parts of that, for a value that is computed before it is known to be needed.
+  template <class Index>
+  KILN_FN bool lacks(Index k) const {
+    return u64(i64(k)) >= size;
+  }
+  template <class Index>
+  KILN_FN T peek(Index k) const {
+    return lacks(k) ? T(0) : data[k];
+  }
+  KILN_FN void report(bool strayed) const {
+    if (strayed) *fault = 1;
+  }
+};
+
+template <class Operand>
+constexpr bool is_scalar = false;
+template <class T>
+constexpr bool is_scalar<Scalar<T>> = true;
+
+template <class Operand>
+KILN_FN void fetch([[maybe_unused]] Operand& operand) {
+  if constexpr (is_scalar<Operand>) {
+    if (operand.on_device) operand.value = *operand.on_device;
+  }
+}
+
+}  // namespace KILN_TARGET
+}  // namespace kiln::skeleton
