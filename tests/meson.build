@@ -28,8 +28,9 @@ extra_table = custom_target('extra-table',
 # Some tests reach into the library, past what a shared one exports.
 unit_tests = executable('kiln-tests',
   extra_table, random_rows[1],
-  'unit/chain.cpp', 'unit/concurrency.cpp', 'unit/dense.cpp', 'unit/disk_cache.cpp', 'unit/hash.cpp',
-  'unit/large.cpp', 'unit/matrix_market.cpp', 'unit/runtime.cpp', 'unit/sparse.cpp',
+  'unit/chain.cpp', 'unit/concurrency.cpp', 'unit/dense.cpp', 'unit/disk_cache.cpp', 'unit/folds.cpp',
+  'unit/hash.cpp', 'unit/large.cpp', 'unit/matrix_market.cpp', 'unit/meaning.cpp', 'unit/reference.cpp',
+  'unit/runtime.cpp', 'unit/sparse.cpp',
   include_directories: private_includes,
   objects: get_option('default_library') == 'static' ? [] : libkiln.extract_all_objects(recursive: true),
   dependencies: [testing_dep, library_dependencies],
@@ -68,7 +69,7 @@ endif
 
 # These run the programs that the build made; each file is one test.
 python_environment = test_environment + {'KILN_BUILD': meson.project_build_root(), 'PYTHONDONTWRITEBYTECODE': '1'}
-foreach name : ['bench', 'compatibility', 'generator', 'projects', 'study']
+foreach name : ['bench', 'compatibility', 'generator', 'projects', 'recording', 'study']
   test(name, python,
     args: ['-m', 'pytest', '-q', '-rs', files('python/test_@0@.py'.format(name))],
     env: python_environment,
