@@ -10,22 +10,39 @@ root=$(cd "$(dirname "${BASH_SOURCE[0]}")" && pwd)
 # shellcheck source=tools/setup.sh
 source "$root/tools/setup.sh"
 
+# Sets build/ up for all machines, or with `this` only for this one. A build for all stays so, and
+# either follows the GPUs that are present.
+configure() {
+  local build=$root/build gpus extra
+  gpus=$(nvidia-smi --query-gpu=compute_cap --format=csv,noheader 2>/dev/null) || gpus=
+  local trim=false
+  [[ $1 != this || -n ${KILN_CPU_ISA:-} ]] || trim=true
+  if [[ ! -f $build/build.ninja ]]; then
+    read -ra extra <<<"${KILN_SETUP:-}"
+    meson setup "$build" "$root" -Dthis_machine=$trim "${extra[@]}"
+  elif [[ $trim == false && -f $build/trimmed ]]; then
+    meson setup --reconfigure "$build" "$root" -Dthis_machine=false
+  else
+    [[ $gpus == "$(cat "$build/gpus" 2>/dev/null)" ]] || meson setup --reconfigure "$build" "$root"
+    [[ -f $build/trimmed ]] || trim=false
+  fi
+  echo "$gpus" >"$build/gpus"
+  if [[ $trim == true ]]; then touch "$build/trimmed"; else rm -f "$build/trimmed"; fi
+}
+
 # Everything but a command's own output goes to stderr, so `./run.sh multiply A.mtx > y.mtx` works.
 build() {
   need_packages build
   need_python_tools build
-  if [[ ! -f $root/build/build.ninja ]]; then
-    read -ra extra <<<"${KILN_SETUP:-}"
-    meson setup "$root/build" "$root" "${extra[@]}" >&2
-  fi
-  ninja -C "$root/build" "$@" >&2
+  configure "$1" >&2
+  ninja -C "$root/build" "${@:2}" >&2
 }
 
 case ${1:-} in
   test)
     need_packages test
     need_python_tools test report
-    build
+    build all
     status=0
     meson test -C "$root/build" --print-errorlogs "${@:2}" || status=$?
     python3 "$root/tools/count_tests.py" "$root/build/meson-logs/testlog.json"
@@ -34,7 +51,7 @@ case ${1:-} in
   lint)
     need_packages lint
     need_python_tools lint test report
-    build
+    build all
     exec python3 "$root/tools/lint.py" "$root/build"
     ;;
   fetch)
@@ -46,7 +63,7 @@ case ${1:-} in
     PYTHONPATH=$root/bench exec python3 -m study.report "${@:2}"
     ;;
   *)
-    build bench/kiln-bench
+    build this bench/kiln-bench
     exec "$root/build/bench/kiln-bench" "$@"
     ;;
 esac

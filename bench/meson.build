@@ -15,6 +15,9 @@ gpu_peers = with_cuda and peers.allowed() and fs.exists(cuda_include / 'cusparse
 if with_cuda and peers.enabled() and not gpu_peers
   error('-Dpeers=enabled, but the CUDA toolkit lacks cuSPARSE or cuBLAS; install them, or use -Dpeers=auto')
 endif
+if get_option('this_machine') and cuda_archs == 'none' and not peers.enabled()
+  gpu_peers = false
+endif
 if gpu_peers
   peer_sources = []
   foreach name : ['dense', 'hash', 'sort', 'sparse']
@@ -30,7 +33,7 @@ if gpu_peers
   peer_dependencies += cuda_runtime
 endif
 
-bench_arguments = ['-DFMT_HEADER_ONLY', '-DNDEBUG']
+bench_arguments = ['-DFMT_HEADER_ONLY', '-DNDEBUG', '-DKILN_GPU_ARCHS="@0@"'.format(cuda_archs)]
 bench_core = static_library('bench-core',
   'cg.cpp', 'chains.cpp', 'hash.cpp', 'main.cpp', 'matrices.cpp', 'record.cpp', 'rows.cpp', 'session.cpp',
   'settings.cpp', 'sort.cpp', 'spmv.cpp', 'stand_ins.cpp', 'synthetic.cpp', 'timer.cpp',

@@ -43,7 +43,9 @@ Json fields(const Record& r) {
           {"transfer_us", figure(r.transfer_us)},
           {"copy_gb_per_s", figure(r.copy_gb_per_s)},
           {"all_peers_us", r.other_peers},
-          {"device", r.device}};
+          {"device", r.device},
+          {"built_for", r.built_for},
+          {"peers_built_for", r.peers_built_for}};
 }
 
 /// A spreadsheet would run a cell that starts like a formula, so such a cell gets an apostrophe

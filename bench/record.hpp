@@ -31,6 +31,8 @@ struct Record {
   int threads = 0;
   Timing timing{};
   double copy_gb_per_s = 0;
+  std::string built_for{};  ///< On a GPU: the architectures of kiln's cubins, or "PTX".
+  std::string peers_built_for{};
 
   /// Keeps the fastest peer, and lists them all.
   void add_peer(const std::string& name, double median_us);

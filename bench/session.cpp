@@ -7,7 +7,9 @@
 #include <cmath>
 #include <csignal>
 #include <iostream>
+#include <sstream>
 
+#include "runtime/gpu.hpp"
 #include "src/io/replace_file.hpp"
 
 namespace kiln::bench {
@@ -26,10 +28,34 @@ std::filesystem::path destination(const std::filesystem::path& path, bool incomp
   return std::filesystem::path(path).replace_extension(".incomplete" + path.extension().string());
 }
 
+/// Such as "sm_80 sm_90", or "PTX" for a build without cubins.
+std::string kiln_targets() {
+  std::istringstream archs(KILN_GPU_ARCHS);
+  std::string targets;
+  for (std::string arch; std::getline(archs, arch, ',');)
+    targets += (targets.empty() ? "" : " ") + (arch == "none" ? "PTX" : "sm_" + arch);
+  return targets;
+}
+
+/// Code for another GPU runs without this one's instructions and tuning.
+void warn_of_other_builds(int arch) {
+  const auto warn = [&](const char* what, const std::string& targets) {
+    std::cerr << fmt::format(
+        "kiln-bench: this GPU is sm_{0}, but {1} built for {2}; the times are not their best. "
+        "Build with -Dgpu_archs={0}\n",
+        arch, what, targets);
+  };
+  if ((kiln_targets() + " ").find(fmt::format("sm_{} ", arch)) == std::string::npos)
+    warn("kiln's kernels were", kiln_targets());
+  if (peers::gpu_arch() > 0 && peers::gpu_arch() != arch)
+    warn("CUB and Thrust were", fmt::format("sm_{}", peers::gpu_arch()));
+}
+
 }  // namespace
 
 Session::Session(const Settings& given) : settings(given), timer(given.device, given.seconds) {
   std::cout << "kiln " << version() << " on " << device_name(device()) << "\n";
+  if (settings.on_gpu()) warn_of_other_builds(detail::arch_of(device()));
   print_heading(std::cout);
 }
 
@@ -85,6 +111,10 @@ void Session::add(Record record) {
   record.backend = settings.on_gpu() ? "cuda" : "cpu";
   record.device = device_name(device());
   record.threads = threads_;
+  if (settings.on_gpu()) {
+    record.built_for = kiln_targets();
+    record.peers_built_for = peers::gpu_arch() > 0 ? fmt::format("sm_{}", peers::gpu_arch()) : "";
+  }
   if (settings.seconds > 0 && !copy_rates_.contains(threads_)) {
     try {
       copy_rates_[threads_] = timer.copy_gb_per_s();

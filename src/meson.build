@@ -11,7 +11,6 @@ library_dependencies = [openmp, zlib, dependency('threads'), cxx.find_library('d
 public_includes = include_directories('include')
 private_includes = [public_includes, include_directories('.')]
 
-# Instrumenting the kernels is slow, so a sanitizer build does it only for those that this machine runs.
 best_isa = 'baseline'
 foreach isa, flag : {'avx2': 'avx2', 'avx512': 'avx512vl'}
   if run_command('grep', '-qw', flag, '/proc/cpuinfo', check: false).returncode() == 0
@@ -21,7 +20,13 @@ endforeach
 
 # Each instruction set gets its own build of the CPU kernels; the runtime picks one.
 cpu_kernels = []
-foreach isa : ['baseline', 'avx2', 'avx512']
+isa_mask = 0
+foreach isa, bit : {'baseline': 1, 'avx2': 2, 'avx512': 4}
+  if get_option('this_machine') and isa not in ['baseline', best_isa]
+    continue
+  endif
+  isa_mask += bit
+  # Instrumenting the kernels is slow, so a sanitizer build does it only for those that this machine runs.
   lighter = isa == best_isa ? ['-O1'] : ['-O0', '-fno-sanitize=all']
   cpu_kernels += static_library('kiln_' + isa,
     cpu_sources, 'chains/interpreter.cpp', generated_headers,
@@ -77,6 +82,7 @@ libkiln = library('kiln',
   cpp_args: [
     cuda_headers,
     '-DKILN_VERSION="@0@"'.format(meson.project_version()),
+    '-DKILN_ISAS=@0@'.format(isa_mask),
     '-DKILN_WITH_CUDA=@0@'.format(with_cuda.to_int()),
     '-DKILN_CUDA_LIBRARY_DIR="@0@"'.format(cuda_libraries),
   ],

@@ -6,8 +6,6 @@ import subprocess
 import sys
 from pathlib import Path
 
-COMMON_ARCHS = ["75", "80", "90"]
-
 
 def output_of(*command: str) -> str:
     try:
@@ -31,7 +29,7 @@ def requested_archs(build_folder: Path) -> str | None:
     return None
 
 
-def main(nvcc: str, archs: str, build_folder: str) -> None:
+def main(nvcc: str, archs: str, build_folder: str, without_gpu: str) -> None:
     if archs == "auto":
         archs = requested_archs(Path(build_folder)) or archs
     release = re.search(r"release (\d+)", output_of(nvcc, "--version"))
@@ -43,7 +41,7 @@ def main(nvcc: str, archs: str, build_folder: str) -> None:
     if archs == "auto":
         present = output_of("nvidia-smi", "--query-gpu=compute_cap", "--format=csv,noheader")
         usable = {a for a in present.replace(".", "").split() if a in supported and int(a) >= 75}
-        archs = ",".join(sorted(usable) or COMMON_ARCHS)
+        archs = ",".join(sorted(usable)) or without_gpu
     for arch in re.findall(r"\d+", archs):
         if arch not in supported:
             sys.exit(

@@ -18,7 +18,8 @@ cuda_archs = get_option('gpu_archs')
 cuda_libraries = ''
 cuda_include = ''
 if with_cuda
-  found = run_command(python, files('find_cuda.py'), nvcc.full_path(), cuda_archs, meson.global_build_root(), check: false)
+  found = run_command(python, files('find_cuda.py'), nvcc.full_path(), cuda_archs, meson.global_build_root(),
+                      get_option('this_machine') ? 'none' : '75,80,90', check: false)
   if found.returncode() != 0
     error(found.stderr().strip())
   endif

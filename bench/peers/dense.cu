@@ -78,12 +78,27 @@ void add_sum_and_scan(Queue& queue, const DenseProblem& p, Peers& all) {
   }
 }
 
+void add_argmax([[maybe_unused]] Queue& queue, [[maybe_unused]] const DenseProblem& p,
+                [[maybe_unused]] Peers& all) {
+#if CUB_VERSION >= 200800
+  if (!p.is("argmax element T 0", Type::f32)) return;
+  all.push_back(cub_peer(queue, "CUB",
+                         [=, value = allocate(queue, sizeof(float))](
+                             void* scratch, std::size_t& bytes, cudaStream_t stream) {
+                           return cub::DeviceReduce::ArgMax(
+                               scratch, bytes, input(p, 0), static_cast<float*>(value->data()),
+                               static_cast<std::int64_t*>(p.result), p.n, stream);
+                         }));
+#endif
+}
+
 }  // namespace
 
 Peers gpu_dense(Queue& queue, const DenseProblem& p) {
   Peers all;
   if (p.inputs.empty() || p.n >> 31 != 0) return all;
   add_maps(queue, p, all);
+  add_argmax(queue, p, all);
   add_sum_and_scan<float>(queue, p, all);
   add_sum_and_scan<std::uint32_t>(queue, p, all);
   if (p.is(dot_form, Type::f32))
@@ -115,6 +130,8 @@ Peers gpu_to_host(Queue& queue, const DenseProblem& p, float* answer) {
              *answer = *pinned;
            }}};
 }
+
+int gpu_arch() { return std::max({__CUDA_ARCH_LIST__}) / 10; }
 
 std::optional<double> elapsed_us(Queue& queue, const std::function<void()>& work) {
   static const auto events = [] {

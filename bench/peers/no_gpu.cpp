@@ -11,6 +11,7 @@ Peers gpu_sort(Queue& /*queue*/, const SortProblem& /*problem*/) { return {}; }
 HashPeers gpu_hash(Queue& /*queue*/, const HashProblem& /*problem*/) { return {}; }
 Peers gpu_spmv(Queue& /*queue*/, const SparseProblem& /*problem*/) { return {}; }
 Peers gpu_cg(Queue& /*queue*/, const CgProblem& /*problem*/) { return {}; }
+int gpu_arch() { return 0; }
 std::optional<double> elapsed_us(Queue& /*queue*/, const std::function<void()>& /*work*/) {
   return {};
 }

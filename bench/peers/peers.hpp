@@ -82,6 +82,9 @@ HashPeers gpu_hash(Queue& queue, const HashProblem& problem);
 Peers gpu_spmv(Queue& queue, const SparseProblem& problem);
 Peers gpu_cg(Queue& queue, const CgProblem& problem);
 
+/// The architecture that CUB and Thrust were compiled and tuned for, such as 90; or 0.
+int gpu_arch();
+
 /// Between two CUDA events around the work; nothing in a build without the GPU peers.
 std::optional<double> elapsed_us(Queue& queue, const std::function<void()>& work);
 

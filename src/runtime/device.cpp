@@ -38,6 +38,8 @@ std::string device_name(Device device) {
       ")");
 }
 
+int detail::arch_of(Device device) { return gpu_at(device.ordinal).properties().arch; }
+
 void release_memory(Device device) {
   detail::QueueState& queue = detail::default_queue(device);
   queue.drop_scratch();

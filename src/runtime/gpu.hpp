@@ -73,4 +73,7 @@ Gpu& gpu_at(int ordinal);
 /// 0, with the cause in `why_none`, if there is no driver or no GPU.
 int count_gpus(std::string& why_none);
 
+/// A GPU's compute capability, such as 90.
+KILN_API int arch_of(Device device);
+
 }  // namespace kiln::detail

@@ -1,9 +1,9 @@
-// Names the builds of one CPU entry point. KILN_ISAS has a bit for each instruction set beyond the
-// baseline that was built; one that was not runs the baseline's code.
+// Names the builds of one CPU entry point. KILN_ISAS has a bit for each instruction set that was
+// built; one that was not runs the baseline's code.
 #pragma once
 
 #ifndef KILN_ISAS
-#define KILN_ISAS 6
+#define KILN_ISAS 7
 #endif
 
 #if KILN_ISAS & 2
