@@ -34,9 +34,17 @@ if gpu_peers
 endif
 
 bench_arguments = ['-DFMT_HEADER_ONLY', '-DNDEBUG', '-DKILN_GPU_ARCHS="@0@"'.format(cuda_archs)]
+# These time nothing, and their libraries take long to optimise.
+bench_shell = static_library('bench-shell', 'main.cpp', 'record.cpp', 'session.cpp', 'settings.cpp',
+  cpp_args: bench_arguments,
+  dependencies: [harness_dep, openmp],
+  override_options: ['optimization=0'],
+)
 bench_core = static_library('bench-core',
-  'cg.cpp', 'chains.cpp', 'hash.cpp', 'main.cpp', 'matrices.cpp', 'record.cpp', 'rows.cpp', 'session.cpp',
-  'settings.cpp', 'sort.cpp', 'spmv.cpp', 'stand_ins.cpp', 'synthetic.cpp', 'timer.cpp',
+  'cg.cpp', 'chains.cpp', 'hash.cpp', 'matrices.cpp', 'rows.cpp', 'sort.cpp', 'spmv.cpp', 'stand_ins.cpp',
+  'synthetic.cpp', 'timer.cpp',
+  objects: bench_shell.extract_all_objects(recursive: false),
+  cpp_pch: '../src/pch/standard.hpp',
   cpp_args: bench_arguments,
   dependencies: [harness_dep, openmp],
   override_options: ['optimization=2'],

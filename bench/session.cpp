@@ -98,8 +98,15 @@ Timing Session::check_and_time(const std::string& name, const std::string& mode,
 }
 
 void Session::time_peers(Record& record, const Check& check, const std::vector<peers::Peer>& all) {
-  for (const peers::Peer& peer : all)
-    record.add_peer(peer.name, check_and_time(peer.name, record.mode, check, peer.run).median_us);
+  for (const peers::Peer& peer : all) {
+    try {
+      record.add_peer(peer.name, check_and_time(peer.name, record.mode, check, peer.run).median_us);
+    } catch (const std::runtime_error& error) {
+      show_progress("");
+      std::cerr << fmt::format("kiln-bench: {} is left out beside {}: {}\n", peer.name,
+                               record.kernel, printable(error.what()));
+    }
+  }
 }
 
 void Session::time_kiln(Record record, const Check& check, const Work& work) {

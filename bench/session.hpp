@@ -30,6 +30,7 @@ class Session {
   /// Throws if the result is wrong.
   Timing check_and_time(const std::string& name, const std::string& mode, const Check& check,
                         const Work& work);
+  /// A peer that fails, or whose result is wrong, is reported and left out.
   void time_peers(Record& record, const Check& check, const std::vector<peers::Peer>& all);
   void time_kiln(Record record, const Check& check, const Work& work);
   void add(Record record);

@@ -26,11 +26,14 @@ foreach isa, bit : {'baseline': 1, 'avx2': 2, 'avx512': 4}
     continue
   endif
   isa_mask += bit
-  # Instrumenting the kernels is slow, so a sanitizer build does it only for those that this machine runs.
-  lighter = isa == best_isa ? ['-O1'] : ['-O0', '-fno-sanitize=all']
+  lighter = get_option('this_machine') and isa != best_isa ? ['-O1'] : []
+  if get_option('b_sanitize') != 'none'
+    # Instrumenting the kernels is slow, so it is done only for those that this machine runs.
+    lighter = isa == best_isa ? ['-O1'] : ['-O0', '-fno-sanitize=all']
+  endif
   cpu_kernels += static_library('kiln_' + isa,
     cpu_sources, 'chains/interpreter.cpp', generated_headers,
-    cpp_args: plan[isa] + (get_option('b_sanitize') == 'none' ? [] : lighter),
+    cpp_args: plan[isa] + lighter,
     include_directories: private_includes,
     dependencies: openmp,
     gnu_symbol_visibility: 'hidden',
@@ -61,6 +64,7 @@ library_sources = files(
   'runtime/device.cpp',
   'runtime/dispatch.cpp',
   'runtime/environment.cpp',
+  'runtime/fail.cpp',
   'runtime/functions.cpp',
   'runtime/memory.cpp',
   'runtime/operands.cpp',
@@ -79,6 +83,7 @@ cuda_headers = with_cuda and cuda_include != '/usr/include' ? ['-isystem', cuda_
 libkiln = library('kiln',
   library_sources, registry_sources, images, generated_headers,
   objects: cpu_kernels,
+  cpp_pch: 'pch/standard.hpp',
   cpp_args: [
     cuda_headers,
     '-DKILN_VERSION="@0@"'.format(meson.project_version()),

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -23,12 +24,18 @@ def tidy_commands(build: Path, sources: list[Path]) -> list[list[str]]:
     """A file that this build leaves out borrows the flags of its neighbours."""
     entries = json.loads((build / "compile_commands.json").read_text("utf-8"))
     first_of_each = {entry["file"]: entry for entry in reversed(entries)}
+    for entry in entries:  # Without the precompiled header, a missing include shows too.
+        entry["command"] = re.sub(r" -fpch-preprocess| -include(-pch)? \S+", "", entry["command"])
     database = build / "lint"
     database.mkdir(exist_ok=True)
     (database / "compile_commands.json").write_text(json.dumps(list(first_of_each.values())))
     has_cuda = any(name.endswith("cuda_gpu.cpp") for name in first_of_each)
     needs_cuda = ("cuda_gpu.cpp", "driver.cpp", "stand_in_driver.cpp", "driver_faults.cpp")
-    tables = ("tests/consumer/mine.toml", "tests/compatibility/table.toml")
+    tables = (
+        "tests/consumer/mine.toml",
+        "tests/compatibility/table.toml",
+        "tests/recorded/own.toml",
+    )
     generate = [sys.executable, "tools/kiln-gen", "generate", "headers", *tables]
     subprocess.run([*generate, "--out", str(database)], cwd=ROOT, check=True)
     return [

@@ -72,7 +72,7 @@ const Kernel& made_kernel(const Listing& listing, Device device) {
   static auto& mutex = *new std::mutex;
   static auto& kernels = *new std::map<std::string, MadeKernel>;
   std::unique_lock lock(mutex);
-  MadeKernel& made = kernels[text_of(device) + " " + listing.key()];
+  MadeKernel& made = kernels[join(device, " ", listing.key())];
   lock = std::unique_lock(made.making, std::defer_lock);
   lock.lock();
   if (!made.is_made) make_kernel(made, listing, device);

@@ -15,7 +15,7 @@ inline void map_range(const Row& row, i64 begin, i64 end, bool streaming) {
       auto*& output = get<Row::outputs_at>(block.operands);
       if (streaming) output = as_if_from<decltype(staged->value)>(staged, first);
     }
-    each_element(block, first, count, [&](i64 group, int lane, const auto& element) KILN_INLINE {
+    each_element(block, first, count, [&](i64 group, int lane, auto element) KILN_INLINE {
       store_one(block, first + group + lane, element.values);
     });
     if (Row::Out::size == 1 && streaming) store(row, first, count, staged, true);

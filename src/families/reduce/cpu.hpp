@@ -13,27 +13,21 @@ inline typename Row::State fold_in_any_order(const Row& row, i64 begin, i64 end)
   using Fold = typename Row::Fold;
   Columns<typename Row::State, tuning::cpu_lanes> lanes;
   for (int lane = 0; lane < tuning::cpu_lanes; ++lane) lanes.set(lane, Fold::identity());
-  each_block(row, begin, end, [&](const auto& block, i64 first, int count) KILN_INLINE {
-    each_element(block, first, count, [&](i64 group, int lane, const auto& element) KILN_INLINE {
+  const auto take = [&](const Row block, i64 first, i64 count) KILN_INLINE {
+    each_element(block, first, count, [&](i64 group, int lane, auto element) KILN_INLINE {
       store_one(block, first + group + lane, element.values);
       lanes.set(lane, Fold::combine(lanes[lane], element.term));
     });
-  });
-  constexpr int few = 8;
-  _Pragma("GCC unroll 1")
-  for (int first = few; first < tuning::cpu_lanes; first += few) {
-    KILN_INDEPENDENT
+  };
+  if constexpr (IsFed<Row>) each_block(row, begin, end, take);
+  else take(row, begin, end - begin);
+  KILN_UNROLL
+  for (int half = tuning::cpu_lanes / 2; half > 0; half /= 2) {
     _Pragma("GCC unroll 1")
-    for (int lane = 0; lane < few; ++lane)
-      lanes.set(lane, Fold::combine(lanes[lane], lanes[first + lane]));
+    for (int lane = 0; lane < half; ++lane)
+      lanes.set(lane, Fold::combine(lanes[lane], lanes[lane + half]));
   }
-  auto total = lanes[0];
-  _Pragma("GCC unroll 1")
-  for (int lane = 1; lane < few; ++lane) {
-    KILN_STAY_SCALAR;
-    total = Fold::combine(total, lanes[lane]);
-  }
-  return total;
+  return lanes[0];
 }
 
 /// The terms of a block are combined with their neighbours, level by level.
@@ -44,7 +38,7 @@ inline typename Row::State fold_in_order(const Row& row, i64 begin, i64 end) {
   Columns<typename Row::State, 2 * size> tree;
   auto total = Fold::identity();
   each_block(row, begin, end, [&](const auto& block, i64 first, int count) KILN_INLINE {
-    each_element(block, first, count, [&](i64 group, int lane, const auto& element) KILN_INLINE {
+    each_element(block, first, count, [&](i64 group, int lane, auto element) KILN_INLINE {
       store_one(block, first + group + lane, element.values);
       tree.set(size + group + lane, element.term);
     });

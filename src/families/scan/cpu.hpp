@@ -30,14 +30,6 @@ struct StateLanes : Columns<typename Fold::State, Count> {
     return fill;
   }
 
-  KILN_FN StateLanes last_everywhere() const {
-    StateLanes lanes;
-    lanes.zip(*this, []<class T>(T* to, const T* from) KILN_INLINE {
-      store_vector(to, last_in_all_lanes(load_vector<Vector<T, Count>>(from)));
-    });
-    return lanes;
-  }
-
   KILN_FN StateLanes then(const StateLanes& later) const {
     StateLanes lanes;
     _Pragma("GCC unroll 1")
@@ -62,7 +54,6 @@ KILN_FN auto scan_terms(States& states, int k, int end, typename Fold::State car
   if constexpr (count > 1) {
     using Lanes = StateLanes<Fold, count>;
     const auto none = Lanes::all(Fold::identity());
-    auto running = Lanes::all(carry);
     for (; k + count <= end; k += count) {
       Lanes terms;
       terms.zip(states, [k]<class T>(T* to, const T* from) KILN_INLINE {
@@ -71,12 +62,11 @@ KILN_FN auto scan_terms(States& states, int k, int end, typename Fold::State car
       terms = terms.template shifted<1>(none).then(terms);
       if constexpr (count > 2) terms = terms.template shifted<2>(none).then(terms);
       if constexpr (count > 4) terms = terms.template shifted<4>(none).then(terms);
-      running.then(terms).zip(states, [k]<class T>(const T* from, T* to) KILN_INLINE {
+      Lanes::all(carry).then(terms).zip(states, [k]<class T>(const T* from, T* to) KILN_INLINE {
         store_vector(to + k, load_vector<Vector<T, count>>(from));
       });
-      running = running.then(terms.last_everywhere());
+      carry = Fold::combine(carry, terms[count - 1]);
     }
-    carry = running[0];
   }
   _Pragma("GCC unroll 1")
   for (; k < end; ++k) states.set(k, carry = Fold::combine(carry, states[k]));
@@ -103,7 +93,7 @@ inline void scan_tile(const Launch& launch, const Row row, LookBack<typename Row
   prefixes.set(margin - 1, total);
   each_block(row, begin, end, [&](const auto& block, i64 first, int count) KILN_INLINE {
     const int at = margin + int(first - begin);
-    each_element(block, first, count, [&](i64 group, int lane, const auto& element) KILN_INLINE {
+    each_element(block, first, count, [&](i64 group, int lane, auto element) KILN_INLINE {
       prefixes.set(at + group + lane, element.term);
     });
     total = scan_terms<Fold>(prefixes, at, at + count, total);

@@ -19,7 +19,8 @@ inline void select(const Launch& launch, Row row) {
     each_block(row, tile * size, lesser(launch.n, (tile + 1) * size),
                [&](const auto& block, i64 first, int count) KILN_INLINE {
                  for (int k = 0; k < count; ++k) {
-                   const auto element = block.element(first + k);
+                   auto element =
+                       block.element(first + k);  // If const, g++ 12 packs it into one word.
                    out[kept] = element.values;
                    kept += element.kept;
                  }

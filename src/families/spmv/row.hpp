@@ -18,7 +18,7 @@ struct ProductRow : Row<E> {
 
   /// The sink of every sparse kernel.
   KILN_FN void take(i64 i, T product, State& total) const {
-    const auto element = this->element_with(i, product);
+    auto element = this->element_with(i, product);
     store_one(*this, i, element.values);
     total = Row<E>::Fold::combine(total, element.term);
   }
@@ -47,7 +47,7 @@ struct LeavingTerms : Row {
       : Row(row), terms(static_cast<typename Row::State*>(launch.scratch)) {}
 
   KILN_FN void take(i64 i, typename Row::T product, State& /*total*/) const {
-    const auto element = this->element_with(i, product);
+    auto element = this->element_with(i, product);
     store_one(*this, i, element.values);
     terms[i] = element.term;
   }

@@ -110,9 +110,10 @@ KILN_FN void prefetch_elements(const T* data) {
 
 /// Calls f(group, lane, element) for the element at first + group + lane, in loops that vectorise.
 template <class Row, class F>
-KILN_FN void each_element(const Row& row, i64 first, int count, F f) {
+KILN_FN void each_element(const Row& row, i64 first, i64 count, F f) {
   constexpr int lanes = tuning::cpu_lanes;
   i64 group = 0;
+  _Pragma("GCC unroll 1")
   for (; group + lanes <= count; group += lanes) {
     if constexpr (!IsFed<Row>) {
       row.each_input([&](auto* data, auto)
@@ -121,11 +122,10 @@ KILN_FN void each_element(const Row& row, i64 first, int count, F f) {
     KILN_INDEPENDENT
     for (int lane = 0; lane < lanes; ++lane) f(group, lane, row.element(first + group + lane));
   }
+  KILN_INDEPENDENT
   _Pragma("GCC unroll 1")
-  for (int lane = 0; lane < int(u32(count) % lanes); ++lane) {
-    KILN_STAY_SCALAR;
+  for (int lane = 0; lane < int(u64(count) % lanes); ++lane)
     f(group, lane, row.element(first + group + lane));
-  }
 }
 
 }  // namespace KILN_TARGET

@@ -41,13 +41,6 @@ KILN_FN V shift_up(V v, V fill) {
   }(typename CountUp<sizeof v / sizeof v[0]>::type{});
 }
 
-template <class V>
-KILN_FN V last_in_all_lanes(V v) {
-  return [&]<int... K>(Indices<K...>) KILN_INLINE {
-    return __builtin_shufflevector(v, v, (K * 0 + int(sizeof...(K)) - 1)...);
-  }(typename CountUp<sizeof v / sizeof v[0]>::type{});
-}
-
 /// Copies one line to an aligned address without reading it into the cache first.
 KILN_FN void stream_line(void* to, const void* from) {
   using V = Vector<long long>;
@@ -75,9 +68,9 @@ KILN_FN void finish_streaming() {
 #endif
 }
 
-/// Streams the whole lines among the bytes, and copies the rest.
-KILN_BULKY_FN void stream_bytes(char* to, const char* from, u64 bytes) {
-  u64 at = lesser(-u64(to) % line_bytes, bytes);
+/// With `streaming`, the whole lines among the bytes bypass the cache.
+KILN_BULKY_FN void copy_out(char* to, const char* from, u64 bytes, bool streaming) {
+  u64 at = streaming ? lesser(-u64(to) % line_bytes, bytes) : bytes;
   if (at > 0) __builtin_memcpy(to, from, at);
   for (; at + line_bytes <= bytes; at += line_bytes) stream_line(to + at, from + at);
   if (at < bytes) __builtin_memcpy(to + at, from + at, bytes - at);
@@ -88,11 +81,9 @@ KILN_FN void store_member(T* to, const Out* out, Field member, int count, bool s
   if constexpr (sizeof(Out) != sizeof(T)) {
     KILN_INDEPENDENT
     for (int k = 0; k < count; ++k) to[k] = out[k].*member;
-  } else if (streaming) {
-    stream_bytes(reinterpret_cast<char*>(to), reinterpret_cast<const char*>(out),
-                 count * sizeof(T));
-  } else if (count > 0) {
-    __builtin_memcpy(to, out, count * sizeof(T));
+  } else {
+    copy_out(reinterpret_cast<char*>(to), reinterpret_cast<const char*>(out), count * sizeof(T),
+             streaming);
   }
 }
 
