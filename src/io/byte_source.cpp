@@ -57,9 +57,10 @@ void ByteSource::Closer::operator()(gzFile_s* file) const { gzclose(file); }
 ByteSource::ByteSource(const std::string& path) : name_(path), file_(gzopen(path.c_str(), "rbe")) {
   if (!file_) refuse(join("cannot be opened: ", std::strerror(errno)));
   gzbuffer(file_.get(), 1 << 17);
-  peeked_.resize(block);
-  peeked_.resize(read_file(peeked_.data(), block));
-  if (is_tar_header(peeked_)) find_member(std::exchange(peeked_, {}));
+  std::string start(block, '\0');
+  start.resize(read_file(start.data(), block));
+  if (is_tar_header(start)) find_member(start);
+  else peeked_ = start;
 }
 
 void ByteSource::refuse(const std::string& cause) const { fail(name_, ": ", cause); }

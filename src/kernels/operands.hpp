@@ -35,7 +35,7 @@ struct Gathered {
 
   template <class Index>
   KILN_FN T operator[](Index k) const {
-    if (!lacks(k)) return data[k];
+    if (__builtin_expect(!lacks(k), 1)) return data[k];
     *fault = 1;
     return T(0);
   }

@@ -18,9 +18,10 @@ KILN_FN void map(const Launch& launch, Row row) {
   row.resolve();
   const i64 start = blockIdx.x * tile;
   const i64 first = start + threadIdx.x * width;
+  Tuple<> none;
   if (launch.aligned && start + tile <= launch.n)
-    run_packs<count, threads, true>(row, first, launch.n);
-  else run_packs<count, threads, false>(row, first, launch.n);
+    run_packs<count, threads, true>(row, first, launch.n, none);
+  else run_packs<count, threads, false>(row, first, launch.n, none);
 }
 
 }  // namespace KILN_TARGET

@@ -23,9 +23,9 @@ KILN_FN typename Row::State fold_in_any_order(const Launch& launch, const Row& r
   auto total = Fold::identity();
   i64 start = blockIdx.x * tile;
   for (; launch.aligned && start + tile <= launch.n; start += gridDim.x * tile)
-    total = Fold::combine(total, run_packs<count, threads, true>(row, start + own, launch.n));
+    run_packs<count, threads, true>(row, start + own, launch.n, total);
   for (; start < launch.n; start += gridDim.x * tile)
-    total = Fold::combine(total, run_packs<count, threads, false>(row, start + own, launch.n));
+    run_packs<count, threads, false>(row, start + own, launch.n, total);
   return total;
 }
 
@@ -42,9 +42,9 @@ KILN_FN typename Row::State fold_in_order(const Launch& launch, const Row& row) 
   auto total = Fold::identity();
   for (const i64 end = lesser(launch.n, start + range); start < end; start += step) {
     const i64 first = start + lane_id() * (step / 32);
-    const auto run = launch.aligned && start + step <= end
-                         ? run_packs<count, 1, true>(row, first, end)
-                         : run_packs<count, 1, false>(row, first, end);
+    auto run = Fold::identity();
+    if (launch.aligned && start + step <= end) run_packs<count, 1, true>(row, first, end, run);
+    else run_packs<count, 1, false>(row, first, end, run);
     total = Fold::combine(total, warp_reduce<Fold>(run));
   }
   return lane_id() == 0 ? total : Fold::identity();

@@ -63,11 +63,11 @@ struct Packs {
   }
 };
 
-/// Loads, evaluates and stores `Count` packs that start `Stride` packs apart, and gives the total
-/// of their terms. A thread loads an element before it stores that element, so an output may be one
-/// of the inputs.
+/// Loads, evaluates and stores `Count` packs that start `Stride` packs apart, and adds their
+/// terms to `total`. A thread loads an element before it stores that element, so an output may be
+/// one of the inputs.
 template <int Count, int Stride, bool Whole, class Row>
-KILN_FN typename Row::State run_packs(const Row& row, i64 first, i64 n) {
+KILN_FN void run_packs(const Row& row, i64 first, i64 n, typename Row::State& total) {
   constexpr int width = tuning::pack(Row::shape.widest);
   using P = Packs<Row, width, Whole>;
   using Fold = typename Row::Fold;
@@ -76,7 +76,6 @@ KILN_FN typename Row::State run_packs(const Row& row, i64 first, i64 n) {
   KILN_UNROLL
   for (int p = 0; p < Count; ++p) P::load(row, first + p * Stride * width, n, in[p]);
 
-  typename Row::State totals[Count];
   KILN_UNROLL
   for (int p = 0; p < Count; ++p) {
     const i64 i = first + p * Stride * width;
@@ -91,9 +90,8 @@ KILN_FN typename Row::State run_packs(const Row& row, i64 first, i64 n) {
       terms[k] = element.term;
     }
     P::store(row, i, n, out);
-    totals[p] = fold_pairwise<Fold, width>(terms);
+    total = Fold::combine(total, fold_pairwise<Fold, width>(terms));
   }
-  return fold_pairwise<Fold, Count>(totals);
 }
 
 }  // namespace KILN_TARGET
