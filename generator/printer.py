@@ -78,11 +78,12 @@ class KernelPrinter(Printer):
         return text
 
     def _declare(self, name: str, node: Node) -> list[str]:
+        """Not const: nvcc would try to fold each one along every path, in exponential time."""
         (value,) = node.args
         self._is_quiet = node.kind is Kind.LET
-        lines = [f"const {node.dtype.name} {name} = {self.text(value)};"]
+        lines = [f"{node.dtype.name} {name} = {self.text(value)};"]
         if self._is_quiet and node.gathered:
-            lines.append(f"const bool {name}strayed = {self._strayed(value)};")
+            lines.append(f"bool {name}strayed = {self._strayed(value)};")
         self._is_quiet = False
         return lines
 

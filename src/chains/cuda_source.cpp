@@ -54,7 +54,8 @@ std::string element(const Listing& listing) {
   text += ") {\n";
   for (std::size_t k = 0; k < listing.steps.size(); ++k) {
     const Listing::Step& step = listing.steps[k];
-    text += join("    const ", step.type, " t", k, " = ", value(listing, step), ";\n");
+    // Not const: NVRTC would try to fold each one along every path, in exponential time.
+    text += join("    ", step.type, " t", k, " = ", value(listing, step), ";\n");
   }
   if (listing.strayed >= 0) text += join("    g0.report(t", listing.strayed, ");\n");
   std::span<const int> roots = listing.roots;

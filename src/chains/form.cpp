@@ -97,7 +97,7 @@ class Unifier {
     const Goal* rest;
   };
 
-  explicit Unifier(std::size_t parameters) : bound_(parameters) { path_.reserve(16); }
+  explicit Unifier(std::size_t parameters) : bound_(parameters) {}
   const RawArgument* operand(std::size_t position) const { return bound_[position]; }
 
   bool solve_all(Roots row, Roots chain, const Goal* rest) {
@@ -111,15 +111,17 @@ class Unifier {
     if (goal == nullptr) return true;
     const Node& row = goal->row;
     const Node& chain = goal->chain;
-    if (--budget_ < 0 || path_.size() == longest_path || row.shape != chain.shape ||
+    if (--budget_ < 0 || depth_ == longest_path || row.shape != chain.shape ||
         row.operation != chain.operation || row.type != chain.type)
       return false;
     const std::pair pair(&row, &chain);
-    const bool is_met_again = row.arity > 0 && row.owners > 1 &&
-                              std::find(path_.begin(), path_.end(), pair) != path_.end();
-    path_.push_back(pair);
+    const bool is_shared = row.arity > 0 && row.owners > 1;
+    const bool is_met_again = is_shared && std::ranges::find(shared_, pair) != shared_.end();
+    if (is_shared) shared_.push_back(pair);
+    ++depth_;
     const bool solved = is_met_again ? solve(goal->rest) : bind_and_solve(row, chain, goal->rest);
-    path_.pop_back();
+    --depth_;
+    if (is_shared) shared_.pop_back();
     return solved;
   }
 
@@ -156,7 +158,9 @@ class Unifier {
   }
 
   std::vector<const RawArgument*> bound_;
-  std::vector<std::pair<const Node*, const Node*>> path_;  ///< The pairs that match so far.
+  /// Of the pairs that match so far: their number, and those that may be met again.
+  std::size_t depth_ = 0;
+  std::vector<std::pair<const Node*, const Node*>> shared_;
   /// The search is exponential at worst; giving up only means another path.
   int budget_ = 100'000;
 };

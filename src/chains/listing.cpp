@@ -48,7 +48,7 @@ class Lister {
   }
 
   int either(int a, int b) {
-    return a == never ? b : b == never ? a : logic(Operation::bitwise_or, a, b);
+    return a == never ? b : b == never || a == b ? a : logic(Operation::bitwise_or, a, b);
   }
   int only_if(int condition, int strayed) {
     return strayed == never ? never : logic(Operation::bitwise_and, condition, strayed);

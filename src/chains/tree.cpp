@@ -114,6 +114,7 @@ void require_fit(const Node& node, std::string_view user) {
 std::string sink_name(const Sink& sink) {
   if (sink.fold == nullptr) return sink.family->name;
   const std::string_view field = sink.fold->readings[sink.reading].name;
+  if (sink.kind.empty() && field.empty()) return sink.fold->key;
   return join(sink.kind, sink.kind.empty() ? "" : "_", sink.fold->key, field.empty() ? "" : ".",
               field);
 }

@@ -143,33 +143,42 @@ Call check_arguments(const Kernel& kernel, const Arguments& arguments) {
 
 void pack_operands(QueueState& queue, const Kernel& kernel, const Arguments& arguments,
                    Words& words) {
-  const auto each = [&](auto f) {
-    for (std::size_t k = 0; k < arguments.size(); ++k) f(kernel.parameters[k], arguments[k]);
+  const auto each = [&](std::size_t first, auto f) {
+    for (std::size_t k = first; k < arguments.size(); ++k) f(kernel.parameters[k], arguments[k]);
   };
   const auto pack_container = [&](const RawArgument& argument) {
     static_cast<const Container*>(argument.range.data)->pack(kernel, words);
   };
-  each([&](const Parameter& parameter, const RawArgument& argument) {
+  // The first pass notes where the later ones can start.
+  bool shares = false;
+  std::size_t inputs = 0;
+  each(0, [&](const Parameter& parameter, const RawArgument& argument) {
     if (is_loaded(parameter)) words.put(argument.range.data);
+    shares |= parameter.gathered || parameter.role == Role::table || parameter.role == Role::scalar;
+    inputs += parameter.role == Role::input ? 1 : 0;
   });
-  each([&](const Parameter& parameter, const RawArgument& argument) {
-    const auto address = reinterpret_cast<abi::u64>(argument.range.data);
-    if (parameter.role == Role::table) pack_container(argument);
-    if (parameter.gathered)
-      words.put(std::array{address, argument.range.size,
-                           reinterpret_cast<abi::u64>(&queue.mailbox().fault)});
-    if (parameter.role == Role::scalar)
-      words.put(
-          std::array{argument.kind == Kind::absent ? abi::absent_address : address, argument.bits});
-  });
-  each([&](const Parameter& parameter, const RawArgument& argument) {
-    if (parameter.role == Role::matrix) pack_container(argument);
-    if (parameter.multiplied) words.put(argument.range.data);
-  });
-  each([&](const Parameter& parameter, const RawArgument& argument) {
+  if (shares) {
+    each(0, [&](const Parameter& parameter, const RawArgument& argument) {
+      const auto address = reinterpret_cast<abi::u64>(argument.range.data);
+      if (parameter.role == Role::table) pack_container(argument);
+      if (parameter.gathered)
+        words.put(std::array{address, argument.range.size,
+                             reinterpret_cast<abi::u64>(&queue.mailbox().fault)});
+      if (parameter.role == Role::scalar)
+        words.put(std::array{argument.kind == Kind::absent ? abi::absent_address : address,
+                             argument.bits});
+    });
+  }
+  if (kernel.parameters[0].role == Role::matrix) {
+    pack_container(arguments[0]);
+    each(0, [&](const Parameter& parameter, const RawArgument& argument) {
+      if (parameter.multiplied) words.put(argument.range.data);
+    });
+  }
+  each(inputs, [&](const Parameter& parameter, const RawArgument& argument) {
     if (is_stored(parameter)) words.put(argument.range.data);
   });
-  each([&](const Parameter& parameter, const RawArgument& argument) {
+  each(inputs, [&](const Parameter& parameter, const RawArgument& argument) {
     if (parameter.role == Role::result) words.put(argument.range.data);
   });
 }

@@ -23,7 +23,6 @@ inline typename Row::State fold_in_any_order(const Row& row, i64 begin, i64 end)
   else take(row, begin, end - begin);
   KILN_UNROLL
   for (int half = tuning::cpu_lanes / 2; half > 0; half /= 2) {
-    _Pragma("GCC unroll 1")
     for (int lane = 0; lane < half; ++lane)
       lanes.set(lane, Fold::combine(lanes[lane], lanes[lane + half]));
   }
