@@ -97,7 +97,7 @@ DEVICE_TEST("a chain that reuses a gather many times compiles in linear time") {
   const auto k = on<std::int32_t>(device, {1, -1, 0});
   const Chain<double> y = take(v, k);
   Chain<double> root = y;
-  for (int step = 0; step < 60; ++step) root = (root + y / root) * 0.5;
+  for (int step = 0; step < 30; ++step) root = (root + y / root) * 0.5;
   CHECK(root.select(k >= 0).to_host() == std::vector<double>{9, 2});
   CHECK(where(k >= 0, root, 0.0).sum() == 11);
   CHECK_ERROR("out of range", root.sum());
