@@ -105,15 +105,21 @@ class BalancedTile {
       T factors[batch];
       KILN_UNROLL
       for (int k = 0; k < batch; ++k) {
-        const int e = first + k * threads;
-        indices[k] = e < entries_ ? load_once(columns + (e << csr_.wide_columns)) : 0;
-        factors[k] = e >= entries_ ? T(0) : values ? load_once(values + e) : T(1);
+        // Past the end it reads the last entry again, which needs no condition.
+        const u32 e = lesser(first + k * threads, entries_ - 1);
+        indices[k] = load_once(columns + (e << csr_.wide_columns));
+        factors[k] = values ? load_once(values + e) : T(1);
       }
+      // Without a barrier here, ptxas saves registers by waiting for each load before the next.
+      __syncwarp(__activemask());
+      T terms[batch];
       KILN_UNROLL
-      for (int k = 0; k < batch; ++k)
-        factors[k] *= first + k * threads < entries_ ? x[indices[k]] : T(0);
+      for (int k = 0; k < batch; ++k) terms[k] = x[indices[k]];
+      KILN_UNROLL
+      for (int k = 0; k < batch; ++k) factors[k] *= terms[k];
       KILN_UNROLL
       for (int k = 0; k < batch; ++k) {
+        if (first + k * threads >= entries_) factors[k] = 0;
         total += factors[k];
         if (rows_ > 0) shared_.products[first + k * threads] = factors[k];
       }
