@@ -14,6 +14,10 @@ namespace tuning {
 /// Elements in one load: as many as fit 16 bytes of the row's widest vector.
 KILN_SHARED_FN int pack(int widest) { return 16 / greater(widest, 2); }
 
+/// A tile that polls without pause slows those that it waits for: a scan of 2^27 i64 takes 673 us
+/// without, and 651 to 656 us with 50 to 300 ns.
+constexpr unsigned look_back_pause_ns = 150;
+
 // ---- The CPU
 
 /// Elements evaluated at once: their results stay in L1 until the sink has taken them.

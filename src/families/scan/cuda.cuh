@@ -39,18 +39,18 @@ struct ScanStretch {
   KILN_FN State read() const {
     stage<Whole>();
     __syncwarp();
-    return walk<Whole, holds_prefixes>([](const State& prefix) { return prefix; });
+    return walk<Whole, holds_prefixes>(Fold::identity(),
+                                       [](const State& prefix) { return prefix; });
   }
 
   /// `before` is the total of everything before this lane's run.
   template <bool Whole>
   KILN_FN void write(const State& before) const {
     if constexpr (!holds_prefixes) {
-      walk<Whole, true>(
-          [&](const State& prefix) { return row.finished(Fold::combine(before, prefix)); });
+      walk<Whole, true>(before, [&](const State& prefix) { return row.finished(prefix); });
     }
     __syncwarp();
-    constexpr int unrolled = Whole ? 4 : 1;
+    constexpr int unrolled = Whole ? packs : 1;
 #pragma unroll unrolled
     for (int p = 0; p < packs; ++p) {
       const int at = p * 32 + lane_id();
@@ -92,10 +92,9 @@ struct ScanStretch {
     }
   }
 
-  /// Folds this lane's run. With `Rewrites`, each cell becomes f of its prefix within the run.
+  /// Adds this lane's run to `total`. With `Rewrites`, each cell becomes f of its prefix.
   template <bool Whole, bool Rewrites, class F>
-  KILN_FN State walk(F f) const {
-    auto total = Fold::identity();
+  KILN_FN State walk(State total, F f) const {
     constexpr int unrolled = Whole ? packs : 1;
 #pragma unroll unrolled
     for (int p = 0; p < packs; ++p) {

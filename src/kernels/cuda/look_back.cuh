@@ -108,6 +108,7 @@ class LookBack {
         pieces.at[k] = u32(word);
         is_whole &= word >> 32 == stamp_;
       }
+      if (!is_whole) __nanosleep(tuning::look_back_pause_ns);
     } while (!is_whole);
     return recast<T>(pieces);
   }
