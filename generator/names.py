@@ -60,12 +60,10 @@ KILN_API = FIRST_OPERATORS | _words("""
     type_of fma abi skeleton harness bench
 """)
 
-# Names that the C and C++ libraries declare at global scope, where a namespace cannot join them.
+# Global names of other common headers, beside those in taken/globals.txt. A namespace cannot join them.
 GLOBALS = _words("""
-    std main abs exp log sin cos tan pow sqrt floor ceil round div exit free time clock index
-    random rand read write open close select signal system link pipe remove rename stat sync wait
-    sleep access gamma y0 y1 j0 j1 erf nan fma printf puts malloc size_t abi cuda thrust cub
-    doctest fmt
+    std main time clock read write open close signal link pipe stat sync wait sleep access abi cuda
+    thrust cub doctest fmt
 """)
 
 LONGEST = 100

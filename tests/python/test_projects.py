@@ -240,6 +240,27 @@ def test_a_new_row_is_built_alone_and_a_wrong_kernel_fails_its_test(build, tmp_p
     ninja()
     assert "element 4096 is" in generated_test(1)
 
+    with (tmp_path / "templates/patterns.toml").open("a") as table:
+        table.write(
+            '[fold.blend]\nfields = ["v"]\nidentity = ["0"]\ntypes = ["i32"]\n'
+            'combine = ["left.v + right.v + left.v * left.v * right.v"]\n'
+            '[map_reduce.blended]\nin = ["a"]\nexpr = "a"\nop = "blend"\ntypes = ["i32"]\n'
+        )
+    ninja()
+    result = run("build/tests/kernel-tests", "-tc=*blended_i32 [cpu]", cwd=tmp_path, status=1)
+    assert "the fold blend is not associative" in result.stdout
+
+
+def test_only_a_build_for_this_machine_leaves_out_other_gpus(build, tmp_path):
+    need("nvcc")
+    if shutil.which("nvidia-smi"):
+        pytest.skip("this machine has a GPU")
+    for setting, cubins in (("false", {"75", "80", "90"}), ("true", set())):
+        run("meson", "setup", tmp_path / setting, ROOT, f"-Dthis_machine={setting}")
+        rules = (tmp_path / setting / "build.ninja").read_text()
+        assert set(re.findall(r"code=sm_(\d+)", rules)) == cubins
+        assert "code=compute_75" in rules
+
 
 @pytest.mark.parametrize(
     ("option", "words"),

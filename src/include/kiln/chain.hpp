@@ -56,8 +56,11 @@ class [[nodiscard]] Chain : detail::for_chains::Tag {
   }
 
   /// sum(), argmax() and so on: a reduction for each `Fold`.
-#define KILN_REDUCTION(name, ...) \
-  [[nodiscard]] auto name() const { return fold<Fold::name>().reduce(); }
+#define KILN_REDUCTION(name, ...)       \
+  template <class = void>               \
+  [[nodiscard]] auto name() const {     \
+    return fold<Fold::name>().reduce(); \
+  }
   KILN_EACH_FOLD(KILN_REDUCTION)
 #undef KILN_REDUCTION
 
