@@ -60,7 +60,7 @@ KILN_API = FIRST_OPERATORS | _words("""
     type_of fma abi skeleton harness bench
 """)
 
-# Global names of other common headers, beside those in taken/globals.txt. A namespace cannot join them.
+# Global names of other common headers than those behind taken/globals.txt.
 GLOBALS = _words("""
     std main time clock read write open close signal link pipe stat sync wait sleep access abi cuda
     thrust cub doctest fmt

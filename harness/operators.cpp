@@ -2,6 +2,7 @@
 // some slack, it is computed again at the ends of that range, and the result's slack covers them.
 #include <algorithm>
 #include <array>
+#include <compare>
 #include <span>
 
 #include "harness/value.hpp"
@@ -133,7 +134,7 @@ Value extreme(const Value& a, const Value& b, bool first) {
   Value result = after({a, b}, std::isnan(a.number()) || first ? a : b);
   if (!std::isfinite(result.number())) return result;
   // Of +0 and -0 it may be either.
-  const bool zeros = a.bits != b.bits && order(a, b) == 0;
+  const bool zeros = a.bits != b.bits && std::is_eq(order(a, b));
   result.slack = std::max({a.slack, b.slack, zeros ? least_normal(a.type) : 0});
   return result;
 }
@@ -179,8 +180,8 @@ Value multiply(const Value& a, const Value& b) { return numeric(Rounding::once, 
 Value negative(const Value& a) { return numeric(Rounding::none, {a}, KILN_OF_X(-x[0]), -a.bits); }
 Value abs(const Value& a) { return numeric(Rounding::none, {a}, KILN_OF_X(std::abs(x[0])), magnitude(a)); }
 Value square(const Value& a) { return multiply(a, a); }
-Value minimum(const Value& a, const Value& b) { return extreme(a, b, order(a, b) < 0); }
-Value maximum(const Value& a, const Value& b) { return extreme(a, b, order(a, b) > 0); }
+Value minimum(const Value& a, const Value& b) { return extreme(a, b, std::is_lt(order(a, b))); }
+Value maximum(const Value& a, const Value& b) { return extreme(a, b, std::is_gt(order(a, b))); }
 
 Value bitwise_and(const Value& a, const Value& b) { return integer({a, b}, a.bits & b.bits); }
 Value bitwise_or(const Value& a, const Value& b) { return integer({a, b}, a.bits | b.bits); }
@@ -189,12 +190,12 @@ Value invert(const Value& a) { return integer({a}, a.type == Type::boolean ? a.b
 Value left_shift(const Value& a, const Value& b) { return integer({a, b}, a.bits << shift_count(b)); }
 Value right_shift(const Value& a, const Value& b) { return integer({a, b}, is_negative(a) ? ~(~a.bits >> shift_count(b)) : a.bits >> shift_count(b)); }
 
-Value equal(const Value& a, const Value& b) { return comparison(a, b, order(a, b) == 0); }
-Value not_equal(const Value& a, const Value& b) { return comparison(a, b, order(a, b) != 0); }
-Value less(const Value& a, const Value& b) { return comparison(a, b, order(a, b) < 0); }
-Value less_equal(const Value& a, const Value& b) { return comparison(a, b, order(a, b) <= 0); }
-Value greater(const Value& a, const Value& b) { return comparison(a, b, order(a, b) > 0); }
-Value greater_equal(const Value& a, const Value& b) { return comparison(a, b, order(a, b) >= 0); }
+Value equal(const Value& a, const Value& b) { return comparison(a, b, std::is_eq(order(a, b))); }
+Value not_equal(const Value& a, const Value& b) { return comparison(a, b, std::is_neq(order(a, b))); }
+Value less(const Value& a, const Value& b) { return comparison(a, b, std::is_lt(order(a, b))); }
+Value less_equal(const Value& a, const Value& b) { return comparison(a, b, std::is_lteq(order(a, b))); }
+Value greater(const Value& a, const Value& b) { return comparison(a, b, std::is_gt(order(a, b))); }
+Value greater_equal(const Value& a, const Value& b) { return comparison(a, b, std::is_gteq(order(a, b))); }
 Value isnan(const Value& a) { return test(a, std::isnan(a.number())); }
 Value isinf(const Value& a) { return test(a, std::isinf(a.number())); }
 Value isfinite(const Value& a) { return test(a, std::isfinite(a.number())); }

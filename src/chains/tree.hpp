@@ -23,7 +23,7 @@ struct Node {
   std::optional<Device> device;
   int depth = 0;
   std::uint64_t shape = 0;  ///< Equal for trees that differ only in operands and commutative order.
-  int excess = 0;           ///< Of a number outside its type: see `Scalar`.
+  std::int8_t excess = 0;   ///< Of a number outside its type: see `Scalar`.
   mutable std::atomic<int> owners{1};
 
   const Node& child(int k) const { return *children[k].get(); }

@@ -21,7 +21,7 @@ class Fed : public Row<E> {
   /// several of those; the others get no address.
   Fed(const Launch& launch, const void* packed)
       : Base{}, inclusive(launch.feed->inclusive), feed_(launch.feed), packed_(packed) {
-    constexpr int own_words = E::Own::size == 0 ? 0 : sizeof(typename E::Own) / sizeof(u64);
+    constexpr int own_words = 2 * E::Own::size;  // Each is an `Optional`.
     u64 words[sizeof this->operands / sizeof(u64)] = {};
     const u64* from = static_cast<const u64*>(packed) + feed_->sink_word;
     __builtin_memcpy(words + inputs, from, own_words * sizeof(u64));
