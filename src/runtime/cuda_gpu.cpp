@@ -1,101 +1,94 @@
 // The Gpu interface on CUDA's driver API.
-#include <atomic>
 #include <limits>
 #include <map>
 #include <mutex>
-#include <vector>
 
-#include "runtime/driver.hpp"
-#include "runtime/environment.hpp"
+#include "runtime/context.hpp"
 #include "runtime/fail.hpp"
 #include "runtime/gpu.hpp"
+#include "runtime/per_device.hpp"
 
-#define KILN_CHECK(function, ...) check(api_.call_##function(__VA_ARGS__), #function)
+#define KILN_CHECK(function, ...) api_.check(api_.call_##function(__VA_ARGS__), #function)
 
 namespace kiln::detail {
 namespace {
+
+using Current = PrimaryContext::Current;
+using Relaxed = PrimaryContext::Relaxed;
 
 CUdeviceptr address(const void* data) { return reinterpret_cast<CUdeviceptr>(data); }
 
 class CudaGpu final : public Gpu {
  public:
-  explicit CudaGpu(int ordinal) : ordinal_(ordinal) {
-    KILN_CHECK(cuDeviceGet, &device_, ordinal);
-    char name[256] = {};
-    KILN_CHECK(cuDeviceGetName, name, sizeof name - 1, device_);
-    const int arch = 10 * attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR) +
-                     attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR);
-    properties_ = {name, attribute(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT), arch,
-                   static_cast<std::size_t>(attribute(CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE))};
-    if (arch < 75)
-      fail(name, " is too old: kiln needs compute capability 7.5 or later; set KILN_BACKEND=cpu");
-    KILN_CHECK(cuDevicePrimaryCtxRetain, &context_, device_);
-    create_pool();
+  explicit CudaGpu(Device device)
+      : ordinal_(device.ordinal),
+        device_(find_device()),
+        properties_(read_properties()),
+        context_(device_) {
+    const Relaxed relaxed(context_);
+    if (!avoid_memory_pools && attribute(CU_DEVICE_ATTRIBUTE_MEMORY_POOLS_SUPPORTED) != 0)
+      create_pool();
   }
 
   const GpuProperties& properties() const override { return properties_; }
+  void require_context() const override { context_.require(); }
 
-  void* allocate(std::size_t bytes) override {
-    const Current current(*this);
-    const Relaxed relaxed(api_);
+  void* allocate(std::size_t bytes, Stream stream) override {
+    const Relaxed relaxed(context_);
     CUdeviceptr data = 0;
-    CUresult result = api_.call_cuMemAllocFromPoolAsync(&data, bytes, pool_, legacy_stream);
-    if (result == CUDA_ERROR_OUT_OF_MEMORY) {
-      trim();
-      result = api_.call_cuMemAllocFromPoolAsync(&data, bytes, pool_, legacy_stream);
-    }
-    if (result != CUDA_SUCCESS)
-      api_.fail(result, "cuMemAllocFromPoolAsync",
+    const CUresult result = pool_ != nullptr
+                                ? api_.call_cuMemAllocFromPoolAsync(&data, bytes, pool_, stream)
+                                : api_.call_cuMemAlloc(&data, bytes);
+    if (result != CUDA_SUCCESS) {
+      api_.fail(result, pool_ != nullptr ? "cuMemAllocFromPoolAsync" : "cuMemAlloc",
                 join("cannot allocate ", bytes, " bytes on cuda:", ordinal_));
+    }
     return reinterpret_cast<void*>(data);  // NOLINT(performance-no-int-to-ptr)
   }
 
-  void free(void* data) noexcept override {
+  void free(void* data, Stream stream) noexcept override {
     clean_up([&] {
-      const Relaxed relaxed(api_);
-      api_.call_cuMemFreeAsync(address(data), legacy_stream);
+      if (pool_ != nullptr) api_.call_cuMemFreeAsync(address(data), stream);
+      else api_.call_cuMemFree(address(data));
     });
   }
 
   void trim() override {
-    synchronize(legacy_stream);
-    KILN_CHECK(cuMemPoolTrimTo, pool_, 0);
+    const Relaxed relaxed(context_);
+    if (pool_ != nullptr) KILN_CHECK(cuMemPoolTrimTo, pool_, 0);
   }
 
   void* allocate_mapped(std::size_t bytes) override {
-    const Current current(*this);
-    const Relaxed relaxed(api_);
+    const Relaxed relaxed(context_);
     void* data = nullptr;
     KILN_CHECK(cuMemHostAlloc, &data, bytes, CU_MEMHOSTALLOC_PORTABLE | CU_MEMHOSTALLOC_DEVICEMAP);
     return data;
   }
 
-  void free_mapped(void* data) noexcept override {
-    clean_up([&] { api_.call_cuMemFreeHost(data); });
+  void upload(Stream stream, void* to, const void* from, std::size_t bytes) override {
+    const Relaxed relaxed(context_);
+    if (stream == legacy_stream) KILN_CHECK(cuMemcpyHtoD, address(to), from, bytes);
+    else KILN_CHECK(cuMemcpyHtoDAsync, address(to), from, bytes, stream);
   }
 
-  void upload(void* to, const void* from, std::size_t bytes) override {
-    const Current current(*this);
-    KILN_CHECK(cuMemcpyHtoD, address(to), from, bytes);
-  }
-
-  void download(void* to, const void* from, std::size_t bytes) override {
-    const Current current(*this);
-    KILN_CHECK(cuMemcpyDtoH, to, address(from), bytes);
+  void download(Stream stream, void* to, const void* from, std::size_t bytes) override {
+    const Relaxed relaxed(context_);
+    if (stream == legacy_stream) KILN_CHECK(cuMemcpyDtoH, to, address(from), bytes);
+    else KILN_CHECK(cuMemcpyDtoHAsync, to, address(from), bytes, stream);
   }
 
   void copy(Stream stream, void* to, const void* from, std::size_t bytes) override {
-    const Current current(*this);
+    const Current current(context_);
     KILN_CHECK(cuMemcpyDtoDAsync, address(to), address(from), bytes, stream);
   }
 
   void set_bytes(Stream stream, void* to, unsigned char value, std::size_t bytes) override {
-    const Current current(*this);
+    const Current current(context_);
     KILN_CHECK(cuMemsetD8Async, address(to), value, bytes, stream);
   }
 
   Stream create_stream(bool blocking) override {
-    const Current current(*this);
+    const Relaxed relaxed(context_);
     Stream stream = nullptr;
     KILN_CHECK(cuStreamCreate, &stream, blocking ? CU_STREAM_DEFAULT : CU_STREAM_NON_BLOCKING);
     return stream;
@@ -106,62 +99,85 @@ class CudaGpu final : public Gpu {
   }
 
   bool is_blocking(Stream stream) override {
-    const Current current(*this);
+    const Relaxed relaxed(context_);
     unsigned flags = 0;
     KILN_CHECK(cuStreamGetFlags, stream, &flags);
     return (flags & CU_STREAM_NON_BLOCKING) == 0;
   }
 
-  bool is_capturing(Stream stream) override {
-    const Current current(*this);
+  std::uint64_t capture_of(Stream stream) override {
+    const Current current(context_);
     CUstreamCaptureStatus status{};
-    KILN_CHECK(cuStreamIsCapturing, stream, &status);
-    return status != CU_STREAM_CAPTURE_STATUS_NONE;
+    KILN_CHECK(cuStreamIsCapturing, stream, &status);  // The next call is unsafe in a race.
+    if (status == CU_STREAM_CAPTURE_STATUS_NONE) return no_capture;
+    cuuint64_t id = 0;
+    KILN_CHECK(cuStreamGetCaptureInfo, stream, &status, &id, nullptr, nullptr, nullptr);
+    return id;
+  }
+
+  bool legacy_is_usable() override {
+    const Current current(context_);
+    CUstreamCaptureStatus status{};
+    const CUresult result = api_.call_cuStreamIsCapturing(legacy_stream, &status);
+    if (result != CUDA_ERROR_STREAM_CAPTURE_IMPLICIT) api_.check(result, "cuStreamIsCapturing");
+    return result == CUDA_SUCCESS;
   }
 
   bool is_idle(Stream stream) override {
-    const Current current(*this);
+    const Relaxed relaxed(context_);
     const CUresult result = api_.call_cuStreamQuery(stream);
-    if (result != CUDA_ERROR_NOT_READY) check(result, "cuStreamQuery");
+    if (result != CUDA_ERROR_NOT_READY) api_.check(result, "cuStreamQuery");
     return result == CUDA_SUCCESS;
   }
 
   void synchronize(Stream stream) override {
-    const Current current(*this);
-    const Relaxed relaxed(api_);
+    const Relaxed relaxed(context_);
     KILN_CHECK(cuStreamSynchronize, stream);
   }
 
+  // cuCtxSynchronize would end every capture. Freeing plain memory waits for as much, and ends
+  // none.
+  void drain() override {
+    const Relaxed relaxed(context_);
+    std::call_once(anchored_, [&] {
+      CUdeviceptr anchor = 0;  // It keeps the page of the next ones mapped: ten times as fast.
+      KILN_CHECK(cuMemAlloc, &anchor, 1);
+    });
+    CUdeviceptr data = 0;
+    KILN_CHECK(cuMemAlloc, &data, 1);
+    KILN_CHECK(cuMemFree, data);
+  }
+
   void order(Stream waiter, Stream earlier) override {
-    const Current current(*this);
+    const Relaxed relaxed(context_);
     CUevent event = nullptr;
     KILN_CHECK(cuEventCreate, &event, CU_EVENT_DISABLE_TIMING);
     const CUresult recorded = api_.call_cuEventRecord(event, earlier);
     const CUresult waiting =
         recorded == CUDA_SUCCESS ? api_.call_cuStreamWaitEvent(waiter, event, 0) : CUDA_SUCCESS;
     api_.call_cuEventDestroy(event);
-    check(recorded, "cuEventRecord");
-    check(waiting, "cuStreamWaitEvent");
+    api_.check(recorded, "cuEventRecord");
+    api_.check(waiting, "cuStreamWaitEvent");
   }
 
   void begin_capture(Stream stream) override {
-    const Current current(*this);
+    const Relaxed relaxed(context_);
     KILN_CHECK(cuStreamBeginCapture, stream, CU_STREAM_CAPTURE_MODE_RELAXED);
   }
 
   void* end_capture(Stream stream) override {
-    const Current current(*this);
+    const Relaxed relaxed(context_);
     CUgraph graph = nullptr;
     KILN_CHECK(cuStreamEndCapture, stream, &graph);
     CUgraphExec runnable = nullptr;
     const CUresult result = api_.call_cuGraphInstantiateWithFlags(&runnable, graph, 0);
     api_.call_cuGraphDestroy(graph);
-    check(result, "cuGraphInstantiateWithFlags");
+    api_.check(result, "cuGraphInstantiateWithFlags");
     return runnable;
   }
 
   void launch_graph(void* graph, Stream stream) override {
-    const Current current(*this);
+    const Relaxed relaxed(context_);
     KILN_CHECK(cuGraphLaunch, static_cast<CUgraphExec>(graph), stream);
   }
 
@@ -169,9 +185,22 @@ class CudaGpu final : public Gpu {
     clean_up([&] { api_.call_cuGraphExecDestroy(static_cast<CUgraphExec>(graph)); });
   }
 
+  void call_when_graph_ends(Stream stream, void (*ended)(void*), void* token) override {
+    const Relaxed relaxed(context_);
+    CUstreamCaptureStatus status{};
+    CUgraph graph = nullptr;
+    KILN_CHECK(cuStreamGetCaptureInfo, stream, &status, nullptr, &graph, nullptr, nullptr);
+    if (status != CU_STREAM_CAPTURE_STATUS_ACTIVE)
+      fail("the capture of this stream has already failed; end it, and see why");
+    CUuserObject object = nullptr;
+    KILN_CHECK(cuUserObjectCreate, &object, token, ended, 1, CU_USER_OBJECT_NO_DESTRUCTOR_SYNC);
+    const CUresult result = api_.call_cuGraphRetainUserObject(graph, object, 1, 0);
+    api_.call_cuUserObjectRelease(object, 1);
+    api_.check(result, "cuGraphRetainUserObject");
+  }
+
   GpuFunction load(const unsigned char* image, const std::string& name, int threads) override {
-    const Current current(*this);
-    const Relaxed relaxed(api_);
+    const Relaxed relaxed(context_);
     const std::lock_guard lock(libraries_mutex_);
     CUlibrary library = libraries_[image];
     if (library == nullptr)
@@ -193,7 +222,7 @@ class CudaGpu final : public Gpu {
               void** parameters) override {
     if (geometry.blocks > std::numeric_limits<int>::max())
       fail("the input is too large for one launch; split it");
-    const Current current(*this);
+    const Current current(context_);
     CUlaunchAttribute overlap{};
     overlap.id = CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION;
     overlap.value.programmaticStreamSerializationAllowed = 1;
@@ -212,65 +241,35 @@ class CudaGpu final : public Gpu {
   }
 
  private:
-  /// Makes the primary context current, and leaves the caller's as it was.
-  class Current {
-   public:
-    explicit Current(const CudaGpu& gpu) : api_(gpu.api_) {
-      gpu.refuse_forked();
-      CUcontext current = nullptr;
-      gpu.KILN_CHECK(cuCtxGetCurrent, &current);
-      if (current == gpu.context_) return;
-      gpu.KILN_CHECK(cuCtxPushCurrent, gpu.context_);
-      pushed_ = true;
-    }
-    Current(const Current&) = delete;
-    Current& operator=(const Current&) = delete;
-    ~Current() {
-      CUcontext popped = nullptr;
-      if (pushed_) api_.call_cuCtxPopCurrent(&popped);
-    }
-
-   private:
-    const Driver& api_;
-    bool pushed_ = false;
-  };
-
-  /// Lets a call through while the caller captures a stream of their own.
-  class Relaxed {
-   public:
-    explicit Relaxed(const Driver& api) : api_(api) {
-      api_.call_cuThreadExchangeStreamCaptureMode(&mode_);
-    }
-    Relaxed(const Relaxed&) = delete;
-    Relaxed& operator=(const Relaxed&) = delete;
-    ~Relaxed() { api_.call_cuThreadExchangeStreamCaptureMode(&mode_); }
-
-   private:
-    const Driver& api_;
-    CUstreamCaptureMode mode_ = CU_STREAM_CAPTURE_MODE_RELAXED;
-  };
-
-  void refuse_forked() const {
-    if (api_.fork_depth != fork_depth()) {
-      fail(
-          "CUDA cannot be used after fork(); use Device::cpu() in the child, or fork before the "
-          "first use of a GPU");
-    }
-  }
-
-  void check(CUresult result, const char* function) const {
-    if (result != CUDA_SUCCESS) api_.fail(result, function);
-  }
-
-  /// After a fork or the driver's own shutdown there is nothing left to give back.
+  /// After a fork, a reset or the driver's own shutdown there is nothing left to give back.
   template <class Release>
   void clean_up(Release release) const noexcept {
     try {
-      const Current current(*this);
+      const Relaxed relaxed(context_);
       release();
     } catch (const std::exception&) {
       return;
     }
+  }
+
+  CUdevice find_device() const {
+    if (api_.gpu_count == 0) fail("cuda:", ordinal_, " cannot be used: ", api_.why_no_gpu);
+    if (ordinal_ < 0 || ordinal_ >= api_.gpu_count)
+      fail("cuda:", ordinal_, " does not exist; the GPUs are numbered 0 to ", api_.gpu_count - 1);
+    CUdevice device = 0;
+    KILN_CHECK(cuDeviceGet, &device, ordinal_);
+    return device;
+  }
+
+  GpuProperties read_properties() const {
+    char name[256] = {};
+    KILN_CHECK(cuDeviceGetName, name, sizeof name - 1, device_);
+    const int arch = 10 * attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR) +
+                     attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR);
+    if (arch < 75)
+      fail(name, " is too old: kiln needs compute capability 7.5 or later; set KILN_BACKEND=cpu");
+    return {name, attribute(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT), arch,
+            static_cast<std::size_t>(attribute(CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE))};
   }
 
   int attribute(CUdevice_attribute which) const {
@@ -282,7 +281,6 @@ class CudaGpu final : public Gpu {
   /// A pool of our own, which keeps freed memory: the default one returns it at every
   /// synchronisation.
   void create_pool() {
-    const Current current(*this);
     CUmemPoolProps properties{};
     properties.allocType = CU_MEM_ALLOCATION_TYPE_PINNED;
     properties.location.type = CU_MEM_LOCATION_TYPE_DEVICE;
@@ -292,15 +290,16 @@ class CudaGpu final : public Gpu {
     const CUresult result =
         api_.call_cuMemPoolSetAttribute(pool_, CU_MEMPOOL_ATTR_RELEASE_THRESHOLD, &threshold);
     if (result != CUDA_SUCCESS) api_.call_cuMemPoolDestroy(pool_);
-    check(result, "cuMemPoolSetAttribute");
+    api_.check(result, "cuMemPoolSetAttribute");
   }
 
   const Driver& api_ = driver();
   int ordinal_;
-  CUdevice device_ = 0;
-  CUcontext context_ = nullptr;
-  CUmemoryPool pool_ = nullptr;
+  CUdevice device_;
   GpuProperties properties_;
+  PrimaryContext context_;
+  CUmemoryPool pool_ = nullptr;  ///< Null if the device has none.
+  std::once_flag anchored_;
   std::mutex libraries_mutex_;
   std::map<const unsigned char*, CUlibrary> libraries_;
 };
@@ -312,17 +311,6 @@ int count_gpus(std::string& why_none) {
   return driver().gpu_count;
 }
 
-Gpu& gpu_at(int ordinal) {
-  const int count = driver().gpu_count;
-  if (count == 0) fail("cuda:", ordinal, " cannot be used: ", driver().why_no_gpu);
-  if (ordinal < 0 || ordinal >= count)
-    fail("cuda:", ordinal, " does not exist; the GPUs are numbered 0 to ", count - 1);
-  static auto& gpus = *new std::vector<std::atomic<Gpu*>>(count);
-  static auto& opening = *new std::mutex;
-  if (Gpu* gpu = gpus[ordinal].load(std::memory_order_acquire)) return *gpu;
-  const std::lock_guard lock(opening);
-  if (gpus[ordinal] == nullptr) gpus[ordinal] = new CudaGpu(ordinal);
-  return *gpus[ordinal];
-}
+Gpu& gpu_at(int ordinal) { return per_device<CudaGpu>(Device::cuda(ordinal)); }
 
 }  // namespace kiln::detail

@@ -3,6 +3,7 @@
 
 #include "runtime/environment.hpp"
 #include "runtime/fail.hpp"
+#include "runtime/per_device.hpp"
 #include "runtime/queue_state.hpp"
 
 namespace kiln {
@@ -43,7 +44,8 @@ int detail::arch_of(Device device) { return gpu_at(device.ordinal).properties().
 void release_memory(Device device) {
   detail::QueueState& queue = detail::default_queue(device);
   queue.drop_scratch();
-  if (queue.gpu() != nullptr) queue.gpu()->trim();
+  detail::Capture::collect_ended();
+  if (queue.gpu() != nullptr) detail::per_device<detail::StreamOrder>(device).trim();
 }
 
 const char* version() { return KILN_VERSION; }

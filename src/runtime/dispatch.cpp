@@ -42,7 +42,9 @@ void run_row(Queue* queue, const Kernel& kernel, const Arguments& arguments, boo
   const Call call = check_arguments(kernel, arguments);
   const Device device =
       queue != nullptr && !call.device ? queue->device() : device_of(call, arguments);
-  launch_row(queue_on(queue, device, kernel.pattern), kernel, call, arguments, exact, false);
+  QueueState& on = queue_on(queue, device, kernel.pattern);
+  note_arguments(on, kernel, arguments, Use::read);
+  launch_row(on, kernel, call, arguments, exact, false);
 }
 
 Results call_row(const Kernel& kernel, Arguments& arguments) {
@@ -67,7 +69,11 @@ Results call_row(const Kernel& kernel, Arguments& arguments) {
     }
   }
   const bool signals = has_scalars && kernel.code.shape->state > 0;
-  if (signals) queue.mailbox().done = 0;
+  note_arguments(queue, kernel, arguments, has_scalars ? Use::read_by_host : Use::read);
+  if (signals) {
+    require_answers(device);
+    queue.mailbox().done = 0;
+  }
   launch_row(queue, kernel, call, arguments, false, signals);
   if (!has_scalars) return results;
   if (signals) queue.wait_for_signal();

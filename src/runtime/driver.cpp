@@ -35,8 +35,7 @@ std::string remedy(CUresult result, int driver_version) {
     case CUDA_ERROR_STREAM_CAPTURE_IMPLICIT:
     case CUDA_ERROR_STREAM_CAPTURE_INVALIDATED:
     case CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED:
-      return "a stream is being captured; run the work once before capturing it, or use "
-             "Queue::capture";
+      return "a stream is being captured, and the capture has failed or forbids this; end it";
     default: return "check the GPU with nvidia-smi, or set KILN_BACKEND=cpu";
   }
 }
@@ -79,15 +78,12 @@ std::unique_ptr<Driver> open_driver() {
     return driver;
   }
   resolve_functions(*driver, library);
-  const auto check = [&](CUresult result, const char* function) {
-    if (result != CUDA_SUCCESS) driver->fail(result, function);
-  };
   driver->why_no_gpu = "the CUDA driver sees no GPU; check CUDA_VISIBLE_DEVICES, or use the CPU";
   const CUresult started = driver->call_cuInit(0);
   if (started == CUDA_ERROR_NO_DEVICE) return driver;
-  check(started, "cuInit");
-  check(driver->call_cuDriverGetVersion(&driver->version), "cuDriverGetVersion");
-  check(driver->call_cuDeviceGetCount(&driver->gpu_count), "cuDeviceGetCount");
+  driver->check(started, "cuInit");
+  driver->check(driver->call_cuDriverGetVersion(&driver->version), "cuDriverGetVersion");
+  driver->check(driver->call_cuDeviceGetCount(&driver->gpu_count), "cuDeviceGetCount");
   return driver;
 }
 

@@ -17,6 +17,7 @@
   X(cuDeviceGetAttribute, 2000)                        \
   X(cuDevicePrimaryCtxRetain, 7000)                    \
   X(cuCtxGetCurrent, 4000)                             \
+  X(cuCtxGetId, 12000)                                 \
   X(cuCtxPushCurrent, 4000)                            \
   X(cuCtxPopCurrent, 4000)                             \
   X(cuMemPoolCreate, 11020)                            \
@@ -25,16 +26,20 @@
   X(cuMemPoolTrimTo, 11020)                            \
   X(cuMemAllocFromPoolAsync, 11020)                    \
   X(cuMemFreeAsync, 11020)                             \
+  X(cuMemAlloc, 3020)                                  \
+  X(cuMemFree, 3020)                                   \
   X(cuMemHostAlloc, 2020)                              \
-  X(cuMemFreeHost, 2000)                               \
   X(cuMemcpyHtoD, 3020)                                \
   X(cuMemcpyDtoH, 3020)                                \
+  X(cuMemcpyHtoDAsync, 3020)                           \
+  X(cuMemcpyDtoHAsync, 3020)                           \
   X(cuMemcpyDtoDAsync, 3020)                           \
   X(cuMemsetD8Async, 3020)                             \
   X(cuStreamCreate, 2000)                              \
   X(cuStreamDestroy, 4000)                             \
   X(cuStreamGetFlags, 5050)                            \
   X(cuStreamIsCapturing, 10000)                        \
+  X(cuStreamGetCaptureInfo, 11030)                     \
   X(cuStreamQuery, 2000)                               \
   X(cuStreamSynchronize, 2000)                         \
   X(cuStreamWaitEvent, 3020)                           \
@@ -48,6 +53,9 @@
   X(cuGraphLaunch, 10000)                              \
   X(cuGraphDestroy, 10000)                             \
   X(cuGraphExecDestroy, 10000)                         \
+  X(cuUserObjectCreate, 11030)                         \
+  X(cuUserObjectRelease, 11030)                        \
+  X(cuGraphRetainUserObject, 11030)                    \
   X(cuLibraryLoadData, 12000)                          \
   X(cuLibraryGetKernel, 12000)                         \
   X(cuKernelGetFunction, 12000)                        \
@@ -71,6 +79,9 @@ struct Driver {
   /// Throws an Error that says what failed, why, and what to do.
   [[noreturn]] void fail(CUresult result, const char* function,
                          const std::string& context = {}) const;
+  void check(CUresult result, const char* function) const {
+    if (result != CUDA_SUCCESS) fail(result, function);
+  }
 };
 
 /// Opens and initialises the driver on first use. Throws if it is broken.

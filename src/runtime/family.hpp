@@ -3,7 +3,6 @@
 #pragma once
 
 #include <kiln/kernel.hpp>
-#include <memory>
 #include <optional>
 
 #include "kernels/shape.hpp"
@@ -11,16 +10,19 @@
 
 namespace kiln::detail {
 
+class QueueState;
 class Words;
+enum class Use : std::uint8_t;
 
 /// What the `data` of a matrix or table argument points at.
 struct Container {
   /// Appends what the kernel needs to read it. Throws if the kernel cannot.
   virtual void pack(const Kernel& kernel, Words& words) const = 0;
+  /// Tells the queue of every buffer that `pack` names.
+  virtual void note(QueueState& queue, Use use) const = 0;
 
   std::size_t rows = 0;
   std::size_t cols = 0;
-  std::shared_ptr<const void> version;  ///< It lives as long as the memory that `pack` names.
 
  protected:
   ~Container() = default;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <kiln/queue.hpp>
 #include <string>
 
@@ -9,6 +10,10 @@ namespace kiln::detail {
 
 /// CUDA's legacy default stream. Allocation, freeing and the short forms are ordered on it.
 constexpr Stream legacy_stream = nullptr;
+/// It has a second name, `cudaStreamLegacy`.
+inline bool is_legacy(Stream stream) { return reinterpret_cast<std::uintptr_t>(stream) <= 1; }
+
+constexpr std::uint64_t no_capture = ~std::uint64_t{0};
 
 struct GpuFunction {
   void* handle = nullptr;
@@ -29,21 +34,24 @@ struct GpuProperties {
   std::size_t l2_bytes = 0;
 };
 
-/// A GPU is never destroyed: objects that outlive `main` may still free memory through it.
+/// No call ends a capture that some thread has begun, unless it names that stream, or names the
+/// legacy stream when that is not usable.
 class Gpu {
  public:
   virtual ~Gpu() = default;
   virtual const GpuProperties& properties() const = 0;
+  /// Throws after `fork` or `cudaDeviceReset`, as every other call does.
+  virtual void require_context() const = 0;
 
-  virtual void* allocate(std::size_t bytes) = 0;
-  virtual void free(void* data) noexcept = 0;
+  virtual void* allocate(std::size_t bytes, Stream stream) = 0;
+  virtual void free(void* data, Stream stream) noexcept = 0;
   virtual void trim() = 0;
   /// Host memory that kernels can write.
   virtual void* allocate_mapped(std::size_t bytes) = 0;
-  virtual void free_mapped(void* data) noexcept = 0;
 
-  virtual void upload(void* to, const void* from, std::size_t bytes) = 0;
-  virtual void download(void* to, const void* from, std::size_t bytes) = 0;
+  /// On the legacy stream these two return when the host memory is free for use.
+  virtual void upload(Stream stream, void* to, const void* from, std::size_t bytes) = 0;
+  virtual void download(Stream stream, void* to, const void* from, std::size_t bytes) = 0;
   virtual void copy(Stream stream, void* to, const void* from, std::size_t bytes) = 0;
   virtual void set_bytes(Stream stream, void* to, unsigned char value, std::size_t bytes) = 0;
 
@@ -51,9 +59,14 @@ class Gpu {
   virtual Stream create_stream(bool blocking) = 0;
   virtual void destroy_stream(Stream stream) noexcept = 0;
   virtual bool is_blocking(Stream stream) = 0;
-  virtual bool is_capturing(Stream stream) = 0;
+  /// The number of the capture that `stream` is in, or `no_capture`.
+  virtual std::uint64_t capture_of(Stream stream) = 0;
+  /// False while a blocking stream is being captured.
+  virtual bool legacy_is_usable() = 0;
   virtual bool is_idle(Stream stream) = 0;
   virtual void synchronize(Stream stream) = 0;
+  /// Waits for all work on the device, even that of streams which are now being captured.
+  virtual void drain() = 0;
   /// Later work on `waiter` starts after what `earlier` now holds.
   virtual void order(Stream waiter, Stream earlier) = 0;
 
@@ -61,6 +74,9 @@ class Gpu {
   virtual void* end_capture(Stream stream) = 0;
   virtual void launch_graph(void* graph, Stream stream) = 0;
   virtual void destroy_graph(void* graph) noexcept = 0;
+  /// The driver calls `ended(token)` once the graph that `stream` is capturing, and all made from
+  /// it, are destroyed and done. That function must not call the driver.
+  virtual void call_when_graph_ends(Stream stream, void (*ended)(void*), void* token) = 0;
 
   virtual GpuFunction load(const unsigned char* image, const std::string& name, int threads) = 0;
   virtual void launch(const GpuFunction& function, Geometry geometry, Stream stream,
@@ -69,6 +85,9 @@ class Gpu {
 
 /// Throws if that GPU cannot be used.
 Gpu& gpu_at(int ordinal);
+
+/// For tests: GPUs opened from now on do without memory pools, as some virtual ones must.
+inline bool avoid_memory_pools = false;
 
 /// 0, with the cause in `why_none`, if there is no driver or no GPU.
 int count_gpus(std::string& why_none);

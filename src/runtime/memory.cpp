@@ -6,6 +6,7 @@
 
 #include "runtime/basic_steps.hpp"
 #include "runtime/fail.hpp"
+#include "runtime/per_device.hpp"
 #include "runtime/step.hpp"
 
 #if KILN_WITH_CUDA
@@ -52,6 +53,42 @@ void check_lengths(std::size_t from, std::size_t to) {
   if (from != to) fail("cannot copy ", from, " elements into ", to, "; the lengths must be equal");
 }
 
+void transfer(Queue* queue, const Range& from, const Range& to, Use read) {
+  check_lengths(from.size, to.size);
+  if (to.size == 0) return;
+  check_memory("copy", "from", from);
+  check_memory("copy", "to", to);
+  const bool same_device = from.device == to.device;
+  if (same_device && from.data != to.data && overlap(from, to))
+    fail("copy: the two ranges overlap; copy through another vector");
+  if (!same_device && queue != nullptr)
+    fail("a queue cannot copy from ", from.device, " to ", to.device,
+         "; use copy_from without one");
+  const bool up = to.device.backend == Backend::cuda;
+  if (!same_device && up && from.device.backend == Backend::cuda) {
+    const Buffer staging(to.size, size_of(to.type), Device::cpu());
+    download(from, staging.data(), to.size);
+    return upload(to, staging.data(), to.size);
+  }
+  QueueState& on = queue_on(queue, up ? to.device : from.device, "copy");
+  on.note(from, read);
+  on.note(to, Use::write);
+  if (same_device) return copy_bytes(on, to.data, from.data, to.bytes());
+  on.on_gpu([&](Stream stream) {
+    if (up) on.gpu()->upload(stream, to.data, from.data, to.bytes());
+    else on.gpu()->download(stream, to.data, from.data, to.bytes());
+  });
+}
+
+void fill_on(QueueState& queue, const Range& range, std::uint64_t bits) {
+  check_memory("fill", "view", range);
+  queue.note(range, Use::write);
+  const std::size_t width = size_of(range.type);
+  if (bits == 0 || width == 1)
+    set_bytes(queue, range.data, static_cast<unsigned char>(bits), range.bytes());
+  else run_step(queue, range.size, skeleton::Fill{range.data, bits, width == 8}, width);
+}
+
 }  // namespace
 
 const unsigned char* steps_image() {
@@ -67,14 +104,10 @@ Buffer::Buffer(std::size_t count, std::size_t element_bytes, Device device) : de
     fail("cannot allocate ", count, " elements on ", device,
          ": no memory is that large; check the size");
   }
-  Gpu* gpu = device.backend == Backend::cuda ? &gpu_at(device.ordinal) : nullptr;
+  auto* gpu = device.backend == Backend::cuda ? &per_device<StreamOrder>(device) : nullptr;
   if (bytes_ == 0) return;
-  if (gpu == nullptr) {
-    data_ = allocate_on_host(bytes_);
-  } else {
-    const LegacyWork ordered(*gpu, false);
-    data_ = gpu->allocate(bytes_);
-  }
+  Capture::collect_ended();
+  data_ = gpu != nullptr ? gpu->allocate(bytes_) : allocate_on_host(bytes_);
 }
 
 Buffer::Buffer(Buffer&& other) noexcept
@@ -91,18 +124,17 @@ Buffer& Buffer::operator=(Buffer&& other) noexcept {
 }
 
 Buffer::~Buffer() {
+  if (data_ != nullptr) Capture::notice_free(*this);
   if (data_ == nullptr) return;
-  if (device_.backend == Backend::cpu) {
-    std::free(data_);
-    return;
-  }
-  Gpu& gpu = gpu_at(device_.ordinal);
-  try {
-    const LegacyWork ordered(gpu);
-    gpu.free(data_);
-  } catch (const std::exception&) {
-    return;  // Memory that cannot be ordered after its users is safer lost than reused.
-  }
+  if (device_.backend == Backend::cpu) std::free(data_);
+  else per_device<StreamOrder>(device_).free(data_, bytes_);
+}
+
+void check_memory(const char* caller, const char* name, const Range& range) {
+  if (range.data == nullptr && range.size > 0)
+    fail(caller, ": '", name, "' has no memory; it is null or was moved from");
+  if ((reinterpret_cast<std::uintptr_t>(range.data) & (size_of(range.type) - 1)) != 0)
+    fail(caller, ": '", name, "' is not aligned for ", range.type);
 }
 
 void set_bytes(QueueState& queue, void* to, unsigned char value, std::size_t bytes) {
@@ -124,46 +156,31 @@ void copy_bytes(QueueState& queue, void* to, const void* from, std::size_t bytes
 }
 
 void upload(Range to, const void* from, std::size_t size) {
-  check_lengths(size, to.size);
-  copy(nullptr, {const_cast<void*>(from), size, to.type, Device::cpu()}, to);
+  transfer(nullptr, {const_cast<void*>(from), size, to.type, Device::cpu()}, to, Use::read_by_host);
 }
 
 void download(Range from, void* to, std::size_t size) {
-  copy(nullptr, from, {to, size, from.type, Device::cpu()});
-  default_queue(from.device).throw_if_faulted();
+  transfer(nullptr, from, {to, size, from.type, Device::cpu()}, Use::read_by_host);
+  default_queue(from.device).faults().report();
 }
 
 void copy(Queue* queue, Range from, Range to) {
-  check_lengths(from.size, to.size);
-  if (to.size == 0) return;
-  if (from.device == to.device) {
-    if (from.data != to.data && overlap(from, to))
-      fail("copy: the two ranges overlap; copy through another vector");
-    return copy_bytes(queue_on(queue, to.device, "copy"), to.data, from.data, to.bytes());
-  }
-  if (queue != nullptr)
-    fail("a queue cannot copy from ", from.device, " to ", to.device,
-         "; use copy_from without one");
-  if (from.device.backend == Backend::cuda && to.device.backend == Backend::cuda) {
-    const Buffer staging(to.size, size_of(to.type), Device::cpu());
-    download(from, staging.data(), to.size);
-    return upload(to, staging.data(), to.size);
-  }
-  const bool up = to.device.backend == Backend::cuda;
-  Gpu& gpu = gpu_at(up ? to.device.ordinal : from.device.ordinal);
-  const LegacyWork ordered(gpu);
-  if (up) gpu.upload(to.data, from.data, to.bytes());
-  else gpu.download(to.data, from.data, to.bytes());
+  const bool leaves = from.device != to.device;
+  transfer(queue, from, to, leaves ? Use::read_by_host : Use::read);
+  if (leaves) default_queue(from.device).faults().report();
 }
 
 void fill(Queue* queue, Range range, std::uint64_t bits) {
-  if (range.size == 0) return;
-  QueueState& state = queue_on(queue, range.device, "fill");
-  if (bits == 0 || size_of(range.type) == 1)
-    set_bytes(state, range.data, static_cast<unsigned char>(bits), range.bytes());
-  else
-    run_step(state, range.size, skeleton::Fill{range.data, bits, size_of(range.type) == 8},
-             size_of(range.type));
+  if (range.size > 0) fill_on(queue_on(queue, range.device, "fill"), range, bits);
+}
+
+void fill_new(Range range, std::uint64_t bits) {
+  if (range.size > 0) fill_on(default_queue(range.device, Legacy::fresh), range, bits);
+}
+
+void refuse_host_copy(Range from) {
+  fail("cannot allocate ", from.bytes(),
+       " bytes on the host: out of memory; copy a subview at a time");
 }
 
 void check_subrange(std::size_t offset, std::size_t count, std::size_t size) {

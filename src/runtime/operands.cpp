@@ -11,6 +11,9 @@ namespace {
 
 using Kind = ArgumentKind;
 
+constexpr const char* stray_index =
+    "a gather met an index out of range, and took 0 for that element; check the indices";
+
 bool is_vector(Role role) {
   return role == Role::input || role == Role::inout || role == Role::output;
 }
@@ -52,12 +55,8 @@ void check_one(const Kernel& kernel, const Parameter& parameter, const RawArgume
          " the range of ", parameter.type, "; pass a number that fits, or use a wider type");
   }
   const bool on_device = argument.kind == Kind::read_scalar || argument.kind == Kind::write_scalar;
-  if (range.data == nullptr && (range.size > 0 || on_device)) {
-    fail(kernel.pattern, ": '", parameter.name, "' has no memory; it is null or was moved from");
-  }
-  if ((reinterpret_cast<std::uintptr_t>(range.data) & (size_of(range.type) - 1)) != 0) {
-    fail(kernel.pattern, ": '", parameter.name, "' is not aligned for ", range.type);
-  }
+  check_memory(kernel.pattern, parameter.name,
+               on_device ? Range{range.data, 1, range.type, range.device} : range);
 }
 
 void check_length(const Kernel& kernel, const Parameter& parameter, std::size_t size,
@@ -141,6 +140,21 @@ Call check_arguments(const Kernel& kernel, const Arguments& arguments) {
   return call;
 }
 
+void note_arguments(QueueState& queue, const Kernel& kernel, const Arguments& arguments, Use read) {
+  if (!queue.takes_notes()) return;
+  for (std::size_t k = 0; k < arguments.size(); ++k) {
+    const Role role = kernel.parameters[k].role;
+    Range range = arguments[k].range;
+    if (role == Role::matrix || role == Role::table) {
+      static_cast<const Container*>(range.data)->note(queue, read);
+      continue;
+    }
+    if (!is_vector(role)) range.size = 1;
+    if (role != Role::output && role != Role::result) queue.note(range, read);
+    if (is_written(role)) queue.note(range, Use::write);
+  }
+}
+
 void pack_operands(QueueState& queue, const Kernel& kernel, const Arguments& arguments,
                    Words& words) {
   const auto each = [&](std::size_t first, auto f) {
@@ -162,8 +176,9 @@ void pack_operands(QueueState& queue, const Kernel& kernel, const Arguments& arg
       const auto address = reinterpret_cast<abi::u64>(argument.range.data);
       if (parameter.role == Role::table) pack_container(argument);
       if (parameter.gathered)
-        words.put(std::array{address, argument.range.size,
-                             reinterpret_cast<abi::u64>(&queue.mailbox().fault)});
+        words.put(std::array{
+            address, argument.range.size,
+            reinterpret_cast<abi::u64>(queue.faults().arm(kernel.pattern, stray_index))});
       if (parameter.role == Role::scalar)
         words.put(std::array{argument.kind == Kind::absent ? abi::absent_address : address,
                              argument.bits});

@@ -35,6 +35,9 @@ class Arguments {
 /// Throws, before anything is written, unless the arguments suit the kernel.
 Call check_arguments(const Kernel& kernel, const Arguments& arguments);
 
+/// Tells any capture what memory the call uses.
+void note_arguments(QueueState& queue, const Kernel& kernel, const Arguments& arguments, Use read);
+
 /// A kernel's operands, as whole words.
 class Words {
  public:

@@ -25,11 +25,9 @@ Graph::~Graph() {
 
 void Graph::replay() const { detail::alive(state_, "Graph").queue->replay(*state_); }
 
-Queue::Queue(Device device) : state_(new QueueState(device, QueueState::Kind::own)) {}
+Queue::Queue(Device device) : state_(new QueueState(device)) {}
 
-Queue Queue::wrap(Stream stream, Device device) {
-  return Queue(new QueueState(device, QueueState::Kind::foreign, stream));
-}
+Queue Queue::wrap(Stream stream, Device device) { return Queue(new QueueState(device, stream)); }
 
 Queue::Queue(Queue&& other) noexcept : state_(std::exchange(other.state_, nullptr)) {}
 
@@ -44,25 +42,14 @@ Queue::~Queue() {
 
 Device Queue::device() const { return Access::state(*this).device(); }
 
-Stream Queue::stream() const {
-  QueueState& state = Access::state(*this);
-  if (state.gpu() != nullptr)
-    state.on_gpu([](Stream) {});  // The caller's kernels may use fresh vectors.
-  return state.stream();
-}
+Stream Queue::stream() const { return Access::state(*this).lend_stream(); }
 
 void Queue::wait() { Access::state(*this).wait(); }
 
 void Queue::wait_for(const Queue& other) {
   QueueState& waiter = Access::state(*this);
   QueueState& earlier = Access::state(other);
-  if (&waiter == &earlier) return;
-  if (waiter.is_capturing() || earlier.is_capturing()) {
-    detail::fail("wait_for cannot be captured; a graph holds the work of one queue");
-  }
-  if (earlier.gpu() == nullptr) return;  // Work on the CPU is done when its call returns.
-  if (earlier.device() == waiter.device()) waiter.gpu()->order(waiter.stream(), earlier.stream());
-  else earlier.gpu()->synchronize(earlier.stream());
+  if (&waiter != &earlier) waiter.wait_for(earlier);
 }
 
 std::size_t Queue::scratch_bytes() const { return Access::state(*this).scratch_bytes(); }

@@ -2,99 +2,148 @@
 
 #include <pthread.h>
 
-#include <algorithm>
-#include <atomic>
-
 #include "runtime/fail.hpp"
+#include "runtime/per_device.hpp"
+#include "runtime/step.hpp"
 
 namespace kiln::detail {
+namespace {
 
-QueueState::QueueState(Device device, Kind kind, Stream stream)
-    : device_(device), kind_(kind), stream_(stream) {
-  if (device.backend == Backend::cpu) {
-    if (kind == Kind::foreign)
-      fail("Queue::wrap takes a stream of a GPU; on the CPU make a Queue(Device::cpu())");
-    return;
-  }
-  gpu_ = &gpu_at(device.ordinal);
-  if (kind == Kind::own) {
-    owned_ = OwnedStream(gpu_->create_stream(true), {gpu_});
-    stream_ = owned_.get();
-  }
-  if (kind == Kind::foreign && !gpu_->is_blocking(stream)) foreign_.emplace(*gpu_, stream);
+thread_local GraphState* innermost_recording = nullptr;
+
+std::optional<Legacy> if_legacy(Stream stream) {
+  return is_legacy(stream) ? std::optional(Legacy::wrapped) : std::nullopt;
 }
 
+}  // namespace
+
+QueueState::QueueState(Device device, std::optional<Legacy> legacy, Stream stream)
+    : device_(device),
+      gpu_(device.backend == Backend::cuda ? &gpu_at(device.ordinal) : nullptr),
+      order_(gpu_ != nullptr ? &per_device<StreamOrder>(device) : nullptr),
+      legacy_(legacy),
+      stream_(stream),
+      faults_(device, legacy == Legacy::ordered) {}
+
+QueueState::QueueState(Device device) : QueueState(device, std::nullopt, nullptr) {
+  if (gpu_ == nullptr) return;
+  owned_ = OwnedStream(gpu_->create_stream(true), {gpu_});
+  stream_ = owned_.get();
+}
+
+QueueState::QueueState(Device device, Stream wrapped)
+    : QueueState(device, if_legacy(wrapped), wrapped) {
+  if (gpu_ == nullptr)
+    fail("Queue::wrap takes a stream of a GPU; on the CPU make a Queue(Device::cpu())");
+  if (legacy_) return;
+  wrapped_.emplace(*order_, wrapped);
+  caller_has_stream_ = true;
+}
+
+QueueState::QueueState(Device device, Legacy why) : QueueState(device, why, legacy_stream) {}
+
 QueueState::~QueueState() {
-  if (gpu_ == nullptr) {
-    delete mailbox_;
-  } else if (mailbox_ != nullptr) {
-    try {
-      gpu_->synchronize(stream_);  // Queued kernels may still write to the mailbox.
-    } catch (const std::exception&) {
-      // Then none of them will run.
-    }
-    gpu_->free_mapped(mailbox_);
-  }
+  if (owned_) order_->forget(stream_);
+  faults_.note_join();
 }
 
 void QueueState::release() noexcept {
   if (--owners_ == 0) delete this;
 }
 
+Stream QueueState::lend_stream() {
+  if (recording_) return recorder_.get();
+  caller_has_stream_ = gpu_ != nullptr && !legacy_;
+  if (wrapped_) {
+    wrapped_->claim();
+    wrapped_->catch_up();  // The caller's kernels may use fresh vectors.
+  }
+  return stream_;
+}
+
+void QueueState::begin_call() {
+  if (legacy_ == Legacy::ordered) {
+    faults_.note_join();
+    find_open_captures();
+  } else if (caller_has_stream_ && !recording_) {
+    if (wrapped_) wrapped_->claim();
+    capture_ = Capture::of_caller(device_, stream_);
+  }
+}
+
+void QueueState::find_open_captures() {
+  open_captures_.clear();
+  for (GraphState* graph = innermost_recording; graph != nullptr; graph = graph->outer)
+    open_captures_.push_back(&graph->capture);
+  if (order_ == nullptr) return;
+  for (const Stream stream : order_->streams_of_this_thread()) {
+    if (Capture* capture = Capture::of_caller(device_, stream)) open_captures_.push_back(capture);
+  }
+}
+
+void QueueState::tell_captures(const Range& range, Use use) {
+  if (capture_ != nullptr) capture_->note_inside(range, use);
+  for (Capture* capture : open_captures_) capture->note_outside(range, use);
+}
+
 const Buffer& QueueState::scratch(Area area, std::size_t bytes) {
-  std::shared_ptr<Buffer>& held = areas_[static_cast<std::size_t>(area)];
+  Areas& areas = capture_ != nullptr && !recording_ ? capture_->areas_of(stream_) : areas_;
+  std::shared_ptr<Buffer>& held = areas[static_cast<std::size_t>(area)];
   if (!held || held->bytes() < bytes) {
-    // The owner of a foreign stream may have captured the old scratch without our knowing.
-    if (held && kind_ == Kind::foreign) {
-      bytes = std::max(bytes, 2 * held->bytes());
-      outgrown_.push_back(held);
-    }
     held.reset();
-    auto grown = std::make_shared<Buffer>((bytes + 255) / 256, 256, device_);
-    if (area != Area::work) fill(nullptr, {grown->data(), grown->bytes(), Type::u8, device_}, 0);
+    auto grown = std::make_shared<Buffer>(blocks_for(bytes, 256), 256, device_);
+    if (area != Area::work)
+      set_bytes(default_queue(device_, Legacy::fresh), grown->data(), 0, grown->bytes());
     held = std::move(grown);
   }
-  if (recording_ && std::find(recording_->scratch.begin(), recording_->scratch.end(), held) ==
-                        recording_->scratch.end()) {
-    recording_->scratch.push_back(held);
-  }
+  if (capture_ != nullptr) capture_->keep(held);
   return *held;
 }
 
 std::size_t QueueState::scratch_bytes() const {
   std::size_t bytes = 0;
   for (const auto& area : areas_) bytes += area ? area->bytes() : 0;
-  for (const auto& area : outgrown_) bytes += area->bytes();
   return bytes;
 }
 
 Mailbox& QueueState::mailbox() {
-  if (mailbox_ == nullptr)
-    mailbox_ =
-        gpu_ != nullptr ? new (gpu_->allocate_mapped(sizeof(Mailbox))) Mailbox{} : new Mailbox{};
+  if (!mailbox_) mailbox_ = borrow_mailbox(device_);
   return *mailbox_;
 }
 
 void QueueState::wait() {
-  if (recording_)
+  begin_call();
+  if (is_capturing())
     fail("a queue cannot be waited for while it captures; wait after replaying the graph");
   if (gpu_ != nullptr) on_gpu([&](Stream stream) { gpu_->synchronize(stream); });
-  throw_if_faulted();
+  faults_.report();
 }
 
 void QueueState::wait_for_signal() {
-  constexpr unsigned spins_per_query = 1 << 16;  // A kernel that fails never signals.
+  constexpr unsigned most_spins = 1 << 16;  // A kernel that fails never signals.
   const std::atomic_ref<std::uint32_t> done(mailbox().done);
   for (unsigned spins = 1; gpu_ != nullptr && done.load(std::memory_order_acquire) == 0; ++spins) {
-    if (spins % spins_per_query == 0 && gpu_->is_idle(stream_)) break;
+    if (spins % most_spins != 0) continue;
+    if (!gpu_->legacy_is_usable()) return wait();
+    if (gpu_->is_idle(stream_)) break;
   }
-  throw_if_faulted();
+  faults_.report();
 }
 
-void QueueState::throw_if_faulted() {
-  if (mailbox_ != nullptr && std::atomic_ref(mailbox_->fault).exchange(0) != 0) {
-    fail("a gather met an index out of range, and took 0 for that element; check the indices");
+void QueueState::wait_for(QueueState& earlier) {
+  begin_call();
+  if (is_capturing() || earlier.recording_ ||
+      (earlier.caller_has_stream_ && earlier.gpu_->capture_of(earlier.stream_) != no_capture)) {
+    fail("wait_for cannot be captured; a graph holds the work of one queue");
   }
+  if (earlier.device_ != device_) {
+    if (earlier.gpu_ != nullptr)
+      earlier.on_stream([&](Stream stream) { earlier.gpu_->synchronize(stream); });
+    return earlier.faults_.report();
+  }
+  faults_.note_join();
+  if (gpu_ == nullptr) return;  // Work on the CPU is done when its call returns.
+  earlier.on_stream([&](Stream from) { on_stream([&](Stream to) { gpu_->order(to, from); }); });
 }
 
 void QueueState::begin_capture() {
@@ -106,11 +155,15 @@ void QueueState::begin_capture() {
     recorder_ = OwnedStream(gpu_->create_stream(false), {gpu_});
     gpu_->begin_capture(recorder_.get());
   }
+  graph->outer = std::exchange(innermost_recording, graph.get());
+  capture_ = &graph->capture;
   recording_ = std::move(graph);
 }
 
 std::unique_ptr<GraphState> QueueState::end_capture() {
   std::unique_ptr<GraphState> graph = std::move(recording_);
+  innermost_recording = graph->outer;
+  capture_ = nullptr;
   const OwnedStream recorder = std::move(recorder_);
   if (gpu_ != nullptr) graph->gpu_graph = gpu_->end_capture(recorder.get());
   graph->queue = this;
@@ -119,19 +172,20 @@ std::unique_ptr<GraphState> QueueState::end_capture() {
 }
 
 void QueueState::replay(const GraphState& graph) {
-  if (recording_)
+  begin_call();
+  if (is_capturing())
     fail("a graph cannot be replayed while its queue captures; repeat its calls instead");
-  if (std::any_of(graph.storage.begin(), graph.storage.end(),
-                  [](const auto& storage) { return storage.expired(); })) {
+  if (graph.capture.has_lost_memory()) {
     fail(
-        "a matrix or hash table in this graph has been rebuilt or destroyed; capture the graph "
-        "again");
+        "a vector, matrix or hash table in this graph has been rebuilt or destroyed; capture the "
+        "graph again");
   }
+  faults_.arm_all();
   if (gpu_ != nullptr) on_gpu([&](Stream stream) { gpu_->launch_graph(graph.gpu_graph, stream); });
   for (const auto& work : graph.cpu_work) work();
 }
 
-QueueState& default_queue(Device device) {
+QueueState& default_queue(Device device, Legacy why) {
   // A thread_local object would be destroyed before the static objects that may still need it.
   using Queues = std::vector<QueueState*>;
   static thread_local Queues* queues = nullptr;
@@ -147,11 +201,15 @@ QueueState& default_queue(Device device) {
     queues = new Queues;
     pthread_setspecific(at_thread_exit, queues);
   }
-  for (QueueState* queue : *queues) {
-    if (queue->device() == device) return *queue;
+  auto found = std::find_if(queues->begin(), queues->end(), [&](const QueueState* queue) {
+    return queue->device() == device && queue->legacy() == why;
+  });
+  if (found == queues->end()) {
+    queues->reserve(queues->size() + 1);
+    found = queues->insert(queues->end(), new QueueState(device, why));
   }
-  queues->reserve(queues->size() + 1);
-  return *queues->emplace_back(new QueueState(device, QueueState::Kind::legacy));
+  (*found)->begin_call();
+  return **found;
 }
 
 QueueState& Access::state(const Queue& queue) { return alive(queue.state_, "Queue"); }
@@ -162,6 +220,7 @@ QueueState& queue_on(Queue* queue, Device device, const char* caller) {
   if (state.device() != device)
     fail(caller, ": the data is on ", device, " but the queue is on ", state.device(),
          "; use a queue of that device");
+  state.begin_call();
   return state;
 }
 

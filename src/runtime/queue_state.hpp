@@ -1,42 +1,32 @@
 // The inside of a queue: its stream, its scratch, and the graph that it may be recording.
 #pragma once
 
-#include <array>
 #include <functional>
 #include <kiln/argument.hpp>
-#include <kiln/results.hpp>
-#include <memory>
 #include <optional>
-#include <vector>
 
-#include "runtime/gpu.hpp"
+#include "runtime/capture.hpp"
+#include "runtime/faults.hpp"
+#include "runtime/mailbox.hpp"
 #include "runtime/stream_order.hpp"
 
 namespace kiln::detail {
-
-/// Host memory through which kernels answer without a copy.
-struct Mailbox {
-  std::uint64_t results[Results::capacity];
-  std::uint32_t done;
-  std::uint32_t fault;
-};
-
-/// `work` holds anything. The other two start as zeros, and their kernels leave them fit for reuse.
-enum class Area : std::uint8_t { work, counters, status };
 
 struct GraphState {
   QueueState* queue = nullptr;
   void* gpu_graph = nullptr;
   std::vector<std::function<void()>> cpu_work;
-  std::vector<std::shared_ptr<Buffer>> scratch;
-  std::vector<std::weak_ptr<const void>> storage;
+  Capture capture{Capture::Owner::kiln};
+  GraphState* outer = nullptr;  ///< While it is recorded: what this thread was recording before.
 };
 
 /// Shared by a Queue and its graphs.
 class QueueState {
  public:
-  enum class Kind : std::uint8_t { own, legacy, foreign };
-  QueueState(Device device, Kind kind, Stream stream = nullptr);
+  /// With a stream of its own, or the caller's; or for work on the legacy stream.
+  explicit QueueState(Device device);
+  QueueState(Device device, Stream wrapped);
+  QueueState(Device device, Legacy why);
   QueueState(const QueueState&) = delete;
   QueueState& operator=(const QueueState&) = delete;
   void retain() { ++owners_; }
@@ -44,9 +34,22 @@ class QueueState {
 
   Device device() const { return device_; }
   Gpu* gpu() const { return gpu_; }
-  Stream stream() const { return recording_ ? recorder_.get() : stream_; }
-  bool is_capturing() const {
-    return recording_ != nullptr || (kind_ == Kind::foreign && gpu_->is_capturing(stream_));
+  Legacy legacy() const { return legacy_.value_or(Legacy::wrapped); }
+  /// Hands the stream to the caller, who may then launch on it, or capture it.
+  Stream lend_stream();
+
+  /// Every call starts here: it finds the captures that concern it.
+  void begin_call();
+  bool is_capturing() const { return capture_ != nullptr; }
+  /// Whether `note` has anyone to tell.
+  bool takes_notes() const { return capture_ != nullptr || !open_captures_.empty(); }
+  /// Says what memory the call uses, before it does.
+  void note(const Range& range, Use use) {
+    if (takes_notes() && range.data != nullptr && range.size > 0) tell_captures(range, use);
+  }
+  /// For one of a container's buffers.
+  void note(const void* data, Use use) {
+    note({const_cast<void*>(data), 1, Type::u8, device_}, use);
   }
 
   /// At least `bytes`, until the next call for the same area.
@@ -54,14 +57,14 @@ class QueueState {
   std::size_t scratch_bytes() const;
   void drop_scratch() { areas_ = {}; }
   Mailbox& mailbox();
+  QueueFaults& faults() { return faults_; }
 
-  /// Calls `enqueue(stream)`, in order with the legacy stream.
+  /// Calls `enqueue(stream)`, in order with the calls that name no queue.
   template <class Enqueue>
   void on_gpu(Enqueue enqueue) {
-    std::optional<LegacyWork> legacy;
-    if (kind_ == Kind::legacy) legacy.emplace(*gpu_);
-    if (foreign_ && !recording_) foreign_->catch_up();
-    enqueue(stream());
+    if (recording_) return enqueue(recorder_.get());
+    if (wrapped_) wrapped_->catch_up();
+    on_stream(enqueue);
   }
 
   /// Runs `work` now, or records it. It must own all that it needs.
@@ -71,17 +74,11 @@ class QueueState {
     else work();
   }
 
-  /// A graph being recorded will refuse to run once `storage` is gone.
-  template <class T>
-  void depend_on(const std::shared_ptr<T>& storage) {
-    if (recording_) recording_->storage.emplace_back(storage);
-  }
-
   void wait();
   /// Like `wait`, for a kernel that raises the mailbox's `done`: sooner than the driver would say
   /// so.
   void wait_for_signal();
-  void throw_if_faulted();
+  void wait_for(QueueState& earlier);
 
   void begin_capture();
   std::unique_ptr<GraphState> end_capture();
@@ -93,24 +90,37 @@ class QueueState {
     void operator()(Stream stream) const { gpu->destroy_stream(stream); }
   };
   using OwnedStream = std::unique_ptr<CUstream_st, StreamCloser>;
+  QueueState(Device device, std::optional<Legacy> legacy, Stream stream);
   ~QueueState();
 
+  template <class Enqueue>
+  void on_stream(Enqueue enqueue) {
+    if (legacy_) order_->on_legacy(*legacy_, enqueue);
+    else enqueue(stream_);
+  }
+  void find_open_captures();
+  void tell_captures(const Range& range, Use use);
+
   Device device_;
-  Kind kind_;
-  Gpu* gpu_ = nullptr;
+  Gpu* gpu_;
+  StreamOrder* order_;
+  std::optional<Legacy> legacy_;
   Stream stream_;
   OwnedStream owned_;
   OwnedStream recorder_;
-  std::array<std::shared_ptr<Buffer>, 3> areas_;
-  std::vector<std::shared_ptr<Buffer>> outgrown_;
-  std::optional<ForeignStream> foreign_;
-  Mailbox* mailbox_ = nullptr;
+  Areas areas_;
+  std::optional<WrappedStream> wrapped_;
+  bool caller_has_stream_ = false;
   std::unique_ptr<GraphState> recording_;
+  Capture* capture_ = nullptr;           ///< That of `recording_`, or the caller's.
+  std::vector<Capture*> open_captures_;  ///< For a call that names no queue: all of its thread.
+  BorrowedMailbox mailbox_;
+  QueueFaults faults_;
   int owners_ = 1;
 };
 
-/// This thread's queue on the legacy stream.
-QueueState& default_queue(Device device);
+/// Begins a call on one of this thread's queues on the legacy stream.
+QueueState& default_queue(Device device, Legacy why = Legacy::ordered);
 
 struct Access {
   static QueueState& state(const Queue& queue);
@@ -118,7 +128,7 @@ struct Access {
   static Argument argument(const RawArgument& raw) { return {raw.kind, raw.range, raw.bits}; }
 };
 
-/// The given queue, which must be on `device`, or else the default one.
+/// Begins a call on the given queue, which must be on `device`, or else on the default one.
 QueueState& queue_on(Queue* queue, Device device, const char* caller);
 
 }  // namespace kiln::detail

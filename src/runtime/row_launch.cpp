@@ -67,8 +67,6 @@ void launch_row(QueueState& queue, const Kernel& named, const Call& call,
   Words operands;
   pack_operands(queue, kernel, arguments, operands);
   if (call.n == 0 && !has_results(kernel)) return;
-  if (call.matrix != nullptr) queue.depend_on(call.matrix->version);
-  if (call.table != nullptr) queue.depend_on(call.table->version);
   abi::Launch parameters{};
   parameters.n = static_cast<abi::i64>(call.n);
   parameters.aligned = call.aligned;

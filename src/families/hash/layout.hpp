@@ -14,7 +14,10 @@ struct HashCounts {
 struct HashTable {
   void* slots;  ///< The buckets, then one slot for each of the two keys that serve as markers.
   HashCounts* counts;
-  u64 buckets;  ///< A prime that leaves 3 when divided by 4, below 2^32.
+  u32 buckets;  ///< A prime that leaves 3 when divided by 4.
+  /// Mixed into each key before it is hashed. Two tables with one salt would list their keys in
+  /// the same order, and copying in that order piles them up in a few buckets.
+  u32 salt;
 };
 
 enum class HashStep : u8 { insert, combine, find, erase, extract, partition, build };
@@ -44,6 +47,7 @@ struct HashJob {
   HashParts from;         ///< If set, they do likewise.
   HashParts to;
   u64* tally;  ///< Rejected keys of a bounded insert; entries written by an extract.
+  u32* fault;  ///< If set, a bounded insert raises it for a key that it rejects.
   i64 n;
   u64 limit;     ///< If not zero, insert no key that would take the size past it.
   u64 constant;  ///< What `find` gives for an absent key; what is inserted if `values` is null.

@@ -35,4 +35,9 @@ void TableOperand::pack(const Kernel& kernel, Words& words) const {
   words.put(layout);
 }
 
+void TableOperand::note(QueueState& queue, Use use) const {
+  queue.note(layout.slots, use);
+  queue.note(layout.counts, use);
+}
+
 }  // namespace kiln::detail

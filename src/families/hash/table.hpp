@@ -86,7 +86,8 @@ class Prober {
   KILN_FN explicit Prober(const HashTable& table)
       : slots_(static_cast<Entry*>(table.slots)),
         counts_(table.counts),
-        buckets_(u32(table.buckets)) {}
+        buckets_(table.buckets),
+        salt_(table.salt) {}
 
   /// A place in a key's probe sequence.
   struct Cursor {
@@ -96,7 +97,7 @@ class Prober {
   };
 
   KILN_FN Cursor start(Word key) const {
-    const Hashed hashed = Hash::of(key, buckets_);
+    const Hashed hashed = Hash::of(key ^ salt_, buckets_);
     return {hashed, hashed.home, 1};
   }
   KILN_FN const Entry* address(const Cursor& at) const { return bucket_at(at.bucket); }
@@ -208,6 +209,7 @@ class Prober {
   Entry* slots_;
   HashCounts* counts_;
   u32 buckets_;
+  u32 salt_;
 };
 
 /// The arrays of a batch, whose elements may be narrower than the table's words.
@@ -269,6 +271,7 @@ KILN_FN void record(const HashJob& job, u64 entries, u64 slots, u64 rejected) {
   if (entries) Memory::add(&job.table.counts->claimed, sign * entries);
   if (slots) Memory::add(&job.table.counts->used, sign * slots);
   if (rejected && job.tally) Memory::add(job.tally, rejected);
+  if (rejected && job.fault) *static_cast<volatile u32*>(job.fault) = 1;
 }
 
 /// A table as an operand of a fused row.

@@ -99,4 +99,12 @@ constinit const Family hll_family = record("hll", hll_plan);
 
 void MatrixOperand::pack(const Kernel& /*kernel*/, Words& words) const { words.put(layout); }
 
+void MatrixOperand::note(QueueState& queue, Use use) const {
+  const abi::Csr& csr = layout.csr;
+  const std::initializer_list<const void*> buffers{
+      csr.offsets,  csr.columns,  csr.values,     csr.tiles,    layout.overflow_rows,
+      layout.hacks, layout.lanes, layout.indices, layout.values};
+  for (const void* buffer : buffers) queue.note(buffer, use);
+}
+
 }  // namespace kiln::detail

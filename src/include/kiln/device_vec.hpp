@@ -24,7 +24,7 @@ class DeviceVec {
       : DeviceVec(size, T{}, device) {}
   DeviceVec(std::size_t size, T value, Device device = default_device())
       : DeviceVec(uninitialized(size, device)) {
-    fill(value);
+    detail::fill_new(view(), detail::bits_of(value));
   }
   explicit DeviceVec(View<const T> from) : DeviceVec(from, from.device()) {}
   DeviceVec(View<const T> from, Device device) : DeviceVec(uninitialized(from.size(), device)) {
@@ -57,9 +57,16 @@ class DeviceVec {
   DeviceVec(const DeviceVec& other) : DeviceVec(other.view()) {}
   DeviceVec(DeviceVec&& other) noexcept
       : buffer_(std::move(other.buffer_)), size_(std::exchange(other.size_, 0)) {}
-  DeviceVec& operator=(DeviceVec other) noexcept {
-    std::swap(buffer_, other.buffer_);
-    std::swap(size_, other.size_);
+  /// If the size and device are the same, the memory stays, and so do views and graphs of it.
+  DeviceVec& operator=(const DeviceVec& other) {
+    if (this == &other) return *this;
+    if (size_ == other.size_ && device() == other.device()) copy_from(other);
+    else *this = DeviceVec(other);
+    return *this;
+  }
+  DeviceVec& operator=(DeviceVec&& other) noexcept {
+    buffer_ = std::move(other.buffer_);
+    size_ = std::exchange(other.size_, 0);
     return *this;
   }
   ~DeviceVec() = default;

@@ -9,7 +9,7 @@ enum class HashVariant : int;
 
 struct HashOptions {
   HashVariant variant{};
-  double min_load = 0.55;  ///< What a table grows to.
+  double min_load = 0.55;  ///< What a table grows to. Left alone, it follows a lower maximum.
   double max_load = 0.85;  ///< What makes it grow; at most 0.95.
 };
 
@@ -100,7 +100,8 @@ class HashMap {
       : core_(type_of<K>, type_of<V>, options, device) {}
 
   // An insert grows the table as needed, and may wait for the device unless reserved room covers
-  // it.
+  // it. A graph can hold `insert_or_assign` and `insert_or_combine` after `reserve`: there they
+  // never grow it, and a key that does not fit makes the next wait throw.
 
   /// A key that is present takes the new value.
   void insert_or_assign(Keys keys, Values values) { put(keys, values, How::assign); }

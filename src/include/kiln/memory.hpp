@@ -38,6 +38,9 @@ KILN_API void download(Range from, void* to, std::size_t size);
 /// A null queue stands for the default stream, here and in every other untyped call.
 KILN_API void copy(Queue* queue, Range from, Range to);
 KILN_API void fill(Queue* queue, Range range, std::uint64_t bits);
+/// For memory that nothing has used yet, and that so need not wait for any queue.
+KILN_API void fill_new(Range range, std::uint64_t bits);
+[[noreturn]] KILN_API void refuse_host_copy(Range from);
 KILN_API void check_subrange(std::size_t offset, std::size_t count, std::size_t size);
 
 }  // namespace kiln::detail

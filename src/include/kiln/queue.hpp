@@ -14,14 +14,15 @@ struct Access;
 /// CUDA's `cudaStream_t`, without its headers.
 using Stream = CUstream_st*;
 
-/// Work recorded by `Queue::capture`. The vectors and scalars that it uses must outlive it.
+/// Work recorded by `Queue::capture`. It does not keep vectors, matrices or tables alive.
 class KILN_API Graph {
  public:
   Graph(Graph&& other) noexcept;
   Graph& operator=(Graph&& other) noexcept;
   ~Graph();
 
-  /// Runs the work again, on the queue that recorded it, without waiting.
+  /// Runs the work again, on the queue that recorded it, without waiting. Throws if memory of
+  /// kiln's that it uses has been freed.
   void replay() const;
 
  private:
@@ -50,7 +51,7 @@ class KILN_API Queue {
   /// it is the stream being recorded.
   Stream stream() const;
 
-  /// Blocks until the work is done. Throws if any of it failed or gathered out of range.
+  /// Blocks until the work is done. Throws if it, or work that it comes after, met a fault.
   void wait();
 
   /// Later work on this queue starts after all that `other` now holds. The host does not wait.

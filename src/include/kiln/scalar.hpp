@@ -21,6 +21,7 @@ class DeviceScalar {
     storage_.copy_to_host({&value, 1});
     return value;
   }
+  void copy_from(Queue& queue, const DeviceScalar& from) { storage_.copy_from(queue, from.view()); }
   void fill(T value) { storage_.fill(value); }
   void fill(Queue& queue, T value) { storage_.fill(queue, value); }
 

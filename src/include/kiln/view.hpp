@@ -1,6 +1,7 @@
 #pragma once
 
 #include <kiln/memory.hpp>
+#include <new>
 #include <span>
 #include <vector>
 
@@ -41,7 +42,13 @@ class View {
   /// Waits for all earlier work on the device.
   [[nodiscard]] std::vector<value_type> to_host() const {
     using Stored = std::conditional_t<detail::Same<value_type, bool>, std::uint8_t, value_type>;
-    std::vector<Stored> values(size_);
+    std::vector<Stored> values;
+    if (size_ > values.max_size()) detail::refuse_host_copy(*this);
+    try {
+      values.resize(size_);
+    } catch (const std::bad_alloc&) {
+      detail::refuse_host_copy(*this);
+    }
     detail::download(*this, values.data(), size_);
     if constexpr (detail::Same<value_type, bool>) return {values.begin(), values.end()};
     else return values;

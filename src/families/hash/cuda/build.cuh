@@ -82,7 +82,7 @@ class Partitioner {
     __syncthreads();
     KILN_UNROLL
     for (int k = 0; k < items; ++k) {
-      const u32 home = Table::Hash::of(entries_[k].key, u32(job_.table.buckets)).home;
+      const u32 home = Table(job_.table).start(entries_[k].key).bucket;
       const u32 digit = (home >> job_.to.shift) - first_part_;
       if (k * threads + threadIdx.x < count_)
         ranks_[k] = atomicAdd(&shared_.starts[digit], 1) << 8 | digit;
@@ -154,7 +154,7 @@ class Window {
       : job_(job),
         slots_(slots),
         first_(number * buckets),
-        count_(lesser(buckets, u32(job.table.buckets) - first_)),
+        count_(lesser(buckets, job.table.buckets - first_)),
         original_(static_cast<Bucket*>(job.table.slots) + first_) {}
 
   KILN_FN void load() const {

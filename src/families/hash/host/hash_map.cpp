@@ -4,6 +4,7 @@
 // when the bounds cannot show that a batch fits.
 #include <cmath>
 #include <kiln/hash_map.hpp>
+#include <random>
 
 #include "families/hash/host/storage.hpp"
 #include "runtime/fail.hpp"
@@ -40,6 +41,34 @@ std::size_t slots_for(std::size_t entries, double load) {
       std::min(std::ceil(static_cast<double>(entries) / load) + 1, 0x1p62));
 }
 
+abi::u32 new_salt() {
+  static std::atomic<abi::u32> next = std::random_device()();
+  return next += 0x9e3779b9;
+}
+
+HashOptions checked(HashOptions options) {
+  // Whoever lowers only `max_load` keeps the usual ratio between the two.
+  constexpr HashOptions usual{};
+  if (options.min_load == usual.min_load && options.max_load < usual.min_load &&
+      options.max_load >= 0.01)
+    options.min_load = std::max(0.01, options.max_load * usual.min_load / usual.max_load);
+  if (!(options.min_load >= 0.01 && options.min_load <= options.max_load &&
+        options.max_load <= 0.95)) {
+    fail("a hash table needs 0.01 <= min_load <= max_load <= 0.95, not ", options.min_load, " and ",
+         options.max_load);
+  }
+  return options;
+}
+
+/// A vector of a batch, beside its keys.
+struct Companion {
+  const Range* range;
+  Use use;
+};
+
+constexpr const char* no_room =
+    "a captured insert found the table full, and left keys out; reserve more, and capture again";
+
 }  // namespace
 
 struct HashState {
@@ -48,12 +77,13 @@ struct HashState {
   HashOptions options;
   Device device;
   const Kernel& kernel;
-  std::shared_ptr<HashStorage> storage{};
+  std::unique_ptr<HashStorage> storage{};
   TableOperand operand{};
   std::size_t reserved_slots = 0;
   std::size_t size_bound = 0;
   std::size_t used_bound = 0;
   bool bounds_hold = true;  ///< False once a graph can change this storage behind the host's back.
+  std::size_t erased_unseen = 0;  ///< If they do not: keys erased since the counts were read.
 
   std::size_t share(double load) const {
     return static_cast<std::size_t>(load * static_cast<double>(storage->slots()));
@@ -65,6 +95,11 @@ struct HashState {
     return bounds_hold && size_bound + n <= most_entries() && used_bound + n <= most_used();
   }
 
+  /// However close the two loads are, growth is geometric.
+  std::size_t grown(std::size_t slots) const {
+    return size_bound > 0 ? std::max(slots, storage->slots() + storage->slots() / 4) : slots;
+  }
+
   void read_counts(QueueState& queue) {
     const abi::HashCounts counts = storage->read_counts(queue);
     size_bound = counts.size;
@@ -73,61 +108,81 @@ struct HashState {
 
   /// The old storage goes only when the new one holds every entry.
   void rebuild(QueueState& queue, std::size_t slots) {
-    auto fresh = std::make_shared<HashStorage>(queue, kernel, std::max(slots, reserved_slots));
+    // With its salt unchanged, a table that grows moves its entries almost in order.
+    const bool grows = storage && slots > storage->slots();
+    auto fresh = std::make_unique<HashStorage>(queue, kernel, std::max(slots, reserved_slots),
+                                               grows ? storage->layout().salt : new_salt());
     if (storage && size_bound > 0) fresh->take_entries(queue, *storage);
     storage = std::move(fresh);
     operand.layout = storage->layout();
     operand.is_default_variant = options.variant == HashVariant{};
-    operand.version = storage;
     used_bound = size_bound;
     bounds_hold = true;
   }
 
+  void shed_markers(QueueState& queue) {
+    storage->shed_markers(queue);
+    used_bound = size_bound;
+  }
+
   /// Returns whether the table grew.
   bool make_room(QueueState& queue, std::size_t n) {
-    if (queue.is_capturing())
-      fail("this insert may grow the table, so a graph cannot hold it; use try_insert");
     if (surely_fits(n)) return false;
     read_counts(queue);
     const bool grows = size_bound + n > most_entries();
-    if (grows) rebuild(queue, slots_for(size_bound + n, options.min_load));
-    else if (used_bound + n > most_used()) rebuild(queue, storage->slots());
+    if (grows) rebuild(queue, grown(slots_for(size_bound + n, options.min_load)));
+    else if (used_bound + n > most_used()) shed_markers(queue);
     return grows;
   }
 
   /// Growth counts every key of a batch as new. If most were not, the room goes back.
   void give_back_room(QueueState& queue) {
     read_counts(queue);
-    if (2 * std::max(slots_for(size_bound, options.min_load), reserved_slots) > storage->slots())
-      return;
-    try_rebuild(queue, slots_for(size_bound, options.min_load));
+    const std::size_t enough = slots_for(size_bound, options.min_load);
+    if (2 * std::max(enough, reserved_slots) <= storage->slots())
+      as_housekeeping([&] { rebuild(queue, enough); });
   }
 
-  /// For housekeeping, without which the table is still right.
-  void try_rebuild(QueueState& queue, std::size_t slots) {
+  /// Inserts that never wait cannot shed markers, so a table filled by them sheds them here.
+  void after_erase(QueueState& queue, std::size_t n) {
+    const std::size_t slack = most_used() - most_entries();
+    erased_unseen += n;
+    if (bounds_hold ? used_bound <= most_used() : erased_unseen <= slack / 2) return;
+    read_counts(queue);
+    erased_unseen = 0;
+    if (used_bound - size_bound > slack / 2) as_housekeeping([&] { shed_markers(queue); });
+  }
+
+  /// For work without which the table is still right.
+  template <class Work>
+  static void as_housekeeping(Work work) {
     try {
-      rebuild(queue, slots);
+      work();
     } catch (const Error&) {
       return;
     }
   }
 
-  QueueState& begin(Queue* queue, const char* caller, const Range& keys,
-                    std::initializer_list<const Range*> others) {
+  QueueState& begin(Queue* queue, const char* caller, Use use, const Range& keys,
+                    std::initializer_list<Companion> others) {
+    check_memory(caller, "keys", keys);
     if (keys.size > 0 && keys.device != device)
       fail(caller, ": the keys are on ", keys.device, " but the table is on ", device,
            "; copy them there first");
-    for (const Range* other : others) {
+    QueueState& state = queue_on(queue, device, caller);
+    for (const auto& [other, its_use] : others) {
       if (other == nullptr) continue;
       if (other->size != keys.size)
         fail(caller, ": there are ", keys.size, " keys but ", other->size,
              " values; the lengths must be equal");
+      check_memory(caller, "values", *other);
       if (keys.size > 0 && other->device != device)
         fail(caller, ": the values are on ", other->device, " but the table is on ", device,
              "; copy them there first");
+      state.note(*other, its_use);
     }
-    QueueState& state = queue_on(queue, device, caller);
-    state.depend_on(storage);
+    state.note(keys, Use::read);
+    operand.note(state, use);
     return state;
   }
 
@@ -143,14 +198,9 @@ struct HashState {
 };
 
 HashCore::HashCore(Type key, Type value, const HashOptions& options, Device device) {
-  if (!(options.min_load >= 0.01 && options.min_load <= options.max_load &&
-        options.max_load <= 0.95)) {
-    fail("a hash table needs 0.01 <= min_load <= max_load <= 0.95, not ", options.min_load, " and ",
-         options.max_load);
-  }
   const bool packed = size_of(key) == 4 && size_of(value) == 4;
   auto state = std::make_unique<HashState>(
-      HashState{key, value, options, device, variant_kernel(options.variant, packed)});
+      HashState{key, value, checked(options), device, variant_kernel(options.variant, packed)});
   state->rebuild(default_queue(device), slots_for(16, options.max_load));
   state_ = state.release();
 }
@@ -167,16 +217,27 @@ HashState& HashCore::state() const { return alive(state_, "HashMap"); }
 void HashCore::insert(Queue* queue, Range keys, Range values, Insertion how,
                       const Range* rejected) {
   HashState& table = state();
-  QueueState& on = table.begin(queue, "insert", keys, {&values});
+  QueueState& on = table.begin(queue, "insert", Use::write, keys, {{&values, Use::read}});
   abi::HashJob job = table.job(abi::HashStep::insert, keys);
   job.values = values.data;
   job.merge = static_cast<abi::Merge>(how);
   bool grew = false;
-  if (rejected == nullptr) {
+  if (rejected == nullptr && !on.is_capturing()) {
     grew = table.make_room(on, keys.size);
+  } else if (rejected == nullptr) {
+    if (how == Insertion::keep)
+      fail("this insert may grow the table, so a graph cannot hold it; use try_insert");
+    if (table.reserved_slots == 0)
+      fail(
+          "this insert may grow the table, so a graph cannot hold it; reserve room for every key "
+          "first");
+    table.bounds_hold = false;
+    job.limit = table.most_entries();
+    job.fault = on.faults().arm("HashMap", no_room);
   } else {
     if (rejected->device != table.device || rejected->data == nullptr)
       fail("try_insert: 'rejected' must be a scalar on ", table.device);
+    on.note(*rejected, Use::write);
     table.bounds_hold &= !on.is_capturing();
     job.tally = static_cast<abi::u64*>(rejected->data);
     job.limit = table.surely_fits(keys.size) ? 0 : table.most_entries();
@@ -203,7 +264,8 @@ void HashCore::insert(Queue* queue, Range keys, Range values, Insertion how,
 
 void HashCore::find(Queue* queue, Range keys, const Range* values, std::uint64_t missing,
                     const Range* found) const {
-  QueueState& on = state().begin(queue, "find", keys, {values, found});
+  QueueState& on =
+      state().begin(queue, "find", Use::read, keys, {{values, Use::write}, {found, Use::write}});
   const Range& out = values != nullptr ? *values : *found;
   if (overlap(keys, out) && (keys.data != out.data || keys.bytes() != out.bytes())) {
     fail("find: the output overlaps the keys; it must be separate, or exactly the keys");
@@ -217,12 +279,9 @@ void HashCore::find(Queue* queue, Range keys, const Range* values, std::uint64_t
 
 void HashCore::erase(Queue* queue, Range keys) {
   HashState& table = state();
-  QueueState& on = table.begin(queue, "erase", keys, {});
+  QueueState& on = table.begin(queue, "erase", Use::write, keys, {});
   table.storage->run(on, table.job(abi::HashStep::erase, keys));
-  // try_insert cannot shed markers, so a table that is only ever filled by it sheds them here.
-  if (on.is_capturing() || !table.bounds_hold || table.used_bound <= table.most_used()) return;
-  table.read_counts(on);
-  if (table.used_bound > table.most_used()) table.try_rebuild(on, table.storage->slots());
+  if (!on.is_capturing()) table.after_erase(on, keys.size);
 }
 
 void HashCore::extract(Range keys, Range values) const {
@@ -240,14 +299,14 @@ void HashCore::reserve(std::size_t count) {
   QueueState& on = default_queue(table.device);
   const std::size_t slots = slots_for(count, table.options.max_load);
   table.read_counts(on);
-  if (slots > capacity() || table.used_bound > table.most_used())
-    table.rebuild(on, std::max(slots, capacity()));
+  if (slots > capacity()) table.rebuild(on, table.grown(slots));
+  else if (table.used_bound > table.most_used()) table.shed_markers(on);
   table.reserved_slots = std::max(table.reserved_slots, slots);
 }
 
 void HashCore::clear(Queue* queue) {
   HashState& table = state();
-  QueueState& on = table.begin(queue, "clear", {}, {});
+  QueueState& on = table.begin(queue, "clear", Use::write, {}, {});
   table.storage->clear(on);
   if (!on.is_capturing()) table.size_bound = table.used_bound = 0;
 }

@@ -10,6 +10,7 @@ KILN_API extern const Family hash_family;
 
 struct TableOperand final : Container {
   void pack(const Kernel& kernel, Words& words) const override;
+  void note(QueueState& queue, Use use) const override;
 
   abi::HashTable layout{};
   bool is_default_variant = true;

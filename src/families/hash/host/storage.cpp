@@ -20,21 +20,22 @@ bool is_odd_prime(std::uint64_t odd) {
 }
 
 /// The least prime from `wanted` on that leaves 3 when divided by 4: see families/hash/probing.hpp.
-std::uint64_t bucket_count(std::uint64_t wanted) {
+abi::u32 bucket_count(std::uint64_t wanted) {
   constexpr std::uint64_t most = 4'294'967'279;  // With its extra steps, a sequence fits 32 bits.
   if (wanted > most)
     fail("a hash table has at most ", most, " buckets, and this one needs ", wanted,
          "; split the data");
   std::uint64_t count = std::max<std::uint64_t>(wanted, 7) | 3;
   while (!is_odd_prime(count)) count += 4;
-  return count;
+  return static_cast<abi::u32>(count);
 }
 
 }  // namespace
 
-HashStorage::HashStorage(QueueState& queue, const Kernel& kernel, std::size_t slots)
+HashStorage::HashStorage(QueueState& queue, const Kernel& kernel, std::size_t slots, abi::u32 salt)
     : kernel_(kernel), slot_bytes_(std::string_view(kernel.type) == "u32" ? 8 : 16) {
   layout_.buckets = bucket_count(blocks_for(slots, kernel.code.size));
+  layout_.salt = salt;
   slots_ = Buffer(this->slots() + marker_slots, slot_bytes_, queue.device());
   counts_ = Buffer(1, sizeof(abi::HashCounts), queue.device());
   layout_.slots = slots_.data();
@@ -130,6 +131,13 @@ void HashStorage::take_entries(QueueState& queue, const HashStorage& from) const
   job.old_slots = from.slots_.data();
   job.n = static_cast<abi::i64>(from.slots() + marker_slots);
   run(queue, job);
+}
+
+void HashStorage::shed_markers(QueueState& queue) const {
+  const HashStorage clean(queue, kernel_, slots(), layout_.salt);
+  clean.take_entries(queue, *this);
+  copy_bytes(queue, slots_.data(), clean.slots_.data(), slots_.bytes());
+  copy_bytes(queue, counts_.data(), clean.counts_.data(), counts_.bytes());
 }
 
 }  // namespace kiln::detail

@@ -12,9 +12,9 @@ namespace kiln::detail {
 class HashStorage {
  public:
   /// Empty, with at least `slots` slots.
-  HashStorage(QueueState& queue, const Kernel& kernel, std::size_t slots);
+  HashStorage(QueueState& queue, const Kernel& kernel, std::size_t slots, abi::u32 salt);
 
-  std::size_t slots() const { return layout_.buckets * kernel_.code.size; }
+  std::size_t slots() const { return std::size_t{layout_.buckets} * kernel_.code.size; }
   const abi::HashTable& layout() const { return layout_; }
   abi::HashCounts read_counts(QueueState& queue) const;
   void clear(QueueState& queue) const;
@@ -27,6 +27,9 @@ class HashStorage {
 
   /// Inserts all entries of `from`.
   void take_entries(QueueState& queue, const HashStorage& from) const;
+
+  /// Rehashes at the same size and address, so that graphs stay valid.
+  void shed_markers(QueueState& queue) const;
 
   /// Whether a key and its value are claimed with one atomic.
   bool is_packed() const { return slot_bytes_ == 8; }

@@ -31,12 +31,16 @@ void check_companion(const char* caller, const char* name, const Range& keys, co
   if (keys.size > 0 && other.device != keys.device)
     fail(caller, ": the keys are on ", keys.device, " but the ", name, " are on ", other.device,
          "; copy them there first");
+  check_memory(caller, name, other);
   if (overlap(keys, other))
     fail(caller, ": the ", name, " overlap the keys; they must be separate");
 }
 
 /// With `keep_keys`, it sorts a copy of them.
 void sort_ranges(QueueState& queue, Range keys, Range values, Order order, bool keep_keys) {
+  queue.note(keys, Use::read);
+  if (!keep_keys) queue.note(keys, Use::write);
+  queue.note(values, Use::write);
   const int key_bytes = static_cast<int>(size_of(keys.type));
   const int value_bytes = values.data != nullptr ? static_cast<int>(size_of(values.type)) : 0;
   const Kernel& kernel = kernel_for(keys.type, value_bytes);
@@ -84,6 +88,7 @@ void sort_ranges(QueueState& queue, Range keys, Range values, Order order, bool 
 }  // namespace
 
 void sort(Queue* queue, Range keys, const Range* values, Order order) {
+  check_memory("sort", "keys", keys);
   if (values != nullptr) check_companion("sort_by_key", "values", keys, *values);
   if (keys.size > 0)
     sort_ranges(queue_on(queue, keys.device, "sort"), keys, values != nullptr ? *values : Range{},
@@ -91,6 +96,7 @@ void sort(Queue* queue, Range keys, const Range* values, Order order) {
 }
 
 void argsort(Queue* queue, Range keys, Range indices, Order order) {
+  check_memory("argsort", "keys", keys);
   check_companion("argsort", "indices", keys, indices);
   if (keys.size > 0)
     sort_ranges(queue_on(queue, keys.device, "argsort"), keys, indices, order, true);

@@ -10,6 +10,7 @@ KILN_API extern const Family csr_lanes_family, csr_balanced_family, hll_family;
 
 struct MatrixOperand final : Container {
   void pack(const Kernel& kernel, Words& words) const override;
+  void note(QueueState& queue, Use use) const override;
   bool is_hll() const { return family == &hll_family; }
 
   abi::Matrix layout{};

@@ -27,7 +27,6 @@ std::unique_ptr<SparseState> lay_out(QueueState& queue, const CsrArrays& arrays,
   auto state = std::make_unique<SparseState>();
   static_cast<Chosen&>(*state) =
       (options.tune ? tune_layout : choose_layout)(queue, arrays, options, borrow);
-  state->storage.operand.version = std::make_shared<char>();
   state->device = queue.device();
   state->type = arrays.type;
   state->borrowed = borrow;
@@ -59,6 +58,7 @@ void check_replacement(const SparseState& matrix, const Range& values) {
   if (values.size != operand.entries)
     fail("replace_values: the matrix has ", operand.entries, " entries, not ", values.size);
   if (values.size == 0) return;
+  check_memory("replace_values", "values", values);
   if (values.device != matrix.device)
     fail("replace_values: the values are on ", values.device, " but the matrix is on ",
          matrix.device, "; copy them there first");
@@ -108,7 +108,6 @@ void SparseCore::replace_values(Queue* queue, Range values) {
   check_replacement(matrix, values);
   if (values.size == 0) return;
   QueueState& on = queue_on(queue, matrix.device, "replace_values");
-  on.depend_on(operand.version);
   const bool wide = matrix.type == Type::f64;
   const bool is_hll = operand.is_hll();
   void* csr_values = const_cast<void*>(operand.layout.csr.values);
@@ -116,6 +115,10 @@ void SparseCore::replace_values(Queue* queue, Range values) {
     matrix.offsets = recover_offsets(default_queue(matrix.device), operand);
     matrix.count_bytes();
   }
+  on.note(values, Use::read);
+  operand.note(on, Use::write);
+  on.note(matrix.order.data(), Use::read);
+  on.note(matrix.offsets.data(), Use::read);
   if (matrix.reordered) {
     void* sorted = is_hll ? on.scratch(Area::work, values.bytes()).data() : csr_values;
     run_step(on, values.size,

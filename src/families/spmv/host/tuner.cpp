@@ -73,7 +73,6 @@ Chosen tune_layout(QueueState& queue, const CsrArrays& arrays, const SparseOptio
   const auto all = candidates(arrays, options, queue.gpu() != nullptr, borrow);
   for (const SparseOptions& candidate : all) {
     Chosen trial = choose_layout(queue, arrays, candidate, borrow);
-    trial.storage.operand.version = std::make_shared<char>();
     const double seconds = seconds_for(timer, trial.storage.operand, arrays.type,
                                        {x.data(), arrays.cols, arrays.type, device},
                                        {y.data(), arrays.rows(), arrays.type, device});
