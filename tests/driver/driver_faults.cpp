@@ -1,37 +1,17 @@
-// Fails each call that kiln makes to the driver, one at a time. Every trial is a process of its
-// own, since the driver is opened only once. This process itself must never touch a GPU.
-#include <sys/wait.h>
-
-#include <iostream>
+// Fails each call that kiln makes to the driver, one at a time.
 #include <thread>
 
+#include "runtime/fail.hpp"
 #include "runtime/queue_state.hpp"
+#include "tests/driver/child.hpp"
 #include "tests/driver/stand_in_driver.hpp"
 #include "tests/unit/support.hpp"
 
 namespace kiln::test {
 namespace {
 
+using detail::join;
 constexpr Device gpu = Device::cuda();
-enum Verdict : int { fine, wrong, nothing_failed };
-
-template <class Trial>
-int in_child(Trial trial) {
-  const pid_t child = fork();
-  if (child == 0) {
-    alarm(30);
-    unsetenv("KILN_BACKEND");
-    try {
-      _exit(trial());
-    } catch (const std::exception& error) {
-      std::cerr << error.what() << std::endl;
-      _exit(wrong);
-    }
-  }
-  int status = 0;
-  waitpid(child, &status, 0);
-  return WIFEXITED(status) ? WEXITSTATUS(status) : wrong;
-}
 
 Verdict expect(const std::string& message, const char* words) {
   if (message.find(words) != std::string::npos) return fine;
@@ -79,16 +59,19 @@ Verdict fail_one_call(long number, bool persistent) {
   if (failed == nullptr) return message[0] == '(' ? nothing_failed : wrong;
   const std::string_view call = failed;
   // A lone failed allocation is tried again, and a failure while cleaning up has nobody to tell.
-  const bool in_cleanup =
-      call == "cuCtxGetCurrent" || call == "cuCtxPushCurrent" || call == "cuStreamSynchronize";
+  const bool in_cleanup = call.starts_with("cuCtx") || call.starts_with("cuEvent") ||
+                          call == "cuStreamWaitEvent" || call == "cuStreamIsCapturing";
   const bool absorbed =
       message[0] == '(' && (in_cleanup || (call == "cuMemAllocFromPoolAsync" && !persistent));
   if (!absorbed && (expect(message, failed) == wrong || expect(message, "): ") == wrong))
     return wrong;
   const bool cannot_free = call.starts_with("cuCtx") && (absorbed || persistent);
-  if (!cannot_free && stand_in_resources() > 1)
-    return expect(std::string(failed) + " leaks", "only the memory pool");
-  return expect(run_workload(), "nothing was thrown");
+  if (expect(run_workload(), "nothing was thrown") == wrong) return wrong;
+  // The pool stays, and so does the byte that a drain keeps.
+  const bool drained = message[0] == '(' || persistent;
+  return cannot_free || stand_in_resources() <= (drained ? 2 : 1)
+             ? fine
+             : expect(join(failed, " leaks"), "nothing");
 }
 
 }  // namespace
@@ -155,7 +138,8 @@ TEST_CASE("a driver too old for the PTX says which one is needed") {
   CHECK(in_child([] {
           DeviceVec<float> a(4, gpu);
           Queue queue(gpu);
-          stand_in_control() = {2, unsupported_ptx};
+          stand_in_control() = {
+              .result = unsupported_ptx, .persistent = true, .failed = "cuLibraryLoadData"};
           return expect(error_of([&] { map_add(queue, a, a, a); }), "needs driver 580");
         }) == fine);
 }
@@ -167,6 +151,37 @@ TEST_CASE("without NVRTC, rows run and other chains name the remedy") {
           (void)(a + a).collect();
           return expect(error_of([&] { (void)(a - a).collect(); }),
                         "set KILN_NVRTC to its path. Add this row");
+        }) == fine);
+}
+
+TEST_CASE("a GPU without memory pools works through plain allocation") {
+  CHECK(in_child([] {
+          stand_in_control().has_pools = false;
+          const Verdict verdict = expect(run_workload(), "nothing was thrown");
+          release_memory(gpu);
+          return stand_in_resources() == 0 ? verdict : wrong;
+        }) == fine);
+}
+
+TEST_CASE("after a device reset, calls throw and objects go quietly") {
+  CHECK(in_child([] {
+          Verdict verdict = fine;
+          std::thread([&] {
+            DeviceVec<float> a(4, gpu);
+            const DeviceVec<std::int64_t> k(4, gpu);
+            Queue queue(gpu);
+            const Queue wrapped = Queue::wrap(queue.stream());
+            const Graph graph = queue.capture([&] { inclusive_scan(queue, a, a); });
+            (void)reduce_sum(gather(a, k));
+            stand_in_reset();
+            for (const std::string& message :
+                 {error_of([&] { (void)reduce_sum(a); }), error_of([&] { graph.replay(); }),
+                  error_of([&] { queue.wait(); }),
+                  error_of([&] { (void)a.subview(4).to_host(); })}) {
+              if (expect(message, "has been reset") == wrong) verdict = wrong;
+            }
+          }).join();
+          return verdict;
         }) == fine);
 }
 

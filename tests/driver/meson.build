@@ -6,11 +6,25 @@ stand_in_driver = shared_library('cuda', 'stand_in_driver.cpp', generated_header
   include_directories: [private_includes, harness_includes],
   override_options: ['optimization=0'],
 )
+beside = static_library('beside', 'beside.cpp',
+  include_directories: private_includes,
+  dependencies: testing_dep,
+  cpp_args: cuda_headers,
+  override_options: ['optimization=0'],
+)
+test('beside captures on the GPU',
+  executable('beside-tests', link_whole: beside, objects: library_objects, dependencies: [testing_dep, library_dependencies]),
+  env: test_environment,
+  suite: 'gpu',
+  timeout: 600,
+)
 driver_faults = executable('driver-faults', 'driver_faults.cpp',
   include_directories: private_includes,
+  link_whole: beside,
+  objects: library_objects,
   link_with: stand_in_driver,
   link_args: '-Wl,--disable-new-dtags',  # Its path then outranks LD_LIBRARY_PATH, where a real driver may be.
-  dependencies: testing_dep,
+  dependencies: [testing_dep, library_dependencies],
   cpp_args: '-Wno-missing-field-initializers',
   override_options: ['optimization=0'],
 )

@@ -8,10 +8,14 @@ struct StandInControl {
   bool persistent = false;  ///< Once a function has failed, it keeps failing.
   const char* missing_symbol = nullptr;
   const char* failed = nullptr;  ///< Set to the function that was made to fail.
+  bool has_pools = true;
 };
 
 StandInControl& stand_in_control();
 
-/// Allocations, streams, events and graphs not given back, and contexts that this thread left
-/// pushed.
+/// As after cudaDeviceReset: pinned memory is gone, and any use of the context aborts.
+void stand_in_reset();
+
+/// Device allocations, streams, events and graphs not given back, and contexts that this thread
+/// left pushed.
 std::size_t stand_in_resources();
