@@ -26,15 +26,16 @@ extra_table = custom_target('extra-table',
 )
 
 # Some tests reach into the library, past what a shared one exports.
+library_objects = get_option('default_library') == 'static' ? [] : libkiln.extract_all_objects(recursive: true)
 unit_tests = executable('kiln-tests',
   extra_table, random_rows[1],
   'unit/chain.cpp', 'unit/concurrency.cpp', 'unit/dense.cpp', 'unit/disk_cache.cpp', 'unit/folds.cpp',
   'unit/hash.cpp', 'unit/large.cpp', 'unit/matrix_market.cpp', 'unit/meaning.cpp', 'unit/reference.cpp',
-  'unit/runtime.cpp', 'unit/sparse.cpp',
+  'unit/ownership.cpp', 'unit/runtime.cpp', 'unit/sparse.cpp', with_cuda ? 'unit/mixed.cpp' : [],
   include_directories: private_includes,
-  objects: get_option('default_library') == 'static' ? [] : libkiln.extract_all_objects(recursive: true),
+  objects: library_objects,
   dependencies: [testing_dep, library_dependencies],
-  cpp_args: ['-DDOCTEST_CONFIG_SUPER_FAST_ASSERTS', '-Wno-missing-field-initializers'],
+  cpp_args: [cuda_headers, '-DDOCTEST_CONFIG_SUPER_FAST_ASSERTS', '-Wno-missing-field-initializers'],
   override_options: ['optimization=0'],
 )
 
