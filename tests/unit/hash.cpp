@@ -113,12 +113,15 @@ DEVICE_TEST("one key repeated leaves one entry in a small table") {
 }
 
 DEVICE_TEST("endless insert and erase neither grows a table nor fills it with markers") {
-  for (const bool may_grow : {true, false}) {
+  for (const auto& [may_grow, captured] : {std::pair{true, false}, {false, false}, {false, true}}) {
     Queue queue(device);
     Table table(device);
     DeviceScalar<std::int64_t> rejected(device);
     table.reserve(3000);
     const std::size_t capacity = table.capacity();
+    const auto first = range(device, 0, 1, capacity);
+    std::optional<Graph> graph;
+    if (captured) graph = queue.capture([&] { table.try_insert(queue, first, first, rejected); });
     for (std::size_t round = 0; round < 300; ++round) {
       const auto keys = range(device, round * 500, 500, capacity);
       may_grow ? table.insert(queue, keys, keys) : table.try_insert(queue, keys, keys, rejected);
@@ -129,6 +132,9 @@ DEVICE_TEST("endless insert and erase neither grows a table nor fills it with ma
     const abi::HashTable& layout = static_cast<const detail::TableOperand*>(operand)->layout;
     CHECK(View<const std::uint64_t>(&layout.counts->used, 1, device).to_host()[0] <
           capacity * 93 / 100);
+    if (!graph) continue;
+    graph->replay();
+    CHECK(table.size() == 2501);
   }
 }
 
@@ -153,6 +159,65 @@ DEVICE_TEST("try_insert counts what does not fit, in a graph too, and a full tab
   table.insert(keys, keys);
   CHECK(table.size() == keys.size());
   CHECK_ERROR("capture the graph again", graph.replay());
+}
+
+DEVICE_TEST("after reserve a graph can combine, and a key that does not fit is reported") {
+  const auto check = [&]<class Key>(Key) {
+    Queue queue(device);
+    HashMap<Key, float> table(device);
+    auto keys = on(device, tabulate<Key>(5000, [](auto i) { return i % 8; }));
+    const DeviceVec<float> ones(keys.size(), 1.0F, device);
+    const auto add = [&] { table.insert_or_combine(queue, keys, ones, Combine::sum); };
+    CHECK_ERROR("reserve room", queue.capture(add));
+    table.reserve(1000);
+    const Graph graph = queue.capture(add);
+    graph.replay();
+    graph.replay();
+    CHECK(table.find({0, 7, 8}, -1).to_host() == std::vector<float>{1250, 1250, -1});
+    keys.copy_from_host(tabulate<Key>(keys.size(), [](auto i) { return i; }));
+    graph.replay();
+    CHECK_ERROR("found the table full", queue.wait());
+    CHECK(table.size() == table.capacity() * 85 / 100);
+  };
+  check(Word{});
+  check(std::int64_t{});
+}
+
+DEVICE_TEST("growth is geometric, whatever the loads, and through reserve too") {
+  for (const HashOptions& options : {HashOptions{.max_load = 0.55},
+                                     {.max_load = 0.5},
+                                     {.max_load = 0.01},
+                                     {.min_load = 0.95, .max_load = 0.95}}) {
+    for (const bool reserves : {false, true}) {
+      Table table(options, device);
+      int growths = 0;
+      for (std::size_t batch = 0; batch < 300; ++batch) {
+        const std::size_t before = table.capacity();
+        if (reserves) table.reserve(50 * (batch + 1));
+        table.insert(range(device, 50 * batch, 50), range(device, 0, 50));
+        growths += table.capacity() != before ? 1 : 0;
+        REQUIRE(table.load_factor() <= options.max_load);
+      }
+      CHECK(growths < 30);  // 1.25 to the 26th is 330.
+    }
+  }
+}
+
+DEVICE_TEST("one table's order of keys is no order to another") {
+  const auto keys = range(device, 0, 20'000);
+  const auto listed = [&] {
+    Table table({.variant = HashVariant::linear_murmur_4}, device);
+    table.insert(keys, keys);
+    return table.entries().keys.to_host();
+  };
+  // In a shared order, the first half of one list would be the first half of the other.
+  const std::vector<Word> one = listed();
+  const std::vector<Word> other = listed();
+  std::vector<bool> early(one.size());
+  for (std::size_t i = 0; i < one.size() / 2; ++i) early.at(one[i]) = true;
+  const auto shared =
+      std::count_if(other.begin(), other.begin() + 10'000, [&](Word key) { return early[key]; });
+  CHECK(shared < 7500);
 }
 
 GPU_TEST("windows leave what smaller batches leave on the CPU") {
