@@ -1,11 +1,21 @@
 #include "runtime/fail.hpp"
 
+#include <charconv>
+
 namespace kiln::detail {
+namespace {
+
+std::string shortest(auto number) {
+  char digits[32];
+  return {digits, std::to_chars(digits, std::end(digits), number).ptr};
+}
+
+}  // namespace
 
 void Part::append_to(std::string& text) const {
   std::visit(
       [&]<class T>(const T& value) {
-        if constexpr (std::is_arithmetic_v<T>) text += std::to_string(value);
+        if constexpr (std::is_arithmetic_v<T>) text += shortest(value);
         else if constexpr (!Same<T, Device>) text += value;
         else
           text += value.backend == Backend::cpu ? "cpu" : "cuda:" + std::to_string(value.ordinal);
