@@ -41,11 +41,12 @@ void Header::read_banner(Line line) {
   }
   is_vector = one_of(line.word(), "object", {"matrix", "vector"}) == "vector";
   is_array = one_of(line.word(), "format", {"coordinate", "array"}) == "array";
-  const std::string field = one_of(line.word(), "field", {"real", "double", "integer", "pattern"});
+  const std::string field = one_of(
+      line.word(), "field", {"real", "double", "float", "integer", "unsigned-integer", "pattern"});
   const std::string kind =
       one_of(line.word(), "symmetry", {"general", "symmetric", "skew-symmetric", "hermitian"});
   is_pattern = field == "pattern";
-  is_integer = field == "integer";
+  is_integer = field.ends_with("integer");
   symmetry = kind == "general"          ? Symmetry::general
              : kind == "skew-symmetric" ? Symmetry::skew
                                         : Symmetry::symmetric;

@@ -1,6 +1,7 @@
 #include "io/line.hpp"
 
 #include <clocale>
+#include <cmath>
 #include <cstdlib>
 
 #include "runtime/fail.hpp"
@@ -18,7 +19,11 @@ double Line::unusual_real(std::string_view word) {
                          comma ? " has a decimal comma; write a point" : " is not a number")};
   }
   static const locale_t c_locale = newlocale(LC_ALL_MASK, "C", nullptr);
-  return error == std::errc{} ? value : strtod_l(text.c_str(), nullptr, c_locale);
+  if (error == std::errc{}) return value;
+  value = strtod_l(text.c_str(), nullptr, c_locale);
+  if (std::isinf(value))
+    throw LineError{join("the value ", quoted(word), " is too large for a double")};
+  return value;
 }
 
 std::string quoted(std::string_view text) {

@@ -18,14 +18,17 @@ namespace {
 constexpr std::size_t stretch_bytes = 256 << 10;
 /// Row offsets take memory even for empty rows, so their number must bear some relation to the
 /// entries.
-constexpr std::uint64_t rows_on_trust = 1 << 24;
+constexpr std::uint64_t rows_on_trust = 1 << 28;
 constexpr std::uint64_t rows_per_entry = 64;
+/// More than the line of any entry takes.
+constexpr std::uint64_t bytes_per_entry = 128;
 
 /// Whole lines of the file, a block at a time.
 class Blocks {
  public:
   explicit Blocks(const std::string& path) : source_(path) {}
   const std::string& name() const { return source_.name(); }
+  void count_entries(std::uint64_t entries) { source_.vouch_for(entries * bytes_per_entry); }
 
   /// Empty at the end. It stays valid during the next call, but not the one after.
   std::string_view next() { return fill(buffers_[turn_ ^= 1]); }
@@ -110,7 +113,13 @@ struct Stretch {
       if (header.is_integer && value != std::trunc(value))
         throw LineError{"the banner says integer, but the value is not one"};
       entry.value = static_cast<T>(value);
+      if (std::isinf(entry.value) && !std::isinf(value))
+        throw LineError{
+            join("the value ", value, " is too large for a float; read the file as double")};
     }
+    if (header.symmetry == Symmetry::skew && !header.is_array && entry.row == entry.column &&
+        entry.value != 0)
+      throw LineError{"the banner says skew-symmetric, but this diagonal entry is not zero"};
     line.expect_end();
     return entry;
   }
@@ -132,6 +141,7 @@ class Reader {
                   rows_on_trust, " rows, and ", rows_per_entry, " more for each entry"));
     }
     if (header_.is_array) number_array_entries();
+    else if (header_.symmetry != Symmetry::general) refuse_mirrored_entries();
     return assemble(header_, std::move(pieces_));
   }
 
@@ -183,9 +193,20 @@ class Reader {
       line_ += stretch.lines;
       if (stretch.error) refuse(stretch.error->cause);
       entries_ += stretch.entries.size();
+      blocks_.count_entries(stretch.entries.size());
       pieces_.push_back(std::move(stretch.entries));
     }
     return block;
+  }
+
+  void refuse_mirrored_entries() const {
+    if (const auto twice = listed_with_its_mirror(pieces_)) {
+      const auto [row, column] = *twice;
+      fail(blocks_.name(),
+           ": the banner says that only one triangle is listed, but there are both (", row + 1,
+           ", ", column + 1, ") and (", column + 1, ", ", row + 1,
+           "); if the whole matrix is listed, the banner should say general");
+    }
   }
 
   /// An array lists its columns in turn; a symmetric one from the diagonal down.

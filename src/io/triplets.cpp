@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <atomic>
+#include <kiln/device.hpp>
 #include <utility>
 
 #include "io/parallel.hpp"
@@ -83,6 +84,34 @@ void close_gaps(CsrMatrix<T>& csr) {
 
 }  // namespace
 
+template <class T>
+std::optional<Position> listed_with_its_mirror(const Triplets<T>& pieces) {
+  std::atomic<bool> has_lower = false;
+  std::atomic<bool> has_upper = false;
+  in_parallel(pieces.size() > 4 ? cpu_threads() : 1, pieces.size(), [&](std::size_t p) {
+    const auto& piece = pieces[p];
+    if (std::any_of(piece.begin(), piece.end(), [](auto e) { return e.row > e.column; }))
+      has_lower = true;
+    if (std::any_of(piece.begin(), piece.end(), [](auto e) { return e.row < e.column; }))
+      has_upper = true;
+  });
+  if (!has_lower || !has_upper) return std::nullopt;
+  std::vector<Position> mirrors;
+  for (const auto& piece : pieces) {
+    for (const auto& [row, column, value] : piece) {
+      if (row < column) mirrors.emplace_back(column, row);
+    }
+  }
+  std::sort(mirrors.begin(), mirrors.end());
+  for (const auto& piece : pieces) {
+    for (const auto& [row, column, value] : piece) {
+      const Position at(row, column);
+      if (std::binary_search(mirrors.begin(), mirrors.end(), at)) return at;
+    }
+  }
+  return std::nullopt;
+}
+
 // Each thread owns a range of rows and picks their entries out of the pieces that reach it. That
 // needs no atomics, and keeps duplicates in file order, so their sum is the same at any thread
 // count.
@@ -137,6 +166,8 @@ CsrMatrix<T> assemble(const Header& header, Triplets<T> pieces) {
   return csr;
 }
 
+template std::optional<Position> listed_with_its_mirror(const Triplets<float>&);
+template std::optional<Position> listed_with_its_mirror(const Triplets<double>&);
 template CsrMatrix<float> assemble(const Header&, Triplets<float>);
 template CsrMatrix<double> assemble(const Header&, Triplets<double>);
 

@@ -37,9 +37,9 @@ std::string gzipped(const std::string& text) {
   return read_file(folder.path / "z");
 }
 
-std::string tar_member(const std::string& name, const std::string& content) {
+std::string tar_member(const std::string& name, const std::string& content, char kind = '0') {
   std::string header(512, '\0');
-  header.replace(0, name.size(), name).replace(257, 5, "ustar")[156] = '0';
+  header.replace(0, name.size(), name).replace(257, 5, "ustar")[156] = kind;
   std::snprintf(&header[124], 12, "%011o", static_cast<unsigned>(content.size()));
   return header + content + std::string(-content.size() % 512, '\0');
 }
@@ -75,7 +75,7 @@ TEST_CASE("the reader takes untidy files") {
               "4\r\n1\t1 .45\r\n\n  % between\n+1 2 +1\n2 1 1.5D+02\n2 2 -1e-1") ==
         Doubles{0.45, 1, 150, -0.1});
   const Doubles odd =
-      dense(general + "1 5 5\n1 1 inf\n1 2 NaN\n1 3 4.9e-324\n1 4 1e-999\n1 5 -1e999\n");
+      dense(general + "1 5 5\n1 1 inf\n1 2 NaN\n1 3 4.9e-324\n1 4 1e-999\n1 5 -inf\n");
   CHECK((odd[0] == INFINITY && std::isnan(odd[1]) && odd[2] > 0 && odd[3] == 0 &&
          odd[4] == -INFINITY));
   const TemporaryFolder folder;
@@ -137,11 +137,72 @@ TEST_CASE("gzip and tar are unpacked, and damage to them is noticed") {
     CHECK_ERROR("damaged", parse(whole.substr(0, whole.size() - 8) + "12345678"));
   }
   CHECK_ERROR("cut off", parse(archive.substr(0, 1550)));
-  CHECK_ERROR("holds no NAME/NAME.mtx", parse(tar_member("m/readme.txt", "hello")));
+  CHECK_ERROR("holds no .mtx", parse(tar_member("m/readme.txt", "hello")));
   std::string endless = gzipped(general);
   const std::string blanks = gzipped(std::string(8 << 20, '\n'));
   for (int k = 0; k < 12; ++k) endless += blanks;
   CHECK_ERROR("expands more than", parse(endless));
+}
+
+TEST_CASE("the reader takes other tools' banners, and refuses values that it cannot hold") {
+  const std::string banner = "%%MatrixMarket matrix coordinate ";
+  CHECK(dense(banner + "unsigned-integer general\n1 1 1\n1 1 7\n") == Doubles{7});
+  CHECK(dense(banner + "float general\n1 1 1\n1 1 0.5\n") == Doubles{0.5});
+  const TemporaryFolder folder;
+  CHECK_ERROR(":3: the value 1e+39 is too large for a float",
+              read_matrix_market<float>(folder.write("m.mtx", general + "1 1 1\n1 1 1e39\n")));
+  CHECK_ERROR(":3: the value '-1e999' is too large", parse(general + "1 1 1\n1 1 -1e999\n"));
+}
+
+TEST_CASE("a symmetric file lists each pair once, on either side of the diagonal") {
+  const std::string symmetric = "%%MatrixMarket matrix coordinate real symmetric\n3 3 2\n";
+  const std::string skew = "%%MatrixMarket matrix coordinate real skew-symmetric\n2 2 2\n";
+  CHECK(dense(symmetric + "1 2 5\n3 1 6\n") == Doubles{0, 5, 6, 5, 0, 0, 6, 0, 0});
+  CHECK(dense(symmetric + "1 2 5\n1 2 1\n") == Doubles{0, 6, 0, 6, 0, 0, 0, 0, 0});
+  CHECK(dense(skew + "1 2 5\n1 1 0\n") == Doubles{0, 5, -5, 0});
+  CHECK_ERROR("both (2, 1) and (1, 2)", parse(symmetric + "1 2 5\n2 1 5\n"));
+  CHECK_ERROR("both (2, 1) and (1, 2)", parse(skew + "2 1 5\n1 2 -5\n"));
+  CHECK_ERROR(":4: the banner says skew-symmetric", parse(skew + "2 1 5\n2 2 1\n"));
+}
+
+TEST_CASE("an archive gives its one likely matrix, or is refused") {
+  const auto holding = [](int value) { return general + "1 1 1\n1 1 " + std::to_string(value); };
+  const TemporaryFolder folder;
+  const auto chosen = [&](const char* archive, std::initializer_list<const char*> members) {
+    std::string bytes;
+    for (int number = 0; const char* member : members)
+      bytes += tar_member(member, holding(number++));
+    return read_matrix_market<double>(folder.write(archive, gzipped(bytes))).values.at(0);
+  };
+  CHECK(chosen("m.tar.gz", {"m_b.mtx", "m.mtx"}) == 1);
+  CHECK(chosen("other.tgz", {"./m_b.mtx", "./._m.mtx", "./m.mtx", "./m_x.mtx"}) == 2);
+  CHECK(chosen("other.tar.gz", {"m/rhs.mtx", "m/m.mtx"}) == 1);
+  CHECK(chosen("b.tar.gz", {"a/a.mtx", "b/b.mtx"}) == 1);
+  CHECK(chosen("other.tar.gz", {"notes.txt", "deep/down/a.mtx"}) == 1);
+  CHECK_ERROR("both 'a.mtx' and 'b.mtx'", chosen("other.tar.gz", {"a.mtx", "b.mtx"}));
+  CHECK_ERROR("both 'a/m.mtx' and 'b/m.mtx'", chosen("m.tar.gz", {"a/m.mtx", "b/m.mtx"}));
+
+  const std::string path = std::string(120, 'n') + "/m.mtx";
+  const std::string member = tar_member(path.substr(0, 100), holding(7));
+  CHECK(dense(tar_member("pax", "12 uid=1000\n136 path=" + path + "\n", 'x') + member) ==
+        Doubles{7});
+  CHECK(dense(tar_member("gnu", path + '\0', 'L') + member) == Doubles{7});
+}
+
+TEST_CASE("another packing is named") {
+  CHECK_ERROR("packed with bzip2", parse("BZh91AY&SY"));
+  CHECK_ERROR("packed with zstd", parse("\x28\xb5\x2f\xfd...."));
+  CHECK_ERROR("a zip archive", parse("PK\3\4...."));
+  CHECK_ERROR("gzip twice", parse(gzipped(gzipped(general))));
+}
+
+TEST_CASE("very sparse and very regular matrices are within the limits") {
+  CHECK(parse(general + "20000000 9 1\n1 1 1\n").rows == 20'000'000);
+  std::string column;
+  for (int row = 0; row < 100'000; ++row) column += "0.0000000000000000e+00\n";
+  std::string packed = gzipped("%%MatrixMarket matrix array real general\n100000 33\n");
+  for (int k = 0; k < 33; ++k) packed += gzipped(column);
+  CHECK(parse(packed).cols == 33);
 }
 
 TEST_CASE("what is written reads back the same, at any thread count and in any locale") {
@@ -177,7 +238,8 @@ TEST_CASE("the public Matrix Market test files get their expected verdicts") {
   std::filesystem::path folder;
   for (const auto& row : shared_rows("matrix-market/expected.csv", folder)) {
     CAPTURE(row[0]);
-    if (row[1] == "refuse") {
+    // SciPy reads this one, although its diagonal contradicts its banner.
+    if (row[1] == "refuse" || row[0] == "python/matrix_coordinate_real_skew-symmetric.mtx") {
       CHECK_ERROR(row[0] + ":", read_matrix_market<double>(folder / row[0]));
       continue;
     }

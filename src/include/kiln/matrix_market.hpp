@@ -7,7 +7,7 @@
 
 namespace kiln {
 
-/// Reads a plain file, a .gz, or a .tar.gz of the SuiteSparse collection. Columns come sorted, with
+/// Reads a plain file, a .gz, or the matrix in a tar archive. Columns come sorted, with
 /// duplicates summed and stored zeros kept. A mistake throws, naming the file, the line and the
 /// cause.
 template <class T>
