@@ -1,14 +1,17 @@
 """Reads the CSV and JSON files that kiln-bench writes."""
 
 import csv
+import io
 import json
 import math
-from collections.abc import Iterable, Mapping
+import re
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 FORMAT_VERSION = 1
+Number = TypeVar("Number", int, float)
 
 
 class ResultsError(Exception):
@@ -42,15 +45,22 @@ class Record:
         return 2e-3 * self.nnz / (microseconds or self.median_us)
 
 
+TEXTS = ("family", "kernel", "type", "input", "mode", "device", "peer")
+COUNTS = ("n", "nnz", "threads", "chosen")
+FIGURES = ("median_us", "peer_us", "gb_per_s", "copy_gb_per_s")
+
+
+def _number(fields: Mapping[str, Any], key: str, convert: Callable[[Any], Number]) -> Number:
+    try:
+        return convert(fields[key])
+    except (ValueError, TypeError):
+        raise ValueError(f"its {key} is {fields[key]!r}, which is not a plain number") from None
+
+
 def _record(fields: Mapping[str, Any]) -> Record:
-    texts = (
-        str(fields[key]) for key in ("family", "kernel", "type", "input", "mode", "device", "peer")
-    )
-    family, kernel, dtype, source, mode, device, peer = texts
-    n, nnz, threads, chosen = (int(fields[key]) for key in ("n", "nnz", "threads", "chosen"))
-    figures = [
-        float(fields[key] or 0) for key in ("median_us", "peer_us", "gb_per_s", "copy_gb_per_s")
-    ]
+    family, kernel, dtype, source, mode, device, peer = (str(fields[key]) for key in TEXTS)
+    n, nnz, threads, chosen = (_number(fields, key, int) for key in COUNTS)
+    figures = [_number(fields, key, lambda value: float(value or 0)) for key in FIGURES]
     if figures[0] <= 0 or not all(0 <= figure < math.inf for figure in figures):
         raise ValueError("a time is missing or not positive")
     return Record(
@@ -58,13 +68,28 @@ def _record(fields: Mapping[str, Any]) -> Record:
     )
 
 
+def _csv_rows(text: str) -> Iterator[Mapping[str, Any]]:
+    """A spreadsheet may have changed the quotes, the separator and the order of the columns."""
+    text = re.sub(r"\Asep=.\s*", "", text.lstrip())
+    separator = max(",;\t", key=text.partition("\n")[0].count)
+    reader = csv.reader(io.StringIO(text), delimiter=separator)
+    lines = ((reader.line_num, cells) for cells in reader if any(map(str.strip, cells)))
+    _, heading = next(lines, (0, []))
+    if "kernel" not in heading:
+        raise ValueError("it has neither kiln-bench's JSON nor its CSV heading, in UTF-8")
+    for number, cells in lines:
+        if len(cells) != len(heading):
+            raise ValueError(f"line {number} has {len(cells)} cells, not {len(heading)}")
+        row = dict(zip(heading, cells, strict=True))
+        if separator == ";":  # That is the custom where the comma is the decimal mark.
+            row |= {key: row[key].replace(",", ".") for key in FIGURES}
+        yield row | {"input": row["input"].removeprefix("'")}
+
+
 def _rows(path: Path) -> Iterable[Mapping[str, Any]]:
     text = path.read_text("utf-8-sig", errors="replace")
     if not text.lstrip().startswith("{"):
-        if not text.startswith("family,kernel,"):
-            raise ValueError("it has neither kiln-bench's CSV heading nor its JSON")
-        rows = csv.DictReader(text.splitlines(keepends=True))
-        return [row | {"input": row["input"].removeprefix("'")} for row in rows]
+        return _csv_rows(text)
     document = json.loads(text)
     if document["format"] != "kiln-bench" or document["version"] != FORMAT_VERSION:
         raise ValueError(f"this kiln reads version {FORMAT_VERSION} of the format")

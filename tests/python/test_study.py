@@ -1,6 +1,8 @@
 """The downloader, against a server on loopback, and the reader of result files."""
 
+import csv
 import gzip
+import re
 import threading
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
@@ -82,6 +84,42 @@ def test_version_1_result_files_open():
     )
     assert from_csv == from_json
     assert from_csv[0].family == "spmv"
+
+
+def stored_rows():
+    with (ROOT / "tests/stored/results-v1.csv").open(newline="") as file:
+        return list(csv.reader(file))
+
+
+def saved(path, rows, encoding="utf-8-sig", **style):
+    with path.open("w", newline="", encoding=encoding) as file:
+        csv.writer(file, **style).writerows(rows)
+    return [path]
+
+
+@pytest.mark.parametrize("separator", ",;\t")
+@pytest.mark.parametrize("quoting", [csv.QUOTE_ALL, csv.QUOTE_MINIMAL])
+def test_a_csv_that_a_spreadsheet_saved_again_reads_the_same(tmp_path, separator, quoting):
+    heading, row = (cells[::-1] for cells in stored_rows())
+    if separator == ";":
+        row = [re.sub(r"^(\d+)\.(\d+)$", r"\1,\2", cell) for cell in row]
+    rows = [[], heading, [], row, [""] * len(row)]
+    assert results.load(
+        saved(tmp_path / "r.csv", rows, delimiter=separator, quoting=quoting)
+    ) == results.load([ROOT / "tests/stored/results-v1.csv"])
+
+
+def test_a_spoiled_csv_is_refused_with_the_cause(tmp_path):
+    heading, row = stored_rows()
+    grouped = [("1,024" if key == "n" else cell) for key, cell in zip(heading, row, strict=True)]
+    for rows, encoding, words in (
+        ([heading, row[:5]], "utf-8", "line 2 has 5 cells"),
+        ([heading, grouped], "utf-8", "its n is '1,024'"),
+        ([heading[1:], row[1:]], "utf-8", "lacks 'family'"),
+        ([heading, row], "utf-16", "in UTF-8"),
+    ):
+        with pytest.raises(results.ResultsError, match=words):
+            results.load(saved(tmp_path / "r.csv", rows, encoding))
 
 
 @pytest.mark.parametrize(
