@@ -35,9 +35,9 @@ bool jit_is_allowed() {
 /// Why a GPU cannot compile a chain, or empty.
 std::string obstacle() {
   if (!jit_is_allowed()) return "KILN_JIT is off";
-  return nvrtc_path().empty()
-             ? "NVRTC (libnvrtc) was not found; install it, or set KILN_NVRTC to its path"
-             : "";
+  return nvrtc_path().empty() ? "no NVRTC (libnvrtc) that suits the driver was found; install one, "
+                                "or set KILN_NVRTC to its path"
+                              : "";
 }
 
 [[noreturn]] void demand_row(const Listing& listing, const std::string& cause) {

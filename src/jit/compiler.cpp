@@ -16,11 +16,11 @@
 #include "jit/skeleton_texts.hpp"
 #include "runtime/environment.hpp"
 #include "runtime/fail.hpp"
+#include "runtime/gpu.hpp"
 
 namespace kiln::detail {
 namespace {
 
-constexpr std::array sonames{"libnvrtc.so.13", "libnvrtc.so.12"};
 constexpr std::array fixed_options{"--std=c++20", "--device-as-default-execution-space",
                                    "--fmad=false"};
 
@@ -29,15 +29,24 @@ std::string locate_nvrtc() {
   if (const std::string_view named = environment("KILN_NVRTC"); !named.empty()) {
     return std::filesystem::exists(named, ignored) ? std::string(named) : "";
   }
-  for (const std::string& folder : {join(environment("CUDA_HOME"), "/lib64"),
-                                    join(KILN_CUDA_LIBRARY_DIR), join("/usr/local/cuda/lib64")}) {
-    for (const char* soname : sonames) {
-      if (std::filesystem::exists(folder + "/" + soname, ignored)) return folder + "/" + soname;
+  // A driver loads no code from a later major version. It does from a later minor one.
+  std::vector<std::string> sonames;
+  for (int major = driver_major().value_or(13); major >= 12; --major)
+    sonames.push_back(join("libnvrtc.so.", major));
+  const auto under = [](const char* variable, const char* folder) {
+    return environment(variable).empty() ? "" : join(environment(variable), folder);
+  };
+  for (const std::string& folder :
+       {under("CUDA_HOME", "/lib64"), under("CUDA_HOME", "/lib"), join(KILN_CUDA_LIBRARY_DIR),
+        under("CONDA_PREFIX", "/lib"), join("/usr/local/cuda/lib64")}) {
+    for (const std::string& soname : sonames) {
+      std::string path = join(folder, "/", soname);
+      if (!folder.empty() && std::filesystem::exists(path, ignored)) return path;
     }
   }
-  for (const char* soname : sonames) {
+  for (const std::string& soname : sonames) {
     link_map* map = nullptr;
-    void* library = dlopen(soname, RTLD_LAZY | RTLD_LOCAL);
+    void* library = dlopen(soname.c_str(), RTLD_LAZY | RTLD_LOCAL);
     if (library != nullptr && dlinfo(library, RTLD_DI_LINKMAP, static_cast<void*>(&map)) == 0)
       return map->l_name;
   }

@@ -311,6 +311,10 @@ int count_gpus(std::string& why_none) {
   return driver().gpu_count;
 }
 
+std::optional<int> driver_major() {
+  return driver().gpu_count > 0 ? std::optional(driver().version / 1000) : std::nullopt;
+}
+
 Gpu& gpu_at(int ordinal) { return per_device<CudaGpu>(Device::cuda(ordinal)); }
 
 }  // namespace kiln::detail

@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <kiln/queue.hpp>
+#include <optional>
 #include <string>
 
 namespace kiln::detail {
@@ -91,6 +92,9 @@ inline bool avoid_memory_pools = false;
 
 /// 0, with the cause in `why_none`, if there is no driver or no GPU.
 int count_gpus(std::string& why_none);
+
+/// The latest CUDA that the driver runs, such as 13; nothing without a GPU.
+std::optional<int> driver_major();
 
 /// A GPU's compute capability, such as 90.
 KILN_API int arch_of(Device device);

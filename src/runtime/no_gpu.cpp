@@ -10,6 +10,8 @@ int count_gpus(std::string& why_none) {
   return 0;
 }
 
+std::optional<int> driver_major() { return std::nullopt; }
+
 Gpu& gpu_at(int ordinal) {
   std::string cause;
   count_gpus(cause);

@@ -1,6 +1,7 @@
 // Fails each call that kiln makes to the driver, one at a time.
 #include <thread>
 
+#include "jit/compiler.hpp"
 #include "runtime/fail.hpp"
 #include "runtime/queue_state.hpp"
 #include "tests/driver/child.hpp"
@@ -151,6 +152,18 @@ TEST_CASE("without NVRTC, rows run and other chains name the remedy") {
           (void)(a + a).collect();
           return expect(error_of([&] { (void)(a - a).collect(); }),
                         "set KILN_NVRTC to its path. Add this row");
+        }) == fine);
+}
+
+TEST_CASE("an NVRTC that is too new for the driver is passed over") {
+  const TemporaryFolder home;
+  for (const char* folder : {"lib64", "lib"}) std::filesystem::create_directory(home.path / folder);
+  home.write("lib64/libnvrtc.so.13", "");
+  const std::string matching = home.write("lib/libnvrtc.so.12", "");
+  CHECK(in_child([&] {
+          unsetenv("KILN_NVRTC");
+          setenv("CUDA_HOME", home.path.c_str(), 1);
+          return expect(detail::nvrtc_path(), matching.c_str());
         }) == fine);
 }
 
