@@ -111,8 +111,12 @@ void bench_matrix(Session& session, const Input& input) {
                                      r.data(),
                                      p.data(),
                                      rr.data()};
-      for (const peers::Peer& peer : peers::gpu_cg(queue, problem))
-        record.add_peer(peer.name, per_iteration(peer.name, peer.run).median_us);
+      for (const peers::Peer& peer :
+           session.peers_from([&] { return peers::gpu_cg(queue, problem); })) {
+        session.tolerate(peer.name + " is left out", [&] {
+          record.add_peer(peer.name, per_iteration(peer.name, peer.run).median_us);
+        });
+      }
     }
     record.timing = per_iteration(record.kernel, [&] {
       cg_direction(queue, matrix, p, rr, q, alpha);

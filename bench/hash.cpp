@@ -58,7 +58,9 @@ void bench_variant(Session& session, const Kernel& kernel, HashVariant variant, 
   if constexpr (std::is_same_v<W, Word>) {
     const peers::HashProblem problem{
         n, table.capacity(), keys.data(), absent.data(), values.data(), found.data()};
-    others = session.settings.on_gpu() ? peers::gpu_hash(queue, problem) : peers::cpu_hash(problem);
+    others = session.peers_from([&] {
+      return session.settings.on_gpu() ? peers::gpu_hash(queue, problem) : peers::cpu_hash(problem);
+    });
   }
   session.each_thread_count([&] {
     const auto measure = [&](const char* family, const Check& check, const Work& work,

@@ -28,7 +28,8 @@ template <class T>
 void bench_to_host(Session& session, const Kernel& kernel, Record record,
                    const peers::DenseProblem& problem, const Check& check) {
   T answer{};
-  const auto all = peers::gpu_to_host(session.queue(), problem, &answer);
+  const auto all =
+      session.peers_from([&] { return peers::gpu_to_host(session.queue(), problem, &answer); });
   if (all.empty()) return;
   const Check on_host{[&] { answer = T{}; },
                       [&] {
@@ -53,9 +54,10 @@ void bench_kernel(Session& session, const Kernel& kernel, const std::string& fam
     const Record blank{
         .family = family, .kernel = kernel.name, .type = kernel.type, .n = n, .bytes = traffic};
     Record record = blank;
-    session.time_peers(record, check,
-                       session.settings.on_gpu() ? peers::gpu_dense(session.queue(), problem)
-                                                 : peers::cpu_dense(problem));
+    session.time_peers(record, check, session.peers_from([&] {
+      return session.settings.on_gpu() ? peers::gpu_dense(session.queue(), problem)
+                                       : peers::cpu_dense(problem);
+    }));
     if (!session.settings.on_gpu() && record.peer.empty()) {
       const auto half = static_cast<std::size_t>(record.bytes / 2);
       const DeviceVec<std::uint8_t> from(half, 1, session.device());

@@ -97,15 +97,20 @@ Timing Session::check_and_time(const std::string& name, const std::string& mode,
   return check.reset_each ? timer.measure_each(check.reset, work) : timer.measure(mode, work);
 }
 
+void Session::tolerate(const std::string& consequence, const Work& work) const {
+  try {
+    work();
+  } catch (const std::runtime_error& error) {
+    show_progress("");
+    std::cerr << fmt::format("kiln-bench: {}: {}\n", consequence, printable(error.what()));
+  }
+}
+
 void Session::time_peers(Record& record, const Check& check, const std::vector<peers::Peer>& all) {
   for (const peers::Peer& peer : all) {
-    try {
+    tolerate(fmt::format("{} is left out beside {}", peer.name, record.kernel), [&] {
       record.add_peer(peer.name, check_and_time(peer.name, record.mode, check, peer.run).median_us);
-    } catch (const std::runtime_error& error) {
-      show_progress("");
-      std::cerr << fmt::format("kiln-bench: {} is left out beside {}: {}\n", peer.name,
-                               record.kernel, printable(error.what()));
-    }
+    });
   }
 }
 

@@ -30,6 +30,15 @@ class Session {
   /// Throws if the result is wrong.
   Timing check_and_time(const std::string& name, const std::string& mode, const Check& check,
                         const Work& work);
+  /// What `set_up()` returns; or, if that fails, a report and no peers.
+  template <class SetUp>
+  auto peers_from(SetUp set_up) {
+    decltype(set_up()) peers{};
+    tolerate("the peers are left out", [&] { peers = set_up(); });
+    return peers;
+  }
+  /// Reports a failure of `work`, which is a peer's, and goes on.
+  void tolerate(const std::string& consequence, const Work& work) const;
   /// A peer that fails, or whose result is wrong, is reported and left out.
   void time_peers(Record& record, const Check& check, const std::vector<peers::Peer>& all);
   void time_kiln(Record record, const Check& check, const Work& work);

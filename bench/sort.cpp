@@ -63,9 +63,9 @@ void bench_case(Session& session, const Kernel& kernel, std::size_t n, std::uint
                   .input = ~mask == 0 ? "synthetic random" : "synthetic below 2^16",
                   .n = n,
                   .bytes = 2.0 * static_cast<double>(n * (sizeof(K) + kernel.code.size))};
-    session.time_peers(
-        record, check,
-        session.settings.on_gpu() ? peers::gpu_sort(queue, problem) : peers::cpu_sort(problem));
+    session.time_peers(record, check, session.peers_from([&] {
+      return session.settings.on_gpu() ? peers::gpu_sort(queue, problem) : peers::cpu_sort(problem);
+    }));
     session.time_kiln(record, check, [&] {
       value_count > 0 ? sort_by_key(queue, keys, values) : sort(queue, keys);
     });

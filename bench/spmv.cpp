@@ -69,8 +69,10 @@ class Product {
     std::vector<Record> modes;
     {
       const auto problem = arrays_->problem(csr_, x_.data(), y_.data());
-      const auto all =
-          settings.on_gpu() ? peers::gpu_spmv(session_.queue(), problem) : peers::cpu_spmv(problem);
+      const auto all = session_.peers_from([&] {
+        return settings.on_gpu() ? peers::gpu_spmv(session_.queue(), problem)
+                                 : peers::cpu_spmv(problem);
+      });
       for (const char* mode : {"launch", "graph", "cold"}) {
         if (!(settings.modes.empty() && !settings.on_gpu() ? mode == std::string_view("launch")
                                                            : settings.has_mode(mode)))

@@ -11,8 +11,9 @@
 namespace kiln::bench::peers {
 
 inline void check_cuda(cudaError_t status) {
-  if (status != cudaSuccess)
-    throw std::runtime_error(std::string("a peer failed: ") + cudaGetErrorString(status));
+  if (status == cudaSuccess) return;
+  cudaGetLastError();  // Or CUB would meet it again in its next call.
+  throw std::runtime_error(std::string("a peer failed: ") + cudaGetErrorString(status));
 }
 
 using Memory = std::shared_ptr<detail::Buffer>;

@@ -7,6 +7,7 @@
 
 #include "bench/peers/cuda_support.cuh"
 
+#define KILN_HAS_SELL (CUSPARSE_VERSION >= 12100)
 #define CUSPARSE(name, ...) KILN_PEER_CALL(cusparse(), name, __VA_ARGS__)
 #define CUBLAS(name, ...) KILN_PEER_CALL(cublas(), name, __VA_ARGS__)
 
@@ -40,7 +41,7 @@ class Product {
  public:
   Product(Queue& queue, const SparseProblem& p, cusparseSpMVAlg_t algorithm)
       : queue_(queue), algorithm_(algorithm), type_(p.type == Type::f32 ? CUDA_R_32F : CUDA_R_64F) {
-    if (algorithm == CUSPARSE_SPMV_SELL_ALG1) {
+    if (algorithm != CUSPARSE_SPMV_CSR_ALG1 && algorithm != CUSPARSE_SPMV_CSR_ALG2) {
       p.type == Type::f32 ? describe_slices<float>(p) : describe_slices<double>(p);
     } else {
       CUSPARSE(cusparseCreateConstCsr, &matrix_, p.rows, p.cols, p.nnz, p.offsets, p.columns,
@@ -102,7 +103,8 @@ class Product {
   }
 
   template <class T>
-  void describe_slices(const SparseProblem& p) {
+  void describe_slices([[maybe_unused]] const SparseProblem& p) {
+#if KILN_HAS_SELL
     const std::vector<std::int64_t> starts = slice_starts(p);
     std::vector<int> columns(starts.back(), -1);
     std::vector<T> values(starts.back());
@@ -118,6 +120,7 @@ class Product {
     CUSPARSE(cusparseCreateConstSlicedEll, &matrix_, p.rows, p.cols, p.nnz, starts.back(), slice,
              arrays_[0]->data(), arrays_[1]->data(), arrays_[2]->data(), CUSPARSE_INDEX_32I,
              CUSPARSE_INDEX_32I, CUSPARSE_INDEX_BASE_ZERO, type_);
+#endif
   }
 
   Queue& queue_;
@@ -187,10 +190,12 @@ Peers gpu_spmv(Queue& queue, const SparseProblem& p) {
   };
   add("cuSPARSE CSR 1", CUSPARSE_SPMV_CSR_ALG1);
   add("cuSPARSE CSR 2", CUSPARSE_SPMV_CSR_ALG2);
+#if KILN_HAS_SELL
   // With four times the entries in padding, SELL cannot win, and may not fit.
   const auto padded = static_cast<std::size_t>(Product::slice_starts(p).back());
   if (padded >> 31 == 0 && padded < 4 * p.nnz + (1 << 20))
     add("cuSPARSE SELL", CUSPARSE_SPMV_SELL_ALG1);
+#endif
   return all;
 }
 
