@@ -10,6 +10,7 @@
 #include <atomic>
 #include <cstdlib>
 
+#include "kernels/cpu/threads.hpp"
 #include "kernels/host/isas.hpp"
 #include "kernels/tuning.hpp"
 #include "runtime/fail.hpp"
@@ -106,3 +107,9 @@ void set_cpu_threads(int threads) {
 }
 
 }  // namespace kiln
+
+void kiln_parallel_for(int threads, kiln::abi::i64 count, void (*call)(const void*, kiln::abi::i64),
+                       const void* work) {
+#pragma omp parallel for schedule(static) num_threads(threads)
+  for (kiln::abi::i64 k = 0; k < count; ++k) call(work, k);
+}

@@ -1,6 +1,7 @@
 // Threads, and the evaluation of a row over cache-sized blocks.
 #pragma once
 
+#include "kernels/cpu/threads.hpp"
 #include "kernels/row.hpp"
 
 /// In the body of a loop that is too short or too scattered to gain from vectors.
@@ -45,8 +46,9 @@ inline void parallel_for(int threads, i64 count, F f) {
     for (i64 k = 0; k < count; ++k) once(k);
     return;
   }
-#pragma omp parallel for schedule(static) num_threads(threads)
-  for (i64 k = 0; k < count; ++k) once(k);
+  using Once = decltype(once);
+  kiln_parallel_for(
+      threads, count, [](const void* work, i64 k) { (*static_cast<Once*>(work))(k); }, &once);
 }
 
 /// Runs `work(chunk)`, which returns that chunk's total, and finishes the row with all of them in
