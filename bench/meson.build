@@ -11,7 +11,7 @@ abseil = dependency('absl_flat_hash_map', required: peers, static: true, include
 peer_dependencies = [eigen, abseil]
 peer_sources = files('peers/no_gpu.cpp')
 
-gpu_peers = with_cuda and peers.allowed() and fs.exists(cuda_include / 'cusparse.h') and fs.exists(cuda_include / 'cublas_v2.h')
+gpu_peers = with_cuda and peers.allowed() and cuda_maths != ''
 if with_cuda and peers.enabled() and not gpu_peers
   error('-Dpeers=enabled, but the CUDA toolkit lacks cuSPARSE or cuBLAS; install them, or use -Dpeers=auto')
 endif
@@ -26,7 +26,7 @@ if gpu_peers
       output: 'peer-@0@.o'.format(name),
       depends: generated_headers,
       depfile: 'peer-@0@.d'.format(name),
-      command: [nvcc_with_host_code, '-I' + meson.project_source_root(), '-DKILN_CUDA_LIBRARY_DIR="@0@"'.format(cuda_libraries),
+      command: [nvcc_with_host_code, '-I' + meson.project_source_root(), '-DKILN_CUDA_LIBRARY_DIR="@0@"'.format(cuda_maths),
                 '-MD', '-MF', '@DEPFILE@', '@INPUT@', '-o', '@OUTPUT@'],
     )
   endforeach

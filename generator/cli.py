@@ -24,6 +24,7 @@ def _apply_settings(args: argparse.Namespace) -> None:
         "hack_sizes": "16,32,64",
         "cuda_archs": "75,80,90",
         "nvcc": "nvcc",
+        "nvcc_host": "",
         "includedir": "include",
     }
     path = ROOT / "build_settings.json" if args.settings == "installed" else Path(args.settings)
@@ -66,8 +67,10 @@ def _build(args: argparse.Namespace) -> None:
     tools = standalone.Tools(
         cxx=(args.cxx,) if Path(args.cxx).exists() else tuple(shlex.split(args.cxx)),
         nvcc=None if args.nvcc == "none" else args.nvcc,
+        nvcc_host=args.nvcc_host,
         archs=toolchain.parse_archs(args.cuda_archs),
         include=Path(args.include),
+        jobs=args.jobs,
     )
     for table in _tables(args):
         standalone.build(table, args.out, tools)
@@ -105,6 +108,12 @@ def _plan(args: argparse.Namespace) -> None:
         print(f"{key}:", *words)
 
 
+def _positive(text: str) -> int:
+    if not text.isdecimal() or int(text) < 1:
+        raise argparse.ArgumentTypeError(f"{text!r} is not a positive whole number")
+    return int(text)
+
+
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(prog="kiln-gen", description="Expands kiln's pattern tables.")
     version = (ROOT / "VERSION").read_text("utf-8").strip()
@@ -117,6 +126,14 @@ def _parser() -> argparse.ArgumentParser:
     build = commands.add_parser("build", help="compile a table into a header and a static library")
     build.add_argument("--cxx", default=os.environ.get("CXX", "c++"), help="default: %(default)s")
     build.add_argument("--nvcc", help="its path, or none; default: as kiln was built")
+    build.add_argument(
+        "-j",
+        "--jobs",
+        type=_positive,
+        default=len(os.sched_getaffinity(0)),
+        metavar="N",
+        help="compilers to run at once; default: one for each core",
+    )
     generate = commands.add_parser("generate")  # These three serve build systems.
     generate.add_argument("part", choices=emit.PARTS)
     plan = commands.add_parser("plan")

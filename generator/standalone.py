@@ -21,8 +21,10 @@ from .model import Table
 class Tools:
     cxx: tuple[str, ...]
     nvcc: str | None
+    nvcc_host: str
     archs: tuple[int, ...]
     include: Path
+    jobs: int
 
 
 @dataclass(frozen=True)
@@ -78,6 +80,7 @@ def _jobs(table: Table, work: Path, tools: Tools) -> Iterator[Job]:
             source, image, target = (f"{unit}{suffix}" for suffix in (".cu", ".fatbin", ".image.o"))
             nvcc = [
                 tools.nvcc,
+                *toolchain.host_flags(tools.nvcc_host),
                 *toolchain.nvcc_flags(tools.archs),
                 includes[0],
                 source,
@@ -108,7 +111,7 @@ def build(table: Table, folder: Path, tools: Tools) -> None:
     emit.write_files(emit.headers([table]) | emit.cases([table]) | emit.tests([table]), folder)
 
     jobs = list(_jobs(table, work, tools))
-    with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
+    with ThreadPoolExecutor(tools.jobs) as pool:
         rebuilt = list(pool.map(_run, jobs))
 
     library = folder / f"lib{table.namespace}_patterns.a"

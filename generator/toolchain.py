@@ -1,6 +1,7 @@
 """How generated kernels are compiled, by Meson and by `kiln-gen build` alike."""
 
 import re
+import shutil
 from collections.abc import Sequence
 
 from .errors import GeneratorError
@@ -10,7 +11,6 @@ OLDEST_ARCH = 75
 # -fno-math-errno lets sqrt vectorise, and -fno-trapping-math lets `where`. Neither changes a value.
 CPU_FLAGS = (
     "-O3",
-    "-fopenmp",
     "-fno-math-errno",
     "-fno-trapping-math",
     "-ffp-contract=off",  # Each operation rounds once.
@@ -29,6 +29,11 @@ ISA_FLAGS: dict[str, tuple[str, ...]] = {
 
 def cpu_flags(isa: str, *, x86: bool) -> list[str]:
     return [*CPU_FLAGS, f"-DKILN_TARGET={isa}", *(ISA_FLAGS[isa] if x86 else ())]
+
+
+def host_flags(nvcc_host: str) -> list[str]:
+    """For the compiler that nvcc should preprocess with, if set-up chose one and it is here."""
+    return ["-ccbin", nvcc_host] if nvcc_host and shutil.which(nvcc_host) else []
 
 
 def nvcc_flags(archs: Sequence[int]) -> list[str]:

@@ -27,7 +27,7 @@ nvcc_includes = ['-I' + meson.project_source_root() / 'src']
 nvcc_warnings = get_option('werror') ? ['-Werror=all-warnings'] : []
 if with_cuda
   # For the peers and one example. CUB and Thrust compile slowly, so only for the newest architecture.
-  nvcc_with_host_code = [nvcc, '-c', '-O2', '-std=c++20', '-Xcompiler=-fPIC', nvcc_warnings,
+  nvcc_with_host_code = [nvcc_command, '-c', '-O2', '-std=c++20', '-Xcompiler=-fPIC', nvcc_warnings,
                          '-arch=sm_' + (cuda_archs == 'none' ? '75' : cuda_archs.split(',')[-1]),
                          '-I' + meson.project_source_root() / 'src/include',
                          '-I' + meson.project_build_root() / 'src/include']
@@ -42,7 +42,7 @@ foreach unit, source : with_cuda ? cuda_sources : {}
     input: source,
     output: name + '.fatbin',
     depfile: name + '.fatbin.d',
-    command: [nvcc, plan['nvcc'], nvcc_includes, nvcc_warnings, '-MD', '-MF', '@DEPFILE@', '@INPUT@', '-o', '@OUTPUT@'],
+    command: [nvcc_command, plan['nvcc'], nvcc_includes, nvcc_warnings, '-MD', '-MF', '@DEPFILE@', '@INPUT@', '-o', '@OUTPUT@'],
   )
   images += custom_target(name + '.image',
     input: ['../src/kernels/embed.S', fatbin],

@@ -1,9 +1,14 @@
-"""Prints the architectures to build for, the toolkit's library folder and its header folder."""
+"""Asks nvcc about its toolkit, and prints a line each for: the architectures to build for; the
+folders of the runtime, of the headers, and of cuSPARSE and cuBLAS if it has both; and the host
+compiler, if nvcc is to be told one."""
 
 import os
 import re
+import shlex
+import shutil
 import subprocess
 import sys
+import tempfile
 from pathlib import Path
 
 
@@ -12,6 +17,36 @@ def output_of(*command: str) -> str:
         return subprocess.run(command, capture_output=True, text=True, check=True).stdout
     except (OSError, subprocess.CalledProcessError):
         return ""
+
+
+def run(*command: str | Path) -> subprocess.CompletedProcess[str]:
+    return subprocess.run(command, capture_output=True, text=True, errors="replace", check=False)
+
+
+def choose_host(nvcc: str, cxx: str) -> list[str]:
+    """The project's compiler if nvcc builds a kernel with it, or else nvcc's own choice."""
+    told = any("ccbin" in f"{k}{v}".lower() for k, v in os.environ.items() if k.startswith("NVCC_"))
+    choices = [[]] if told else [["-ccbin", shutil.which(cxx) or cxx], []]
+    complaints = []
+    with tempfile.TemporaryDirectory() as folder:
+        source = Path(folder, "trial.cu")
+        source.write_text("__global__ void trial(float* x) { *x = sqrtf(*x); }\n")
+        for host in choices:
+            trial = run(nvcc, *host, "-std=c++20", "-ptx", source, "-o", source.with_suffix(".ptx"))
+            if trial.returncode == 0:
+                return host
+            complaints.append(trial.stderr.strip()[:600])
+    sys.exit(
+        f"{nvcc} cannot compile a kernel; set CXX to a compiler that it supports, or use "
+        f"-Dcuda=disabled. It said:\n{complaints[0]}"
+    )
+
+
+def folders(plan: str, variable: str, flag: str) -> list[Path]:
+    """Those that a dry run of nvcc gives as `flag` in `variable`."""
+    words = shlex.split(" ".join(re.findall(rf"^#\$ {variable}=(.*)", plan, re.MULTILINE)))
+    paths = [Path(word.removeprefix(flag)).resolve() for word in words if word.startswith(flag)]
+    return [path for path in paths if path.name != "stubs"]
 
 
 def folder_with(name: str, candidates: list[Path]) -> Path | None:
@@ -29,7 +64,7 @@ def requested_archs(build_folder: Path) -> str | None:
     return None
 
 
-def main(nvcc: str, archs: str, build_folder: str, without_gpu: str) -> None:
+def main(nvcc: str, cxx: str, archs: str, build_folder: str, without_gpu: str) -> None:
     if archs == "auto":
         archs = requested_archs(Path(build_folder)) or archs
     release = re.search(r"release (\d+)", output_of(nvcc, "--version"))
@@ -48,17 +83,17 @@ def main(nvcc: str, archs: str, build_folder: str, without_gpu: str) -> None:
                 f"-Dcuda_archs: this nvcc cannot build for {arch}; it knows {','.join(supported)}"
             )
 
-    roots = [Path(nvcc).resolve().parent.parent, Path(nvcc).parent.parent]
-    roots += [target for root in roots for target in sorted(root.glob("targets/*"))]
-    headers = folder_with(
-        "cudaTypedefs.h", [root / "include" for root in roots] + [Path("/usr/include")]
-    )
+    host = choose_host(nvcc, cxx)
+    plan = run(nvcc, *host, "--dryrun", "-x", "cu", os.devnull).stderr
+    includes = [*folders(plan, "INCLUDES", "-I"), Path("/usr/include")]
+    libraries = folders(plan, "LIBRARIES", "-L")
+    headers = folder_with("cudaTypedefs.h", includes)
     if not headers:
-        sys.exit(
-            f"cuda.h was not found beside {nvcc}; install the whole toolkit, or use -Dcuda=disabled"
-        )
-    libraries = [root / name for root in roots for name in ("lib64", "lib")]
-    print(archs, folder_with("libcudart*", libraries) or "/usr/lib", headers, sep="\n")
+        sys.exit(f"{nvcc} finds no cuda.h; install the whole toolkit, or use -Dcuda=disabled")
+    has_maths = all(folder_with(name, includes) for name in ("cusparse.h", "cublas_v2.h"))
+    runtime = folder_with("libcudart*", libraries) or "/usr/lib"
+    maths = (folder_with("libcusparse*", libraries) or runtime) if has_maths else ""
+    print(archs, runtime, headers, maths, *host[1:], sep="\n")
 
 
 if __name__ == "__main__":

@@ -17,8 +17,11 @@ endif
 cuda_archs = get_option('gpu_archs')
 cuda_libraries = ''
 cuda_include = ''
+cuda_maths = ''
+nvcc_host = ''
 if with_cuda
-  found = run_command(python, files('find_cuda.py'), nvcc.full_path(), cuda_archs, meson.global_build_root(),
+  launcher = fs.name(cxx.cmd_array()[0]) in ['ccache', 'sccache', 'distcc']
+  found = run_command(python, files('find_cuda.py'), nvcc.full_path(), cxx.cmd_array().get(launcher ? 1 : 0), cuda_archs, meson.global_build_root(),
                       get_option('this_machine') ? 'none' : '75,80,90', check: false)
   if found.returncode() != 0
     error(found.stderr().strip())
@@ -27,6 +30,9 @@ if with_cuda
   cuda_archs = found[0]
   cuda_libraries = found[1]
   cuda_include = found[2]
+  cuda_maths = found[3]
+  nvcc_host = found[4]
+  nvcc_command = [nvcc, nvcc_host == '' ? [] : ['-ccbin', nvcc_host]]
 elif cuda_archs == 'auto'
   cuda_archs = 'none'
 endif
@@ -65,6 +71,7 @@ run_command(python, '-c', '', generator_files, check: true)
 # What `kiln-gen build` needs for a user's table to match this build.
 build_settings = configure_file(input: 'build_settings.json.in', output: 'build_settings.json', configuration: {
   'nvcc': with_cuda ? nvcc.full_path() : 'none',
+  'nvcc_host': nvcc_host,
   'cuda_archs': cuda_archs,
   'hack_sizes': get_option('hack_sizes'),
   'includedir': get_option('includedir'),
