@@ -9,6 +9,12 @@ foreach part : get_option('libdir').split('/')
   up += '..'
 endforeach
 is_static = get_option('default_library') == 'static'
+# nvcc knows neither -fopenmp nor -pthread, so the libraries are named.
+openmp_libraries = '-lgomp'
+if cxx.get_id() == 'clang'
+  libomp = run_command(cxx.cmd_array(), '-print-file-name=libomp.so', check: true).stdout().strip()
+  openmp_libraries = (fs.is_absolute(libomp) ? '-L' + fs.parent(libomp) + ' ' : '') + '-lomp'
+endif
 package = {
   'version': meson.project_version(),
   'bindir': get_option('bindir'),
@@ -18,7 +24,8 @@ package = {
   'to_prefix': '/'.join(up + ['..', '..']),
   'library_kind': is_static ? 'STATIC' : 'SHARED',
   'library_file': is_static ? 'libkiln.a' : 'libkiln.so',
-  'static_libraries': is_static ? '-lz -ldl -pthread' : '',
+  'static_libraries': is_static ? '-lz -ldl -lpthread' : '',
+  'openmp': openmp_libraries,
 }
 foreach name, folder : {'kiln.pc': 'pkgconfig', 'kiln-config.cmake': 'cmake/kiln', 'kiln-config-version.cmake': 'cmake/kiln'}
   configure_file(input: name + '.in', output: name, configuration: package, install_dir: get_option('libdir') / folder)

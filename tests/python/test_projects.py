@@ -2,6 +2,7 @@
 
 import os
 import re
+import shlex
 import shutil
 import sys
 
@@ -91,6 +92,55 @@ def test_meson_through_pkg_config(prefix, tmp_path):
     run("ninja", "-C", tmp_path)
     run(tmp_path / "consumer")
     assert " 0 failed" in run(tmp_path / "mine-tests").stdout
+
+
+def pkg_config(prefix):
+    """With a shared kiln, the program also needs LD_LIBRARY_PATH."""
+    (description,) = prefix.rglob("kiln.pc")
+    environment = {"PKG_CONFIG_PATH": str(description.parent)}
+    flags = run("pkg-config", "--cflags", "--libs", "kiln", env=environment).stdout
+    return shlex.split(flags), {"LD_LIBRARY_PATH": str(description.parent.parent)}
+
+
+def test_a_cuda_program_through_pkg_config_and_through_cmake(prefix, tmp_path):
+    need("nvcc")
+    need("cmake")
+    plain = shutil.copytree(prefix, tmp_path / "prefix")  # nvcc mishandles a space in -L.
+    flags, environment = pkg_config(plain)
+    run("nvcc", "-std=c++20", CONSUMER / "cuda/app.cu", *flags, "-o", tmp_path / "direct")
+    run(tmp_path / "direct", env=environment)
+    run("cmake", "-S", CONSUMER / "cuda", "-B", tmp_path, f"-DCMAKE_PREFIX_PATH={prefix}")
+    run("cmake", "--build", tmp_path)
+    run(tmp_path / "app")
+
+
+def test_a_table_from_another_compiler_one_job_at_a_time(prefix, tmp_path):
+    need("clang++")
+    compiler = tmp_path / "alone"
+    compiler.write_text('#!/bin/sh\nmkdir "$0.busy" && clang++ "$@" && rmdir "$0.busy"\n')
+    compiler.chmod(0o755)
+    options = ("--out", tmp_path, "--cxx", compiler, "--jobs=1", "--cuda-archs=none")
+    run(prefix / "bin/kiln-gen", "build", CONSUMER / "mine.toml", *options)
+    flags, environment = pkg_config(prefix)
+    sources = (CONSUMER / "consumer.cpp", "libmine_patterns.a")
+    run("clang++", "-std=c++20", "-I.", *sources, *flags, cwd=tmp_path)
+    run(tmp_path / "a.out", env=environment)
+
+
+def test_nvcc_gets_the_projects_compiler_and_set_up_tries_it(tmp_path):
+    need("nvcc")
+    (tmp_path / "gcc").write_text("#!/bin/sh\necho unsupported GNU version >&2\nexit 1\n")
+    (tmp_path / "gcc").chmod(0o755)
+    environment = {"PATH": f"{tmp_path}:{os.environ['PATH']}"}
+
+    def set_up(cxx, status):
+        arguments = (shutil.which("nvcc"), cxx, "none", tmp_path, "none")
+        return run(
+            sys.executable, ROOT / "tools/find_cuda.py", *arguments, env=environment, status=status
+        )
+
+    assert set_up("g++", 0).stdout.splitlines()[-1] == shutil.which("g++")
+    assert "unsupported GNU version" in set_up("gcc", 1).stderr
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,10 @@
 // The element types that kernels know.
 #pragma once
 
+#if __cplusplus < 202002L
+#error "kiln needs C++20; compile with -std=c++20"
+#endif
+
 #include <cstddef>
 #include <cstdint>
 #include <kiln/lists.hpp>
