@@ -8,6 +8,7 @@
 #include <cub/device/device_scan.cuh>
 #include <cub/device/device_select.cuh>
 #include <cub/version.cuh>
+#include <cuda/std/functional>
 #if CUB_VERSION >= 200800
 #include <cub/device/device_transform.cuh>
 #endif
@@ -21,8 +22,10 @@ namespace {
 constexpr const char* dot_form = "sum multiply T 0 element T 0 element T 1";
 
 // clang-format off
+#if CUB_VERSION >= 200800
 struct AddThenScale { float s; __device__ float operator()(float a, float b) const { return (a + b) * s; } };
 struct Scale { float s; __device__ float operator()(float a) const { return a * s; } };
+#endif
 struct Exceeds { float s; __device__ bool operator()(float a) const { return a > s; } };
 struct Product { __host__ __device__ float operator()(thrust::tuple<float, float> t) const { return thrust::get<0>(t) * thrust::get<1>(t); } };
 // clang-format on

@@ -71,6 +71,7 @@ class Product {
              scratch_->data());
   }
 
+#if KILN_HAS_SELL
   /// Where each slice of 32 rows starts, padded to its longest row.
   static std::vector<std::int64_t> slice_starts(const SparseProblem& p) {
     std::vector<std::int64_t> starts{0};
@@ -82,9 +83,10 @@ class Product {
     }
     return starts;
   }
+#endif
 
  private:
-  static constexpr int slice = 32;
+  [[maybe_unused]] static constexpr int slice = 32;
   static constexpr cusparseOperation_t plain = CUSPARSE_OPERATION_NON_TRANSPOSE;
   static constexpr double zero = 0;  // Its bits are a float's zero too.
 
