@@ -92,7 +92,7 @@ void Capture::notice_free(Buffer& buffer) noexcept {
     if (!user.notes_.extract(at->first).mapped().inside) continue;
     user.lost_memory_ = true;
     if (user.owner_ == Owner::kiln) continue;
-    if (!taken) taken = std::make_shared<Buffer>(std::move(buffer));
+    if (!taken) taken = std::make_shared<Buffer>(std::exchange(buffer, Buffer()));
     user.kept_.push_back(taken);
   }
 }

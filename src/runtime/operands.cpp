@@ -80,13 +80,14 @@ void check_overlaps(const Kernel& kernel, const Arguments& arguments, std::size_
                     Call& call) {
   const Range& out = arguments[written].range;
   for (std::size_t k = 0; k < arguments.size(); ++k) {
-    const Parameter& other = kernel.parameters[k];
     const Range& range = arguments[k].range;
+    if (k == written || !overlap(out, range)) continue;
+    const Parameter& other = kernel.parameters[k];
     const bool replaces_scalar =
         other.role == Role::scalar && kernel.parameters[written].role == Role::result;
     const bool has_memory =
         is_vector(other.role) || other.role == Role::result || other.role == Role::scalar;
-    if (k == written || !has_memory || replaces_scalar || !overlap(out, range)) continue;
+    if (!has_memory || replaces_scalar) continue;
     const bool same = out.data == range.data && out.bytes() == range.bytes();
     if (!same || other.role != Role::input || other.gathered || other.multiplied) {
       fail(kernel.pattern, ": '", kernel.parameters[written].name, "' overlaps '", other.name,
