@@ -199,7 +199,7 @@ class CudaGpu final : public Gpu {
     api_.check(result, "cuGraphRetainUserObject");
   }
 
-  GpuFunction load(const unsigned char* image, const std::string& name, int threads) override {
+  GpuFunction load(const unsigned char* image, const std::string& name, Geometry first) override {
     const Relaxed relaxed(context_);
     const std::lock_guard lock(libraries_mutex_);
     CUlibrary library = libraries_[image];
@@ -213,7 +213,11 @@ class CudaGpu final : public Gpu {
     KILN_CHECK(cuLibraryGetKernel, &kernel, library, name.c_str());
     KILN_CHECK(cuKernelGetFunction, &function, kernel);
     KILN_CHECK(cuFuncGetAttribute, &source_arch, CU_FUNC_ATTRIBUTE_PTX_VERSION, function);
-    KILN_CHECK(cuOccupancyMaxActiveBlocksPerMultiprocessor, &blocks, function, threads, 0);
+    if (first.shared_bytes >= 47 << 10) {
+      KILN_CHECK(cuFuncSetAttribute, function, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,
+                 static_cast<int>(first.shared_bytes));
+    }
+    KILN_CHECK(cuOccupancyMaxActiveBlocksPerMultiprocessor, &blocks, function, first.threads, 0);
     // Graphs can hold overlapping launches from CUDA 12.3 on.
     return {function, source_arch >= 90 && api_.version >= 12030, std::max(blocks, 1)};
   }
@@ -268,8 +272,10 @@ class CudaGpu final : public Gpu {
                      attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR);
     if (arch < 75)
       fail(name, " is too old: kiln needs compute capability 7.5 or later; set KILN_BACKEND=cpu");
-    return {name, attribute(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT), arch,
-            static_cast<std::size_t>(attribute(CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE))};
+    return {
+        name, attribute(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT), arch,
+        static_cast<std::size_t>(attribute(CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE)),
+        static_cast<std::size_t>(attribute(CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN))};
   }
 
   int attribute(CUdevice_attribute which) const {

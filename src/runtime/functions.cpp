@@ -18,7 +18,8 @@ struct Loaded {
 
 }  // namespace
 
-const GpuFunction& gpu_function(Gpu& gpu, const Kernel& kernel, const char* suffix, int threads) {
+const GpuFunction& gpu_function(Gpu& gpu, const Kernel& kernel, const Pass& pass) {
+  const char* suffix = pass.suffix;
   const std::atomic_ref<void*> head(kernel.code.loaded);
   void* first = head.load(std::memory_order_acquire);
   for (auto* entry = static_cast<Loaded*>(first); entry != nullptr;
@@ -27,9 +28,9 @@ const GpuFunction& gpu_function(Gpu& gpu, const Kernel& kernel, const char* suff
   }
   if (!kernel.runs_on_cuda())
     fail(kernel.name, " has no GPU code; build its table with nvcc, or use Device::cpu()");
-  auto* entry =
-      new Loaded{&gpu, suffix,
-                 gpu.load(kernel.code.image, join("kiln_", kernel.name, suffix), threads), first};
+  auto* entry = new Loaded{
+      &gpu, suffix, gpu.load(kernel.code.image, join("kiln_", kernel.name, suffix), pass.geometry),
+      first};
   while (!head.compare_exchange_weak(entry->next, entry)) {
   }
   return entry->function;

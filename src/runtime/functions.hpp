@@ -8,14 +8,14 @@
 
 namespace kiln::detail {
 
-/// The function kiln_NAME + `suffix` of the kernel's image. `suffix` must be a literal.
-const GpuFunction& gpu_function(Gpu& gpu, const Kernel& kernel, const char* suffix, int threads);
+/// The function of the kernel's image that the pass names. Its `suffix` must be a literal.
+const GpuFunction& gpu_function(Gpu& gpu, const Kernel& kernel, const Pass& pass);
 
 template <class... Parameters>
 void launch(QueueState& queue, const Kernel& kernel, const Pass& pass,
             const Parameters&... parameters) {
   Gpu& gpu = *queue.gpu();
-  const GpuFunction& function = gpu_function(gpu, kernel, pass.suffix, pass.geometry.threads);
+  const GpuFunction& function = gpu_function(gpu, kernel, pass);
   Geometry geometry = pass.geometry;
   if (pass.blocks_per_sm > 0) {
     const std::size_t per_sm = std::min(pass.blocks_per_sm, function.blocks_per_sm);

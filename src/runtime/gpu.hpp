@@ -33,6 +33,7 @@ struct GpuProperties {
   int sm_count = 0;
   int arch = 0;
   std::size_t l2_bytes = 0;
+  std::size_t shared_bytes = 0;  ///< The most for one block.
 };
 
 /// No call ends a capture that some thread has begun, unless it names that stream, or names the
@@ -79,7 +80,8 @@ class Gpu {
   /// it, are destroyed and done. That function must not call the driver.
   virtual void call_when_graph_ends(Stream stream, void (*ended)(void*), void* token) = 0;
 
-  virtual GpuFunction load(const unsigned char* image, const std::string& name, int threads) = 0;
+  /// Every launch must have as many threads; if it takes over 48 KB of shared memory, that too.
+  virtual GpuFunction load(const unsigned char* image, const std::string& name, Geometry first) = 0;
   virtual void launch(const GpuFunction& function, Geometry geometry, Stream stream,
                       void** parameters) = 0;
 };
