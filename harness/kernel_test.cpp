@@ -16,6 +16,7 @@ std::set<std::size_t> lengths_for(const Kernel& kernel, Device device) {
   const std::size_t edges[] = {1, 32, sample_count, skeleton::tuning::cpu_block, tile};
   const std::size_t longest = (device.backend == Backend::cpu ? 9 : 41) * tile + 77;
   std::set<std::size_t> lengths{longest};
+  if (device.backend == Backend::cuda) lengths.insert({tile / 3, 25 * tile + 5});  // Shorter tiles.
   for (const std::size_t edge : edges) lengths.insert({edge - 1, edge, edge + 1});
   return lengths;
 }

@@ -38,6 +38,7 @@ struct Launch {
   u32* done;         ///< If set, a word in host memory to raise once the results are written.
   const Feed* feed;  ///< CPU: the values of a chain.
   i32 threads;       ///< CPU: how many threads to ask for.
+  i32 grain;         ///< GPU: the packs for each thread, in a family whose tiles follow n.
   bool aligned;      ///< GPU: every vector starts on a 16-byte boundary.
   bool streaming;    ///< CPU: the outputs are too large to be worth caching.
   bool fast_gather;  ///< CPU: the gather instruction beats separate loads.

@@ -18,6 +18,20 @@ KILN_SHARED_FN int pack(int widest) { return 16 / greater(widest, 2); }
 /// without, and 651 to 656 us with 50 to 300 ns.
 constexpr unsigned look_back_pause_ns = 150;
 
+/// So few tiles all start at once. Each then reads every earlier total, and saves a wait of 0.7 us.
+constexpr unsigned flat_tiles = 512;
+
+/// The packs for each thread of a scan or select, where one pack each makes a tile of `least_tile`.
+/// A very short input takes one tile, which needs no look-back; a short one is spread over the SMs.
+KILN_SHARED_FN int packs_for(i64 n, int least_tile, int most_packs) {
+  constexpr int alone_packs = 5;
+  constexpr int spread_tiles = 128;
+  constexpr int full_tiles = 32;
+  const i64 packs = greater(divide_up(n, least_tile), i64(1));
+  if (packs >= i64(full_tiles) * most_packs) return most_packs;
+  return int(packs <= lesser(alone_packs, most_packs) ? packs : divide_up(packs, spread_tiles));
+}
+
 // ---- The CPU
 
 /// Elements evaluated at once: their results stay in L1 until the sink has taken them.

@@ -57,6 +57,7 @@ struct Scratch {
 struct GpuPlan {
   Pass passes[3];  ///< Those with no threads are left out.
   Scratch scratch{};
+  int grain = 0;  ///< For `Launch::grain`.
 };
 
 struct CpuPlan {

@@ -24,6 +24,7 @@ void launch_on_gpu(QueueState& queue, const Kernel& kernel, const Call& call,
                    abi::Launch& parameters, const Words& operands) {
   const GpuPlan plan = kernel.code.family->gpu_plan(kernel.code, call, queue.gpu()->properties());
   provide(queue, plan.scratch, parameters);
+  parameters.grain = plan.grain;
   for (const Pass& pass : plan.passes) {
     if (pass.geometry.threads > 0) launch(queue, kernel, pass, parameters, operands);
   }

@@ -87,11 +87,11 @@ GPU_TEST("the call counter of a scan wraps without reviving old status words") {
   const detail::Buffer& status = detail::Access::state(queue).scratch(detail::Area::status, 0);
   const View<std::uint64_t> counter(static_cast<std::uint64_t*>(status.data()), 1, device);
   // Jump to shortly before the stamp of that first call comes round, then get there with small
-  // calls.
+  // calls, of more than one tile.
   const std::uint64_t small_calls = status.bytes() / 4;
   counter.fill(((std::uint64_t{1} << 32) - small_calls) << 32);
   for (std::uint64_t k = 0; k < small_calls; ++k)
-    inclusive_scan(queue, a.subview(0, 10), out.subview(0, 10));
+    inclusive_scan(queue, a.subview(0, 9000), out.subview(0, 9000));
   CHECK(counter.to_host()[0] == 0);
   for (const std::uint64_t word :
        View<std::uint64_t>(counter.data() + 2, status.bytes() / 8 - 2, device).to_host())

@@ -6,7 +6,6 @@ namespace kiln::detail {
 namespace {
 
 namespace tuning = skeleton::tuning;
-using skeleton::Partials;
 
 std::size_t tile(const Code& code, Backend backend) {
   return backend == Backend::cpu ? tuning::cpu_least_chunk : tuning::reduce_tile(*code.shape);
@@ -17,12 +16,12 @@ GpuPlan gpu_plan(const Code& code, const Call& call, const GpuProperties& gpu) {
   const Pass pass{
       .geometry = {blocks_for(call.n, tile(code, Backend::cuda)), tuning::reduce_threads},
       .blocks_per_sm = tuning::reduce_blocks_per_sm};
-  const Partials partials{pass.blocks_per_sm * gpu.sm_count};
-  return {{pass}, {.work = partials.bytes(code.shape->state), .counters = Partials::counter_bytes}};
+  const skeleton::PostedTotals totals{abi::u32(pass.blocks_per_sm * gpu.sm_count)};
+  return {{pass}, {.counters = totals.end(code.shape->state)}};
 }
 
 CpuPlan cpu_plan(const Code& code, const Call& /*call*/) {
-  return {.scratch = Partials{}.bytes(code.shape->state)};
+  return {.scratch = skeleton::chunk_totals_bytes(code.shape->state)};
 }
 
 }  // namespace

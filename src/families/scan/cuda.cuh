@@ -19,19 +19,17 @@ struct ScanStretch {
   using State = typename Row::State;
   static constexpr tuning::ScanTiling tiling{Row::shape};
   static constexpr int width = tiling.width;
-  static constexpr int packs = tiling.packs;
   static constexpr bool stages_inputs = tiling.stages_inputs;
   /// Where a state does not fit a cell, the run is evaluated again instead: that costs less than
   /// having fewer elements in flight.
   static constexpr bool holds_prefixes = sizeof(State) <= tiling.cell;
 
-  using Reader = Stretch<Row, packs, width>;
+  using Reader = Stretch<Row, tiling.packs, width>;
   using Cell = Bytes<tiling.cell>;
   using Cells = Pack<Cell, width>;
 
   const Row& row;
-  i64 start;
-  i64 n;
+  Reader reader;
   Cells* cells;
 
   /// Gives the total of this lane's run.
@@ -50,7 +48,8 @@ struct ScanStretch {
       walk<Whole, true>(before, [&](const State& prefix) { return row.finished(prefix); });
     }
     __syncwarp();
-    constexpr int unrolled = Whole ? packs : 1;
+    const int packs = reader.template packs<Whole>();
+    constexpr int unrolled = Whole ? tiling.packs : 1;
 #pragma unroll unrolled
     for (int p = 0; p < packs; ++p) {
       const int at = p * 32 + lane_id();
@@ -65,22 +64,27 @@ struct ScanStretch {
         KILN_UNROLL
         for (int k = 0; k < width; ++k) out[k] = recast<typename Row::Out>(pack.lanes[k]);
       }
-      Packs<Row, width, Whole>::store(row, start + at * width, n, out);
+      const Launch& launch = reader.launch;
+      const i64 i = reader.start + at * width;
+      if (Whole || (launch.aligned && reader.template has<Whole>(at * width + width - 1)))
+        Packs<Row, width, true>::store(row, i, launch.n, out);
+      else Packs<Row, width, false>::store(row, i, launch.n, out);
     }
   }
 
  private:
   template <bool Whole>
   KILN_FN State term(int offset, const typename Row::In& in) const {
-    return Whole || start + offset < n ? row.element(start + offset, in).term : Fold::identity();
+    return reader.template has<Whole>(offset) ? row.element(reader.start + offset, in).term
+                                              : Fold::identity();
   }
 
   template <bool Whole>
   KILN_FN void stage() const {
-    if constexpr (Whole && stages_inputs && Reader::can_copy) {
-      Reader::copy(row, start, cells);
+    if constexpr (stages_inputs && Reader::can_copy) {
+      reader.template copy<Whole>(cells);
     } else {
-      Reader::template each_pack<Whole>(row, start, n, [&](int offset, const auto& in) {
+      reader.template each_pack<Whole>([&](int offset, const auto& in) {
         Cells pack;
         KILN_UNROLL
         for (int k = 0; k < width; ++k) {
@@ -95,7 +99,8 @@ struct ScanStretch {
   /// Adds this lane's run to `total`. With `Rewrites`, each cell becomes f of its prefix.
   template <bool Whole, bool Rewrites, class F>
   KILN_FN State walk(State total, F f) const {
-    constexpr int unrolled = Whole ? packs : 1;
+    const int packs = reader.template packs<Whole>();
+    constexpr int unrolled = Whole ? tiling.packs : 1;
 #pragma unroll unrolled
     for (int p = 0; p < packs; ++p) {
       const int at = lane_id() * packs + p;
@@ -121,15 +126,13 @@ KILN_FN void scan(const Launch& launch, Row row) {
   using Fold = typename Row::Fold;
   using S = ScanStretch<Row>;
   constexpr int threads = tuning::scan_threads;
-  constexpr int size = S::Reader::size;
-  __shared__ typename S::Cells tile[threads / 32][32 * S::packs];
+  __shared__ typename S::Cells tile[threads / 32][32 * S::tiling.packs];
   await_earlier_work();
   row.resolve();
   const auto initial = initial_state(row);
   const LookBack<Fold> chain(launch);
-  const S stretch{row, (chain.tile() * (threads / 32) + warp_id()) * size, launch.n,
-                  tile[warp_id()]};
-  const bool whole = launch.aligned && stretch.start + size <= launch.n;
+  const S stretch{row, {launch, row, chain.tile() * (threads / 32) + warp_id()}, tile[warp_id()]};
+  const bool whole = stretch.reader.is_whole();
 
   const auto through = warp_inclusive_scan<Fold>(whole ? stretch.template read<true>()
                                                        : stretch.template read<false>());
@@ -138,7 +141,7 @@ KILN_FN void scan(const Launch& launch, Row row) {
   if (lane_id() > 0) before = Fold::combine(before, earlier_lanes);
 
   if (whole) stretch.template write<true>(before);
-  else if (stretch.start < launch.n) stretch.template write<false>(before);
+  else if (stretch.reader.start < launch.n) stretch.template write<false>(before);
 }
 
 }  // namespace KILN_TARGET

@@ -13,9 +13,12 @@ std::size_t tile(const Code& code, Backend backend) {
 }
 
 GpuPlan gpu_plan(const Code& code, const Call& call, const GpuProperties& /*gpu*/) {
-  const std::size_t tiles = blocks_for(call.n, tile(code, Backend::cuda));
+  const tuning::ScanTiling tiling(*code.shape);
+  const int least_tile = tuning::scan_threads * tiling.width;
+  const int packs = tuning::packs_for(abi::i64(call.n), least_tile, tiling.packs) | 1;
+  const std::size_t tiles = blocks_for(call.n, std::size_t(packs) * least_tile);
   const skeleton::StatusLayout status{abi::u32(tiles), code.shape->state};
-  return {{{{tiles, tuning::scan_threads}}}, {.status = status.bytes()}};
+  return {{{{tiles, tuning::scan_threads}}}, {.status = status.bytes()}, packs};
 }
 
 }  // namespace

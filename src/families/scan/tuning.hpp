@@ -20,7 +20,7 @@ struct ScanTiling {
   bool stages_inputs;
   int cell;   ///< Bytes.
   int width;  ///< Cells in a pack.
-  int packs;  ///< For each thread. An odd number keeps the threads' runs in different banks.
+  int packs;  ///< The most for a thread. An odd number keeps the runs in different banks.
 
   KILN_SHARED_FN explicit ScanTiling(Shape shape)
       : stages_inputs(!shape.gathers && shape.loaded > 0 && shape.loaded <= shape.state),

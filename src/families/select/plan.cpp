@@ -14,9 +14,13 @@ std::size_t tile(const Code& code, Backend backend) {
 
 /// An empty input still takes a tile, which writes the count.
 GpuPlan gpu_plan(const Code& code, const Call& call, const GpuProperties& /*gpu*/) {
-  const std::size_t tiles = blocks_for(std::max<std::size_t>(call.n, 1), tile(code, Backend::cuda));
+  const int least_tile = tuning::select_threads * tuning::pack(code.shape->widest);
+  const int packs =
+      tuning::packs_for(abi::i64(call.n), least_tile, tuning::select_packs(*code.shape));
+  const std::size_t tiles =
+      blocks_for(std::max<std::size_t>(call.n, 1), std::size_t(packs) * least_tile);
   const skeleton::StatusLayout status{abi::u32(tiles), sizeof(abi::i64)};
-  return {{{{tiles, tuning::select_threads}}}, {.status = status.bytes()}};
+  return {{{{tiles, tuning::select_threads}}}, {.status = status.bytes()}, packs};
 }
 
 }  // namespace

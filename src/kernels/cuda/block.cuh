@@ -21,6 +21,13 @@ KILN_FN void await_earlier_work() {
 #endif
 }
 
+/// The launch's `Geometry::shared_bytes`.
+template <class T>
+KILN_FN T& dynamic_shared() {
+  extern __shared__ __align__(16) u8 dynamic_bytes[];
+  return *reinterpret_cast<T*>(dynamic_bytes);
+}
+
 /// For data that is read once: it is the first to leave the caches.
 template <class T>
 KILN_FN T load_once(const T* from) {

@@ -2,8 +2,9 @@
 // time.
 //
 // Tiles form groups of 32, and groups form spans of 32. A tile's prefix is always: all earlier
-// spans, then the earlier groups of its span, then the earlier tiles of its group. Tiles are
-// numbered by a counter, so a tile only waits for blocks that already run.
+// spans, then the earlier groups of its span, then the earlier tiles of its group. Where the
+// tiles are few, each adds up the groups itself. Tiles are numbered by a counter, so a tile only
+// waits for blocks that already run.
 //
 // A status word is 32 bits of a value beside the number of the call that wrote it, so nothing is
 // cleared between calls. That number lives on the device, where a replayed graph advances it too.
@@ -11,7 +12,7 @@
 // again.
 #pragma once
 
-#include "kernels/cuda/block.cuh"
+#include "kernels/cuda/stamped.cuh"
 #include "kernels/scratch.hpp"
 
 namespace kiln::skeleton {
@@ -22,8 +23,9 @@ class LookBack {
   using T = typename Fold::State;
 
  public:
-  /// Draws this block's tile. All threads call.
+  /// Draws this block's tile, unless it is the only one. All threads call.
   KILN_FN explicit LookBack(const Launch& launch) : words_(launch.status + StatusLayout::head) {
+    if (gridDim.x == 1) return;
     __shared__ u64 drawn;
     auto* counter = reinterpret_cast<unsigned long long*>(launch.status);
     if (threadIdx.x == 0) drawn = atomicAdd(counter, 1);
@@ -46,14 +48,34 @@ class LookBack {
   KILN_FN T prefix(T warp_total) const {
     static_assert(Threads >= 96, "one warp waits on each level");
     __shared__ T warp_totals[Threads / 32];
-    __shared__ T levels[3];
     if (lane_id() == 0) warp_totals[warp_id()] = warp_total;
     __syncthreads();
     const T through = warp_inclusive_scan<Fold>(lane_id() < Threads / 32 ? warp_totals[lane_id()]
                                                                          : Fold::identity());
     const T total = from_lane(through, 31);
     const T earlier_warps = from_lane(through, greater(warp_id() - 1, 0));
+    if (gridDim.x == 1) return warp_id() == 0 ? Fold::identity() : earlier_warps;
 
+    const T before = layout().is_flat() ? flat_prefix<Threads>(total) : levelled_prefix(total);
+    return warp_id() == 0 ? before : Fold::combine(before, earlier_warps);
+  }
+
+ private:
+  template <int Threads>
+  KILN_FN T flat_prefix(T total) const {
+    __shared__ T groups[tuning::flat_tiles / 32];
+    if (threadIdx.x == 0) publish(tile_, total);
+    _Pragma("unroll 1")
+    for (u32 first = warp_id() * 32; first < tile_; first += Threads) {
+      const T sum = gather<0>(first, tile_ - first);
+      if (lane_id() == 0) groups[first / 32] = sum;
+    }
+    __syncthreads();
+    return warp_reduce<Fold>(lane_id() * 32 < tile_ ? groups[lane_id()] : Fold::identity());
+  }
+
+  KILN_FN T levelled_prefix(T total) const {
+    __shared__ T levels[3];
     if (warp_id() < 3) {
       const T level = warp_id() == 0   ? earlier_tiles(total)
                       : warp_id() == 1 ? earlier_groups()
@@ -64,11 +86,8 @@ class LookBack {
     const T before = Fold::combine(Fold::combine(levels[2], levels[1]), levels[0]);
     if (threadIdx.x == 0 && tile_ % 1024 == 1023)
       publish(span_slot(tile_ / 1024), Fold::combine(before, total));
-    return warp_id() == 0 ? before : Fold::combine(before, earlier_warps);
+    return before;
   }
-
- private:
-  static constexpr int slot_words = sizeof(WordsOf<T>) / sizeof(u32);
 
   static KILN_FN StatusLayout layout() { return {gridDim.x, sizeof(T)}; }
   static KILN_FN u32 group_slot(u32 group) { return layout().group_slot(group); }
@@ -86,36 +105,29 @@ class LookBack {
   }
   KILN_FN T earlier_spans() const { return gather(span_slot(tile_ / 1024) - 1, tile_ >= 1024); }
 
+  template <unsigned PauseNs = tuning::look_back_pause_ns>
   KILN_FN T gather(u32 first, int count) const {
-    return warp_reduce<Fold>(lane_id() < count ? await(first + lane_id()) : Fold::identity());
+    return warp_reduce<Fold>(lane_id() < count ? await<PauseNs>(first + lane_id())
+                                               : Fold::identity());
   }
 
-  KILN_FN void publish(u32 slot, T value) const {
-    const auto pieces = recast<WordsOf<T>>(value);
-    KILN_UNROLL
-    for (int k = 0; k < slot_words; ++k)
-      words_[slot * slot_words + k] = u64(stamp_) << 32 | pieces.at[k];
-  }
+  KILN_FN void publish(u32 slot, T value) const { Stamped<T>::post(words_, slot, value, stamp_); }
 
+  template <unsigned PauseNs>
   KILN_FN T await(u32 slot) const {
-    WordsOf<T> pieces;
+    Stamped<T> found;
     bool is_whole;
     do {
-      is_whole = true;
-      KILN_UNROLL
-      for (int k = 0; k < slot_words; ++k) {
-        const u64 word = words_[slot * slot_words + k];
-        pieces.at[k] = u32(word);
-        is_whole &= word >> 32 == stamp_;
-      }
-      if (!is_whole) __nanosleep(tuning::look_back_pause_ns);
+      found.read(words_, slot);
+      is_whole = found.has(stamp_);
+      if (PauseNs > 0 && !is_whole) __nanosleep(PauseNs);
     } while (!is_whole);
-    return recast<T>(pieces);
+    return found.value();
   }
 
   volatile u64* words_;
-  u32 tile_;
-  u32 stamp_;
+  u32 tile_ = 0;
+  u32 stamp_ = 0;
 };
 
 }  // namespace KILN_TARGET
