@@ -12,6 +12,8 @@ from ..statements import run_body
 from .reduce import REDUCE
 
 CSR_LANES = (1, 2, 4, 8, 16, 32)
+STAGED_HACK_SIZE = 32
+"""As `hack_size` in src/families/spmv/tuning.hpp."""
 SCALED_PRODUCT = Keys(
     {
         "matrix": "A",
@@ -43,6 +45,20 @@ def _passes(body: Body, instance: str) -> list[str]:
     ]
 
 
+def _further_entries(body: Body, skeleton: str, size: int, parameters: str) -> Iterator[Entry]:
+    """What only some matrices need."""
+    if skeleton == "csr_balanced":
+        yield Entry("tuning::spmv_threads", parameters, _passes(body, "pack_popular")[0], "_pack")
+        bounds = "tuning::popular_groups * tuning::spmv_threads"
+        yield Entry(bounds, parameters, _passes(body, "csr_popular")[0], "_popular")
+    if skeleton == "hll" and size == STAGED_HACK_SIZE:
+        folds = f"ProductRow<{struct_name(body)}>::folds"
+        for name, instance in (("staged", f"hll<{size}, true>"), ("short", f"hll_short<{size}>")):
+            blocks = f"tuning::hll_{name}_blocks_per_sm({body.t.size}, {folds})"
+            call = _passes(body, instance)[0]
+            yield Entry(f"tuning::spmv_threads, {blocks}", parameters, call, f"_{name}")
+
+
 class Spmv(ExpressionFamily):
     section = folder = "spmv"
 
@@ -69,6 +85,7 @@ class Spmv(ExpressionFamily):
             gpu = (
                 Entry(f"tuning::spmv_threads{blocks}", parameters, first),
                 *(Entry("tuning::reduce_threads", parameters, call, "_terms") for call in later),
+                *_further_entries(body, skeleton, size, parameters),
             )
             cpu = (*start, first, *later) if is_tiled else ()
             variant = f"{skeleton}{size or ''}"

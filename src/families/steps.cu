@@ -1,4 +1,5 @@
 // The GPU entry point of every step. See runtime/step.hpp.
+#include "families/spmv/host/coding_steps.hpp"
 #include "families/spmv/host/hll_steps.hpp"
 #include "kernels/cuda/block.cuh"
 #include "runtime/basic_steps.hpp"
@@ -35,5 +36,17 @@ KILN_STEP(FillLanes)
 KILN_STEP(MoveOverflow)
 KILN_STEP(RecoverLengths)
 KILN_STEP(RecoverEntries)
+KILN_STEP(NumberRows)
+KILN_STEP(SeedCells)
+KILN_STEP(GrowCells)
+KILN_STEP(JoinCells)
+KILN_STEP(KeyEntries)
+KILN_STEP(CountDistinct)
+KILN_STEP(ListDistinct)
+KILN_STEP(FindStages)
+KILN_STEP(FindStrangers)
+KILN_STEP(EncodeValues)
+KILN_STEP(SampleColumns)
+KILN_STEP(MarkPopular)
 
 }  // namespace kiln::skeleton

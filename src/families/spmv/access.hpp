@@ -33,8 +33,42 @@ KILN_FN i64 row_at(const Csr& csr, i64 entry) {
   return first_where(csr.rows, [&](i64 row) { return row_start(csr, row + 1) > entry; });
 }
 
-/// The row of the matrix that an HLL lane holds.
+/// A column as the caller gave it, also where popular ones are renumbered.
+KILN_FN i32 original_column(const Csr& csr, i64 entry) {
+  const i32 column = column_at(csr, entry);
+  return column < 0 ? csr.popular[~column] : column;
+}
+
+/// The value that was stored, in any coding.
+template <class T>
+KILN_FN T value_at(const void* values, const Codebook* book, i64 at) {
+  if (!values) return 1;
+  if (!book || book->coding == ValueCoding::plain) return static_cast<const T*>(values)[at];
+  if (book->coding == ValueCoding::single) return static_cast<const f32*>(values)[at];
+  return bit_cast<T>(Bits<T>(book->dictionary[static_cast<const u8*>(values)[at]]));
+}
+
+static_assert(tuning::hll_window <= 256, "a lane names its row by one byte");
+
+/// The row that an HLL lane holds, in a matrix with no `order`.
 KILN_FN i64 row_of(i64 place, Lane lane) { return (place & -i64(tuning::hll_window)) + lane.row; }
+
+/// The same in any matrix.
+KILN_FN i64 row_of(const Matrix& matrix, i64 place, Lane lane) {
+  return matrix.order ? matrix.order[row_of(place, lane)] : row_of(place, lane);
+}
+
+/// The columns that a window's narrow indices name: none if they are too many to stage.
+struct Stage {
+  const i32* columns;
+  int count;
+
+  KILN_FN Stage(const Matrix& matrix, i64 window)
+      : columns(matrix.staged + matrix.stages[window]),
+        count(int(matrix.stages[window + 1] - matrix.stages[window])) {
+    if (count > tuning::most_staged) count = 0;
+  }
+};
 
 template <class Index>
 KILN_FN const Index* indices_of(const Matrix& matrix, const Hack& hack) {
@@ -48,10 +82,10 @@ struct HackForm {
   using Index = Choose<C == Coding::narrow, u16, i32>;
 };
 
-/// Calls f with the hack's coding and run length as compile-time constants.
+/// Calls f with the hack's coding and run length as compile-time constants. Diagonal counts as
+/// wide.
 template <class F>
 KILN_FN auto with_form(const Hack& hack, F f) {
-  if (hack.coding == Coding::diagonal) return f(HackForm<Coding::diagonal, 1>{});
   if (hack.coding == Coding::narrow) {
     if (hack.run == 3) return f(HackForm<Coding::narrow, 3>{});
     if (hack.run == 2) return f(HackForm<Coding::narrow, 2>{});

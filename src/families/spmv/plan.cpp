@@ -8,17 +8,19 @@ namespace kiln::detail {
 namespace {
 
 namespace tuning = skeleton::tuning;
-using skeleton::ProductScratch;
 
 const MatrixOperand& matrix_of(const Call& call) {
   return *static_cast<const MatrixOperand*>(call.matrix);
 }
 
-/// Any CSR kernel can take any CSR matrix; an HLL kernel only its own hack size.
+/// Any CSR kernel can take plain CSR; an HLL kernel only its own hack size. Only the balanced
+/// kernel reads coded CSR, so it stands in for the others.
 const Kernel& variant(const Kernel& kernel, const Call& call, bool exact) {
   const MatrixOperand& matrix = matrix_of(call);
-  if (exact && !matrix.is_hll() && kernel.code.family != &hll_family) return kernel;
-  for (const Kernel& sibling : exact ? std::span(&kernel, 1) : siblings_of(kernel)) {
+  const bool both_csr = !matrix.is_hll() && kernel.code.family != &hll_family;
+  const bool is_plain = matrix.layout.csr.book == nullptr && matrix.layout.csr.popular == nullptr;
+  if (exact && both_csr && is_plain) return kernel;
+  for (const Kernel& sibling : exact && !both_csr ? std::span(&kernel, 1) : siblings_of(kernel)) {
     if (sibling.code.family == matrix.family && sibling.code.size == matrix.size) return sibling;
   }
   fail(exact ? kernel.name : kernel.pattern, " has no kernel for this matrix, which is stored as ",
@@ -27,56 +29,83 @@ const Kernel& variant(const Kernel& kernel, const Call& call, bool exact) {
 }
 
 std::size_t terms_bytes(const Code& code, const Call& call) {
-  return code.shape->ordered ? ProductScratch::terms_bytes(abi::i64(call.n), code.shape->state) : 0;
+  return code.shape->ordered ? skeleton::states_bytes(abi::i64(call.n), code.shape->state) : 0;
 }
 
 /// Without reductions there is a block for each piece of the work; with them, as many as fit.
-GpuPlan plan_for(Geometry geometry, const Code& code, const Call& call, const abi::Csr& tiled,
+GpuPlan plan_for(Pass product, const Code& code, const Call& call, const abi::Csr& tiled,
                  const GpuProperties& gpu) {
   const abi::Shape& shape = *code.shape;
   const int state = shape.ordered ? 0 : shape.state;
-  const int blocks_per_sm = state > 0 ? tuning::spmv_most_blocks_per_sm : 0;
-  const auto scratch = ProductScratch::of_gpu(tiled, blocks_per_sm * gpu.sm_count);
-  const bool counts = shape.state > 0 || scratch.partials.count() > 0;
-  GpuPlan plan{{{geometry, "", blocks_per_sm}},
-               {.work = scratch.bytes(state), .counters = counts ? scratch.counter_bytes() : 0}};
+  if (state > 0 && product.blocks_per_sm == 0)
+    product.blocks_per_sm = tuning::spmv_most_blocks_per_sm;
+  const auto popular = std::size_t(tiled.popular_count);
+  GpuPlan plan{
+      {{}, product},
+      {.work = terms_bytes(code, call) + popular * size_of(matrix_of(call).type),
+       .counters =
+           skeleton::product_totals(tiled, product.blocks_per_sm * gpu.sm_count).end(state)}};
+  if (popular > 0)
+    plan.passes[0] = {{blocks_for(popular, tuning::spmv_threads), tuning::spmv_threads}, "_pack"};
   if (shape.ordered) {
     const std::size_t tile = tuning::reduce_tile(skeleton::terms_shape(shape.state));
-    plan.passes[1] = {{blocks_for(call.n, tile), tuning::reduce_threads}, "_terms", 1};
-    plan.scratch.work =
-        terms_bytes(code, call) + skeleton::Partials{gpu.sm_count}.bytes(shape.state);
+    plan.passes[2] = {{blocks_for(call.n, tile), tuning::reduce_threads}, "_terms", 1};
+    plan.scratch.counters = std::max<std::size_t>(
+        plan.scratch.counters, skeleton::PostedTotals{abi::u32(gpu.sm_count)}.end(shape.state));
   }
   return plan;
 }
 
 GpuPlan csr_lanes_plan(const Code& code, const Call& call, const GpuProperties& gpu) {
-  return plan_for({blocks_for(call.n * code.size, tuning::spmv_threads), tuning::spmv_threads},
+  return plan_for({{blocks_for(call.n * code.size, tuning::spmv_threads), tuning::spmv_threads}},
                   code, call, {}, gpu);
 }
 
 GpuPlan csr_balanced_plan(const Code& code, const Call& call, const GpuProperties& gpu) {
   const abi::Csr& csr = matrix_of(call).layout.csr;
-  return plan_for({std::size_t(csr.tile_count), tuning::spmv_threads}, code, call, csr, gpu);
+  if (csr.popular == nullptr)
+    return plan_for({{std::size_t(csr.tile_count), tuning::spmv_threads}}, code, call, csr, gpu);
+  const int value_bytes = int(size_of(matrix_of(call).type));
+  const std::size_t shared_bytes =
+      tuning::popular_groups * tuning::tile_shared_bytes(value_bytes) +
+      most_popular(gpu.shared_bytes, matrix_of(call).type) * value_bytes;
+  const Geometry geometry{std::size_t(csr.tile_count),
+                          tuning::popular_groups * tuning::spmv_threads, shared_bytes};
+  return plan_for({geometry, "_popular", 1}, code, call, csr, gpu);
 }
 
-/// Shared memory is a balanced tile's for an overflow; else one share for each thread, or nothing.
+/// Plain f64 has bytes enough to wait for, and gains from the entry for short rows only where a
+/// fold needs the registers.
+const char* hll_entry(const MatrixOperand& operand, const abi::Shape& shape) {
+  const abi::Matrix& matrix = operand.layout;
+  if (matrix.stages != nullptr) return "_staged";
+  const bool is_simple = operand.size == tuning::hack_size && matrix.threads_per_row == 1 &&
+                         matrix.csr.tile_count == 0;
+  return is_simple && (operand.type == Type::f32 || matrix.book != nullptr || shape.state > 0)
+             ? "_short"
+             : "";
+}
+
+/// Shared memory serves a tile of the overflow, the staged columns, or a share for each thread.
 GpuPlan hll_plan(const Code& code, const Call& call, const GpuProperties& gpu) {
-  const abi::Matrix& matrix = matrix_of(call).layout;
-  const int value_bytes = int(size_of(matrix_of(call).type));
+  const MatrixOperand& operand = matrix_of(call);
+  const abi::Matrix& matrix = operand.layout;
+  const int value_bytes = int(size_of(operand.type));
   const std::size_t threads = matrix.hack_count * code.size * matrix.threads_per_row;
-  const std::size_t shared_bytes = matrix.csr.tile_count > 0
-                                       ? tuning::tile_shared_bytes(value_bytes)
-                                   : matrix.threads_per_row > 1 ? tuning::spmv_threads * value_bytes
-                                                                : 0;
-  return plan_for({matrix.csr.tile_count + blocks_for(threads, tuning::spmv_threads),
-                   tuning::spmv_threads, shared_bytes},
-                  code, call, matrix.csr, gpu);
+  const std::size_t shared_bytes =
+      std::max({matrix.csr.tile_count > 0 ? tuning::tile_shared_bytes(value_bytes) : 0,
+                operand.most_staged * value_bytes,
+                matrix.threads_per_row > 1 ? tuning::spmv_threads * value_bytes : 0});
+  const Geometry geometry{matrix.csr.tile_count + blocks_for(threads, tuning::spmv_threads),
+                          tuning::spmv_threads, shared_bytes};
+  return plan_for({geometry, hll_entry(operand, *code.shape)}, code, call, matrix.csr, gpu);
 }
 
 CpuPlan cpu_plan(const Code& code, const Call& call) {
   const MatrixOperand& matrix = matrix_of(call);
-  const auto scratch = ProductScratch::of_cpu(matrix.layout.csr, abi::i64(matrix.entries));
-  return {.scratch = terms_bytes(code, call) + scratch.bytes(code.shape->state),
+  return {.scratch = terms_bytes(code, call) + skeleton::cpu_product_bytes(matrix.layout.csr,
+                                                                           abi::i64(matrix.entries),
+                                                                           code.shape->state),
           .more_traffic = 12 * matrix.entries};
 }
 
@@ -97,13 +126,19 @@ constinit const Family csr_lanes_family = record("csr_lanes", csr_lanes_plan);
 constinit const Family csr_balanced_family = record("csr_balanced", csr_balanced_plan);
 constinit const Family hll_family = record("hll", hll_plan);
 
+std::size_t most_popular(std::size_t shared_bytes, Type type) {
+  const int usable = std::min(int(shared_bytes), tuning::popular_shared_bytes);
+  return std::max(skeleton::popular_room(usable, int(size_of(type))), 0);
+}
+
 void MatrixOperand::pack(const Kernel& /*kernel*/, Words& words) const { words.put(layout); }
 
 void MatrixOperand::note(QueueState& queue, Use use) const {
   const abi::Csr& csr = layout.csr;
   const std::initializer_list<const void*> buffers{
-      csr.offsets,  csr.columns,  csr.values,     csr.tiles,    layout.overflow_rows,
-      layout.hacks, layout.lanes, layout.indices, layout.values};
+      csr.offsets,   csr.columns,          csr.values,   csr.tiles,     csr.book,
+      csr.popular,   layout.overflow_rows, layout.hacks, layout.lanes,  layout.indices,
+      layout.values, layout.book,          layout.order, layout.stages, layout.staged};
   for (const void* buffer : buffers) queue.note(buffer, use);
 }
 

@@ -30,8 +30,8 @@ struct ProductRow : Row<E> {
 /// The launch as either pass's skeleton sees it.
 template <class Row>
 KILN_FN Launch past_terms(Launch launch, const Row& /*row*/) {
-  launch.scratch = static_cast<char*>(launch.scratch) +
-                   ProductScratch::terms_bytes(launch.n, sizeof(typename Row::State));
+  launch.scratch =
+      static_cast<char*>(launch.scratch) + states_bytes(launch.n, sizeof(typename Row::State));
   return launch;
 }
 

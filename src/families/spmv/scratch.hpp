@@ -9,34 +9,31 @@
 namespace kiln::skeleton {
 inline namespace KILN_TARGET {
 
-struct ProductScratch {
-  Partials partials;
-  i64 pieces = 0;  ///< CPU: one sum for each `cpu_piece` entries of a matrix with split rows.
+/// A row whose fold does not commute keeps a term for each matrix row at the start of
+/// `Launch::scratch`. Then a GPU keeps the elements of x at the popular columns. The CPU keeps the
+/// totals of its chunks, and one sum for each `cpu_piece` entries of a matrix with split rows.
+KILN_SHARED_FN u64 cpu_product_bytes(const Csr& csr, i64 entries, int state_bytes) {
+  const i64 pieces = csr.has_split_rows ? entries / tuning::cpu_piece : 0;
+  return chunk_totals_bytes(state_bytes) + pieces * sizeof(f64);
+}
 
-  /// Each tile of a matrix with split rows leaves one more total, for the split row that ends in
-  /// it.
-  static KILN_SHARED_FN ProductScratch of_gpu(const Csr& csr, i64 blocks) {
-    return {{blocks, csr.has_split_rows ? csr.tile_count : 0}};
-  }
-  static KILN_SHARED_FN ProductScratch of_cpu(const Csr& csr, i64 entries) {
-    return {{}, csr.has_split_rows ? entries / tuning::cpu_piece : 0};
-  }
+/// In `Launch::counters`, each tile of a matrix with split rows has a relay: see
+/// cuda/csr_balanced.cuh.
+constexpr int relay_bytes = 48;
 
-  KILN_SHARED_FN u64 pieces_at(int state_bytes) const { return partials.bytes(state_bytes); }
-  KILN_SHARED_FN u64 bytes(int state_bytes) const {
-    return pieces_at(state_bytes) + pieces * sizeof(f64);
-  }
+/// The totals follow. Each of those tiles posts one more, for the split row that ends in it.
+KILN_SHARED_FN PostedTotals product_totals(const Csr& csr, u32 blocks) {
+  const u32 tiles = csr.has_split_rows ? csr.tile_count : 0;
+  return {blocks, tiles, u64(tiles) * relay_bytes};
+}
 
-  /// A row whose fold does not commute keeps a term for each matrix row, before all the above.
-  static KILN_SHARED_FN u64 terms_bytes(i64 rows, int state_bytes) {
-    return Partials{rows}.bytes(state_bytes);
-  }
-
-  /// In `Launch::counters`, each of those tiles also has a relay: see cuda/csr_balanced.cuh.
-  static constexpr int relays_at = Partials::counter_bytes;
-  static constexpr int relay_bytes = 48;
-  KILN_SHARED_FN u64 counter_bytes() const { return relays_at + partials.extra * relay_bytes; }
-};
+/// How many popular columns fit a block's shared memory, beside its tiles and the totals.
+KILN_SHARED_FN int popular_room(int shared_bytes, int value_bytes) {
+  constexpr int totals_bytes = 4096;
+  return (shared_bytes - totals_bytes -
+          tuning::popular_groups * tuning::tile_shared_bytes(value_bytes)) /
+         value_bytes;
+}
 
 /// The shape of the pass that reduces those terms.
 KILN_SHARED_FN Shape terms_shape(int state_bytes) { return {8, 0, 0, state_bytes, true, true}; }

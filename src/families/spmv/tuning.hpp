@@ -13,11 +13,42 @@ constexpr int spmv_most_blocks_per_sm = 2048 / spmv_threads;
 /// These cap the registers, except on sm_75, which holds only four such blocks anyway. Watch for
 /// spills: a few bytes a thread are a tenth of a sparse row's traffic.
 #if defined(__CUDA_ARCH__) && __CUDA_ARCH__ < 800
-constexpr int hll_blocks_per_sm = 4, csr_balanced_blocks_per_sm = 4;
+constexpr int resident_blocks = 4;
+#elif defined(__CUDA_ARCH__) && __CUDA_ARCH__ != 800 && __CUDA_ARCH__ != 900 && \
+    __CUDA_ARCH__ != 1000
+constexpr int resident_blocks = 6;
 #else
-constexpr int hll_blocks_per_sm = 5, csr_balanced_blocks_per_sm = 6;
+constexpr int resident_blocks = spmv_most_blocks_per_sm;
 #endif
-/// A row this short is never split between tiles, which spares it the atomic hand-over.
+constexpr int hll_blocks_per_sm = lesser(5, resident_blocks);
+constexpr int csr_balanced_blocks_per_sm = lesser(6, resident_blocks);
+/// f32 has half the bytes for each load, so it needs more threads to fill the memory's time.
+KILN_SHARED_FN int hll_staged_blocks_per_sm(int value_bytes, bool folds) {
+  return lesser(value_bytes == 8 ? 4 : folds ? 5 : 6, resident_blocks);
+}
+KILN_SHARED_FN int hll_short_blocks_per_sm(int value_bytes, bool folds) {
+  return lesser(value_bytes == 8 ? 5 : folds ? 6 : 8, resident_blocks);
+}
+
+/// How many runs an HLL thread loads at once: as many as those registers hold.
+struct Batches {
+  int singles;
+  int codes;  ///< Singles with a dictionary.
+  int runs;
+};
+KILN_SHARED_FN Batches hll_batches(bool folds) { return {4, folds ? 4 : 8, 2}; }
+KILN_SHARED_FN Batches short_batches(int value_bytes) { return {4, value_bytes, 1}; }
+constexpr Batches staged_batches{8, 8, 2};
+/// Short rows with a dictionary ask L2 for what the block so many rows on will start with: a little
+/// more than the GPU holds at once.
+constexpr int hll_rows_ahead = 1 << 18;
+constexpr int hll_short_width = 8;
+/// HLL with its vectors stays in L2 up to this share of it. At 67% that gives 10.7 us against 12.6;
+/// at 150% it would give 34 against 29.
+constexpr u64 hll_cached_percent = 70;
+
+/// A row is not split if it fits in the room that a tile has to spare, which is at least this. That
+/// saves it the atomic hand-over.
 constexpr int short_row = 128;
 /// Rows plus entries in a balanced tile. Small matrices take small tiles, to reach every SM.
 constexpr int least_tile_items = 384;
@@ -32,6 +63,9 @@ KILN_SHARED_FN int tile_shared_bytes(int value_bytes) {
 constexpr int hll_window = 256;
 /// Sorting scatters the accesses to x and y, so it must save one slot in this many.
 constexpr int hll_sort_gain = 8;
+
+/// A window stages at most this many columns: in f64, the shared memory of a balanced tile.
+constexpr int most_staged = 2560;
 
 /// Longer rows than this many times the mean, and than the least below, leave their hack.
 constexpr u64 hll_overflow_factor = 4;
@@ -60,10 +94,42 @@ constexpr u64 gpu_uneven_factor = 3;
 constexpr u64 gpu_uneven_percent = 95;
 /// Beyond this share of CSR's bytes, the CPU tries hacks of half the size, which pad less.
 constexpr u64 cpu_halving_percent = 110;
-/// HLL adds threads to each row until the grid is this many times what the GPU holds.
-constexpr u64 hll_waves = 2;
-/// The balanced kernel takes over when the longest row has more entries than this for each thread.
-constexpr int csr_most_per_lane = 16;
+/// From this mean on a row gets two, which shortens the last blocks: 127 us for 137 on a mesh.
+constexpr u64 gpu_long_mean = 32;
+/// The balanced kernel takes over when the longest row has more entries than this for each thread;
+/// or, with a warp for each row, more than one for every so many of the matrix's entries.
+constexpr u64 csr_most_per_lane = 16;
+constexpr u64 csr_entries_per_step = 40'000;
+/// A matrix of fewer entries stays in L2. If its gathers are scattered and x cannot be staged, CSR
+/// is the faster: with a warp for each row from this mean on, and else balanced.
+constexpr u64 gpu_cached_entries = 3'500'000;
+constexpr u64 gpu_warp_mean = 64;
+
+// ---- What a large matrix on a GPU gets if it is multiplied often
+
+/// The products that repay the coding of values, and the rest.
+constexpr u64 products_for_codes = 20;
+constexpr u64 products_for_reordering = 500;
+/// Lanes whose columns are further apart than this read different lines of x.
+constexpr int near_columns = 16;
+/// Rows are clustered if this share of the entries is that far from its neighbours.
+constexpr u64 least_scattered_percent = 50;
+/// The clusters are kept if they stage at most this many columns for 100 such entries.
+constexpr u64 most_staged_percent = 50;
+/// Rows for each seed, at each level of the clustering.
+constexpr u32 cell_sizes[] = {12, 96, 768};
+/// The radius of the largest cells in a planar mesh.
+constexpr int most_cell_rounds = 40;
+/// One block fills an SM: so many groups of threads share the popular columns, and each has a tile.
+constexpr int popular_groups = 4;
+/// Its shared memory. The rest of the SM's must serve as L1 for the other columns: R-MAT of
+/// 24 M entries takes 215 us so, 227 us with 195 KB, and 281 us with 227 KB.
+constexpr int popular_shared_bytes = 163 * 1024;
+/// They cost a launch, which they repay from this many entries on, if they have this share of them.
+constexpr u64 least_popular_entries = 4'000'000;
+constexpr u64 least_popular_percent = 25;
+/// Entries from which popularity is judged.
+constexpr u64 popular_samples = 1 << 19;
 
 // ---- The CPU
 

@@ -17,6 +17,8 @@ struct SparseOptions {
   /// Keep what `replace_values` needs where it cannot be rebuilt: the order of triplets or of a
   /// transpose's entries, and room for the values of a matrix that holds only ones.
   bool replaceable = false;
+  /// How many products you expect. Few get a quick set-up; many repay one that codes and reorders.
+  std::size_t products = ~std::size_t{0};
 };
 
 /// How a matrix is stored and multiplied.

@@ -65,7 +65,7 @@ KILN_BULKY_FN auto sum_of_range(const Row row, i64 entry, i64 end) {
 /// One sum for each `cpu_piece` entries; only those of pieces within one row are written.
 template <class Row>
 KILN_FN auto* piece_sums(const Launch& launch) {
-  const u64 at = ProductScratch{}.pieces_at(Row::folds ? sizeof(typename Row::State) : 0);
+  const u64 at = chunk_totals_bytes(Row::folds ? sizeof(typename Row::State) : 0);
   return reinterpret_cast<typename Row::T*>(static_cast<char*>(launch.scratch) + at);
 }
 

@@ -1,6 +1,8 @@
 // HLL product. The rows of a hack are the lanes of a few vectors. Padding names the hack's first
 // column, and what a lane fetches past its row's length is replaced by zero. Chunks hold equal
 // numbers of slots.
+//
+// On the CPU each lane has a pattern of its own, unless the whole hack is diagonal.
 #pragma once
 
 #include "families/spmv/cpu/csr_balanced.hpp"
@@ -74,7 +76,7 @@ KILN_FN bool is_in_order(const Lane* lanes) {
   _Pragma("GCC unroll 1")
   for (u32 lane = 0; lane < HackSize; ++lane) {
     const u32 word = load_vector<u32>(lanes + lane);
-    strays |= (((word >> 16) - lane) ^ lanes[0].row) | u32(u16(word) == absent);
+    strays |= (((word >> 16 & 0xff) - lane) ^ lanes[0].row) | u32(u16(word) == absent);
   }
   return strays == 0;
 }
@@ -93,10 +95,12 @@ inline typename Row::State hll_chunk(const Launch& launch, const Row row, i64 be
         row.multiplied() + (hack.coding == Coding::diagonal ? first_row : hack.base),
         launch.fast_gather};
     alignas(line_bytes) T products[HackSize];
-    with_form(hack, [&]<class Form>(Form) {
+    const auto multiply = [&]<class Form>(Form) {
       if (matrix.values) hack_products<HackSize, Form, true>(matrix, hack, lanes, gather, products);
       else hack_products<HackSize, Form, false>(matrix, hack, lanes, gather, products);
-    });
+    };
+    if (hack.coding == Coding::diagonal) multiply(HackForm<Coding::diagonal, 1>{});
+    else with_form(hack, multiply);
     if (is_in_order<HackSize>(lanes)) {
       _Pragma("GCC unroll 1")
       for (int lane = 0; lane < HackSize; ++lane) row.take(first_row + lane, products[lane], sums);

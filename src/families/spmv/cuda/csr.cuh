@@ -2,30 +2,37 @@
 // kernel, so it wins where the matrix is small and its rows are alike.
 #pragma once
 
-#include "families/spmv/access.hpp"
+#include "families/spmv/cuda/entries.cuh"
 #include "kernels/cuda/totals.cuh"
 
 namespace kiln::skeleton {
 inline namespace KILN_TARGET {
 
-/// Sums every Lanes-th entry of [entry, end), with four loads in flight.
-template <int Lanes, class T>
-KILN_FN T strided_product(const Csr& csr, const T* x, i64 entry, i64 end) {
+/// Sums every Lanes-th entry of [entry, end), four at a time, with the next four columns under way.
+template <int Lanes, class Row>
+KILN_FN auto strided_product(Row& row, i64 entry, i64 end) {
+  using T = typename Row::T;
   constexpr int batch = 4;
+  const Csr& csr = row.matrix().csr;
   const T* values = static_cast<const T*>(csr.values);
+  i32 columns[batch];
+  const auto load_columns = [&](i64 first) {
+    KILN_UNROLL
+    for (int k = 0; k < batch; ++k)
+      columns[k] = first + k * Lanes < end ? column_at(csr, first + k * Lanes) : -1;
+  };
+  load_columns(entry);
+  await_operands(row);
   T sum = 0;
   for (; entry < end; entry += batch * Lanes) {
-    i32 columns[batch];
     T factors[batch];
-    KILN_UNROLL
-    for (int k = 0; k < batch; ++k) {
-      const i64 e = entry + k * Lanes;
-      columns[k] = e < end ? column_at(csr, e) : -1;
-      factors[k] = e < end && values ? values[e] : T(1);
-    }
     T terms[batch];
     KILN_UNROLL
-    for (int k = 0; k < batch; ++k) terms[k] = columns[k] >= 0 ? x[columns[k]] : T(0);
+    for (int k = 0; k < batch; ++k) {
+      factors[k] = columns[k] >= 0 && values ? values[entry + k * Lanes] : T(1);
+      terms[k] = columns[k] >= 0 ? row.multiplied()[columns[k]] : T(0);
+    }
+    load_columns(entry + batch * Lanes);
     KILN_UNROLL
     for (int k = 0; k < batch; ++k) sum = op::fma(factors[k], terms[k], sum);
   }
@@ -34,24 +41,19 @@ KILN_FN T strided_product(const Csr& csr, const T* x, i64 entry, i64 end) {
 
 template <int Lanes, class Row>
 KILN_FN void csr_lanes(const Launch& launch, Row row) {
-  using T = typename Row::T;
   constexpr i64 rows_per_block = tuning::spmv_threads / Lanes;
-  await_earlier_work();
-  row.resolve();
   const Csr& csr = row.matrix().csr;
   const int lane = threadIdx.x % Lanes;
   auto sums = Row::Fold::identity();
-  for (i64 first = blockIdx.x * rows_per_block; first < csr.rows;
-       first += gridDim.x * rows_per_block) {
+  i64 first = blockIdx.x * rows_per_block;
+  do {
     const i64 r = first + threadIdx.x / Lanes;
-    T product = 0;
-    if (r < csr.rows) {
-      product = strided_product<Lanes>(csr, row.multiplied(), row_start(csr, r) + lane,
-                                       row_start(csr, r + 1));
-    }
-    product = warp_sum(product, Lanes);
+    const i64 begin = row_start(csr, lesser(r, csr.rows));
+    const i64 end = row_start(csr, lesser(r + 1, csr.rows));
+    const auto product = warp_sum(strided_product<Lanes>(row, begin + lane, end), Lanes);
     if (r < csr.rows && lane == 0) row.take(r, product, sums);
-  }
+    first += gridDim.x * rows_per_block;
+  } while (Row::folds && first < csr.rows);  // Without folds, the grid covers all rows.
   finish_totals<tuning::spmv_threads>(launch, row, sums, {gridDim.x});
 }
 

@@ -6,7 +6,7 @@
 // whichever tile arrives last adds the pieces in order, so timing cannot change the bits.
 #pragma once
 
-#include "families/spmv/access.hpp"
+#include "families/spmv/cuda/entries.cuh"
 #include "kernels/cuda/totals.cuh"
 
 namespace kiln::skeleton {
@@ -40,13 +40,16 @@ struct alignas(16) Relay {
     return bit_cast<T>(Bits<T>(high >> 32 << 32 | low >> 32));
   }
 };
-static_assert(sizeof(Relay<f64>) == ProductScratch::relay_bytes);
+static_assert(sizeof(Relay<f64>) == relay_bytes);
 
-template <class Row>
+/// With `Popular`, a block has several groups of threads, each on a tile: see cuda/popular.cuh.
+template <class Row, bool Popular = false>
 class BalancedTile {
   using T = typename Row::T;
   static constexpr int threads = tuning::spmv_threads;
   static constexpr int capacity = tuning::tile_capacity;
+  static constexpr int parts = 2;  ///< A tile is multiplied in so many.
+  static constexpr int batch = capacity / threads / parts;
 
  public:
   struct Shared {
@@ -57,11 +60,13 @@ class BalancedTile {
   };
   static_assert(sizeof(Shared) <= tuning::tile_shared_bytes(sizeof(T)));
 
-  KILN_FN BalancedTile(const Launch& launch, const Row& row, Shared& shared, int tile)
+  KILN_FN BalancedTile(const Launch& launch, Row& row, Shared& shared, int tile,
+                       const T* popular = nullptr)
       : launch_(launch),
         row_(row),
         csr_(row.matrix().csr),
         shared_(shared),
+        popular_(popular),
         tile_(tile),
         begin_(csr_.tiles[tile]),
         entries_(int(csr_.tiles[tile + 1].entry - begin_.entry)),
@@ -70,72 +75,114 @@ class BalancedTile {
   /// All threads call.
   KILN_FN void run(typename Row::State& sums) {
     multiply();
-    __syncthreads();
+    synchronize();
     const bool continues = shared_.edges[0][0] < begin_.entry;
     const bool goes_on = shared_.starts[rows_] < entries_;
     if (rows_ == 0) sum_single_row(continues);
     else sum_rows(rows_ + goes_on, continues, sums);
-    if (Row::folds && csr_.has_split_rows && threadIdx.x == 0 && !(continues && rows_ > 0)) {
-      split_totals()[tile_] = Row::Fold::identity();
+    if (Row::folds && csr_.has_split_rows && thread() == 0 && !(continues && rows_ > 0)) {
+      post_split_total(tile_, Row::Fold::identity());
     }
     if (!continues && !goes_on) return;
-    __syncthreads();
-    if (warp_id() == 0 && continues) hand_over(begin_.row, 0);
-    if (warp_id() == 1 && goes_on && !(continues && rows_ == 0)) hand_over(begin_.row + rows_, 1);
+    synchronize();
+    if (warp() == 0 && continues) hand_over(begin_.row, 0);
+    if (warp() == 1 && goes_on && !(continues && rows_ == 0)) hand_over(begin_.row + rows_, 1);
+  }
+
+  static KILN_FN void synchronize() {
+    if constexpr (Popular)
+      asm volatile("bar.sync %0, %1;" ::"r"(1 + threadIdx.x / threads), "n"(threads) : "memory");
+    else __syncthreads();
   }
 
  private:
+  static KILN_FN int thread() { return Popular ? threadIdx.x % threads : threadIdx.x; }
+  static KILN_FN int warp() { return u32(thread()) / 32; }
+
+  /// The structure that a thread asks for before it waits for any of it.
+  struct Early {
+    i32 columns[parts][batch];
+    int starts[2];
+    i64 edge;
+  };
+
+  /// Past the end a thread reads the last entry again, which needs no condition.
+  KILN_FN u32 entry_of(int part, int k) const {
+    return lesser(thread() + (part * batch + k) * threads, entries_ - 1);
+  }
+  KILN_FN bool has_part(int part) const { return part * batch * threads < entries_; }
+
   /// A tile within one row needs only its total, so there each warp leaves just its own.
   KILN_FN void multiply() {
-    constexpr int batch = 4;
-    const i32* columns = csr_.columns + (begin_.entry << csr_.wide_columns);
-    const T* values = csr_.values ? static_cast<const T*>(csr_.values) + begin_.entry : nullptr;
-    const T* x = row_.multiplied() - csr_.base;
-    const bool is_edge = threadIdx.x < 4;
-    const i64 edge_row = begin_.row + (threadIdx.x & 2 ? rows_ : 0) + (threadIdx.x & 1);
-    const i64 edge = is_edge ? row_start(csr_, lesser(edge_row, csr_.rows)) : 0;
-    int early_starts[2];
-    KILN_UNROLL
-    for (int k = 0; k < 2; ++k)
-      early_starts[k] =
-          threadIdx.x + k * threads <= rows_ ? start_in_tile(threadIdx.x + k * threads) : 0;
+    const Early early = read_structure();
+    await_operands(row_);
+    const Factors<T> values({csr_.values, csr_.book}, begin_.entry);
     T total = 0;
-    for (int first = threadIdx.x; first < entries_; first += batch * threads) {
-      i32 indices[batch];
+    KILN_UNROLL
+    for (int part = 0; part < parts; ++part) {
       T factors[batch];
-      KILN_UNROLL
-      for (int k = 0; k < batch; ++k) {
-        // Past the end it reads the last entry again, which needs no condition.
-        const u32 e = lesser(first + k * threads, entries_ - 1);
-        indices[k] = load_once(columns + (e << csr_.wide_columns));
-        factors[k] = values ? load_once(values + e) : T(1);
-      }
-      // Without a barrier here, ptxas saves registers by waiting for each load before the next.
-      __syncwarp(__activemask());
-      T terms[batch];
-      KILN_UNROLL
-      for (int k = 0; k < batch; ++k) terms[k] = x[indices[k]];
-      KILN_UNROLL
-      for (int k = 0; k < batch; ++k) factors[k] *= terms[k];
-      KILN_UNROLL
-      for (int k = 0; k < batch; ++k) {
-        if (first + k * threads >= entries_) factors[k] = 0;
-        total += factors[k];
-        if (rows_ > 0) shared_.products[first + k * threads] = factors[k];
-      }
+      if (has_part(part))
+        values.load(factors, [](int) { return true; }, [&](int k) { return entry_of(part, k); });
+      if (part == 0) keep_starts(early);
+      if (has_part(part)) total += keep_products(part, early.columns[part], factors);
     }
     if (rows_ == 0) total = warp_sum(total);
-    if (rows_ == 0 && lane_id() == 0) shared_.products[warp_id()] = total;
-    if (is_edge) shared_.edges[threadIdx.x / 2][threadIdx.x % 2] = edge;
+    if (rows_ == 0 && lane_id() == 0) shared_.products[warp()] = total;
+    _Pragma("unroll 2")
+    for (int r = thread() + 2 * threads; r <= rows_; r += threads)
+      shared_.starts[r] = u16(start_in_tile(r));
+  }
+
+  KILN_FN Early read_structure() const {
+    const i32* columns = csr_.columns + (begin_.entry << csr_.wide_columns);
+    const i64 edge_row = begin_.row + (thread() & 2 ? rows_ : 0) + (thread() & 1);
+    Early early{};
+    KILN_UNROLL
+    for (int part = 0; part < parts; ++part) {
+      if (!has_part(part)) break;
+      KILN_UNROLL
+      for (int k = 0; k < batch; ++k)
+        early.columns[part][k] = stream(columns + (entry_of(part, k) << csr_.wide_columns));
+    }
+    if (thread() < 4) early.edge = row_start(csr_, lesser(edge_row, csr_.rows));
     KILN_UNROLL
     for (int k = 0; k < 2; ++k) {
-      if (threadIdx.x + k * threads <= rows_)
-        shared_.starts[threadIdx.x + k * threads] = u16(early_starts[k]);
+      if (thread() + k * threads <= rows_) early.starts[k] = start_in_tile(thread() + k * threads);
     }
-    if (threadIdx.x == 0) shared_.starts[rows_ + 1] = u16(entries_);
-    _Pragma("unroll 2")
-    for (int r = threadIdx.x + 2 * threads; r <= rows_; r += threads)
-      shared_.starts[r] = u16(start_in_tile(r));
+    return early;
+  }
+
+  KILN_FN void keep_starts(const Early& early) {
+    if (thread() < 4) shared_.edges[thread() / 2][thread() % 2] = early.edge;
+    KILN_UNROLL
+    for (int k = 0; k < 2; ++k) {
+      if (thread() + k * threads <= rows_)
+        shared_.starts[thread() + k * threads] = u16(early.starts[k]);
+    }
+    if (thread() == 0) shared_.starts[rows_ + 1] = u16(entries_);
+  }
+
+  /// Gives their sum.
+  KILN_FN T keep_products(int part, const i32 (&columns)[batch], const T (&factors)[batch]) {
+    const T* x = row_.multiplied() - csr_.base;
+    T terms[batch];
+    KILN_UNROLL
+    for (int k = 0; k < batch; ++k) terms[k] = !Popular || columns[k] >= 0 ? x[columns[k]] : T(0);
+    // Without a barrier here, ptxas saves registers by waiting for each load before the next.
+    __syncwarp();
+    T total = 0;
+    KILN_UNROLL
+    for (int k = 0; k < batch; ++k) {
+      const int at = thread() + (part * batch + k) * threads;
+      // Into a register of its own: a second load of one register would wait for the first.
+      const T staged = Popular && columns[k] < 0 ? popular_[~columns[k]] : T(0);
+      const T term =
+          Popular ? bit_cast<T>(bit_cast<Bits<T>>(terms[k]) | bit_cast<Bits<T>>(staged)) : terms[k];
+      const T product = at < entries_ ? factors[k] * term : T(0);
+      total += product;
+      if (rows_ > 0) shared_.products[at] = product;
+    }
+    return total;
   }
 
   KILN_FN int start_in_tile(int r) const {
@@ -143,7 +190,7 @@ class BalancedTile {
   }
 
   KILN_FN void sum_single_row(bool continues) {
-    if (warp_id() != 0) return;
+    if (warp() != 0) return;
     const T sum = warp_sum(shared_.products[lane_id() % (threads / 32)], threads / 32);
     if (lane_id() == 0) shared_.pieces[continues ? 0 : 1] = sum;
   }
@@ -159,8 +206,8 @@ class BalancedTile {
 
   template <int Lanes>
   KILN_FN void sum_rows_with(int count, bool continues, typename Row::State& sums) {
-    const int lane = threadIdx.x % Lanes;
-    for (int first = warp_id() * (32 / Lanes); first < count; first += threads / Lanes) {
+    const int lane = thread() % Lanes;
+    for (int first = warp() * (32 / Lanes); first < count; first += threads / Lanes) {
       const int r = first + lane_id() / Lanes;
       const int begin = r < count ? shared_.starts[r] : 0;
       const int end = r < count ? shared_.starts[r + 1] : 0;
@@ -197,8 +244,7 @@ class BalancedTile {
   KILN_FN void hand_over(i64 r, int which) {
     const int first = int((r + shared_.edges[which][0]) / csr_.tile_items);
     const int last = int((r + shared_.edges[which][1]) / csr_.tile_items);
-    auto* relays =
-        reinterpret_cast<Relay<T>*>(launch_.counters + ProductScratch::relays_at / sizeof(u32));
+    auto* relays = reinterpret_cast<Relay<T>*>(launch_.counters);
     bool finishes = false;
     if (lane_id() == 0) {
       relays[tile_].put(which, shared_.pieces[which]);
@@ -211,7 +257,7 @@ class BalancedTile {
     if (lane_id() != 0) return;
     auto terms = Row::Fold::identity();
     row_.take(matrix_row(r), sum, terms);
-    if (Row::folds) split_totals()[last] = terms;
+    if (Row::folds) post_split_total(last, terms);
   }
 
   KILN_FN i64 matrix_row(i64 r) const {
@@ -219,14 +265,15 @@ class BalancedTile {
     return rows ? rows[r] : r;
   }
 
-  KILN_FN typename Row::State* split_totals() const {
-    return static_cast<typename Row::State*>(launch_.scratch) + gridDim.x;
+  KILN_FN void post_split_total(int tile, const typename Row::State& total) const {
+    post_total(launch_, product_totals(csr_, gridDim.x), gridDim.x + tile, total);
   }
 
   const Launch& launch_;
-  const Row& row_;
+  Row& row_;
   const Csr& csr_;
   Shared& shared_;
+  const T* popular_;
   int tile_;
   Tile begin_;
   int entries_;
@@ -236,17 +283,15 @@ class BalancedTile {
 template <class Row>
 KILN_FN void csr_balanced(const Launch& launch, Row row) {
   __shared__ typename BalancedTile<Row>::Shared shared;
-  await_earlier_work();
-  row.resolve();
   const Csr& csr = row.matrix().csr;
+  if (csr.tile_count == 0) await_operands(row);
   auto sums = Row::Fold::identity();
   for (int tile = blockIdx.x; tile < csr.tile_count; tile += gridDim.x) {
     BalancedTile<Row>(launch, row, shared, tile).run(sums);
     if (!Row::folds) break;  // The grid has a block for each tile.
     __syncthreads();
   }
-  finish_totals<tuning::spmv_threads>(launch, row, sums,
-                                      ProductScratch::of_gpu(csr, gridDim.x).partials);
+  finish_totals<tuning::spmv_threads>(launch, row, sums, product_totals(csr, gridDim.x));
 }
 
 }  // namespace KILN_TARGET

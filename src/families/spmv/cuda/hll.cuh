@@ -1,7 +1,9 @@
 // HLL product. A hack stores slot k of all its rows side by side, so threads that walk neighbouring
 // rows read whole lines. Each thread stops at its own row's length: padding is never read.
 //
-// The first blocks of the launch take the overflow rows, as balanced CSR tiles.
+// Where the rows are clustered, a block first stages in shared memory the elements of x that its
+// window names, each once. The first blocks of the launch take the overflow rows, as balanced CSR
+// tiles.
 #pragma once
 
 #include "families/spmv/cuda/csr_balanced.cuh"
@@ -9,102 +11,196 @@
 namespace kiln::skeleton {
 inline namespace KILN_TARGET {
 
-/// One thread's share of a row: the runs first, first + step, ... of its `length` entries.
-template <int HackSize, class Form, class T>
-KILN_FN T lane_product(const Matrix& matrix, const Hack& hack, const T* x, int lane, i32 row,
-                       int length, int first, int step) {
+/// What a thread knows of its row.
+struct Seat {
+  Lane lane{absent, 0, 0};
+  Hack hack{};
+  int number;  ///< Of the lane, in its hack.
+
+  KILN_FN Seat(const Matrix& matrix, i64 place, int hack_size) : number(int(place % hack_size)) {
+    if (place >= matrix.hack_count * hack_size) return;
+    lane = matrix.lanes[place];
+    hack = matrix.hacks[place / hack_size];
+  }
+  KILN_FN bool is_taken() const { return lane.length != absent; }
+};
+
+/// Part `number` of the 2^`shift` equal parts of a hack's width.
+struct Share {
+  int number = 0;
+  int shift = 0;
+};
+
+/// One thread's share of a row. The indices count from `x`.
+template <int HackSize, class Form, int Batch, class Reader, class T>
+KILN_FN T sum_runs(const Matrix& matrix, Values values, const Seat& seat, const T* x, Share share) {
   constexpr int run = Form::run;
-  constexpr int batch = run == 1 ? 4 : 2;
-  constexpr bool shared_pattern = Form::coding == Coding::diagonal;
-  constexpr int index_stride = shared_pattern ? 1 : HackSize;
-  const auto* indices = indices_of<typename Form::Index>(matrix, hack) +
-                        (shared_pattern ? first : first * HackSize + lane);
-  const T* values =
-      static_cast<const T*>(matrix.values) + (i64(hack.first_slot) + first * run) * HackSize + lane;
-  const i32 origin = shared_pattern ? row : hack.base;
+  const int most = (seat.hack.width / run + (1 << share.shift) - 1) >> share.shift;
+  const int first = share.number * most;
+  const int patterns = seat.hack.last_pattern + 1;
+  const auto* indices =
+      indices_of<typename Form::Index>(matrix, seat.hack) + (first * patterns + seat.lane.pattern);
+  Reader reader(values, (i64(seat.hack.first_slot) + first * run) * HackSize + seat.number);
 
   T sum = 0;
   _Pragma("unroll 1")
-  for (int left = length / run - first; left > 0; left -= batch * step) {
-    i32 columns[batch];
-    T factors[batch][run];
-    T terms[batch][run];
+  for (int left = lesser((seat.is_taken() ? seat.lane.length / run : 0) - first, most); left > 0;
+       left -= Batch) {
+    const auto present = [&](int k) { return k / run < left; };
+    i32 columns[Batch];
     KILN_UNROLL
-    for (int b = 0; b < batch; ++b) {
-      const bool present = b * step < left;
-      columns[b] = !present ? 0 : shared_pattern ? *indices : load_once(indices);
-      KILN_UNROLL
-      for (int j = 0; j < run; ++j) {
-        factors[b][j] = present && matrix.values ? load_once(values + j * HackSize) : T(1);
-      }
-      indices += step * index_stride;
-      values += step * run * HackSize;
-    }
+    for (int b = 0; b < Batch; ++b, indices += patterns)
+      columns[b] = b < left ? stream(indices, values.policy) : 0;
+    typename Reader::Held held[Batch * run];
+    reader.template load<(run > 1)>(held, present, [](int k) { return k * HackSize; });
+    reader.advance(Batch * run * HackSize);
+    T terms[Batch * run];
     KILN_UNROLL
-    for (int b = 0; b < batch; ++b) {
-      const T* operands = x + (origin + columns[b]);
-      KILN_UNROLL
-      for (int j = 0; j < run; ++j) terms[b][j] = b * step < left ? operands[j] : T(0);
-    }
+    for (int k = 0; k < Batch * run; ++k)
+      terms[k] = present(k) ? (x + columns[k / run])[k % run] : T(0);
     KILN_UNROLL
-    for (int b = 0; b < batch; ++b) {
-      KILN_UNROLL
-      for (int j = 0; j < run; ++j) sum = op::fma(factors[b][j], terms[b][j], sum);
-    }
+    for (int k = 0; k < Batch * run; ++k) sum = op::fma(reader.factor(held[k]), terms[k], sum);
   }
   return sum;
 }
 
-/// The block's rows, with `threads_per_row` threads of different warps on each. All threads call.
-template <int HackSize, class Row, class T>
-KILN_FN void hll_block(const Row& row, i64 block, T* shares, typename Row::State& sums) {
+template <int HackSize, class Form, tuning::Batches Batch, class T>
+KILN_FN T lane_product(const Matrix& matrix, Values values, const Seat& seat, const T* x,
+                       Share share = {}) {
+  if constexpr (Form::run == 1) {
+    if (values.coding == ValueCoding::dictionary)
+      return sum_runs<HackSize, Form, Batch.codes, Codes<T>>(matrix, values, seat, x, share);
+  }
+  constexpr int batch = Form::run == 1 ? Batch.singles : Batch.runs;
+  return sum_runs<HackSize, Form, batch, Factors<T>>(matrix, values, seat, x, share);
+}
+
+/// Asks L2 for what a later block will start with. It may name addresses past an array's end, which
+/// a prefetch ignores.
+template <int HackSize>
+KILN_FN void look_ahead(const Matrix& matrix, Values values, const Seat& seat, i64 place) {
+  const auto ask = [](const void* address) {
+    asm volatile("prefetch.global.L2 [%0];" ::"l"(address));
+  };
+  const i64 later = place + tuning::hll_rows_ahead;
+  if (later >= matrix.hack_count * HackSize) return;
+  ask(matrix.lanes + later);
+  ask(matrix.hacks + later / HackSize);
+  ask(values.data + i64(seat.hack.first_slot) * HackSize +
+      i64(tuning::hll_rows_ahead + seat.number) * seat.hack.width);
+}
+
+/// The block's rows, with `step` threads of different warps on each. All threads call.
+template <int HackSize, tuning::Batches Batch, class Row, class T>
+KILN_FN void hll_block(Row& row, i64 block, int step, T* shares, typename Row::State& sums) {
   const Matrix& matrix = row.matrix();
-  const int step = int(matrix.threads_per_row);
   const int shift = __ffs(tuning::spmv_threads) - __ffs(step);
   const int rows = 1 << shift;
-  const int share = threadIdx.x >> shift;
+  const int share = step == 1 ? 0 : threadIdx.x >> shift;
   const i64 place = block * rows + (threadIdx.x & (rows - 1));
+  const Seat seat(matrix, place, HackSize);
+  await_operands(row);
+  const Values values(matrix.values, matrix.book, matrix.fits_l2);
+  if (values.coding == ValueCoding::dictionary && seat.hack.width <= tuning::hll_short_width)
+    look_ahead<HackSize>(matrix, values, seat, place);
 
-  Lane lane{absent, 0};
-  Hack hack{};
-  if (place < matrix.hack_count * HackSize) {
-    lane = matrix.lanes[place];
-    hack = matrix.hacks[place / HackSize];
-  }
-  const i32 r = i32(row_of(place, lane));
-  T product = with_form(hack, [&](auto form) {
-    return lane_product<HackSize, decltype(form)>(
-        matrix, hack, row.multiplied(), int(place % HackSize), r,
-        lane.length == absent ? 0 : lane.length, share, step);
+  const i32 r = i32(row_of(place, seat.lane));
+  const T* x = row.multiplied() + (seat.hack.coding == Coding::diagonal ? r : seat.hack.base);
+  T product = with_form(seat.hack, [&]<class Form>(Form) {
+    return lane_product<HackSize, Form, Batch>(matrix, values, seat, x, {share, __ffs(step) - 1});
   });
   if (step > 1) {
     shares[threadIdx.x] = product;
     __syncthreads();
     for (int s = 1; share == 0 && s < step; ++s) product += shares[threadIdx.x + s * rows];
   }
-  if (share == 0 && lane.length != absent) row.take(r, product, sums);
+  if (share == 0 && seat.is_taken()) row.take(r, product, sums);
 }
 
-template <int HackSize, class Row>
+/// All threads call.
+template <class Row, class T>
+KILN_FN void stage_columns(Row& row, Stage stage, T* staged) {
+  constexpr int threads = tuning::spmv_threads;
+  constexpr int batch = 5;
+  int first = threadIdx.x;
+  do {
+    i32 columns[batch];
+    KILN_UNROLL
+    for (int k = 0; k < batch; ++k)
+      columns[k] =
+          first + k * threads < stage.count ? stream(stage.columns + first + k * threads) : -1;
+    if (first < threads) await_operands(row);
+    T elements[batch];
+    KILN_UNROLL
+    for (int k = 0; k < batch; ++k)
+      elements[k] = columns[k] >= 0 ? row.multiplied()[columns[k]] : T(0);
+    KILN_UNROLL
+    for (int k = 0; k < batch; ++k) {
+      if (columns[k] >= 0) staged[first + k * threads] = elements[k];
+    }
+    first += batch * threads;
+  } while (first < stage.count);
+  __syncthreads();
+}
+
+/// One window, with a thread on each row. All threads call.
+template <int HackSize, class Row, class T>
+KILN_FN void staged_block(Row& row, i64 window, T* staged, typename Row::State& sums) {
+  static_assert(tuning::hll_window == tuning::spmv_threads);
+  const Matrix& matrix = row.matrix();
+  const i64 place = window * tuning::hll_window + threadIdx.x;
+  const Stage stage(matrix, window);
+  const Seat seat(matrix, place, HackSize);
+  const i32 r = i32(row_of(matrix, place, seat.lane));
+  stage_columns(row, stage, staged);
+  const Values values(matrix.values, matrix.book);
+  const T product = with_form(seat.hack, [&]<class Form>(Form) {
+    if constexpr (Form::coding == Coding::narrow)
+      return lane_product<HackSize, Form, tuning::staged_batches>(matrix, values, seat, staged);
+    else
+      return lane_product<HackSize, Form, tuning::hll_batches(true)>(matrix, values, seat,
+                                                                     row.multiplied());
+  });
+  if (seat.is_taken()) row.take(r, product, sums);
+}
+
+template <int HackSize, bool Staged = false, class Row>
 KILN_FN void hll(const Launch& launch, Row row) {
   using Overflow = BalancedTile<Row>;
-  extern __shared__ u64 dynamic_shared[];  // Small unless the matrix has an overflow.
-  auto& shared = *reinterpret_cast<typename Overflow::Shared*>(dynamic_shared);
-  await_earlier_work();
-  row.resolve();
+  auto& shared = dynamic_shared<typename Overflow::Shared>();  // As much of it as is needed.
+  auto* elements = &dynamic_shared<typename Row::T>();
   const Matrix& matrix = row.matrix();
   const int tiles = matrix.csr.tile_count;
   const i64 blocks =
       divide_up(matrix.hack_count * HackSize * matrix.threads_per_row, tuning::spmv_threads);
+  if (blocks == 0) await_operands(row);
   auto sums = Row::Fold::identity();
   for (i64 work = blockIdx.x; work < tiles + blocks; work += gridDim.x) {
     if (work < tiles) Overflow(launch, row, shared, int(work)).run(sums);
-    else hll_block<HackSize>(row, work - tiles, shared.products, sums);
+    else if constexpr (Staged) staged_block<HackSize>(row, work - tiles, elements, sums);
+    else
+      hll_block<HackSize, tuning::hll_batches(Row::folds)>(row, work - tiles,
+                                                           matrix.threads_per_row, elements, sums);
     if (!Row::folds) break;  // The grid has a block for each piece of work.
-    if (work < tiles || matrix.threads_per_row > 1) __syncthreads();
+    if (Staged || work < tiles || matrix.threads_per_row > 1) __syncthreads();
   }
-  finish_totals<tuning::spmv_threads>(launch, row, sums,
-                                      ProductScratch::of_gpu(matrix.csr, gridDim.x).partials);
+  finish_totals<tuning::spmv_threads>(launch, row, sums, product_totals(matrix.csr, gridDim.x));
+}
+
+/// For short rows, with a thread on each and no overflow. They wait for their loads more than for
+/// their bytes, so this does without all else, and more of its threads fit an SM.
+template <int HackSize, class Row>
+KILN_FN void hll_short(const Launch& launch, Row row) {
+  using T = typename Row::T;
+  const i64 blocks = divide_up(row.matrix().hack_count * HackSize, tuning::spmv_threads);
+  auto sums = Row::Fold::identity();
+  i64 block = blockIdx.x;
+  do {
+    hll_block<HackSize, tuning::short_batches(sizeof(T))>(row, block, 1, static_cast<T*>(nullptr),
+                                                          sums);
+    block += gridDim.x;
+  } while (Row::folds && block < blocks);
+  finish_totals<tuning::spmv_threads>(launch, row, sums, {gridDim.x});
 }
 
 }  // namespace KILN_TARGET

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <optional>
 
 #include "runtime/fail.hpp"
 
@@ -41,10 +42,24 @@ class Chooser {
         mean_(blocks_for(arrays.entries, std::max<std::size_t>(arrays.rows(), 1))) {}
 
   Chosen choose() const {
+    Chosen chosen = choose_format();
+    if (chosen.storage.operand.family == &csr_lanes_family) return chosen;
+    if (repays(tuning::products_for_codes)) add_value_coding(chosen);
+    if (repays(tuning::products_for_reordering) && !chosen.storage.operand.is_hll())
+      add_popular_columns(chosen);
+    return chosen;
+  }
+
+ private:
+  Chosen choose_format() const {
     const int hack_size = options_.hack_size != 0
                               ? options_.hack_size
                               : nearest_hack_size(arrays_.type, tuning::hack_size);
-    if (wants_hll(options_)) return hll(HllPlan(queue_, arrays_, hack_size), "HLL was asked for");
+    if (wants_hll(options_)) {
+      HllPlan plain(queue_, arrays_, hack_size);
+      std::optional<HllPlan> staged = clustered(plain);
+      return hll(std::move(staged ? *staged : plain), "HLL was asked for");
+    }
     if (borrow_) return csr("the arrays are borrowed");
     if (wants_csr(options_) || options_.threads_per_row != 0) return csr("CSR was asked for");
     if (arrays_.entries <
@@ -58,8 +73,53 @@ class Chooser {
     return better_format(std::move(plan));
   }
 
- private:
   bool on_gpu() const { return queue_.gpu() != nullptr; }
+  bool repays(std::size_t least_products) const {
+    const bool is_large = on_gpu() && arrays_.entries >= tuning::gpu_least_hll_entries;
+    return (is_large || (refine_every_matrix && arrays_.entries > 0)) && !borrow_ &&
+           options_.products >= least_products;
+  }
+
+  void add_value_coding(Chosen& chosen) const {
+    const abi::ValueCoding coding = code_values(queue_, arrays_, chosen.storage);
+    if (coding == abi::ValueCoding::dictionary)
+      chosen.layout.reason += "; a dictionary holds the values";
+    if (coding == abi::ValueCoding::single)
+      chosen.layout.reason += "; f32 holds the values exactly";
+  }
+
+  void add_popular_columns(Chosen& chosen) const {
+    if (arrays_.entries < tuning::least_popular_entries && !refine_every_matrix) return;
+    if (const std::size_t percent = mark_popular_columns(queue_, chosen.storage))
+      chosen.layout.reason += join("; popular columns have ", percent, "% of the entries");
+  }
+
+  bool is_scattered(const HllPlan& plan) const {
+    return 100 * plan.scattered_entries() >= tuning::least_scattered_percent * arrays_.entries;
+  }
+
+  /// A plan that stages x, if the gathers of `plain` are scattered and clusters mend that.
+  std::optional<HllPlan> clustered(const HllPlan& plain) const {
+    if (!repays(tuning::products_for_reordering) || options_.threads_per_row > 1 ||
+        plain.hack_size() != tuning::hack_size || arrays_.entries >> 31 != 0)
+      return {};
+    if (!refine_every_matrix &&
+        (!is_scattered(plain) || arrays_.rows() < tuning::hll_window * sm_count()))
+      return {};
+    Clusters clusters;
+    try {
+      clusters = cluster_rows(queue_, arrays_);
+    } catch (const Error&) {
+      return {};  // It needs 16 bytes for each entry. Any other failure comes again with the next
+                  // step.
+    }
+    const std::size_t gathers = clusters.count + 2 * clusters.unstaged;
+    if (100 * gathers > tuning::most_staged_percent * plain.scattered_entries()) return {};
+    HllPlan plan(queue_, arrays_, plain.hack_size(), std::move(clusters));
+    if (percent_of_csr(plan) > tuning::hll_most_percent) return {};
+    return plan;
+  }
+
   std::size_t percent_of_csr(const HllPlan& plan) const {
     return 100 * plan.bytes() / arrays_.bytes();
   }
@@ -74,12 +134,21 @@ class Chooser {
     if (on_gpu() && mean_ < tuning::gpu_short_mean && percent > tuning::gpu_uneven_percent &&
         plan.widest_hack() > tuning::gpu_uneven_factor * mean_)
       return csr("the rows are short and uneven");
+    if (std::optional<HllPlan> staged = clustered(plan))
+      return hll(std::move(*staged), "neighbouring rows gather from far apart");
+    if (on_gpu() && arrays_.entries < tuning::gpu_cached_entries && is_scattered(plan))
+      return csr("the matrix fits the cache, and its gathers are scattered",
+                 mean_ < tuning::gpu_warp_mean);
     return hll(std::move(plan), join("HLL takes ", percent, "% of CSR's bytes"));
   }
 
-  std::size_t resident_threads() const {
-    return std::size_t{tuning::threads_per_sm} * queue_.gpu()->properties().sm_count;
+  bool fits_l2(const Storage& storage) const {
+    const std::size_t bytes =
+        storage.bytes() + (arrays_.rows() + arrays_.cols) * size_of(arrays_.type);
+    return 100 * bytes <= tuning::hll_cached_percent * queue_.gpu()->properties().l2_bytes;
   }
+  std::size_t sm_count() const { return queue_.gpu()->properties().sm_count; }
+  std::size_t resident_threads() const { return tuning::threads_per_sm * sm_count(); }
 
   /// Enough that a typical row takes one batch of loads; more for the longest, while the GPU has
   /// room.
@@ -92,21 +161,25 @@ class Chooser {
 
   /// Enough to fill the GPU, while each still has a batch of loads to do.
   int hll_threads() const {
-    std::size_t threads = 1;
-    while (threads < 8 && threads * arrays_.rows() < tuning::hll_waves * resident_threads() &&
+    std::size_t threads = mean_ >= tuning::gpu_long_mean ? 2 : 1;
+    while (threads < 8 && threads * arrays_.rows() < resident_threads() &&
            mean_ >= tuning::gpu_short_mean * threads)
       threads *= 2;
     return static_cast<int>(threads);
   }
 
-  Chosen csr(const std::string& why) const {
+  Chosen csr(const std::string& why, bool balanced = false) const {
     Chosen chosen{store_csr(queue_, arrays_, borrow_), {Format::csr, 0, 0, 0, "csr_balanced", why}};
     const int lanes = !on_gpu()                       ? 0
                       : options_.threads_per_row != 0 ? options_.threads_per_row
                                                       : csr_lanes();
-    const bool even = options_.threads_per_row != 0 ||
-                      arrays_.longest_row <= std::size_t{tuning::csr_most_per_lane} * lanes;
-    if (lanes == 0 || options_.balanced || !even) {
+    const std::size_t most_per_lane =
+        lanes < 32 ? tuning::csr_most_per_lane
+                   : std::max(tuning::csr_most_per_lane,
+                              std::min(arrays_.entries, tuning::gpu_cached_entries) /
+                                  tuning::csr_entries_per_step);
+    const bool even = options_.threads_per_row != 0 || arrays_.longest_row <= most_per_lane * lanes;
+    if (lanes == 0 || balanced || options_.balanced || !even) {
       chosen.layout.reason +=
           join("; the work is split by entries, and the longest row has ", arrays_.longest_row);
       return chosen;
@@ -120,7 +193,8 @@ class Chooser {
   }
 
   Chosen hll(HllPlan plan, const std::string& why) const {
-    const int threads = !on_gpu()                       ? 1
+    const bool staged = plan.is_staged();
+    const int threads = !on_gpu() || staged             ? 1
                         : options_.threads_per_row != 0 ? options_.threads_per_row
                                                         : hll_threads();
     const SparseLayout layout{
@@ -129,9 +203,11 @@ class Chooser {
         threads,
         0,
         join("hll", plan.hack_size()),
-        join(why, "; ", plan.overflow_entries(), " entries are in overlong rows, kept apart")};
+        join(why, "; ", plan.overflow_entries(), " entries are in overlong rows, kept apart",
+             staged ? "; the rows are clustered, and x is staged" : "")};
     Chosen chosen{std::move(plan).fill(), layout};
     chosen.storage.operand.layout.threads_per_row = threads;
+    chosen.storage.operand.layout.fits_l2 = on_gpu() && fits_l2(chosen.storage);
     return chosen;
   }
 

@@ -163,10 +163,11 @@ void plan_shares(QueueState& queue, Storage& storage, std::size_t entries,
       std::clamp<i32>(i32(std::min<std::size_t>(per_thread, 64) * step) - tuning::short_row,
                       tuning::least_tile_items, tuning::most_tile_items);
   csr.tile_count = i32(blocks_for(items, csr.tile_items));
-  csr.has_split_rows = longest_row > tuning::short_row;
+  const i64 spare = tuning::tile_capacity - csr.tile_items;
+  csr.has_split_rows = i64(longest_row) > spare;
   auto* tiles =
       storage.keep<abi::Tile>(Buffer(csr.tile_count + 1, sizeof(abi::Tile), queue.device()));
-  run_step(queue, csr.tile_count + 1, skeleton::CutTiles{csr, tiles});
+  run_step(queue, csr.tile_count + 1, skeleton::CutTiles{csr, spare, tiles});
   csr.tiles = tiles;
 }
 

@@ -5,10 +5,11 @@
 
 namespace kiln::skeleton {
 
-/// Copies one value of either width. A null `from` stands for ones.
-KILN_FN void move_value(void* to, i64 at, const void* from, i64 source, bool wide) {
-  if (wide) static_cast<f64*>(to)[at] = from ? static_cast<const f64*>(from)[source] : 1;
-  else static_cast<f32*>(to)[at] = from ? static_cast<const f32*>(from)[source] : 1;
+/// Makes a plain copy of one value of either width.
+KILN_FN void move_value(void* to, i64 at, const void* from, const Codebook* book, i64 source,
+                        bool wide) {
+  if (wide) static_cast<f64*>(to)[at] = value_at<f64>(from, book, source);
+  else static_cast<f32*>(to)[at] = value_at<f32>(from, book, source);
 }
 
 KILN_FN i64 row_length(const Csr& csr, i64 row) {
@@ -85,8 +86,8 @@ struct CopyEntries {
   bool wide;
 
   KILN_FN void operator()(i64 e) const {
-    if (columns) columns[e] = column_at(csr, e);
-    if (values) move_value(values, e, csr.values, e, wide);
+    if (columns) columns[e] = original_column(csr, e);
+    if (values) move_value(values, e, csr.values, csr.book, e, wide);
   }
 };
 
@@ -94,13 +95,14 @@ struct CopyEntries {
 struct CutTiles {
   static constexpr const char* name = "step_CutTiles";
   Csr csr;
+  i64 longest_whole_row;
   Tile* tiles;
 
   KILN_FN void operator()(i64 t) const {
     const i64 items = t * csr.tile_items;
     const i64 row =
         first_where(csr.rows, [&](i64 r) { return r + row_start(csr, r + 1) >= items; });
-    const bool cuts = row < csr.rows && row_length(csr, row) > tuning::short_row;
+    const bool cuts = row < csr.rows && row_length(csr, row) > longest_whole_row;
     tiles[t] = {cuts ? items - row : row_start(csr, row), row};
   }
 };

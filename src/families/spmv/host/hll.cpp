@@ -20,20 +20,21 @@ std::size_t cost_per_row(std::size_t entries, std::size_t rows) {
   return 16 + 16 * entries / (rows + 1);
 }
 
-/// Rows beyond this length go to the overflow, which bounds both the padding and a thread's work.
-i64 longest_lane(const CsrArrays& arrays, bool on_gpu) {
+}  // namespace
+
+i64 longest_lane(const QueueState& queue, const CsrArrays& arrays) {
   const std::size_t mean = arrays.entries / std::max<std::size_t>(arrays.rows(), 1);
-  const std::size_t least = on_gpu ? tuning::gpu_least_overflow : tuning::cpu_least_overflow;
+  const std::size_t least =
+      queue.gpu() != nullptr ? tuning::gpu_least_overflow : tuning::cpu_least_overflow;
   return i64(std::clamp<std::size_t>(tuning::hll_overflow_factor * mean, least, abi::absent - 1));
 }
 
-}  // namespace
-
-HllPlan::HllPlan(QueueState& queue, const CsrArrays& arrays, int hack_size)
+HllPlan::HllPlan(QueueState& queue, const CsrArrays& arrays, int hack_size, Clusters clusters)
     : queue_(queue),
       arrays_(arrays),
       hack_size_(hack_size),
-      hack_count_(blocks_for(arrays.rows(), hack_size)) {
+      hack_count_(blocks_for(arrays.rows(), hack_size)),
+      clusters_(std::move(clusters)) {
   const Device device = queue.device();
   const std::size_t windows = blocks_for(arrays.rows(), tuning::hll_window);
   const std::size_t padded_rows = windows * tuning::hll_window;
@@ -46,8 +47,15 @@ HllPlan::HllPlan(QueueState& queue, const CsrArrays& arrays, int hack_size)
 
   auto* lanes = data_of<abi::Lane>(lanes_);
   auto* extents = data_of<skeleton::Extent>(extents_);
+  layout_.hacks = data_of<abi::Hack>(hacks_);
+  layout_.lanes = lanes;
+  layout_.order = data_of<i32>(clusters_.order);
+  layout_.stages = data_of<abi::u32>(clusters_.stages);
+  layout_.staged = data_of<i32>(clusters_.staged);
+  layout_.hack_count = i64(hack_count_);
+  layout_.threads_per_row = 1;
   run_step(queue, padded_rows,
-           skeleton::MeasureRows{arrays.csr, longest_lane(arrays, queue.gpu() != nullptr),
+           skeleton::MeasureRows{arrays.csr, layout_.order, longest_lane(queue, arrays),
                                  data_of<abi::u16>(lengths)});
   run_step(queue, windows,
            skeleton::JudgeWindows{data_of<abi::u16>(lengths), hack_size, data_of<bool>(sorts)},
@@ -55,18 +63,19 @@ HllPlan::HllPlan(QueueState& queue, const CsrArrays& arrays, int hack_size)
   run_step(queue, padded_rows,
            skeleton::PlaceRows{data_of<abi::u16>(lengths), data_of<bool>(sorts), lanes}, 64);
   run_step(queue, hack_count_ * hack_size,
-           skeleton::ShapeRows{arrays.csr, lanes, data_of<skeleton::RowShape>(shapes)},
+           skeleton::ShapeRows{arrays.csr, layout_, data_of<skeleton::RowShape>(shapes)},
            cost_per_row(arrays.entries, arrays.rows()));
   run_step(queue, hack_count_,
-           skeleton::ShapeHacks{arrays.csr, lanes, data_of<skeleton::RowShape>(shapes), hack_size,
-                                data_of<abi::Hack>(hacks_), extents},
+           skeleton::ShapeHacks{arrays.csr, layout_, data_of<skeleton::RowShape>(shapes), hack_size,
+                                queue.gpu() != nullptr || refine_every_matrix, extents},
            512);
   total_ = prefix_sums(queue, extents, hack_count_);
 }
 
 std::size_t HllPlan::bytes() const {
   const std::size_t value = arrays_.csr.values != nullptr ? size_of(arrays_.type) : 0;
-  return lanes_.bytes() + hacks_.bytes() + padded_entries() * value +
+  return clusters_.order.bytes() + clusters_.stages.bytes() + clusters_.staged.bytes() +
+         lanes_.bytes() + hacks_.bytes() + padded_entries() * value +
          total_.index_units * abi::index_unit + total_.overflow_rows * 12 +
          overflow_entries() * (4 + value);
 }
@@ -82,15 +91,13 @@ Storage HllPlan::fill() && {
   storage.operand.family = &hll_family;
   storage.operand.size = hack_size_;
   storage.operand.overflow_entries = overflow_entries();
-  abi::Matrix& hll = storage.operand.layout;
-  auto* hacks = storage.keep<abi::Hack>(std::move(hacks_));
+  storage.operand.most_staged = clusters_.most;
+  storage.slots = padded_entries();
+  abi::Matrix& hll = storage.operand.layout = layout_;
+  for (Buffer* buffer : {&hacks_, &lanes_, &clusters_.order, &clusters_.stages, &clusters_.staged})
+    storage.keep<void>(std::move(*buffer));
   auto* overflow_rows = storage.keep<i32>(Buffer(total_.overflow_rows, sizeof(i32), device));
   auto* overflow_offsets = storage.keep<i64>(Buffer(total_.overflow_rows + 1, sizeof(i64), device));
-  hll.hacks = hacks;
-  hll.hack_count = i64(hack_count_);
-  hll.threads_per_row = 1;
-  hll.cols = i64(arrays_.cols);
-  hll.lanes = storage.keep<abi::Lane>(std::move(lanes_));
   hll.indices = storage.keep<abi::u8>(Buffer(total_.index_units, abi::index_unit, device));
   hll.values = storage.keep<void>(Buffer(padded_entries(), value, device));
   hll.overflow_rows = overflow_rows;
@@ -102,8 +109,8 @@ Storage HllPlan::fill() && {
 
   set_bytes(queue_, overflow_offsets, 0, sizeof(i64));
   run_step(queue_, hack_count_,
-           skeleton::SeatHacks{arrays_.csr, hll.lanes, data_of<skeleton::Extent>(extents_),
-                               hack_size_, hacks, overflow_rows, overflow_offsets},
+           skeleton::SeatHacks{arrays_.csr, hll, data_of<skeleton::Extent>(extents_), hack_size_,
+                               overflow_rows, overflow_offsets},
            128);
   fill_hll(queue_, storage.operand, arrays_.csr, arrays_.wide(), true);
   plan_shares(queue_, storage, overflow_entries(), arrays_.longest_row);

@@ -6,15 +6,17 @@
 
 namespace kiln::skeleton {
 
-/// The length of each row, or `absent` past the end and beyond `limit`.
+/// The length of each row of the windows, or `absent` past the end and beyond `limit`.
 struct MeasureRows {
   static constexpr const char* name = "step_MeasureRows";
   Csr csr;
+  const i32* order;
   i64 limit;
   u16* lengths;
 
-  KILN_FN void operator()(i64 r) const {
-    lengths[r] = r < csr.rows && row_length(csr, r) <= limit ? u16(row_length(csr, r)) : absent;
+  KILN_FN void operator()(i64 k) const {
+    const i64 r = order ? order[k] : k;
+    lengths[k] = r < csr.rows && row_length(csr, r) <= limit ? u16(row_length(csr, r)) : absent;
   }
 };
 
@@ -65,39 +67,50 @@ struct PlaceRows {
         place += length_rank(window[k]) + (k < own) > length_rank(window[own]);
       }
     }
-    lanes[r - own + place] = {window[own], u16(own)};
+    lanes[r - own + place] = {window[own], u8(own), 0};
   }
 };
+
+KILN_FN int length_of(Lane lane) { return lane.length == absent ? 0 : lane.length; }
 
 struct RowShape {
   i32 least;
   i32 greatest;
+  u16 scattered;
   bool pairs;    ///< Its columns come in runs of two.
   bool triples;  ///< Or of three.
+  bool repeats;  ///< It has the columns of the place before.
   bool follows;  ///< It is the row of the place before, moved one down and one to the right.
 };
 
 struct ShapeRows {
   static constexpr const char* name = "step_ShapeRows";
   Csr csr;
-  const Lane* lanes;
+  Matrix hll;
   RowShape* shapes;
 
   KILN_FN void operator()(i64 place) const {
-    const Lane lane = lanes[place];
-    const int length = lane.length == absent ? 0 : lane.length;
-    const i64 start = length > 0 ? row_start(csr, row_of(place, lane)) : 0;
-    const bool next = lane.length != absent && lane.row > 0 && place > 0 &&
-                      lanes[place - 1].row + 1 == lane.row && lanes[place - 1].length == length;
-    RowShape shape{0x7fffffff, -1, length % 2 == 0, length % 3 == 0, next};
+    const Lane lane = hll.lanes[place];
+    const Lane before = place > 0 ? hll.lanes[place - 1] : Lane{absent, 0, 0};
+    const int length = length_of(lane);
+    const int common = lesser(length, length_of(before));
+    const i64 start = length > 0 ? row_start(csr, row_of(hll, place, lane)) : 0;
+    const i64 above = common > 0 ? row_start(csr, row_of(hll, place - 1, before)) : 0;
+    const bool next =
+        lane.length != absent && before.length == length && before.row + 1 == lane.row;
+    RowShape shape{0x7fffffff, -1, 0, length % 2 == 0, length % 3 == 0, length == length_of(before),
+                   next};
     i32 previous = 0;
     for (int k = 0; k < length; ++k) {
       const i32 column = column_at(csr, start + k);
+      const i32 distance = k < common ? column - column_at(csr, above + k) : 0x7fffffff;
       shape.least = lesser(shape.least, column);
       shape.greatest = greater(shape.greatest, column);
+      shape.scattered += distance > tuning::near_columns || distance < -tuning::near_columns;
       shape.pairs &= k % 2 == 0 || column - 1 == previous;
       shape.triples &= k % 3 == 0 || column - 1 == previous;
-      shape.follows = shape.follows && column - 1 == column_at(csr, start - length + k);
+      shape.repeats &= distance == 0;
+      shape.follows &= distance == 1;
       previous = column;
     }
     shapes[place] = shape;
@@ -108,40 +121,72 @@ struct ShapeRows {
 struct ShapeHacks {
   static constexpr const char* name = "step_ShapeHacks";
   Csr csr;
-  const Lane* lanes;
+  Matrix hll;
   const RowShape* shapes;
   int hack_size;
-  Hack* hacks;
+  bool shares;  ///< Some lanes of a hack may share a pattern while others do not.
   Extent* extents;
 
   KILN_FN void operator()(i64 h) const {
-    RowShape all{0x7fffffff, -1, true, true, true};
+    const i64 first = h * hack_size;
+    RowShape all{0x7fffffff, -1, 0, true, true, true, true};
     Extent extent{};
-    for (i64 place = h * hack_size; place < (h + 1) * hack_size; ++place) {
+    int patterns = 0;
+    int diagonals = 0;
+    for (i64 place = first; place < first + hack_size; ++place) {
       const RowShape shape = shapes[place];
-      all = {lesser(all.least, shape.least), greater(all.greatest, shape.greatest),
-             all.pairs && shape.pairs, all.triples && shape.triples,
-             all.follows && (shape.follows || place == h * hack_size)};
-      const Lane lane = lanes[place];
-      if (lane.length != absent) {
-        extent.slots = greater(extent.slots, i64(lane.length));
-      } else if (row_of(place, lane) < csr.rows) {
-        extent += {0, 0, 1, row_length(csr, row_of(place, lane)), 0};
-      }
+      all.least = lesser(all.least, shape.least);
+      all.greatest = greater(all.greatest, shape.greatest);
+      all.pairs &= shape.pairs;
+      all.triples &= shape.triples;
+      patterns += starts_pattern(place, false);
+      diagonals += starts_pattern(place, true);
+      const Lane lane = hll.lanes[place];
+      extent.slots = greater(extent.slots, i64(length_of(lane)));
+      extent.scattered += shape.scattered;
+      if (lane.length == absent && row_of(hll, place, lane) < csr.rows)
+        extent += {0, 0, 1, row_length(csr, row_of(hll, place, lane)), 0, 0};
     }
-    Hack hack{0, 0, 0, u16(extent.slots), u8(all.triples ? 3 : 1), Coding::wide};
-    i64 index_bytes = 4 * extent.slots / hack.run * hack_size;
-    if (all.follows) {
-      hack = {0, 0, 0, hack.width, 1, Coding::diagonal};
-      index_bytes = 4 * extent.slots;
-    } else if (extent.slots > 0 && all.greatest - all.least <= 0xffff) {
-      hack = {0, 0, all.least, hack.width, u8(all.triples ? 3 : all.pairs ? 2 : 1), Coding::narrow};
-      index_bytes = 2 * extent.slots / hack.run * hack_size;
+    Hack hack = by_columns(all, first);
+    const bool may_be_diagonal = !hll.stages && (shares || diagonals == 1);
+    if (may_be_diagonal && 4 * diagonals * hack.run <= index_bytes(hack) * patterns) {
+      hack = coded(Coding::diagonal, 1, 0);
+      patterns = diagonals;
     }
-    extent.index_units = divide_up(index_bytes, index_unit);
+    hack.width = u16(extent.slots);
+    hack.last_pattern = u8(patterns - 1);
+    extent.index_units =
+        divide_up(extent.slots / hack.run * patterns * index_bytes(hack), index_unit);
     extent.longest = hack.width;
-    hacks[h] = hack;
+    const_cast<Hack*>(hll.hacks)[h] = hack;
     extents[h] = extent;
+    for (i64 place = first, started = 0; place < first + hack_size; ++place) {
+      started += starts_pattern(place, hack.coding == Coding::diagonal);
+      const_cast<Lane*>(hll.lanes)[place].pattern = u8(started - 1);
+    }
+  }
+
+  static KILN_FN Hack coded(Coding coding, int run, i32 base) {
+    Hack hack{};
+    hack.coding = coding;
+    hack.run = run;
+    hack.base = base;
+    return hack;
+  }
+
+  static KILN_FN int index_bytes(Hack hack) { return hack.coding == Coding::narrow ? 2 : 4; }
+
+  KILN_FN bool starts_pattern(i64 place, bool diagonal) const {
+    if ((place & (hack_size - 1)) == 0) return true;
+    return diagonal ? !shapes[place].follows : !shares || !shapes[place].repeats;
+  }
+
+  KILN_FN Hack by_columns(RowShape all, i64 place) const {
+    const bool narrow =
+        all.greatest >= 0 && (hll.stages ? Stage(hll, place / tuning::hll_window).count > 0
+                                         : all.greatest - all.least <= 0xffff);
+    if (!narrow) return coded(Coding::wide, all.triples ? 3 : 1, 0);
+    return coded(Coding::narrow, all.triples ? 3 : all.pairs ? 2 : 1, hll.stages ? 0 : all.least);
   }
 };
 
@@ -149,21 +194,21 @@ struct ShapeHacks {
 struct SeatHacks {
   static constexpr const char* name = "step_SeatHacks";
   Csr csr;
-  const Lane* lanes;
+  Matrix hll;
   const Extent* extents;
   int hack_size;
-  Hack* hacks;
   i32* overflow_rows;
   i64* overflow_offsets;
 
   KILN_FN void operator()(i64 h) const {
     Extent before = extents[h];
+    auto* hacks = const_cast<Hack*>(hll.hacks);
     hacks[h].first_slot = u32(before.slots);
     hacks[h].first_index = u32(before.index_units);
     for (i64 place = h * hack_size; overflow_rows && place < (h + 1) * hack_size; ++place) {
-      const i64 row = row_of(place, lanes[place]);
-      if (lanes[place].length != absent || row >= csr.rows) continue;
-      before += {0, 0, 1, row_length(csr, row), 0};
+      const i64 row = row_of(hll, place, hll.lanes[place]);
+      if (hll.lanes[place].length != absent || row >= csr.rows) continue;
+      before += {0, 0, 1, row_length(csr, row), 0, 0};
       overflow_rows[before.overflow_rows - 1] = i32(row);
       overflow_offsets[before.overflow_rows] = before.overflow_entries;
     }
@@ -186,24 +231,27 @@ struct FillLanes : Conversion {
   KILN_FN void operator()(i64 place) const {
     const Hack hack = hll.hacks[place / hack_size];
     const int lane = int(place % hack_size);
-    const i64 row = row_of(place, hll.lanes[place]);
-    const int length = hll.lanes[place].length == absent ? 0 : hll.lanes[place].length;
+    const i64 row = row_of(hll, place, hll.lanes[place]);
+    const int length = length_of(hll.lanes[place]);
     const i64 start = length > 0 ? row_start(csr, row) : 0;
     if (hll.values && wide) fill_values<f64>(hack, lane, start, length);
     if (hll.values && !wide) fill_values<f32>(hack, lane, start, length);
-    if (!with_columns) return;
+    const int pattern = hll.lanes[place].pattern;
+    if (!with_columns || (lane > 0 && hll.lanes[place - 1].pattern == pattern)) return;
     auto* wide_indices = const_cast<i32*>(indices_of<i32>(hll, hack));
     auto* narrow_indices = const_cast<u16*>(indices_of<u16>(hll, hack));
-    if (hack.coding == Coding::diagonal) {
-      for (int k = lane; k < length; k += hack_size)
-        wide_indices[k] = i32(column_at(csr, start + k) - row);
-      return;
-    }
-    for (i64 k = 0, at = lane; k < hack.width; k += hack.run, at += hack_size) {
-      const i32 index = k < length ? column_at(csr, start + k) - hack.base : 0;
+    for (i64 k = 0, at = pattern; k < hack.width; k += hack.run, at += hack.last_pattern + 1) {
+      const i32 index = k < length ? index_of(column_at(csr, start + k), hack, place, row) : 0;
       if (hack.coding == Coding::narrow) narrow_indices[at] = u16(index);
       else wide_indices[at] = index;
     }
+  }
+
+  KILN_FN i32 index_of(i32 column, const Hack& hack, i64 place, i64 row) const {
+    if (hack.coding == Coding::diagonal) return i32(column - row);
+    if (hack.coding == Coding::wide || !hll.stages) return column - hack.base;
+    const Stage stage(hll, place / tuning::hll_window);
+    return i32(first_where(stage.count, [&](i64 k) { return stage.columns[k] >= column; }));
   }
 
   /// Reads a few values at once, so that a line of the CSR is fetched once, not once for each
@@ -238,8 +286,8 @@ struct MoveOverflow : Conversion {
     if (with_columns)
       const_cast<i32*>(to.columns)[back ? other : e] = column_at(from, back ? e : other);
     if (to.values)
-      move_value(const_cast<void*>(to.values), back ? other : e, from.values, back ? e : other,
-                 wide);
+      move_value(const_cast<void*>(to.values), back ? other : e, from.values, from.book,
+                 back ? e : other, wide);
   }
 };
 
@@ -252,7 +300,8 @@ struct RecoverLengths {
 
   KILN_FN void operator()(i64 i) const {
     if (i >= places) lengths[hll.overflow_rows[i - places]] = row_length(hll.csr, i - places);
-    else if (hll.lanes[i].length != absent) lengths[row_of(i, hll.lanes[i])] = hll.lanes[i].length;
+    else if (hll.lanes[i].length != absent)
+      lengths[row_of(hll, i, hll.lanes[i])] = hll.lanes[i].length;
   }
 };
 
@@ -263,17 +312,22 @@ struct RecoverEntries : Conversion {
     if (hll.lanes[place].length == absent) return;
     const Hack hack = hll.hacks[place / hack_size];
     const i64 lane = place % hack_size;
-    const i64 row = row_of(place, hll.lanes[place]);
+    const i64 row = row_of(hll, place, hll.lanes[place]);
     const i64 start = row_start(csr, row);
     for (i64 k = 0; k < hll.lanes[place].length; ++k) {
-      const i64 at = k / hack.run * hack_size + lane;
-      const i64 first = hack.coding == Coding::diagonal ? row + indices_of<i32>(hll, hack)[k]
-                        : hack.coding == Coding::narrow ? hack.base + indices_of<u16>(hll, hack)[at]
-                                                        : indices_of<i32>(hll, hack)[at];
-      const_cast<i32*>(csr.columns)[start + k] = i32(first + k % hack.run);
-      move_value(const_cast<void*>(csr.values), start + k, hll.values,
+      const i64 at = k / hack.run * (hack.last_pattern + 1) + hll.lanes[place].pattern;
+      const_cast<i32*>(csr.columns)[start + k] =
+          i32(column_of(at, hack, place, row) + k % hack.run);
+      move_value(const_cast<void*>(csr.values), start + k, hll.values, hll.book,
                  (hack.first_slot + k) * hack_size + lane, wide);
     }
+  }
+
+  KILN_FN i64 column_of(i64 at, const Hack& hack, i64 place, i64 row) const {
+    if (hack.coding != Coding::narrow)
+      return indices_of<i32>(hll, hack)[at] + (hack.coding == Coding::diagonal ? row : 0);
+    const int index = indices_of<u16>(hll, hack)[at];
+    return hll.stages ? Stage(hll, place / tuning::hll_window).columns[index] : hack.base + index;
   }
 };
 

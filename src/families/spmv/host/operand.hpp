@@ -8,6 +8,9 @@ namespace kiln::detail {
 
 KILN_API extern const Family csr_lanes_family, csr_balanced_family, hll_family;
 
+/// On a GPU that gives a block so much shared memory. It may be none.
+std::size_t most_popular(std::size_t shared_bytes, Type type);
+
 struct MatrixOperand final : Container {
   void pack(const Kernel& kernel, Words& words) const override;
   void note(QueueState& queue, Use use) const override;
@@ -19,6 +22,7 @@ struct MatrixOperand final : Container {
   const Family* family = &csr_balanced_family;  ///< Of the kernel that it was laid out for.
   int size = 0;                                 ///< Threads per row, or the hack size.
   std::size_t overflow_entries = 0;
+  int most_staged = 0;  ///< Columns of one window.
 };
 
 }  // namespace kiln::detail

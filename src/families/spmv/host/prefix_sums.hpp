@@ -1,6 +1,7 @@
 #pragma once
 
 #include <kiln/memory.hpp>
+#include <vector>
 
 #include "families/spmv/host/sum_steps.hpp"
 #include "runtime/step.hpp"
@@ -10,6 +11,15 @@ namespace kiln::detail {
 template <class T>
 T* data_of(const Buffer& buffer) {
   return static_cast<T*>(buffer.data());
+}
+
+/// Waits for the queue, and returns a buffer from its device.
+template <class T>
+std::vector<T> read_all(QueueState& queue, const Buffer& buffer) {
+  std::vector<T> all(buffer.bytes() / sizeof(T));
+  queue.wait();
+  download({buffer.data(), buffer.bytes(), Type::u8, queue.device()}, all.data(), buffer.bytes());
+  return all;
 }
 
 /// Returns the total of the items. With `in_place`, also replaces each by the total of those before

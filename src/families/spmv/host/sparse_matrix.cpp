@@ -125,6 +125,9 @@ void SparseCore::replace_values(Queue* queue, Range values) {
              skeleton::Permute{sorted, values.data, data_of<i64>(matrix.order), wide});
     values.data = sorted;
   }
+  static_assert(abi::ValueCoding::plain == abi::ValueCoding{});
+  if (const abi::Codebook* book = is_hll ? operand.layout.book : operand.layout.csr.book)
+    set_bytes(on, const_cast<abi::ValueCoding*>(&book->coding), 0, sizeof book->coding);
   if (is_hll)
     fill_hll(on, operand,
              plain_csr(operand.rows, matrix.offsets.data(), true, nullptr, values.data), wide,

@@ -48,10 +48,12 @@ struct Storage {
     operand.cols = arrays.cols;
     operand.entries = arrays.entries;
     operand.type = arrays.type;
+    slots = arrays.entries;
   }
 
   MatrixOperand operand;
   std::vector<Buffer> buffers;
+  std::size_t slots = 0;  ///< Values in the main array, padding included.
 
   /// Keeps a new buffer, and returns its memory.
   template <class T>
@@ -79,15 +81,39 @@ Storage store_csr(QueueState& queue, const CsrArrays& arrays, bool borrow);
 /// Says how the balanced kernel shares out `storage`'s CSR, or its overflow.
 void plan_shares(QueueState& queue, Storage& storage, std::size_t entries, std::size_t longest_row);
 
+/// Codes the values of `storage`, which were those of `arrays`, if a coding holds them exactly.
+abi::ValueCoding code_values(QueueState& queue, const CsrArrays& arrays, Storage& storage);
+
+/// Renumbers the popular columns of kiln's own CSR, if it has such. Gives their share of the
+/// entries, in percent.
+std::size_t mark_popular_columns(QueueState& queue, Storage& storage);
+
+/// Rows beyond this length go to the overflow, which bounds both the padding and a thread's work.
+abi::i64 longest_lane(const QueueState& queue, const CsrArrays& arrays);
+
+/// The members of `abi::Matrix` of these names.
+struct Clusters {
+  Buffer order, stages, staged;
+  std::size_t count = 0;     ///< Of `staged`.
+  std::size_t unstaged = 0;  ///< Those in windows that have too many.
+  int most = 0;              ///< In any other window.
+};
+Clusters cluster_rows(QueueState& queue, const CsrArrays& arrays);
+
+/// For tests: lay matrices out as if they were large and on a GPU. The CPU cannot multiply those.
+inline bool refine_every_matrix = false;
+
 /// An HLL layout that is measured but not yet filled.
 class HllPlan {
  public:
-  HllPlan(QueueState& queue, const CsrArrays& arrays, int hack_size);
+  HllPlan(QueueState& queue, const CsrArrays& arrays, int hack_size, Clusters clusters = {});
 
   int hack_size() const { return hack_size_; }
   std::size_t padded_entries() const { return total_.slots * hack_size_; }
   std::size_t overflow_entries() const { return total_.overflow_entries; }
   std::size_t widest_hack() const { return total_.longest; }
+  bool is_staged() const { return layout_.stages != nullptr; }
+  std::size_t scattered_entries() const { return total_.scattered; }
   std::size_t bytes() const;
 
   Storage fill() &&;
@@ -97,7 +123,9 @@ class HllPlan {
   const CsrArrays& arrays_;
   int hack_size_;
   std::size_t hack_count_;
+  Clusters clusters_;
   Buffer lanes_, hacks_, extents_;
+  abi::Matrix layout_{};
   skeleton::Extent total_{};
 };
 

@@ -12,6 +12,7 @@ struct Extent {
   i64 overflow_rows;
   i64 overflow_entries;
   i64 longest;
+  i64 scattered;  ///< Entries whose column is far from that of the lane before.
 
   KILN_FN void operator+=(const Extent& other) {
     slots += other.slots;
@@ -19,6 +20,7 @@ struct Extent {
     overflow_rows += other.overflow_rows;
     overflow_entries += other.overflow_entries;
     longest = greater(longest, other.longest);
+    scattered += other.scattered;
   }
 };
 

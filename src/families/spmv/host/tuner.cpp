@@ -32,6 +32,7 @@ std::vector<SparseOptions> candidates(const CsrArrays& arrays, const SparseOptio
     }
   }
   if (all.empty()) all.push_back(given);
+  for (SparseOptions& candidate : all) candidate.products = given.products;
   return all;
 }
 
