@@ -13,17 +13,26 @@ PAYLOADS = (("keys", 0, "NoValue"), ("pairs32", 4, "u32"), ("pairs64", 8, "u64")
 
 
 def _kernel(name: str, key: str, variant: str, size: int, value: str) -> Kernel:
+    job = "const __grid_constant__ SortJob job"
+
+    def digit_pass(tiling: str, suffix: str) -> Entry:
+        call = f"sort_pass<{key}, {value}, {tiling}>(job);"
+        return Entry(f"{tiling}.threads, {tiling}.blocks_per_sm", job, call, suffix)
+
+    key_bytes = ALL_TYPES[key].size
     gpu = (
-        Entry("tuning::sort_count_threads", "SortJob job", f"sort_count<{key}>(job);", "_count"),
-        Entry(
-            "tuning::sort_threads, tuning::sort_blocks_per_sm",
-            "const __grid_constant__ SortJob job",
-            f"sort_pass<{key}, {value}>(job);",
+        Entry("tuning::block_sort_threads", job, f"sort_in_block<{key}, {value}>(job);", "_block"),
+        Entry("tuning::sort_count_threads", job, f"sort_count<{key}>(job);", "_count"),
+        digit_pass(f"tuning::sort_tiling({key_bytes}, {size})", ""),
+        *(
+            [digit_pass(f"tuning::long_sort_tiling({key_bytes})", "_long")]
+            if 8 in (key_bytes, size)
+            else []
         ),
     )
     cpu = (f"sort<{key}, {value}>(as<SortJob>(job));",)
     kernel = joined(name, key, variant)
-    return Kernel(kernel, "sort", key, gpu, cpu, variant, size, widest=ALL_TYPES[key].size)
+    return Kernel(kernel, "sort", key, gpu, cpu, variant, size, widest=key_bytes)
 
 
 class Sort(Family):

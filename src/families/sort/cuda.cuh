@@ -6,6 +6,7 @@
 #pragma once
 
 #include "families/sort/cuda/count.cuh"
+#include "families/sort/cuda/one_block.cuh"
 
 namespace kiln::skeleton {
 inline namespace KILN_TARGET {
@@ -27,16 +28,18 @@ struct BinStatus {
   KILN_FN void publish(u32 count) const { *own = phase | count; }
 
   /// How many keys of this bin the earlier tiles hold.
+  template <int Reach>
   KILN_FN Word look_back(u32 tile, u32 count) const {
     Word before = 0;
     for (u32 back = 1;;) {
-      Word words[tuning::sort_look_back];
+      constexpr int reach = sizeof(Word) == 4 ? Reach : lesser(Reach, 4);
+      Word words[reach];
       KILN_UNROLL
-      for (int k = 0; k < tuning::sort_look_back; ++k) {
+      for (int k = 0; k < reach; ++k) {
         words[k] = back + k <= tile ? *(own - u64(back + k) * sort_radix) : phase | inclusive_bit;
       }
       KILN_UNROLL
-      for (int k = 0; k < tuning::sort_look_back; ++k, ++back) {
+      for (int k = 0; k < reach; ++k, ++back) {
         if ((words[k] & phase_bit) != phase) break;
         before += words[k] % inclusive_bit;
         if (words[k] & inclusive_bit) {
@@ -48,32 +51,24 @@ struct BinStatus {
   }
 };
 
-/// The lanes of this warp that hold the same digit. Eight votes are faster than `match.any`.
-KILN_FN u32 lanes_with(u32 digit) {
-  u32 same = all_lanes;
-  KILN_UNROLL
-  for (int bit = 0; bit < 8; ++bit) {
-    u32 agreeing;
-    asm volatile(
-        "{ .reg .pred set; .reg .b32 masked;\n"
-        "  and.b32 masked, %1, %2;\n"
-        "  setp.ne.u32 set, masked, 0;\n"
-        "  vote.sync.ballot.b32 %0, set, 0xffffffff;\n"
-        "  @!set not.b32 %0, %0; }"
-        : "=r"(agreeing)
-        : "r"(digit), "r"(1U << bit));
-    same &= agreeing;
-  }
-  return same;
-}
+/// Small numbers that share registers. Each is set once.
+template <class T, int Count>
+struct Packed {
+  static constexpr int per_word = 4 / sizeof(T);
+  u32 words[divide_up(Count, per_word)] = {};
 
-template <class Key, class Value>
+  KILN_FN void set(int k, u32 value) { words[k / per_word] |= value << shift(k); }
+  KILN_FN u32 operator[](int k) const { return T(words[k / per_word] >> shift(k)); }
+  static KILN_FN int shift(int k) { return k % per_word * 8 * sizeof(T); }
+};
+
+template <class Key, class Value, tuning::SortTiling Tiling>
 class SortTile {
   using B = Bits<Key>;
   static constexpr bool has_values = value_bytes<Value> > 0;
-  static constexpr int threads = tuning::sort_threads;
+  static constexpr int threads = Tiling.threads;
   static constexpr int warps = threads / 32;
-  static constexpr int items = tuning::sort_items(sizeof(Key), value_bytes<Value>);
+  static constexpr int items = Tiling.items;
 
  public:
   static constexpr int size = threads * items;
@@ -83,7 +78,7 @@ class SortTile {
       B keys[size];
       Value values[size];
     };
-    u32 counts[warps][sort_radix];  ///< Of each warp and bin; then where its next key goes.
+    Bins<warps> bins;
     i64 shifts[sort_radix];  ///< From a place in the ordered tile to its place in the output.
   };
 
@@ -94,39 +89,38 @@ class SortTile {
         tile_(tile),
         in_scratch_(moves % 2),
         pass_(pass),
-        valid_(int(lesser(job.n - i64(tile) * size, i64(size)))) {}
+        valid_(int(lesser(job.n - start(), i64(threads * job.items)))) {}
+
+  KILN_FN bool is_whole() const { return valid_ == size; }
 
   template <bool Whole>
   KILN_FN void run() {
     B keys[items];
     load<Whole>(source<B>(job_.keys), keys);
-    KILN_UNROLL
-    for (int k = 0; k < items; ++k)
-      atomicAdd(&shared_.counts[warp_id()][bin_of<Whole>(keys, k)], 1);
+    each_item<Whole>([&](int k) { atomicAdd(&shared_.bins.own(bin_of<Whole>(keys, k)), 1); });
     __syncthreads();
     lay_out_bins();
     __syncthreads();
 
-    u32 places[items];
-    KILN_UNROLL
-    for (int k = 0; k < items; ++k) {
-      places[k] = take_place(bin_of<Whole>(keys, k));
-      shared_.keys[places[k]] = keys[k];
-    }
+    Packed<u16, items> places;
+    each_item<Whole>([&](int k) {
+      const u32 place = shared_.bins.draw(bin_of<Whole>(keys, k)).place();
+      shared_.keys[place] = keys[k];
+      places.set(k, place);
+    });
     Value values[items];
     if constexpr (has_values) load<Whole>(source<Value>(job_.values), values);
-    find_shifts();
+    find_shifts<Whole ? Tiling.reach : tuning::short_sort_reach>();
     __syncthreads();
 
-    u32 bins[(items + 3) / 4] = {};
-    KILN_UNROLL
-    for (int k = 0; k < items; ++k) {
+    Packed<u8, items> bins;
+    each_item<Whole>([&](int k) {
       const int place = k * threads + threadIdx.x;
       const B key = shared_.keys[place];
       const u32 bin = digit_(key);
-      bins[k / 4] |= bin << k % 4 * 8;
+      bins.set(k, bin);
       if (Whole || place < valid_) target<B>(job_.keys)[shared_.shifts[bin] + place] = key;
-    }
+    });
     if constexpr (has_values) move_values<Whole>(values, places, bins);
   }
 
@@ -139,88 +133,81 @@ class SortTile {
  private:
   template <class T>
   KILN_FN const T* source(void* const (&arrays)[2]) const {
-    return static_cast<const T*>(in_scratch_ ? arrays[1] : arrays[0]) + i64(tile_) * size;
+    return static_cast<const T*>(in_scratch_ ? arrays[1] : arrays[0]) + start();
   }
   template <class T>
   KILN_FN T* target(void* const (&arrays)[2]) const {
     return static_cast<T*>(in_scratch_ ? arrays[0] : arrays[1]);
   }
 
-  static KILN_FN int index_of(int k) { return (warp_id() * items + k) * 32 + lane_id(); }
+  KILN_FN i64 start() const { return i64(tile_) * (threads * job_.items); }
+
+  /// A tile that is not `Whole` may have fewer keys for each thread, and may end early.
+  template <bool Whole, class F>
+  KILN_FN void each_item(F f) const {
+    KILN_UNROLL
+    for (int k = 0; k < items; ++k) {
+      if (!Whole && k >= job_.items) break;
+      f(k);
+    }
+  }
+
+  template <bool Whole>
+  KILN_FN int index_of(int k) const {
+    return (warp_id() * (Whole ? items : job_.items) + k) * 32 + lane_id();
+  }
+  template <bool Whole>
+  KILN_FN bool has(int k) const {
+    return Whole || index_of<Whole>(k) < valid_;
+  }
 
   template <bool Whole, class T>
   KILN_FN void load(const T* from, T (&held)[items]) const {
-    KILN_UNROLL
-    for (int k = 0; k < items; ++k)
-      held[k] = Whole || index_of(k) < valid_ ? from[index_of(k)] : T();
+    each_item<Whole>([&](int k) { held[k] = has<Whole>(k) ? from[index_of<Whole>(k)] : T(); });
   }
 
   /// Lanes past the end go to the last bin, where stability puts them after every key.
   template <bool Whole>
   KILN_FN u32 bin_of(const B (&keys)[items], int k) const {
-    return Whole || index_of(k) < valid_ ? digit_(keys[k]) : sort_radix - 1;
+    return has<Whole>(k) ? digit_(keys[k]) : sort_radix - 1;
   }
 
-  /// Thread b publishes the size of bin b, and gives each warp its stretch of that bin.
   KILN_FN void lay_out_bins() {
-    const bool has_bin = threadIdx.x < sort_radix;
-    if (has_bin) {
-      KILN_UNROLL
-      for (int w = 0; w < warps; ++w) bin_size_ += shared_.counts[w][threadIdx.x];
-      with_status([&](auto status) { status.publish(bin_size_); });
-    }
-    bin_start_ = exclusive_sum_of_256(bin_size_);
-    if (!has_bin) return;
-    u32 next = bin_start_;
-    KILN_UNROLL
-    for (int w = 0; w < warps; ++w) {
-      const u32 count = shared_.counts[w][threadIdx.x];
-      shared_.counts[w][threadIdx.x] = next;
-      next += count;
-    }
+    bin_size_ = shared_.bins.size_of_bin();
+    if (threadIdx.x < sort_radix) with_status([&](auto status) { status.publish(bin_size_); });
+    bin_start_ = shared_.bins.lay_out(bin_size_);
   }
 
-  KILN_FN u32 take_place(u32 bin) const {
-    const u32 same = lanes_with(bin);
-    const int leader = 31 - __clz(same);
-    const u32 earlier = __popc(same & lanes_below());
-    u32 first = 0;
-    if (lane_id() == leader) first = atomicAdd(&shared_.counts[warp_id()][bin], earlier + 1);
-    return from_lane(first, leader) + earlier;
-  }
-
+  template <int Reach>
   KILN_FN void find_shifts() const {
     if (threadIdx.x >= sort_radix) return;
     const i64 start = state().starts[job_.digit][threadIdx.x] - bin_start_;
     with_status([&](auto status) {
-      shared_.shifts[threadIdx.x] = start + status.look_back(tile_, bin_size_);
+      shared_.shifts[threadIdx.x] = start + status.template look_back<Reach>(tile_, bin_size_);
     });
   }
 
-  template <bool Whole, int Words>
-  KILN_FN void move_values(const Value (&values)[items], const u32 (&places)[items],
-                           const u32 (&bins)[Words]) const {
+  template <bool Whole>
+  KILN_FN void move_values(const Value (&values)[items], const Packed<u16, items>& places,
+                           const Packed<u8, items>& bins) const {
     __syncthreads();
-    KILN_UNROLL
-    for (int k = 0; k < items; ++k) shared_.values[places[k]] = values[k];
+    each_item<Whole>([&](int k) { shared_.values[places[k]] = values[k]; });
     __syncthreads();
-    KILN_UNROLL
-    for (int k = 0; k < items; ++k) {
+    each_item<Whole>([&](int k) {
       const int place = k * threads + threadIdx.x;
-      const i64 shift = shared_.shifts[u8(bins[k / 4] >> k % 4 * 8)];
+      const i64 shift = shared_.shifts[bins[k]];
       if (Whole || place < valid_)
         target<Value>(job_.values)[shift + place] = shared_.values[place];
-    }
+    });
   }
 
   template <class T>
   KILN_FN void copy_array(void* const (&arrays)[2]) const {
     T held[items];
     load<false>(source<T>(arrays), held);
-    KILN_UNROLL
-    for (int k = 0; k < items; ++k) {
-      if (index_of(k) < valid_) target<T>(arrays)[i64(tile_) * size + index_of(k)] = held[k];
-    }
+    each_item<false>([&](int k) {
+      if (has<false>(k)) target<T>(arrays)[start() + index_of<false>(k)] = held[k];
+    });
   }
 
   KILN_FN SortState& state() const { return *static_cast<SortState*>(job_.state); }
@@ -242,12 +229,14 @@ class SortTile {
   u32 bin_start_ = 0;
 };
 
-template <class Key, class Value>
+template <class Key, class Value, tuning::SortTiling Tiling>
 KILN_FN void sort_pass(const SortJob& job) {
-  using Work = SortTile<Key, Value>;
-  __shared__ typename Work::Shared shared;
+  using Work = SortTile<Key, Value, Tiling>;
+  static_assert(sizeof(typename Work::Shared) ==
+                Tiling.shared_bytes(sizeof(Key), value_bytes<Value>));
+  auto& shared = dynamic_shared<typename Work::Shared>();
   __shared__ u32 drawn;
-  for (int bin = lane_id(); bin < sort_radix; bin += 32) shared.counts[warp_id()][bin] = 0;
+  shared.bins.clear();
   await_earlier_work();
 
   SortState& state = *static_cast<SortState*>(job.state);
@@ -262,7 +251,7 @@ KILN_FN void sort_pass(const SortJob& job) {
   if (!(moving & self)) return;
   Work work(job, shared, drawn, __popc(moving & (self - 1)), __popc(varying & (self - 1)));
   if (!(varying & self)) work.copy();
-  else if (i64(drawn + 1) * Work::size <= job.n) work.template run<true>();
+  else if (work.is_whole()) work.template run<true>();
   else work.template run<false>();
 }
 

@@ -8,11 +8,14 @@ namespace kiln::abi {
 struct SortJob {
   void* keys[2];    ///< The caller's array, then scratch of the same size.
   void* values[2];  ///< Likewise.
-  void* state;      ///< GPU: a zeroed SortState, then status words. CPU: a histogram per thread.
+  void* state;      ///< GPU: a SortState, then status words. CPU: a histogram per thread.
+  void* counts;     ///< GPU: a SortCounts.
   i64 n;
   u64 flip;  ///< XORed into each key's rank: the sign bit of signed keys, all bits to descend.
   i32 digit;
-  i32 threads;
+  i32 items;    ///< GPU: keys for each thread.
+  i32 tiles;    ///< GPU.
+  i32 threads;  ///< CPU.
 };
 
 constexpr int sort_radix = 256;
@@ -20,16 +23,16 @@ constexpr int sort_radix = 256;
 /// them.
 constexpr i64 wide_sort = (i64(1) << 30) - (1 << 16);
 
-struct SortState {
-  u64 starts[8][sort_radix];  ///< For each digit: first its histogram, then where each bin starts.
+/// Zero before and after each sort.
+struct SortCounts {
+  u64 keys[8][sort_radix];  ///< For each digit and bin.
+  u32 arrivals;
+};
+
+struct alignas(16) SortState {
+  u64 starts[8][sort_radix];  ///< For each digit: where each bin starts.
   u32 tickets[8];
   u32 varying;  ///< Bit d is set if the keys differ in digit d.
-  u32 arrivals;
-
-  /// With the status words that follow it: one for each tile and bin.
-  static constexpr u64 bytes(i64 n, u64 tiles) {
-    return sizeof(SortState) + tiles * sort_radix * (n < wide_sort ? 4 : 8);
-  }
 };
 
 }  // namespace kiln::abi

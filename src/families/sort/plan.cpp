@@ -1,5 +1,7 @@
 #include "families/sort/host/plan.hpp"
 
+#include <algorithm>
+
 #include "families/sort/tuning.hpp"
 
 namespace kiln::detail {
@@ -8,17 +10,33 @@ namespace {
 namespace tuning = skeleton::tuning;
 
 std::size_t tile(const Code& code, Backend /*backend*/) {
-  return std::size_t{tuning::sort_threads} * tuning::sort_items(code.shape->widest, code.size);
+  return tuning::sort_tiling(code.shape->widest, code.size).tile();
 }
 
-/// The first pass counts every digit; the second runs once for each.
-GpuPlan gpu_plan(const Code& code, const Call& call, const GpuProperties& /*gpu*/) {
-  const std::size_t tiles = blocks_for(call.n, tile(code, Backend::cuda));
+/// One block does it all; or a first pass counts every digit, and the second runs once for each.
+GpuPlan gpu_plan(const Code& code, const Call& call, const GpuProperties& gpu) {
+  const int key_bytes = code.shape->widest;
+  if (call.n <= std::size_t(tuning::block_sort_capacity(key_bytes)))
+    return {{{{1, tuning::block_sort_threads}, "_block"}}};
+  const auto shared_bytes = [&](tuning::SortTiling tiling) {
+    return std::size_t(tiling.shared_bytes(key_bytes, code.size));
+  };
+  const bool is_long = std::max(key_bytes, code.size) == 8 && call.n >= tuning::least_long_sort &&
+                       shared_bytes(tuning::long_sort_tiling(key_bytes)) < gpu.shared_bytes;
+  const tuning::SortTiling tiling =
+      is_long ? tuning::long_sort_tiling(key_bytes) : tuning::sort_tiling(key_bytes, code.size);
+  const std::size_t items = std::clamp<std::size_t>(
+      blocks_for(call.n, std::size_t{tuning::sort_spread_tiles} * tiling.threads),
+      tuning::sort_least_items, tiling.items);
+  const std::size_t tiles = blocks_for(call.n, items * tiling.threads);
   const Pass count{{blocks_for(call.n, tuning::sort_count_tile), tuning::sort_count_threads},
                    "_count",
                    tuning::sort_count_blocks_per_sm};
-  return {{count, {{tiles, tuning::sort_threads}}},
-          {.work = abi::SortState::bytes(abi::i64(call.n), tiles)}};
+  const Pass digit{{tiles, tiling.threads, shared_bytes(tiling)}, is_long ? "_long" : ""};
+  const std::size_t status = skeleton::sort_status_bytes(abi::i64(call.n), abi::i64(tiles));
+  return {{count, digit},
+          {.work = sizeof(abi::SortState) + status, .counters = sizeof(abi::SortCounts)},
+          int(items)};
 }
 
 }  // namespace

@@ -1,25 +1,66 @@
-// The tiles of a sort on the GPU.
+// The tiles and thresholds of sorts.
 #pragma once
 
+#include "families/sort/layout.hpp"
 #include "kernels/tuning.hpp"
 
 namespace kiln::skeleton {
 inline namespace KILN_TARGET {
 namespace tuning {
 
-constexpr int sort_threads = 384;
-constexpr int sort_blocks_per_sm = 2;
-/// Keys per thread: what the registers hold. Long tiles make long runs, and few look-backs.
-KILN_SHARED_FN int sort_items(int key_bytes, int value_bytes) {
-  return greater(key_bytes, value_bytes) == 8 ? 11 : 22;
+struct SortTiling {
+  int threads;
+  int items;  ///< The most keys for each thread.
+  int reach;  ///< Predecessors read at once while looking back: each read is a round trip to L2.
+  int blocks_per_sm;
+
+  KILN_SHARED_FN int tile() const { return threads * items; }
+  /// The tile, a row of counters for each warp, and where each bin goes.
+  KILN_SHARED_FN int shared_bytes(int key_bytes, int value_bytes) const {
+    return tile() * greater(key_bytes, value_bytes) + threads / 32 * 1024 + 2048;
+  }
+};
+
+/// As many keys as the registers hold.
+KILN_SHARED_FN SortTiling sort_tiling(int key_bytes, int value_bytes) {
+  return {384, greater(key_bytes, value_bytes) == 8 ? 11 : 22, 4, 2};
 }
-/// Predecessors read at once while looking back: each read is a round trip to L2.
-constexpr int sort_look_back = 4;
+/// Long tiles make long runs and few look-backs, but share a short input out unevenly. With 8-byte
+/// keys or values, these are 6% to 11% faster at 100 M, and 40% slower at 1 M.
+KILN_SHARED_FN SortTiling long_sort_tiling(int key_bytes) {
+  return {256, key_bytes == 8 ? 24 : 28, 4, 2};
+}
+constexpr u64 least_long_sort = 2'500'000;
+/// A short input is spread over this many tiles. They all start at once, so each reads further
+/// back.
+constexpr int sort_spread_tiles = 96;
+constexpr int sort_least_items = 2;
+constexpr int short_sort_reach = 12;
+
+/// One block sorts what its static shared memory holds.
+constexpr int block_sort_threads = 512;
+KILN_SHARED_FN int block_sort_capacity(int key_bytes) {
+  return block_sort_threads * (key_bytes == 8 ? 6 : 10);
+}
 /// Counting takes few, large blocks, since each adds all its histograms to the global ones.
 constexpr int sort_count_threads = 1024;
 constexpr int sort_count_tile = 8 * sort_count_threads;
 constexpr int sort_count_blocks_per_sm = 2;
 
+// ---- The CPU
+
+/// Vectors that the network sorts at once, and that a partition reads at once.
+constexpr int cpu_network_vectors = 16;
+constexpr int cpu_partition_vectors = 8;
+/// With eight threads the radix sort is the faster: 30 ms against 33 for 2^24 f32.
+constexpr int cpu_most_quicksort_threads = 6;
+
 }  // namespace tuning
+
+/// One word for each tile and bin.
+KILN_SHARED_FN i64 sort_status_bytes(i64 n, i64 tiles) {
+  return tiles * sort_radix * (n < wide_sort ? 4 : 8);
+}
+
 }  // namespace KILN_TARGET
 }  // namespace kiln::skeleton

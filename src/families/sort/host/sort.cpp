@@ -79,7 +79,11 @@ void sort_ranges(QueueState& queue, Range keys, Range values, Order order, bool 
     });
     return;
   }
-  set_bytes(queue, job.state, 0, state_bytes);
+  const Geometry digit = plan.passes[1].geometry;
+  if (digit.threads == 0) return launch(queue, kernel, plan.passes[0], job);
+  job.counts = queue.scratch(Area::counters, plan.scratch.counters).data();
+  job.items = plan.grain;
+  job.tiles = static_cast<abi::i32>(digit.blocks);
   launch(queue, kernel, plan.passes[0], job);
   for (job.digit = 0; job.digit < key_bytes; ++job.digit)
     launch(queue, kernel, plan.passes[1], job);
