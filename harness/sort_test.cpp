@@ -29,19 +29,29 @@ void check_sort(std::size_t n, std::uint64_t mask, Order order, bool with_values
 
 template <class K>
 void check_key_type(int value_bytes, Device device) {
-  const std::size_t tile = std::size_t{skeleton::tuning::sort_threads} *
-                           skeleton::tuning::sort_items(sizeof(K), value_bytes);
+  namespace tuning = skeleton::tuning;
+  const std::size_t tile = tuning::sort_tiling(sizeof(K), value_bytes).tile();
+  const std::size_t block = tuning::block_sort_capacity(sizeof(K));
+  const std::size_t longest = (device == Device::cpu() ? 12 : tuning::sort_spread_tiles) * tile;
   const auto check = value_bytes == 8 ? check_sort<K, std::int64_t> : check_sort<K, std::uint32_t>;
   int turn = 0;
   const auto order = [&] { return ++turn % 2 == 0 ? Order::ascending : Order::descending; };
   for (const std::size_t n : {std::size_t{0}, std::size_t{1}, std::size_t{2}, std::size_t{33},
-                              tile - 1, tile, tile + 1, 12 * tile + 5}) {
+                              block / 4, block, block + 1, 2 * tile, longest / 5, longest + 5}) {
     check(n, ~std::uint64_t{0}, order(), value_bytes > 0, device);
   }
+  if (device != Device::cpu() && std::max<int>(sizeof(K), value_bytes) == 8)
+    check(tuning::least_long_sort + 1, std::is_integral_v<K> ? 0xffff00ff : ~std::uint64_t{0},
+          order(), value_bytes > 0, device);
+  // Floats with this mask hold no NaN, which would send them to the radix sort.
+  const std::uint64_t ordinary = ~(std::uint64_t{1} << (8 * sizeof(K) - 3));
+  for (const std::size_t n : {3, 8, 17, 31, 65, 100, 129, 256, 257, 1000, 60'001})
+    check(n, ordinary, order(), value_bytes > 0, device);
   // None, one, two and three digits vary, and they are not always the lowest.
   for (const std::uint64_t mask :
        {0x0UL, 0x3UL, 0xff00UL, 0x81000000UL, 0xffffUL, 0x0f00ff0fUL, 0x00ffff01UL}) {
-    check(2 * tile + 7, mask, order(), value_bytes > 0, device);
+    for (const std::size_t n : {block / 3, 2 * tile + 7})
+      check(n, mask, order(), value_bytes > 0, device);
   }
 }
 
