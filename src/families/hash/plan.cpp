@@ -16,7 +16,8 @@ Pass pass_of(const abi::HashJob& job, std::size_t parts, std::size_t slot_bytes)
   const std::size_t per_block = tuning::partition_size(int(slot_bytes));
   switch (job.step) {
     case abi::HashStep::insert:
-    case abi::HashStep::combine: return {direct, "_insert"};
+    case abi::HashStep::combine:
+      return {direct, "_insert", job.from.entries != nullptr ? 0 : tuning::insert_blocks_per_sm};
     case abi::HashStep::find: return {direct, "_find"};
     case abi::HashStep::erase: return {direct, "_erase"};
     case abi::HashStep::extract: return {direct, "_extract"};

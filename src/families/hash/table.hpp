@@ -139,23 +139,29 @@ class Prober {
 
   /// Every retry follows another thread's successful claim, so the slots bound the loop.
   KILN_FN void insert(Entry entry, Cursor from, const HashJob& job, HashTally& tally) const {
-    while (true) {
-      const bool full = job.limit && Memory::load(&counts_->size) >= job.limit;
-      const Search<Word> found = search<true>(entry.key, from);
-      if (found.present) return merge<Memory>(found.slot, entry.value, job);
-      if (full || !found.vacant) {
-        ++tally.rejected;
-        return;
-      }
-      if (job.limit && !reserve(job.limit)) continue;
-      const bool won = claim(found.slot, found.seen, {stored(entry.key), entry.value});
-      if (job.limit) settle(won);
-      if (won) {
-        tally.entries += job.limit == 0;
-        tally.slots += found.seen.key == Entry::empty;
-        return;
-      }
+    while (!attempt(entry, from, job, job.limit, tally)) {
     }
+  }
+
+  /// False if another thread came first. `limit` stands for the job's.
+  KILN_FN bool attempt(Entry entry, Cursor from, const HashJob& job, u64 limit,
+                       HashTally& tally) const {
+    const bool full = limit && Memory::load(&counts_->size) >= limit;
+    const Search<Word> found = search<true>(entry.key, from);
+    if (found.present) {
+      merge<Memory>(found.slot, entry.value, job);
+      return true;
+    }
+    if (full || !found.vacant) {
+      ++tally.rejected;
+      return true;
+    }
+    if (limit && !reserve(limit)) return false;
+    const bool won = claim(found.slot, found.seen, {stored(entry.key), entry.value});
+    if (limit) settle(won);
+    tally.entries += won && limit == 0;
+    tally.slots += won && found.seen.key == Entry::empty;
+    return won;
   }
 
   KILN_FN void combine(Entry entry, Cursor from, const HashJob& job) const {
@@ -184,6 +190,8 @@ class Prober {
     if constexpr (sizeof(Entry) == 8) {
       return Memory::replace(reinterpret_cast<u64*>(slot), bit_cast<u64>(seen),
                              bit_cast<u64>(entry));
+    } else if constexpr (requires { Memory::replace_both(slot, seen, entry); }) {
+      return Memory::replace_both(slot, seen, entry);
     } else {
       if (!Memory::replace(&slot->key, seen.key, entry.key)) return false;
       Memory::store(&slot->value, entry.value);

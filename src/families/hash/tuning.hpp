@@ -8,6 +8,8 @@ inline namespace KILN_TARGET {
 namespace tuning {
 
 constexpr int hash_threads = 256;
+/// The more keys are in flight, the more of them fight for a slot.
+constexpr int insert_blocks_per_sm = 4;
 /// A large insert builds the table in windows of 32 KB; six fill an SM's shared memory.
 KILN_SHARED_FN int window_buckets(int bucket_bytes) { return 32 * 1024 / bucket_bytes; }
 constexpr int build_threads = 256;

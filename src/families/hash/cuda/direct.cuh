@@ -1,4 +1,4 @@
-// Batch operations on a hash table: one thread for each key.
+// Batch operations on a hash table: one thread for each key, or for several that it inserts.
 #pragma once
 
 #include "families/hash/cuda/memory.cuh"
@@ -17,19 +17,27 @@ KILN_FN i64 filled(const HashParts& parts, u32 part) {
 /// All threads call, and it is a barrier for them.
 template <int Threads>
 KILN_FN void record_block(const HashJob& job, HashTally tally) {
-  __shared__ u64 warp_sums[Threads / 32];
-  constexpr int bits = 21;  // Enough for the keys of one block.
-  const u64 sum =
-      warp_sum(tally.entries | u64(tally.slots) << bits | u64(tally.rejected) << 2 * bits);
-  if (lane_id() == 0) warp_sums[warp_id()] = sum;
+  __shared__ HashTally warp_sums[Threads / 32];
+  const u64 both = warp_sum(tally.entries | u64(tally.slots) << 32);
+  const u32 rejected = warp_sum(tally.rejected);
+  if (lane_id() == 0) warp_sums[warp_id()] = {u32(both), u32(both >> 32), rejected};
   __syncthreads();
   if (threadIdx.x != 0) return;
-  u64 total = 0;
-  for (const u64 part : warp_sums) total += part;
-  record<Atomics>(job, total % (1 << bits), (total >> bits) % (1 << bits), total >> 2 * bits);
+  HashTally total{};
+  for (const HashTally part : warp_sums)
+    total = {total.entries + part.entries, total.slots + part.slots,
+             total.rejected + part.rejected};
+  record<Atomics>(job, total.entries, total.slots, total.rejected);
+}
+
+/// Keeping to a limit costs each new key an atomic on one word. If any thread sees room for the
+/// whole batch, no key can pass the limit, whatever the others see.
+KILN_FN u64 limit_in_force(const HashJob& job) {
+  return job.limit && Atomics::load(&job.table.counts->size) + job.n > job.limit ? job.limit : 0;
 }
 
 /// The batch is the caller's arrays, an older table, or the parts of `job.from`, one for each warp.
+/// A lane goes on to its next key while others of its warp retry theirs.
 template <class Table>
 KILN_FN void hash_insert(const HashJob& job) {
   using Entry = typename Table::Entry;
@@ -38,19 +46,24 @@ KILN_FN void hash_insert(const HashJob& job) {
   const Table table(job.table);
   const auto* parts = static_cast<const Entry*>(job.from.entries);
   i64 i = hash_item();
-  i64 end = lesser(i + 1, job.n);
+  i64 end = job.n;
+  const u32 step = parts ? 32 : gridDim.x * tuning::hash_threads;
   if (parts && i < job.n) {
     const u32 part = u32(i / 32);
     i = part * job.from.room + lane_id();
     end = part * job.from.room + filled(job.from, part);
   }
   HashTally tally{};
-  for (; i < end; i += 32) {
-    if (!batch.holds(i)) continue;
-    const Entry entry = parts ? parts[i] : batch.entry(i);
-    const auto start = table.start(entry.key);
-    if (sizeof(entry) > 8 && job.step == HashStep::combine) table.combine(entry, start, job);
-    else table.insert(entry, start, job, tally);
+  const u64 limit = limit_in_force(job);
+  while (i < end) {
+    bool is_done = true;
+    if (batch.holds(i)) {
+      const Entry entry = parts ? parts[i] : batch.entry(i);
+      const auto start = table.start(entry.key);
+      if (sizeof(entry) > 8 && job.step == HashStep::combine) table.combine(entry, start, job);
+      else is_done = table.attempt(entry, start, job, limit, tally);
+    }
+    i += is_done ? step : 0;
   }
   record_block<tuning::hash_threads>(job, tally);
 }
