@@ -20,11 +20,13 @@ endforeach
 
 # Each instruction set gets its own build of the CPU kernels; the runtime picks one.
 cpu_kernels = []
+built_isas = []
 isa_mask = 0
 foreach isa, bit : {'baseline': 1, 'avx2': 2, 'avx512': 4}
   if get_option('this_machine') and isa not in ['baseline', best_isa]
     continue
   endif
+  built_isas += isa
   isa_mask += bit
   lighter = get_option('this_machine') and isa != best_isa ? ['-O1'] : []
   if get_option('b_sanitize') != 'none'
@@ -36,6 +38,16 @@ foreach isa, bit : {'baseline': 1, 'avx2': 2, 'avx512': 4}
     cpp_args: plan[isa] + lighter,
     include_directories: private_includes,
     gnu_symbol_visibility: 'hidden',
+    override_options: ['cpp_std=c++20'],
+    pic: true,
+  ).extract_all_objects(recursive: false)
+endforeach
+
+# A user's table calls these for each instruction set, also for one that this library leaves out.
+foreach isa : ['avx2', 'avx512']
+  cpu_kernels += static_library('kiln_maths_' + isa, 'kernels/host/vector_maths.cpp',
+    cpp_args: plan[isa] + ['-fno-sanitize=all'],
+    include_directories: private_includes,
     override_options: ['cpp_std=c++20'],
     pic: true,
   ).extract_all_objects(recursive: false)

@@ -4,15 +4,12 @@
 #pragma once
 
 #include "kernels/target.hpp"
+#include "kernels/vector_maths.hpp"
 
 #ifdef __CUDACC__
 #define KILN_LIBM(name) ::name
 #else
 #define KILN_LIBM(name) __builtin_##name
-// g++ turns pow(x, 0.5) into sqrt(x) where it vectorises, and the two differ at -0 and -inf. It
-// leaves alone a function that it does not know.
-extern "C" [[gnu::const]] float kiln_powf(float, float) noexcept __asm__("powf");
-extern "C" [[gnu::const]] double kiln_pow(double, double) noexcept __asm__("pow");
 #endif
 
 // clang-format off
@@ -22,6 +19,29 @@ extern "C" [[gnu::const]] double kiln_pow(double, double) noexcept __asm__("pow"
 #define KILN_BINARY_LIBM(name, c_name)                                   \
   KILN_FN f32 name(f32 a, f32 b) { return KILN_LIBM(c_name##f)(a, b); }  \
   KILN_FN f64 name(f64 a, f64 b) { return KILN_LIBM(c_name)(a, b); }
+
+#ifdef __CUDACC__
+#define KILN_UNARY_MATHS KILN_UNARY_LIBM
+#define KILN_BINARY_MATHS KILN_BINARY_LIBM
+#else
+// These get names that the compiler does not know. g++ would turn pow(x, 0.5) into sqrt(x) where it
+// vectorises, and the two differ at -0 and -inf. clang cannot be told of vector forms.
+#if defined(KILN_HAS_LIBMVEC) && !defined(__clang__)
+#define KILN_DECLARE_LIBM(T, c_name, ...) \
+  extern "C" [[gnu::const, gnu::simd("notinbranch")]] T KILN_OWN_LIBM(c_name)(__VA_ARGS__) noexcept;
+#else
+#define KILN_DECLARE_LIBM(T, c_name, ...) \
+  extern "C" [[gnu::const]] T KILN_OWN_LIBM(c_name)(__VA_ARGS__) noexcept __asm__(#c_name);
+#endif
+#define KILN_UNARY_MATHS(name, c_name)                               \
+  KILN_DECLARE_LIBM(f32, c_name##f, f32) KILN_DECLARE_LIBM(f64, c_name, f64)   \
+  KILN_FN f32 name(f32 a) { return KILN_OWN_LIBM(c_name##f)(a); }    \
+  KILN_FN f64 name(f64 a) { return KILN_OWN_LIBM(c_name)(a); }
+#define KILN_BINARY_MATHS(name, c_name)                                        \
+  KILN_DECLARE_LIBM(f32, c_name##f, f32, f32) KILN_DECLARE_LIBM(f64, c_name, f64, f64)   \
+  KILN_FN f32 name(f32 a, f32 b) { return KILN_OWN_LIBM(c_name##f)(a, b); }    \
+  KILN_FN f64 name(f64 a, f64 b) { return KILN_OWN_LIBM(c_name)(a, b); }
+#endif
 // clang-format on
 
 namespace kiln::skeleton {
@@ -34,36 +54,15 @@ KILN_UNARY_LIBM(ceil, ceil)
 KILN_UNARY_LIBM(trunc, trunc)
 KILN_UNARY_LIBM(rint, rint)
 KILN_UNARY_LIBM(sqrt, sqrt)
-KILN_UNARY_LIBM(exp, exp)
-KILN_UNARY_LIBM(exp2, exp2)
-KILN_UNARY_LIBM(expm1, expm1)
-KILN_UNARY_LIBM(log, log)
-KILN_UNARY_LIBM(log2, log2)
 KILN_UNARY_LIBM(log10, log10)
-KILN_UNARY_LIBM(log1p, log1p)
-KILN_UNARY_LIBM(sin, sin)
-KILN_UNARY_LIBM(cos, cos)
-KILN_UNARY_LIBM(tan, tan)
-KILN_UNARY_LIBM(arcsin, asin)
-KILN_UNARY_LIBM(arccos, acos)
-KILN_UNARY_LIBM(arctan, atan)
-KILN_UNARY_LIBM(sinh, sinh)
-KILN_UNARY_LIBM(cosh, cosh)
-KILN_UNARY_LIBM(tanh, tanh)
-KILN_BINARY_LIBM(arctan2, atan2)
-KILN_BINARY_LIBM(hypot, hypot)
 KILN_BINARY_LIBM(copysign, copysign)
 KILN_BINARY_LIBM(fmod, fmod)
 
 KILN_FN f32 fma(f32 a, f32 b, f32 c) { return KILN_LIBM(fmaf)(a, b, c); }
 KILN_FN f64 fma(f64 a, f64 b, f64 c) { return KILN_LIBM(fma)(a, b, c); }
 
-#ifdef __CUDACC__
-KILN_BINARY_LIBM(power, pow)
-#else
-KILN_FN f32 power(f32 a, f32 b) { return kiln_powf(a, b); }
-KILN_FN f64 power(f64 a, f64 b) { return kiln_pow(a, b); }
-#endif
+KILN_UNARY_TRANSCENDENTALS(KILN_UNARY_MATHS)
+KILN_BINARY_TRANSCENDENTALS(KILN_BINARY_MATHS)
 
 template <class T>
 KILN_FN T highest() {
