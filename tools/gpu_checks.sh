@@ -10,6 +10,7 @@ trap 'rm -rf "$logs"' EXIT
 # Every kernel, unless KERNELS names some, and the library's cases that reach the remaining paths.
 kernels=${KERNELS:-'*'}
 library='*fused reduction give the same bits*,triplets*,no key or value*,windows leave*,a graph runs nothing*'
+library+=',a random mix*,clustered rows*,popular columns*,values get the smallest*'
 
 check() {
   local name=$1

@@ -3,10 +3,9 @@
 #include <numeric>
 
 #include "families/spmv/host/operand.hpp"
-#include "harness/sparse_reference.hpp"
 #include "runtime/environment.hpp"
 #include "runtime/operands.hpp"
-#include "tests/unit/support.hpp"
+#include "tests/unit/sparse_support.hpp"
 
 namespace kiln::test {
 namespace {
@@ -16,20 +15,6 @@ using Doubles = std::vector<double>;
 using Ints = std::vector<std::int32_t>;
 
 const Csr example{4, 4, {0, 2, 4, 5, 7}, {0, 1, 1, 2, 2, 2, 3}, {11, 12, 22, 23, 33, 43, 44}};
-
-template <class T = double, class Length, class Column>
-CsrMatrix<T> make(std::size_t rows, std::size_t cols, Length length, Column column) {
-  CsrMatrix<T> csr{rows, cols, {0}, {}, {}};
-  for (std::size_t r = 0; r < rows; ++r) {
-    for (std::size_t k = 0; k < static_cast<std::size_t>(length(r)); ++k)
-      csr.columns.push_back(static_cast<std::int32_t>(column(r, k) % cols));
-    csr.row_offsets.push_back(std::ssize(csr.columns));
-  }
-  csr.values = noise<T>(csr.nnz());
-  return csr;
-}
-
-std::size_t anywhere(std::size_t r, std::size_t k) { return scramble(r * 1'000'003 + k); }
 
 /// Between them these reach every coding of a hack, sorted windows, the overflow, and rows cut
 /// across tiles.
@@ -74,19 +59,6 @@ std::vector<SparseOptions> layouts(Device device) {
       all.push_back({Format::csr, 0, kernel.code.size});
   }
   return all;
-}
-
-template <class T>
-void check_product(const SparseMatrix<T>& matrix, const CsrMatrix<T>& csr,
-                   const std::vector<T>& x) {
-  CAPTURE(matrix.layout().variant);
-  CAPTURE(csr.rows);
-  Queue queue(matrix.device());
-  DeviceVec<T> y(csr.rows, T(NAN), matrix.device());
-  spmv(queue, matrix, on(matrix.device(), x), y);
-  queue.wait();
-  const std::string mistake = harness::SparseReference<T>(csr, x).verify(y.to_host());
-  CHECK_MESSAGE(mistake.empty(), mistake);
 }
 
 template <class T>
@@ -242,9 +214,10 @@ DEVICE_TEST("memory stays near that of CSR, even for HLL with a dense row") {
 }
 
 DEVICE_TEST("short rows get HLL, unless they are uneven and on a GPU") {
+  const std::size_t rows = device == Device::cpu() ? 200'000 : 700'000;  // Beyond a GPU's cache.
   const auto format_of = [&](auto length) {
     const auto column = [](auto r, auto k) { return r + anywhere(r, k) % (1 << 20); };
-    return SparseMatrix<double>(make(200'000, 1 << 21, length, column), device).layout().format;
+    return SparseMatrix<double>(make(rows, 1 << 21, length, column), device).layout().format;
   };
   CHECK(format_of([](auto r) { return r % 9999 == 0 ? 6000 : 6; }) == Format::hll);
   CHECK(format_of([](auto r) { return r % 8 == 0 ? 22 : 4; }) ==
