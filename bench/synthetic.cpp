@@ -67,8 +67,15 @@ CsrMatrix<double> synthetic_matrix(const std::string& name) {
   if (kind == "stencil") return cube(entries, 1, true);
   if (kind == "road") return road(entries);
   if (kind == "powerlaw") return power_law(entries);
+  if (kind == "mesh") return irregular_mesh(entries, 1, false);
+  if (kind == "shuffled-mesh") return irregular_mesh(entries, 1, true);
+  if (kind == "block-mesh") return irregular_mesh(entries, 3, false);
+  if (kind == "rmat") return rmat(entries);
+  if (kind == "wide") return scattered(entries, 600, 4);
+  if (kind == "tall") return scattered(entries, 4, 600);
   throw Error(
-      "there is no such synthetic matrix; use fem, stencil, road or powerlaw (with a size, as in "
+      "there is no such synthetic matrix; use fem, stencil, road, powerlaw, mesh, shuffled-mesh, "
+      "block-mesh, rmat, wide or tall (with a size, as in "
       "fem:1e8), NAME-like, or stand-ins");
 }
 

@@ -6,8 +6,14 @@
 
 namespace kiln::bench {
 
-/// `fem`, `stencil`, `road` or `powerlaw`, each with an optional `:ENTRIES`; or `NAME-like`.
+/// A kind, such as `fem`, with an optional `:ENTRIES`; or `NAME-like`.
 CsrMatrix<double> synthetic_matrix(const std::string& name);
+
+/// A node at a random place in each cell of a cube, coupled to those within reach.
+CsrMatrix<double> irregular_mesh(double entries, int unknowns, bool shuffled);
+CsrMatrix<double> rmat(double entries);
+/// Each row has its columns anywhere.
+CsrMatrix<double> scattered(double entries, int per_row, int per_column);
 
 /// The stand-ins for the larger matrices of the study, as `NAME-like`.
 std::vector<std::string> stand_in_names();

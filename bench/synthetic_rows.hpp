@@ -20,9 +20,9 @@ enum class Values : std::uint8_t { random, ones, positive_definite };
 
 /// `list(row, columns)` may give columns in any order, twice, or out of range.
 template <class List>
-CsrMatrix<double> matrix_of_rows(std::int64_t rows, Values values, List list) {
+CsrMatrix<double> matrix_of_rows(std::int64_t rows, std::int64_t cols, Values values, List list) {
   CsrMatrix<double> csr{
-      std::size_t(rows), std::size_t(rows), std::vector<std::int64_t>(rows + 1), {}, {}};
+      std::size_t(rows), std::size_t(cols), std::vector<std::int64_t>(rows + 1), {}, {}};
   const auto each_row = [&](auto f) {
 #pragma omp parallel
     {
@@ -31,7 +31,7 @@ CsrMatrix<double> matrix_of_rows(std::int64_t rows, Values values, List list) {
       for (std::int64_t r = 0; r < rows; ++r) {
         columns.clear();
         list(r, columns);
-        std::erase_if(columns, [&](std::int64_t c) { return c < 0 || c >= rows; });
+        std::erase_if(columns, [&](std::int64_t c) { return c < 0 || c >= cols; });
         if (!std::is_sorted(columns.begin(), columns.end()))
           std::sort(columns.begin(), columns.end());
         columns.erase(std::unique(columns.begin(), columns.end()), columns.end());
@@ -58,6 +58,11 @@ CsrMatrix<double> matrix_of_rows(std::int64_t rows, Values values, List list) {
     }
   });
   return csr;
+}
+
+template <class List>
+CsrMatrix<double> matrix_of_rows(std::int64_t rows, Values values, List list) {
+  return matrix_of_rows(rows, rows, values, list);
 }
 
 }  // namespace kiln::bench
