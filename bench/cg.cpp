@@ -1,6 +1,7 @@
 // One iteration of Jacobi-preconditioned conjugate gradients, replayed as a graph.
 #include <cmath>
 #include <kiln/kiln.hpp>
+#include <memory>
 #include <numeric>
 
 #include "bench/matrices.hpp"
@@ -86,13 +87,12 @@ void bench_matrix(Session& session, const Input& input) {
                       return error < 1e-6 ? "" : "x is off by " + std::to_string(error);
                     },
                     true};
-  const auto per_iteration = [&](const std::string& name, const Work& step) {
+  const auto replayed = [&](const std::string& name, const Work& step) {
     step();  // Libraries allocate on their first call, which a capture would not allow.
-    const Graph graph = queue.capture([&] {
+    const auto graph = std::make_shared<Graph>(queue.capture([&] {
       for (int k = 0; k < iterations; ++k) step();
-    });
-    const Timing timing = session.check_and_time(name, "graph", check, [&] { graph.replay(); });
-    return Timing{timing.mean_us / iterations, timing.median_us / iterations};
+    }));
+    return peers::Peer{name, [graph, step] { graph->replay(); }};  // `step` owns a peer's memory.
   };
   session.each_thread_count([&] {
     Record record{.family = "cg",
@@ -101,9 +101,9 @@ void bench_matrix(Session& session, const Input& input) {
                   .input = input.name,
                   .n = csr.rows,
                   .nnz = csr.nnz(),
-                  .mode = "graph",
                   .flops = static_cast<double>(2 * csr.nnz() + 12 * csr.rows),
                   .read_us = input.read_us};
+    peers::Peers others;
     if (session.settings.on_gpu()) {
       const peers::CgProblem problem{arrays.problem(csr, p.data(), q.data()),
                                      diagonal.data(),
@@ -113,16 +113,17 @@ void bench_matrix(Session& session, const Input& input) {
                                      rr.data()};
       for (const peers::Peer& peer :
            session.peers_from([&] { return peers::gpu_cg(queue, problem); })) {
-        session.tolerate(peer.name + " is left out", [&] {
-          record.add_peer(peer.name, per_iteration(peer.name, peer.run).median_us);
-        });
+        session.tolerate(peer.name + " is left out",
+                         [&] { others.push_back(replayed(peer.name, peer.run)); });
       }
     }
-    record.timing = per_iteration(record.kernel, [&] {
+    const peers::Peer own = replayed("", [&] {
       cg_direction(queue, matrix, p, rr, q, alpha);
       cg_residual(queue, q, diagonal, r, alpha, rr, rr, beta);
       cg_update(queue, r, diagonal, x, p, alpha, beta);
     });
+    record = session.compare(record, check, own, others, iterations);
+    record.mode = "graph";
     session.add(record);
   });
 }

@@ -1,5 +1,6 @@
 // What a chain without a row costs: its first call, and its speed beside a row that does as much
 // work.
+#include <cmath>
 #include <kiln/kiln.hpp>
 
 #include "bench/session.hpp"
@@ -44,24 +45,43 @@ void bench_speed(Session& session, std::size_t n) {
   const auto a = tabulate<float>(n, session.device(), a_at);
   const auto b = tabulate<float>(n, session.device(), b_at);
   auto out = DeviceVec<float>::uninitialized(n, session.device());
-  const auto check = [&](float sign) {
-    return Check{[&] { out.fill(0.5F); },
-                 [&, sign] {
-                   return describe_wrong(count_wrong(out, [&](std::size_t i, float value) {
-                     return value == (a_at(i) + sign * b_at(i)) * 3;
-                   }));
-                 }};
-  };
+  const auto minus_b = map_mul_scalar(b, -1.0F);
+  const Check check{[&] { out.fill(0.5F); },
+                    [&] {
+                      return describe_wrong(count_wrong(out, [&](std::size_t i, float value) {
+                        return value == (a_at(i) - b_at(i)) * 3;
+                      }));
+                    }};
   session.each_thread_count([&] {
-    Record record{.family = "chain",
-                  .kernel = "(a - b) * s",
-                  .type = "f32",
-                  .n = n,
-                  .bytes = 12.0 * static_cast<double>(n)};
-    session.time_peers(
-        record, check(1),
-        {{"the row map_add_mul_scalar", [&] { map_add_mul_scalar(queue, a, b, 3.0F, out); }}});
-    session.time_kiln(record, check(-1), [&] { ((a - b) * 3.0F).collect_into(queue, out); });
+    const Record record{.family = "chain",
+                        .kernel = "(a - b) * s",
+                        .type = "f32",
+                        .n = n,
+                        .bytes = 12.0 * static_cast<double>(n)};
+    const peers::Peer row{.name = "the row map_add_mul_scalar",
+                          .run = [&] { map_add_mul_scalar(queue, a, minus_b, 3.0F, out); }};
+    session.compare_modes(record, check, {"", [&] { ((a - b) * 3.0F).collect_into(queue, out); }},
+                          {row});
+  });
+}
+
+void bench_exp(Session& session, std::size_t n) {
+  const auto a = tabulate<float>(n, session.device(), a_at);
+  double expected = 0;
+#pragma omp parallel for reduction(+ : expected)
+  for (std::size_t i = 0; i < n; ++i) expected += std::exp(-double{a_at(i)});
+  float total = 0;
+  const Check check{
+      [&] { total = 0; },
+      [&] { return std::abs(total / expected - 1) < 1e-4 ? "" : "the sum is wrong"; }};
+  session.each_thread_count([&] {
+    session.add(session.compare({.family = "chain",
+                                 .kernel = "exp(-a).sum()",
+                                 .type = "f32",
+                                 .n = n,
+                                 .mode = "host",
+                                 .bytes = 4.0 * static_cast<double>(n)},
+                                check, {"", [&] { total = exp(-a).sum(); }}, {}));
   });
 }
 
@@ -71,6 +91,7 @@ void bench_chains(Session& session) {
   session.attempt("first calls", [&] { bench_first_calls(session); });
   for (const std::size_t n : session.settings.sizes_or({1 << 10, 1 << 28}, {1 << 10, 1 << 26})) {
     session.attempt("chain", [&] { bench_speed(session, n); });
+    session.attempt("chain", [&] { bench_exp(session, n); });
   }
 }
 

@@ -41,12 +41,11 @@ void bench_variant(Session& session, const Kernel& kernel, HashVariant variant, 
     return describe_wrong(
         count_wrong(found, [](std::size_t i, W value) { return value == i + 1; }));
   };
-  const Check inserted{[&] { table.clear(queue); },
-                       [&] {
-                         table.find(queue, keys, 0, found);
-                         return table.size() == n ? hits() : "the size is wrong";
-                       },
-                       true};
+  const Check inserted{[&] { table.clear(queue); }, hits, true};
+  const Work look_up = [&] {
+    table.find(queue, keys, 0, found);
+    if (table.size() != n) throw std::runtime_error("the table's size is wrong");
+  };
   const Check hit{[&] { found.fill(0); }, hits};
   const Check missed{
       [&] { found.fill(1); },
@@ -54,36 +53,42 @@ void bench_variant(Session& session, const Kernel& kernel, HashVariant variant, 
         return describe_wrong(count_wrong(found, [](std::size_t, W value) { return value == 0; }));
       }};
 
-  peers::HashPeers others;
-  if constexpr (std::is_same_v<W, Word>) {
-    const peers::HashProblem problem{
-        n, table.capacity(), keys.data(), absent.data(), values.data(), found.data()};
-    others = session.peers_from([&] {
-      return session.settings.on_gpu() ? peers::gpu_hash(queue, problem) : peers::cpu_hash(problem);
-    });
-  }
+  const peers::HashProblem problem{type_of<W>,
+                                   n,
+                                   load,
+                                   table.capacity(),
+                                   keys.data(),
+                                   absent.data(),
+                                   values.data(),
+                                   found.data(),
+                                   pattern[0] == 'r' ? key_at(pattern, 2 * n, n) : ~Word{0}};
+  const peers::HashPeers others = session.peers_from([&] {
+    return session.settings.on_gpu() ? peers::gpu_hash(queue, problem) : peers::cpu_hash(problem);
+  });
   session.each_thread_count([&] {
-    const auto measure = [&](const char* family, const Check& check, const Work& work,
-                             const peers::Peer& peer, const Check& peer_check) {
-      Record record{.family = family,
-                    .kernel = kernel.name,
-                    .type = kernel.type,
-                    .input = fmt::format("synthetic {} {:.2g}", pattern, load),
-                    .n = n,
-                    .chosen = variant == HashVariant{},
-                    .setup_us = setup_us};
-      if (peer.run) session.time_peers(record, peer_check, {peer});
-      session.time_kiln(record, check, work);
+    const auto compare = [&](const char* family, const Check& check, const peers::Peer& own,
+                             const peers::Peers& its_peers) {
+      session.compare_modes({.family = family,
+                             .kernel = kernel.name,
+                             .type = kernel.type,
+                             .input = fmt::format("synthetic {} {:.2g}", pattern, load),
+                             .n = n,
+                             .chosen = variant == HashVariant{},
+                             .setup_us = setup_us},
+                            check, own, its_peers);
     };
-    const Check unchecked;  // The GPU's peers only touch memory at random; they have no result.
-    measure("hash_insert", inserted, [&] { table.insert_or_assign(queue, keys, values); },
-            others.insert, {others.clear, {}, true});
-    measure(
-        "hash_hit", hit, [&] { table.find(queue, keys, 0, found); }, others.hit,
-        session.settings.on_gpu() ? unchecked : hit);
-    measure(
-        "hash_miss", missed, [&] { table.find(queue, absent, 0, found); }, others.miss,
-        session.settings.on_gpu() ? unchecked : missed);
+    compare("hash_insert", inserted,
+            {.name = "",
+             .run = [&] { table.insert_or_assign(queue, keys, values); },
+             .finish = look_up},
+            others.insert);
+    // A graph's last replay may have been the one that only clears.
+    for (const peers::Peer& peer : others.insert)
+      session.tolerate(peer.name + " cannot insert", peer.run);
+    table.clear(queue);
+    table.insert_or_assign(queue, keys, values);
+    compare("hash_hit", hit, {"", [&] { table.find(queue, keys, 0, found); }}, others.hit);
+    compare("hash_miss", missed, {"", [&] { table.find(queue, absent, 0, found); }}, others.miss);
   });
 }
 

@@ -102,8 +102,8 @@ int run_timed(const std::string& command, Arguments& arguments) {
   Session::stop_on_interrupt();
   Session session(arguments.settings);
   const std::map<std::string, void (*)(Session&)> special = {
-      {"tour", tour},   {"sort", bench_sort},    {"hash", bench_hash},   {"spmv", bench_spmv},
-      {"cg", bench_cg}, {"chain", bench_chains}, {"read", bench_reading}};
+      {"tour", tour},       {"grid", bench_grid}, {"sort", bench_sort},    {"hash", bench_hash},
+      {"spmv", bench_spmv}, {"cg", bench_cg},     {"chain", bench_chains}, {"read", bench_reading}};
   if (special.contains(command)) special.at(command)(session);
   else bench_rows(session, command);
   return session.finish(arguments.csv, arguments.json);
@@ -127,6 +127,10 @@ void describe_commands(CLI::App& app, Arguments& arguments) {
   const auto list = [](CLI::App* command, const char* name, auto& into, const char* text) {
     return command->add_option(name, into, text)->delimiter(',')->allow_extra_args(false);
   };
+  const auto modes = [&](CLI::App* command, const char* text) {
+    list(command, "--modes", settings.modes, text)
+        ->check(CLI::IsMember({"launch", "graph", "cold"}));
+  };
   app.add_option("--backend", arguments.backend, "Default: the GPU if there is one")
       ->check(CLI::IsMember({"cpu", "cuda"}));
   app.add_option("--csv", arguments.csv,
@@ -146,7 +150,9 @@ void describe_commands(CLI::App& app, Arguments& arguments) {
   for (CLI::App* command :
        {add("map", "Time the maps"), add("reduce", "Time the reductions"),
         add("scan", "Time the scans"), add("select", "Time the selects"),
-        add("sort", "Time the sorts"), add("chain", "Time chains that have no row"), hash}) {
+        add("sort", "Time the sorts"), add("chain", "Time chains that have no row"),
+        add("grid", "Time sums, scans, selects and sorts over sizes and types"), hash}) {
+    modes(command, "Default: launch, but graph for the grid on a GPU");
     list(command, "--sizes", arguments.sizes, "Such as 1k,16M (powers of 1024) or 1e8")
         ->check(size);
   }
@@ -162,7 +168,8 @@ void describe_commands(CLI::App& app, Arguments& arguments) {
   for (CLI::App* command : {spmv, cg, add("read", "Time the Matrix Market reader")}) {
     command
         ->add_option("matrices", settings.inputs,
-                     "Files, folders, or synthetic:fem|stencil|road|powerlaw[:ENTRIES], "
+                     "Files, folders, or synthetic:KIND[:ENTRIES] (fem, stencil, road, powerlaw, "
+                     "mesh, shuffled-mesh, block-mesh, rmat, wide, tall), "
                      "synthetic:NAME-like, synthetic:stand-ins")
         ->required();
   }
@@ -181,8 +188,7 @@ void describe_commands(CLI::App& app, Arguments& arguments) {
     command->add_option("--hack-size", settings.hack_size, "One of the build's -Dhack_sizes")
         ->check(CLI::Range(1, 256));
   }
-  list(spmv, "--modes", settings.modes, "Default: all on a GPU, launch on the CPU")
-      ->check(CLI::IsMember({"launch", "graph", "cold"}));
+  modes(spmv, "Default: all on a GPU, launch on the CPU");
 }
 
 int run(int argc, char** argv) {

@@ -8,7 +8,7 @@ endforeach
 peers = get_option('peers')
 eigen = dependency('eigen3', required: peers, include_type: 'system')
 abseil = dependency('absl_flat_hash_map', required: peers, static: true, include_type: 'system')
-peer_dependencies = [eigen, abseil]
+peer_dependencies = [abseil]
 peer_sources = files('peers/no_gpu.cpp')
 
 gpu_peers = with_cuda and peers.allowed() and cuda_maths != ''
@@ -18,20 +18,42 @@ endif
 if get_option('this_machine') and cuda_archs == 'none' and not peers.enabled()
   gpu_peers = false
 endif
+cccl = get_option('cccl')
+cuco = get_option('cuco')
+foreach option, header : {'cccl': 'cub/version.cuh', 'cuco': 'cuco/static_map.cuh'}
+  if get_option(option) != '' and not (fs.is_absolute(get_option(option)) and fs.is_file(get_option(option) / header))
+    error('-D@0@ must be the absolute path of a folder that holds @1@'.format(option, header))
+  endif
+endforeach
 if gpu_peers
-  peer_sources = []
-  foreach name : ['dense', 'hash', 'sort', 'sparse']
+  known = ['-DKILN_PEER_CCCL=@0@'.format((cccl != '').to_int()), '-DKILN_PEER_CUCO=@0@'.format((cuco != '').to_int())]
+  units = {'gpu': known, 'hash': known, 'sparse': ['-DKILN_CUDA_LIBRARY_DIR="@0@"'.format(cuda_maths)]}
+  foreach name : ['dense', 'sort']
+    units += {name: ['-DKILN_CUB=toolkit_cub']}
+    units += cccl != '' ? {name + '-newer': ['-DKILN_CUB=newer_cub', '-I' + cccl]} : {}
+  endforeach
+  units += cuco != '' ? {'cuco': ['-I' + cuco, '--extended-lambda', '--expt-relaxed-constexpr', '-w']} : {}
+  peer_sources = [files('peers/layouts.cpp')]
+  foreach name, arguments : units
     peer_sources += custom_target('peer-' + name,
-      input: 'peers' / name + '.cu',
+      input: 'peers' / name.split('-')[0] + '.cu',
       output: 'peer-@0@.o'.format(name),
       depends: generated_headers,
       depfile: 'peer-@0@.d'.format(name),
-      command: [nvcc_with_host_code, '-I' + meson.project_source_root(), '-DKILN_CUDA_LIBRARY_DIR="@0@"'.format(cuda_maths),
+      command: [nvcc_with_host_code, '-I' + meson.project_source_root(), arguments,
                 '-MD', '-MF', '@DEPFILE@', '@INPUT@', '-o', '@OUTPUT@'],
     )
   endforeach
   peer_dependencies += cuda_runtime
 endif
+
+eigen_builds = []
+foreach isa : eigen.found() ? built_isas : []
+  eigen_builds += static_library('eigen_' + isa, 'peers/eigen.cpp',
+    cpp_args: plan[isa] + ['-ffp-contract=fast', '-DNDEBUG', '-DEigen=Eigen_' + isa],
+    dependencies: [harness_dep.partial_dependency(includes: true, sources: true), eigen, openmp],
+  )
+endforeach
 
 bench_arguments = ['-DFMT_HEADER_ONLY', '-DNDEBUG', '-DKILN_GPU_ARCHS="@0@"'.format(cuda_archs)]
 # These time nothing, and their libraries take long to optimise.
@@ -41,8 +63,8 @@ bench_shell = static_library('bench-shell', 'main.cpp', 'record.cpp', 'session.c
   override_options: ['optimization=0'],
 )
 bench_core = static_library('bench-core',
-  'cg.cpp', 'chains.cpp', 'hash.cpp', 'matrices.cpp', 'rows.cpp', 'sort.cpp', 'spmv.cpp', 'stand_ins.cpp',
-  'synthetic.cpp', 'timer.cpp',
+  'cg.cpp', 'chains.cpp', 'grid.cpp', 'hash.cpp', 'matrices.cpp', 'rows.cpp', 'sort.cpp', 'spmv.cpp', 'stand_ins.cpp',
+  'synthetic.cpp', 'timer.cpp', 'unstructured.cpp',
   objects: bench_shell.extract_all_objects(recursive: false),
   cpp_pch: '../src/pch/standard.hpp',
   cpp_args: bench_arguments,
@@ -55,7 +77,11 @@ executable('kiln-bench', 'peers/cpu.cpp', peer_sources,
     '-DKILN_PEERS=@0@'.format(peers.allowed().to_int()),
     '-DKILN_PEER_EIGEN=@0@'.format(eigen.found().to_int()),
     '-DKILN_PEER_ABSEIL=@0@'.format(abseil.found().to_int()),
+    '-DKILN_EIGEN_VERSION="@0@"'.format(eigen.version()),
+    '-DKILN_ABSEIL_VERSION="@0@"'.format(abseil.version()),
+    '-DKILN_ISAS=@0@'.format(isa_mask),
   ],
+  link_with: eigen_builds,
   link_whole: [bench_core, libcases],
   dependencies: [harness_dep, library_dependencies, peer_dependencies],
   install: true,

@@ -3,6 +3,8 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cmath>
+#include <map>
 #include <nlohmann/json.hpp>
 #include <ostream>
 
@@ -45,7 +47,10 @@ Json fields(const Record& r) {
           {"all_peers_us", r.other_peers},
           {"device", r.device},
           {"built_for", r.built_for},
-          {"peers_built_for", r.peers_built_for}};
+          {"peers_built_for", r.peers_built_for},
+          {"spread", figure(r.timing.spread)},
+          {"peer_spread", figure(r.peer_spread)},
+          {"break_even", figure(r.break_even)}};
 }
 
 /// A spreadsheet would run a cell that starts like a formula, so such a cell gets an apostrophe
@@ -69,11 +74,12 @@ constexpr const char* layout =
 
 }  // namespace
 
-void Record::add_peer(const std::string& name, double median_us) {
-  other_peers += fmt::format("{}{}={:.6g}", other_peers.empty() ? "" : ";", name, median_us);
-  if (!peer.empty() && peer_us <= median_us) return;
+void Record::add_peer(const std::string& name, const Timing& its) {
+  other_peers += fmt::format("{}{}={:.6g}", other_peers.empty() ? "" : ";", name, its.median_us);
+  if (!peer.empty() && peer_us <= its.median_us) return;
   peer = name;
-  peer_us = median_us;
+  peer_us = its.median_us;
+  peer_spread = its.spread;
 }
 
 std::string printable(std::string text) {
@@ -96,6 +102,33 @@ void print_record(std::ostream& out, const Record& r) {
                      cell(ratio(r.bytes / 1e3, r.timing.median_us)), cell(r.setup_us),
                      cell(ratio(r.peer_us, r.timing.median_us), "x"), r.peer)
       << std::flush;
+}
+
+void print_means(std::ostream& out, const std::vector<Record>& records) {
+  std::map<std::string, std::vector<const Record*>> groups;
+  for (const Record& r : records) {
+    if (!r.chosen || r.peer_us == 0) continue;
+    groups[fmt::format("{}{} {}{}", r.family, r.nnz > 0 ? " " + r.type : "", r.mode,
+                       r.threads > 0 ? fmt::format(", {} threads", r.threads) : "")]
+        .push_back(&r);
+  }
+  for (const auto& [name, group] : groups) print_mean(out, name, group);
+}
+
+void print_mean(std::ostream& out, const std::string& name,
+                const std::vector<const Record*>& group) {
+  const auto speedup = [](const Record* r) { return r->peer_us / r->timing.median_us; };
+  const Record* worst = group.front();
+  double logs = 0;
+  for (const Record* r : group) {
+    logs += std::log(speedup(r));
+    if (speedup(r) < speedup(worst)) worst = r;
+  }
+  out << fmt::format(
+      "{}: kiln's choice is {:.2f}x the fastest peer, geometric mean of {}; at worst {:.2f}x ({}, "
+      "{}, {})\n",
+      name, std::exp(logs / static_cast<double>(group.size())), group.size(), speedup(worst),
+      worst->kernel, printable(worst->input), worst->n);
 }
 
 void write_csv(std::ostream& out, const std::vector<Record>& records) {

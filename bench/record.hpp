@@ -33,13 +33,19 @@ struct Record {
   double copy_gb_per_s = 0;
   std::string built_for{};  ///< On a GPU: the architectures of kiln's cubins, or "PTX".
   std::string peers_built_for{};
+  double peer_spread = 0;
+  double break_even = 0;  ///< The products after which this set-up beats the quick one.
 
   /// Keeps the fastest peer, and lists them all.
-  void add_peer(const std::string& name, double median_us);
+  void add_peer(const std::string& name, const Timing& its);
 };
 
 void print_heading(std::ostream& out);
 void print_record(std::ostream& out, const Record& record);
+/// The geometric mean of the speed-ups, and the worst: of each family and mode, or of one group.
+void print_means(std::ostream& out, const std::vector<Record>& records);
+void print_mean(std::ostream& out, const std::string& name,
+                const std::vector<const Record*>& group);
 void write_csv(std::ostream& out, const std::vector<Record>& records);
 void write_json(std::ostream& out, const std::vector<Record>& records);
 

@@ -1,5 +1,6 @@
 // Map, reduce, scan and select: a case for every kernel of every table, on its generated samples.
 #include <kiln/kiln.hpp>
+#include <memory>
 
 #include "bench/session.hpp"
 #include "harness/trial.hpp"
@@ -39,9 +40,17 @@ void bench_to_host(Session& session, const Kernel& kernel, Record record,
   const View<const T> a(static_cast<const T*>(problem.inputs[0]), problem.n, session.device());
   const View<const T> b(static_cast<const T*>(problem.inputs[1]), problem.n, session.device());
   record.mode = "host";
-  session.time_peers(record, on_host, all);
-  session.time_kiln(record, on_host,
-                    [&] { answer = detail::call(kernel, {a, b}).template take<T>(0); });
+  const Work call = [&] { answer = detail::call(kernel, {a, b}).template take<T>(0); };
+  session.add(session.compare(record, on_host, {"", call}, all));
+}
+
+peers::Peer copy_of(double traffic) {
+  const auto half = static_cast<std::size_t>(traffic / 2);
+  const auto from = std::make_shared<DeviceVec<std::uint8_t>>(half, 1, Device::cpu());
+  const auto to = std::make_shared<DeviceVec<std::uint8_t>>(half, Device::cpu());
+  return {.name = "threaded copy of as many bytes",
+          .run = [=] { to->copy_from(*from); },
+          .has_result = false};
 }
 
 void bench_kernel(Session& session, const Kernel& kernel, const std::string& family,
@@ -53,19 +62,12 @@ void bench_kernel(Session& session, const Kernel& kernel, const std::string& fam
   session.each_thread_count([&] {
     const Record blank{
         .family = family, .kernel = kernel.name, .type = kernel.type, .n = n, .bytes = traffic};
-    Record record = blank;
-    session.time_peers(record, check, session.peers_from([&] {
+    peers::Peers others = session.peers_from([&] {
       return session.settings.on_gpu() ? peers::gpu_dense(session.queue(), problem)
                                        : peers::cpu_dense(problem);
-    }));
-    if (!session.settings.on_gpu() && record.peer.empty()) {
-      const auto half = static_cast<std::size_t>(record.bytes / 2);
-      const DeviceVec<std::uint8_t> from(half, 1, session.device());
-      DeviceVec<std::uint8_t> to(half, session.device());
-      session.time_peers(record, {},
-                         {{"threaded copy of as many bytes", [&] { to.copy_from(from); }}});
-    }
-    session.time_kiln(record, check, [&] { trial.run(session.queue()); });
+    });
+    if (!session.settings.on_gpu() && others.empty()) others = {copy_of(traffic)};
+    session.compare_modes(blank, check, {"", [&] { trial.run(session.queue()); }}, others);
     if (session.settings.on_gpu() && family == "reduce" && kernel.type == std::string_view("f32"))
       bench_to_host<float>(session, kernel, blank, problem, check);
   });
@@ -82,7 +84,7 @@ void bench_rows(Session& session, const std::string& family) {
         continue;
       if (harness::samples_of(kernel).strays) continue;
       for (const std::size_t n :
-           settings.sizes_or({1 << 10, 1 << 20, 1 << 26}, {1 << 10, 1 << 24})) {
+           settings.sizes_or({1000, 100'000, 3'000'000, 1 << 26}, {1000, 1 << 24})) {
         session.attempt(kernel.name, [&] { bench_kernel(session, kernel, family, n); });
       }
     }

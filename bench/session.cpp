@@ -4,7 +4,6 @@
 #include <omp.h>
 #include <unistd.h>
 
-#include <cmath>
 #include <csignal>
 #include <iostream>
 #include <sstream>
@@ -83,18 +82,21 @@ void Session::each_thread_count(const Work& f) {
   }
 }
 
-Timing Session::check_and_time(const std::string& name, const std::string& mode, const Check& check,
-                               const Work& work) {
+Sampler Session::checked(const Record& record, const Check& check, const peers::Peer& contender) {
   if (interrupted != 0) throw Interrupted{};
+  const std::string name =
+      contender.name.empty() ? record.kernel + " " + record.input : contender.name;
   show_progress(name);
-  if (check.reset) check.reset();
-  if (check.verify) {
-    work();
-    queue().wait();
+  const Work& reset = contender.reset ? contender.reset : check.reset;
+  if (reset) reset();
+  contender.run();
+  if (contender.finish) contender.finish();
+  queue().wait();
+  if (check.verify && contender.has_result) {
     if (const std::string mistake = check.verify(); !mistake.empty())
       throw std::runtime_error(name + " gave a wrong result: " + mistake);
   }
-  return check.reset_each ? timer.measure_each(check.reset, work) : timer.measure(mode, work);
+  return timer.sampler(record.mode, check.reset_each ? reset : Work{}, contender.run);
 }
 
 void Session::tolerate(const std::string& consequence, const Work& work) const {
@@ -106,17 +108,32 @@ void Session::tolerate(const std::string& consequence, const Work& work) const {
   }
 }
 
-void Session::time_peers(Record& record, const Check& check, const std::vector<peers::Peer>& all) {
-  for (const peers::Peer& peer : all) {
+Record Session::compare(Record record, const Check& check, const peers::Peer& own,
+                        const peers::Peers& others, int calls_in_run) {
+  std::vector<Sampler> samplers;
+  std::vector<std::string> names;
+  for (const peers::Peer& peer : others) {
     tolerate(fmt::format("{} is left out beside {}", peer.name, record.kernel), [&] {
-      record.add_peer(peer.name, check_and_time(peer.name, record.mode, check, peer.run).median_us);
+      samplers.push_back(checked(record, check, peer));
+      names.push_back(peer.name);
     });
   }
+  samplers.push_back(checked(record, check, own));
+  std::vector<Timing> timings = timer.alternate(samplers);
+  for (Timing& timing : timings)
+    timing = {timing.mean_us / calls_in_run, timing.median_us / calls_in_run, timing.spread};
+  for (std::size_t k = 0; k < names.size(); ++k) record.add_peer(names[k], timings[k]);
+  record.timing = timings.back();
+  return record;
 }
 
-void Session::time_kiln(Record record, const Check& check, const Work& work) {
-  record.timing = check_and_time(record.kernel + " " + record.input, record.mode, check, work);
-  add(std::move(record));
+void Session::compare_modes(const Record& record, const Check& check, const peers::Peer& own,
+                            const peers::Peers& others, const std::vector<std::string>& usual) {
+  Record next = record;
+  for (const std::string& mode : settings.modes.empty() ? usual : settings.modes) {
+    next.mode = mode;
+    add(compare(next, check, own, others));
+  }
 }
 
 void Session::add(Record record) {
@@ -157,25 +174,9 @@ void Session::attempt(const std::string& label, const Work& cases) {
   }
 }
 
-void Session::print_means() const {
-  std::map<std::string, std::pair<double, int>> logs;
-  for (const Record& r : records_) {
-    if (r.family != "spmv" || !r.chosen || r.peer_us == 0) continue;
-    auto& [sum, count] = logs[fmt::format(
-        "{} {}{}", r.type, r.mode, r.threads > 0 ? fmt::format(", {} threads", r.threads) : "")];
-    sum += std::log(r.peer_us / r.timing.median_us);
-    ++count;
-  }
-  for (const auto& [group, mean] : logs) {
-    std::cout << fmt::format(
-        "spmv {}: kiln's choice is {:.2f}x the fastest peer, geometric mean of {}\n", group,
-        std::exp(mean.first / mean.second), mean.second);
-  }
-}
-
 int Session::finish(const std::string& csv, const std::string& json) {
   show_progress("");
-  print_means();
+  print_means(std::cout, records_);
   if (records_.empty() && !failed_ && interrupted == 0) {
     std::cerr << "kiln-bench: no case matches; `kiln-bench list` shows the kernels' names\n";
     return 1;

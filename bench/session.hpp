@@ -1,6 +1,7 @@
 // One run of kiln-bench: checks each case, times it, and collects the records.
 #pragma once
 
+#include <kiln/kernel.hpp>
 #include <map>
 #include <stdexcept>
 
@@ -27,9 +28,14 @@ class Session {
   /// Calls f once for each thread count; once on a GPU.
   void each_thread_count(const Work& f);
 
-  /// Throws if the result is wrong.
-  Timing check_and_time(const std::string& name, const std::string& mode, const Check& check,
-                        const Work& work);
+  /// Checks kiln's result and each peer's, then times them in turns. Throws if kiln's is wrong. A
+  /// peer that fails, or whose result is wrong, is reported and left out.
+  Record compare(Record record, const Check& check, const peers::Peer& own,
+                 const peers::Peers& others, int calls_in_run = 1);
+  /// Compares and adds, in each of the command line's modes, or else in `usual` ones.
+  void compare_modes(const Record& record, const Check& check, const peers::Peer& own,
+                     const peers::Peers& others,
+                     const std::vector<std::string>& usual = {"launch"});
   /// What `set_up()` returns; or, if that fails, a report and no peers.
   template <class SetUp>
   auto peers_from(SetUp set_up) {
@@ -39,10 +45,8 @@ class Session {
   }
   /// Reports a failure of `work`, which is a peer's, and goes on.
   void tolerate(const std::string& consequence, const Work& work) const;
-  /// A peer that fails, or whose result is wrong, is reported and left out.
-  void time_peers(Record& record, const Check& check, const std::vector<peers::Peer>& all);
-  void time_kiln(Record record, const Check& check, const Work& work);
   void add(Record record);
+  const std::vector<Record>& records() const { return records_; }
 
   /// Runs one input's cases. A failure is reported, and the others go on.
   void attempt(const std::string& label, const Work& cases);
@@ -58,7 +62,7 @@ class Session {
 
  private:
   void show_progress(const std::string& text) const;
-  void print_means() const;
+  Sampler checked(const Record& record, const Check& check, const peers::Peer& contender);
 
   std::vector<Record> records_;
   std::map<int, double> copy_rates_;
@@ -67,7 +71,9 @@ class Session {
 };
 
 void bench_rows(Session& session, const std::string& family);
+void bench_grid(Session& session);
 void bench_sort(Session& session);
+void bench_sort_kernel(Session& session, const Kernel& kernel, std::size_t n, bool only_random);
 void bench_hash(Session& session);
 void bench_spmv(Session& session);
 void bench_cg(Session& session);

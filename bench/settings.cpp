@@ -19,10 +19,6 @@ bool Settings::has_type(const std::string& type) const {
   return types.empty() || type.empty() || std::count(types.begin(), types.end(), type) > 0;
 }
 
-bool Settings::has_mode(const std::string& mode) const {
-  return modes.empty() || std::count(modes.begin(), modes.end(), mode) > 0;
-}
-
 std::vector<std::size_t> Settings::sizes_or(std::vector<std::size_t> gpu,
                                             std::vector<std::size_t> cpu) const {
   if (!sizes.empty()) return sizes;

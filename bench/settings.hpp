@@ -25,7 +25,6 @@ struct Settings {
   bool on_gpu() const { return device.backend == Backend::cuda; }
   bool selects(const std::string& kernel, const std::string& row = "") const;
   bool has_type(const std::string& type) const;
-  bool has_mode(const std::string& mode) const;
   std::vector<std::size_t> sizes_or(std::vector<std::size_t> gpu,
                                     std::vector<std::size_t> cpu) const;
 

@@ -23,8 +23,8 @@ K key_at(std::size_t i, std::uint64_t mask) {
 template <class K, class V>
 std::string verify_sorted(const DeviceVec<K>& keys, const DeviceVec<V>& values,
                           std::uint64_t mask) {
-  const DeviceVec<K> host_keys(keys, Device::cpu());
-  const DeviceVec<V> host_values(values, Device::cpu());
+  const DeviceVec<K> host_keys = on_host(keys);
+  const DeviceVec<V> host_values = on_host(values);
   const K* k = host_keys.data();
   const V* v = host_values.data();
   std::size_t wrong = 0;
@@ -57,31 +57,41 @@ void bench_case(Session& session, const Kernel& kernel, std::size_t n, std::uint
                     [&] { return verify_sorted(keys, values, mask); }, true};
   const peers::SortProblem problem{type_of<K>, n, keys.data(), values.data(), kernel.code.size};
   session.each_thread_count([&] {
-    Record record{.family = "sort",
-                  .kernel = kernel.name,
-                  .type = kernel.type,
-                  .input = ~mask == 0 ? "synthetic random" : "synthetic below 2^16",
-                  .n = n,
-                  .bytes = 2.0 * static_cast<double>(n * (sizeof(K) + kernel.code.size))};
-    session.time_peers(record, check, session.peers_from([&] {
+    const Record record{.family = "sort",
+                        .kernel = kernel.name,
+                        .type = kernel.type,
+                        .input = ~mask == 0 ? "synthetic random" : "synthetic below 2^16",
+                        .n = n,
+                        .bytes = 2.0 * static_cast<double>(n * (sizeof(K) + kernel.code.size))};
+    const Work own = [&] {
+      value_count > 0 ? sort_by_key(queue, keys, values) : sort(queue, keys);
+    };
+    session.compare_modes(record, check, {"", own}, session.peers_from([&] {
       return session.settings.on_gpu() ? peers::gpu_sort(queue, problem) : peers::cpu_sort(problem);
     }));
-    session.time_kiln(record, check, [&] {
-      value_count > 0 ? sort_by_key(queue, keys, values) : sort(queue, keys);
-    });
   });
 }
 
 template <class K>
-void bench_key_type(Session& session, const Kernel& kernel, std::size_t n) {
+void bench_key_type(Session& session, const Kernel& kernel, std::size_t n, bool only_random) {
   if (kernel.type != std::string_view(name_of(type_of<K>))) return;
   const auto run =
       kernel.code.size == 8 ? bench_case<K, std::uint64_t> : bench_case<K, std::uint32_t>;
   run(session, kernel, n, ~std::uint64_t{0});
-  if (std::is_same_v<K, std::uint32_t> && kernel.code.size == 0) run(session, kernel, n, 0xffff);
+  if (!only_random && std::is_same_v<K, std::uint32_t> && kernel.code.size == 0)
+    run(session, kernel, n, 0xffff);
 }
 
 }  // namespace
+
+void bench_sort_kernel(Session& session, const Kernel& kernel, std::size_t n, bool only_random) {
+  session.attempt(kernel.name, [&] {
+    bench_key_type<std::uint32_t>(session, kernel, n, only_random);
+    bench_key_type<float>(session, kernel, n, only_random);
+    bench_key_type<std::uint64_t>(session, kernel, n, only_random);
+    bench_key_type<double>(session, kernel, n, only_random);
+  });
+}
 
 void bench_sort(Session& session) {
   const Settings& settings = session.settings;
@@ -89,14 +99,9 @@ void bench_sort(Session& session) {
     if (kernel.family != std::string_view("sort") ||
         !settings.selects(kernel.name, kernel.pattern) || !settings.has_type(kernel.type))
       continue;
-    for (const std::size_t n : settings.sizes_or({1 << 20, 1 << 26}, {1 << 20})) {
-      session.attempt(kernel.name, [&] {
-        bench_key_type<std::uint32_t>(session, kernel, n);
-        bench_key_type<float>(session, kernel, n);
-        bench_key_type<std::uint64_t>(session, kernel, n);
-        bench_key_type<double>(session, kernel, n);
-      });
-    }
+    for (const std::size_t n :
+         settings.sizes_or({1000, 100'000, 3'000'000, 1 << 26}, {1000, 1 << 20}))
+      bench_sort_kernel(session, kernel, n, false);
   }
 }
 

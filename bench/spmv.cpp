@@ -1,5 +1,6 @@
 #include <fmt/format.h>
 
+#include <cmath>
 #include <kiln/kiln.hpp>
 #include <set>
 
@@ -66,48 +67,69 @@ class Product {
 
   void run() {
     const Settings& settings = session_.settings;
-    std::vector<Record> modes;
-    {
-      const auto problem = arrays_->problem(csr_, x_.data(), y_.data());
-      const auto all = session_.peers_from([&] {
-        return settings.on_gpu() ? peers::gpu_spmv(session_.queue(), problem)
-                                 : peers::cpu_spmv(problem);
-      });
-      for (const char* mode : {"launch", "graph", "cold"}) {
-        if (!(settings.modes.empty() && !settings.on_gpu() ? mode == std::string_view("launch")
-                                                           : settings.has_mode(mode)))
-          continue;
-        modes.push_back(blank_);
-        modes.back().mode = mode;
-        session_.time_peers(modes.back(), check(modes.size() == 1), all);
-      }
-    }
+    const auto problem = arrays_->problem(csr_, x_.data(), y_.data());
+    peers::Peers others = session_.peers_from([&] {
+      return settings.on_gpu() ? peers::gpu_spmv(session_.queue(), problem)
+                               : peers::cpu_spmv(problem);
+    });
     const std::string unaided = variant_of(SparseMatrix<T>(arrays_->view).layout());
     std::set<std::string> done;
     for (const SparseOptions& options : candidates(settings, csr_)) {
-      // This first one warms the memory pool.
-      std::optional<SparseMatrix<T>> matrix(std::in_place, arrays_->view, options);
-      const std::string variant = variant_of(matrix->layout());
-      const std::string kernel = fmt::format("spmv_{}_{}", blank_.type, variant);
-      if (!done.insert(variant).second || !settings.selects(kernel, "spmv")) continue;
-      matrix.reset();
-      const double setup_us = microseconds_of([&] { matrix.emplace(arrays_->view, options); });
-      for (Record record : modes) {
-        record.kernel = kernel;
-        record.chosen = variant == unaided;
-        record.setup_us = setup_us;
-        record.bytes =
-            static_cast<double>(matrix->layout().bytes + (csr_.rows + csr_.cols) * sizeof(T));
-        session_.time_kiln(record, check(record.mode == modes[0].mode),
-                           [&] { spmv(session_.queue(), *matrix, x_, y_); });
-      }
+      const SetUp built = set_up(options);
+      const std::string variant = variant_of(built.matrix.layout());
+      Record record = blank_;
+      record.kernel = fmt::format("spmv_{}_{}", blank_.type, variant);
+      if (!done.insert(variant).second || !settings.selects(record.kernel, "spmv")) continue;
+      record.chosen = variant == unaided;
+      record.setup_us = built.us;
+      record.bytes =
+          static_cast<double>(built.matrix.layout().bytes + (csr_.rows + csr_.cols) * sizeof(T));
+      if (done.size() == 1) record.break_even = break_even(built, options);
+      const std::size_t first = session_.records().size();
+      session_.compare_modes(
+          record, check(), product_with(built.matrix), others,
+          settings.on_gpu() ? Modes{"launch", "graph", "cold"} : Modes{"launch"});
+      // The other layouts meet only the peers that won.
+      const auto results = std::span(session_.records()).subspan(first);
+      std::erase_if(others, [&](const peers::Peer& peer) {
+        return std::none_of(results.begin(), results.end(),
+                            [&](const Record& r) { return r.peer == peer.name; });
+      });
     }
   }
 
  private:
-  /// The first mode checks the result; the others run the same call again.
-  Check check(bool first) {
-    if (!first) return {};
+  using Modes = std::vector<std::string>;
+
+  struct SetUp {
+    SparseMatrix<T> matrix;
+    double us;
+  };
+
+  /// A first one warms the memory pool.
+  SetUp set_up(const SparseOptions& options) const {
+    std::optional<SparseMatrix<T>> matrix(std::in_place, arrays_->view, options);
+    matrix.reset();
+    const double us = microseconds_of([&] { matrix.emplace(arrays_->view, options); });
+    return {std::move(*matrix), us};
+  }
+
+  /// Zero if the quick set-up gives the same layout, or one that is no slower.
+  double break_even(const SetUp& built, SparseOptions options) {
+    options.products = 1;
+    const SetUp quick = set_up(options);
+    if (quick.matrix.layout().reason == built.matrix.layout().reason) return 0;
+    const Record both = session_.compare(blank_, check(), product_with(built.matrix),
+                                         {product_with(quick.matrix, "the quick set-up")});
+    const double gain = both.peer_us - both.timing.median_us;
+    return gain > 0 ? std::max(std::ceil((built.us - quick.us) / gain), 1.0) : 0;
+  }
+
+  peers::Peer product_with(const SparseMatrix<T>& matrix, const char* name = "") {
+    return {name, [this, &matrix] { spmv(session_.queue(), matrix, x_, y_); }};
+  }
+
+  Check check() {
     return {[this] { y_.fill(std::numeric_limits<T>::quiet_NaN()); },
             [this] { return reference_.verify(y_.to_host()); }};
   }

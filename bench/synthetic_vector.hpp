@@ -14,10 +14,18 @@ DeviceVec<T> tabulate(std::size_t n, Device device, F f) {
   return device == Device::cpu() ? std::move(host) : DeviceVec<T>(host, device);
 }
 
+/// All threads touch the pages first: the driver would take much longer to do that alone.
+template <class T>
+DeviceVec<T> on_host(const DeviceVec<T>& vector) {
+  auto host = tabulate<T>(vector.size(), Device::cpu(), [](std::size_t) { return T{}; });
+  host.copy_from(vector);
+  return host;
+}
+
 /// How many i below n fail `holds(i, element)`.
 template <class T, class F>
 std::size_t count_wrong(const DeviceVec<T>& vector, F holds) {
-  const DeviceVec<T> host(vector, Device::cpu());
+  const DeviceVec<T> host = on_host(vector);
   const T* values = host.data();
   std::size_t wrong = 0;
 #pragma omp parallel for reduction(+ : wrong)

@@ -2,64 +2,102 @@
 
 #include <algorithm>
 #include <kiln/kiln.hpp>
+#include <memory>
 #include <numeric>
 
 #include "bench/peers/peers.hpp"
 
 namespace kiln::bench {
 
-Timing Timer::sample(const std::function<double()>& one) const {
-  constexpr std::size_t least = 5;
-  constexpr std::size_t most = 2000;
-  std::vector<double> times;
-  for (double spent = 0; times.size() < least || (spent < budget_us_ && times.size() < most);) {
-    spent += microseconds_of([&] { times.push_back(one()); });
-  }
+namespace {
+
+/// Long enough that the wait at its end counts for little.
+constexpr double batch_us = 2000;
+
+Timing summary(std::vector<double> times) {
   std::sort(times.begin(), times.end());
-  return {std::accumulate(times.begin(), times.end(), 0.0) / static_cast<double>(times.size()),
-          times[times.size() / 2]};
+  const std::size_t n = times.size();
+  const double median = times[n / 2];
+  return {std::accumulate(times.begin(), times.end(), 0.0) / static_cast<double>(n), median,
+          (times[3 * n / 4] - times[n / 4]) / median};
 }
 
-/// A batch lasts about two milliseconds, so that the wait at its end counts for little.
-Timing Timer::batches(const Work& work, int calls_in_work) {
-  const auto batch = [&](int count) {
-    return microseconds_of([&] {
-             for (int k = 0; k < count; ++k) work();
-             queue.wait();
-           }) /
-           count;
+}  // namespace
+
+std::vector<Timing> Timer::alternate(const std::vector<Sampler>& samplers) const {
+  constexpr int rounds = 5;
+  constexpr int most_in_turn = 400;
+  std::vector<std::vector<double>> times(samplers.size());
+  for (int round = 0; round < rounds; ++round) {
+    for (std::size_t k = 0; k < samplers.size(); ++k) {
+      double spent = 0;
+      for (int taken = 0; taken == 0 || (spent < budget_us_ / rounds && taken < most_in_turn);
+           ++taken)
+        spent += microseconds_of([&] { times[k].push_back(samplers[k]()); });
+    }
+  }
+  std::vector<Timing> timings(times.size());
+  std::transform(times.begin(), times.end(), timings.begin(), summary);
+  return timings;
+}
+
+double Timer::time_batch(const Work& work, int count) {
+  return microseconds_of([&] {
+           for (int k = 0; k < count; ++k) work();
+           queue.wait();
+         }) /
+         count;
+}
+
+/// Unless a call is long, one more goes first and is not counted: it refills the cache after
+/// another's turn.
+Sampler Timer::batches(const Work& work) {
+  const double first = time_batch(work, 1);
+  const double estimate = first > batch_us ? first : time_batch(work, 4);
+  const int count = std::clamp(static_cast<int>(batch_us / estimate), 1, 500);
+  return [=, this] {
+    if (estimate < 5 * batch_us) time_batch(work, 1);
+    return time_batch(work, count);
   };
-  const double first = batch(1);
-  const double estimate = first > 2000 ? first : batch(4);
-  const int count = std::clamp(static_cast<int>(2000 / estimate),
-                               queue.device().backend == Backend::cuda ? 4 : 1, 500);
-  return sample([&] { return batch(count) / calls_in_work; });
 }
 
-Timing Timer::measure(const std::string& mode, const Work& work) {
-  if (mode == "cold") return measure_each([&] { evict_cache(); }, work);
-  if (mode != "graph") return batches(work, 1);
-  constexpr int calls = 20;
-  const Graph graph = queue.capture([&] {
+Sampler Timer::replays(const Work& work, int calls) {
+  const auto graph = std::make_shared<Graph>(queue.capture([&] {
     for (int k = 0; k < calls; ++k) work();
-  });
-  return batches([&] { graph.replay(); }, calls);
+  }));
+  return [calls, batch = batches([graph] { graph->replay(); })] { return batch() / calls; };
 }
 
-Timing Timer::measure_each(const Work& prepare, const Work& work) {
-  const auto one = [&] {
+Sampler Timer::single_calls(const Work& prepare, const Work& work) {
+  return [=, this] {
     prepare();
-    if (const auto elapsed =
-            queue.device().backend == Backend::cuda ? peers::elapsed_us(queue, work) : std::nullopt)
+    if (const auto elapsed = on_gpu() ? peers::elapsed_us(queue, work) : std::nullopt)
       return *elapsed;
     queue.wait();
-    return microseconds_of([&] {
-      work();
-      queue.wait();
-    });
+    return time_batch(work, 1);
   };
-  one();
-  return sample(one);
+}
+
+/// A graph of the CPU would hold none of a peer's work.
+Sampler Timer::sampler(const std::string& mode, const Work& reset, const Work& work) {
+  const Work prepare = reset ? reset : [] {};
+  if (mode == "cold") {
+    return single_calls(
+        [=, this] {
+          prepare();
+          evict_cache();
+        },
+        work);
+  }
+  if (mode != "graph" || !on_gpu()) return reset ? single_calls(reset, work) : batches(work);
+  const Work both = [=] {
+    prepare();
+    work();
+  };
+  const int calls = std::clamp(static_cast<int>(2 * batch_us / time_batch(both, 1)), 1, 20);
+  if (!reset) return replays(work, calls);
+  return
+      [with = replays(both, calls), without = replays(reset, calls)] { return with() - without(); };
 }
 
 /// Reading leaves clean lines. Writing would leave dirty ones, whose write-back the next run would
@@ -74,7 +112,8 @@ double Timer::copy_gb_per_s() {
   const std::size_t n = std::size_t{queue.device().backend == Backend::cuda ? 256U : 128U} << 20;
   const DeviceVec<float> from(n, 1.5F, queue.device());
   DeviceVec<float> to(n, queue.device());
-  return 8e-3 * static_cast<double>(n) / batches([&] { to.copy_from(queue, from); }, 1).median_us;
+  const Timing timing = alternate({batches([&] { to.copy_from(queue, from); })})[0];
+  return 8e-3 * static_cast<double>(n) / timing.median_us;
 }
 
 }  // namespace kiln::bench

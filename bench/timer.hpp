@@ -5,6 +5,7 @@
 #include <functional>
 #include <kiln/device_vec.hpp>
 #include <string>
+#include <vector>
 
 namespace kiln::bench {
 
@@ -13,7 +14,11 @@ using Work = std::function<void()>;
 struct Timing {
   double mean_us = 0;
   double median_us = 0;
+  double spread = 0;  ///< Between the quartiles, over the median.
 };
+
+/// Gives the microseconds of one call, measured anew each time.
+using Sampler = std::function<double()>;
 
 template <class F>
 double microseconds_of(F f) {
@@ -27,11 +32,12 @@ class Timer {
  public:
   Timer(Device device, double seconds) : queue(device), budget_us_(seconds * 1e6) {}
 
-  /// `mode` is "launch" (back to back, warm cache), "graph" (the same, replayed) or "cold".
-  Timing measure(const std::string& mode, const Work& work);
+  /// `mode` is "launch" (back to back, warm cache), "graph" (the same, replayed) or "cold". If
+  /// there is a `reset`, it comes before each call and is not counted.
+  Sampler sampler(const std::string& mode, const Work& reset, const Work& work);
 
-  /// One run at a time, each after `prepare`, which is not timed.
-  Timing measure_each(const Work& prepare, const Work& work);
+  /// The samplers take turns, so that a change of clock or load meets them all.
+  std::vector<Timing> alternate(const std::vector<Sampler>& samplers) const;
 
   /// Of a copy far larger than the cache, counting reads and writes, at the present thread count.
   double copy_gb_per_s();
@@ -39,8 +45,11 @@ class Timer {
   Queue queue;
 
  private:
-  Timing batches(const Work& work, int calls_in_work);
-  Timing sample(const std::function<double()>& one) const;
+  bool on_gpu() const { return queue.device().backend == Backend::cuda; }
+  double time_batch(const Work& work, int count);
+  Sampler batches(const Work& work);
+  Sampler replays(const Work& work, int calls);
+  Sampler single_calls(const Work& prepare, const Work& work);
   void evict_cache();
 
   double budget_us_;

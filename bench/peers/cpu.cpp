@@ -1,7 +1,8 @@
-// The standard library, Abseil, Eigen and MKL.
+// The standard library, Abseil, Highway, Eigen and MKL.
 #include <omp.h>
 
 #include <algorithm>
+#include <array>
 #include <cstdlib>
 #include <memory>
 #include <numeric>
@@ -9,16 +10,27 @@
 #include "bench/peers/peers.hpp"
 #include "bench/peers/shared_library.hpp"
 #include "harness/typed.hpp"
+#include "kernels/host/isas.hpp"
+#include "runtime/environment.hpp"
 
 #if KILN_PEER_ABSEIL
 #include <absl/container/flat_hash_map.h>
 #endif
-#if KILN_PEER_EIGEN
-#include <Eigen/SparseCore>
-#endif
 
 namespace kiln::bench::peers {
+
+using EigenProduct = void(const SparseProblem&);
+EigenProduct KILN_DECLARE_ISAS(eigen_product);
+
 namespace {
+
+std::string standard(const char* function) {
+#ifdef _GLIBCXX_RELEASE
+  return function + (", libstdc++ " + std::to_string(_GLIBCXX_RELEASE));
+#else
+  return function + (", libc++ " + std::to_string(_LIBCPP_VERSION));
+#endif
+}
 
 // The few declarations of mkl_spblas.h that are needed, so that MKL need not be present at build
 // time.
@@ -26,6 +38,12 @@ struct MklDescription {
   int type = 20;  // SPARSE_MATRIX_TYPE_GENERAL
   int mode = 42;
   int diagonal = 50;
+};
+struct MklVersion {
+  int year = 0;
+  int minor = 0;
+  int update = 0;
+  char rest[116] = {};
 };
 constexpr int mkl_no_transpose = 10;
 
@@ -50,7 +68,9 @@ void add_mkl(const SparseProblem& p, Peers& all) {
                    handle, mkl_no_transpose, {}, 1'000'000),
                "mkl_sparse_set_mv_hint");
   check_status(mkl.function<int(void*)>("mkl_sparse_optimize")(handle), "mkl_sparse_optimize");
-  all.push_back({"MKL", [=] {
+  MklVersion version;
+  mkl.function<void(MklVersion*)>("MKL_Get_Version")(&version);
+  all.push_back({"MKL " + std::to_string(version.year) + "." + std::to_string(version.update), [=] {
                    check_status(multiply(mkl_no_transpose, 1, matrix.get(), {}, p.x, 0, p.y),
                                 "mkl_sparse_mv");
                  }});
@@ -60,14 +80,9 @@ template <class T>
 Peers spmv_peers(const SparseProblem& p) {
   Peers all;
 #if KILN_PEER_EIGEN
-  all.push_back({"Eigen", [p] {
-                   using Vector = Eigen::Matrix<T, Eigen::Dynamic, 1>;
-                   const Eigen::Map<const Eigen::SparseMatrix<T, Eigen::RowMajor>> matrix(
-                       p.rows, p.cols, p.nnz, p.offsets, p.columns,
-                       static_cast<const T*>(p.values));
-                   Eigen::Map<Vector>(static_cast<T*>(p.y), p.rows).noalias() =
-                       matrix * Eigen::Map<const Vector>(static_cast<const T*>(p.x), p.cols);
-                 }});
+  EigenProduct* const builds[] = {KILN_EACH_ISA(eigen_product)};
+  all.push_back({std::string("Eigen " KILN_EIGEN_VERSION " for ") + detail::cpu_isa_name(),
+                 [p, product = builds[detail::cpu_isa()]] { product(p); }});
 #endif
   add_mkl<T>(p, all);
   return all;
@@ -81,11 +96,57 @@ void add_scans(const DenseProblem& p, Peers& all) {
   const T init = harness::from_bits<T>(p.scalar);
   const std::size_t n = p.n;
   if (p.is("exclusive_sum element T 0", type_of<T>))
-    all.push_back({"std::exclusive_scan", [=] { std::exclusive_scan(in, in + n, out, init); }});
+    all.push_back(
+        {standard("std::exclusive_scan"), [=] { std::exclusive_scan(in, in + n, out, init); }});
   if (p.is("inclusive_sum element T 0", type_of<T>))
-    all.push_back({"std::inclusive_scan",
+    all.push_back({standard("std::inclusive_scan"),
                    [=] { std::inclusive_scan(in, in + n, out, std::plus<>(), init); }});
 }
+
+/// Through `hwy::Sorter`, which every release has. It is a pointer, and its order an empty tag.
+void add_vqsort(const SortProblem& p, Peers& all) {
+  static const SharedLibrary highway({"libhwy_contrib.so.1"});
+  if (!KILN_PEERS || !highway) return;
+  static std::array<void*, 1> sorter{};
+  if (sorter[0] == nullptr) highway.function<void(void*)>("_ZN3hwy6SorterC1Ev")(&sorter);
+  const char key = p.key == Type::f32   ? 'f'
+                   : p.key == Type::f64 ? 'd'
+                   : p.key == Type::u32 ? 'j'
+                                        : 'm';
+  const std::string symbol = std::string("_ZNK3hwy6SorterclEP") + key + "mNS_13SortAscendingE";
+  all.push_back({"vqsort, Highway " + highway.version(),
+                 [p, sort = highway.function<void(void*, void*, std::size_t)>(symbol.c_str())] {
+                   sort(&sorter, p.keys, p.n);
+                 }});
+}
+
+#if KILN_PEER_ABSEIL
+template <class W>
+HashPeers abseil_map(const HashProblem& p) {
+  const char* name = "absl::flat_hash_map " KILN_ABSEIL_VERSION;
+  const auto map = std::make_shared<absl::flat_hash_map<W, W>>();
+  const auto finder = [=](const void* keys) {
+    return [=] {
+      for (std::size_t i = 0; i < p.n; ++i) {
+        const auto found = map->find(static_cast<const W*>(keys)[i]);
+        static_cast<W*>(p.found)[i] = found != map->end() ? found->second : 0;
+      }
+    };
+  };
+  const auto clear = [=] {
+    // Unlike clear(), this keeps the memory, already touched.
+    map->erase(map->begin(), map->end());
+    map->reserve(p.n);
+  };
+  const auto insert = [=] {
+    for (std::size_t i = 0; i < p.n; ++i)
+      map->insert_or_assign(static_cast<const W*>(p.keys)[i], static_cast<const W*>(p.values)[i]);
+  };
+  return {{{name, insert, clear, finder(p.keys)}},
+          {{name, finder(p.keys)}},
+          {{name, finder(p.absent)}}};
+}
+#endif
 
 }  // namespace
 
@@ -98,37 +159,23 @@ Peers cpu_dense(const DenseProblem& problem) {
   return all;
 }
 
-Peers cpu_sort(const SortProblem& problem) {
-  if (problem.value_bytes > 0) return {};
-  return {{"std::sort", [=] {
-             harness::with_type(problem.key, [&]<class K>(K) {
+/// Where there is vqsort, std::sort would only take ten times as long to lose.
+Peers cpu_sort(const SortProblem& p) {
+  Peers all;
+  if (p.value_bytes > 0) return all;
+  add_vqsort(p, all);
+  if (!all.empty()) return all;
+  return {{standard("std::sort"), [=] {
+             harness::with_type(p.key, [&]<class K>(K) {
                if constexpr (sizeof(K) >= 4)
-                 std::sort(static_cast<K*>(problem.keys),
-                           static_cast<K*>(problem.keys) + problem.n);
+                 std::sort(static_cast<K*>(p.keys), static_cast<K*>(p.keys) + p.n);
              });
            }}};
 }
 
 HashPeers cpu_hash([[maybe_unused]] const HashProblem& p) {
 #if KILN_PEER_ABSEIL
-  const auto map = std::make_shared<absl::flat_hash_map<std::uint32_t, std::uint32_t>>();
-  const auto finder = [=](const std::uint32_t* keys) {
-    return Peer{"absl::flat_hash_map", [=] {
-                  for (std::size_t i = 0; i < p.n; ++i) {
-                    const auto found = map->find(keys[i]);
-                    p.found[i] = found != map->end() ? found->second : 0;
-                  }
-                }};
-  };
-  const auto clear = [=] {
-    // Unlike clear(), this keeps the memory, already touched.
-    map->erase(map->begin(), map->end());
-    map->reserve(p.n);
-  };
-  const auto insert = [=] {
-    for (std::size_t i = 0; i < p.n; ++i) map->insert_or_assign(p.keys[i], p.values[i]);
-  };
-  return {clear, {"absl::flat_hash_map", insert}, finder(p.keys), finder(p.absent)};
+  return p.type == Type::u32 ? abseil_map<std::uint32_t>(p) : abseil_map<std::uint64_t>(p);
 #else
   return {};
 #endif

@@ -22,15 +22,4 @@ inline Memory allocate(Queue& queue, std::size_t bytes) {
   return std::make_shared<detail::Buffer>(bytes + 16, 1, queue.device());
 }
 
-/// `call(scratch, bytes, stream)` follows CUB's convention. The scratch is allocated once, outside
-/// the timing.
-template <class Call>
-Peer cub_peer(Queue& queue, const char* name, Call call) {
-  std::size_t bytes = 0;
-  check_cuda(call(nullptr, bytes, queue.stream()));
-  return {name, [&queue, call, bytes, scratch = allocate(queue, bytes)]() mutable {
-            check_cuda(call(scratch->data(), bytes, queue.stream()));
-          }};
-}
-
 }  // namespace kiln::bench::peers

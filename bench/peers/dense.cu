@@ -3,6 +3,7 @@
 #include <thrust/inner_product.h>
 #include <thrust/iterator/transform_iterator.h>
 #include <thrust/iterator/zip_iterator.h>
+#include <thrust/tuple.h>
 
 #include <cub/device/device_reduce.cuh>
 #include <cub/device/device_scan.cuh>
@@ -13,10 +14,10 @@
 #include <cub/device/device_transform.cuh>
 #endif
 
-#include "bench/peers/cuda_support.cuh"
+#include "bench/peers/cub_support.cuh"
 #include "harness/typed.hpp"
 
-namespace kiln::bench::peers {
+namespace kiln::bench::peers::KILN_CUB {
 namespace {
 
 constexpr const char* dot_form = "sum multiply T 0 element T 0 element T 1";
@@ -32,20 +33,19 @@ struct Product { __host__ __device__ float operator()(thrust::tuple<float, float
 
 const float* input(const DenseProblem& p, int k) { return static_cast<const float*>(p.inputs[k]); }
 
-Peer cub_dot(Queue& queue, const DenseProblem& p, const char* name, float* result) {
+Peer cub_dot(Queue& queue, const DenseProblem& p, float* result) {
   const auto products = thrust::make_transform_iterator(
       thrust::make_zip_iterator(input(p, 0), input(p, 1)), Product{});
-  return cub_peer(queue, name,
-                  [=, n = int(p.n)](void* scratch, std::size_t& bytes, cudaStream_t stream) {
-                    return cub::DeviceReduce::Sum(scratch, bytes, products, result, n, stream);
-                  });
+  return cub_peer(queue, [=, n = int(p.n)](void* scratch, std::size_t& bytes, cudaStream_t stream) {
+    return cub::DeviceReduce::Sum(scratch, bytes, products, result, n, stream);
+  });
 }
 
 void add_maps([[maybe_unused]] Queue& queue, [[maybe_unused]] const DenseProblem& p,
               [[maybe_unused]] Peers& all) {
 #if CUB_VERSION >= 200800
   const auto add = [&](auto inputs, auto f) {
-    all.push_back({"CUB", [=, &queue] {
+    all.push_back({versioned("CUB"), [=, &queue] {
                      check_cuda(cub::DeviceTransform::Transform(
                          inputs, static_cast<float*>(p.output), int(p.n), f, queue.stream()));
                    }});
@@ -65,19 +65,16 @@ void add_sum_and_scan(Queue& queue, const DenseProblem& p, Peers& all) {
   const auto* in = static_cast<const T*>(p.inputs[0]);
   const int n = int(p.n);
   if (p.is("sum element T 0", type_of<T>)) {
-    all.push_back(
-        cub_peer(queue, "CUB", [=](void* scratch, std::size_t& bytes, cudaStream_t stream) {
-          return cub::DeviceReduce::Sum(scratch, bytes, in, static_cast<T*>(p.result), n, stream);
-        }));
+    all.push_back(cub_peer(queue, [=](void* scratch, std::size_t& bytes, cudaStream_t stream) {
+      return cub::DeviceReduce::Sum(scratch, bytes, in, static_cast<T*>(p.result), n, stream);
+    }));
   }
   if (p.is("exclusive_sum element T 0", type_of<T>)) {
-    all.push_back(cub_peer(queue, "CUB",
-                           [=, init = harness::from_bits<T>(p.scalar)](
-                               void* scratch, std::size_t& bytes, cudaStream_t stream) {
-                             return cub::DeviceScan::ExclusiveScan(
-                                 scratch, bytes, in, static_cast<T*>(p.output), cuda::std::plus<>{},
-                                 init, n, stream);
-                           }));
+    all.push_back(cub_peer(queue, [=, init = harness::from_bits<T>(p.scalar)](
+                                      void* scratch, std::size_t& bytes, cudaStream_t stream) {
+      return cub::DeviceScan::ExclusiveScan(scratch, bytes, in, static_cast<T*>(p.output),
+                                            cuda::std::plus<>{}, init, n, stream);
+    }));
   }
 }
 
@@ -85,71 +82,52 @@ void add_argmax([[maybe_unused]] Queue& queue, [[maybe_unused]] const DenseProbl
                 [[maybe_unused]] Peers& all) {
 #if CUB_VERSION >= 200800
   if (!p.is("argmax element T 0", Type::f32)) return;
-  all.push_back(cub_peer(queue, "CUB",
-                         [=, value = allocate(queue, sizeof(float))](
-                             void* scratch, std::size_t& bytes, cudaStream_t stream) {
-                           return cub::DeviceReduce::ArgMax(
-                               scratch, bytes, input(p, 0), static_cast<float*>(value->data()),
-                               static_cast<std::int64_t*>(p.result), p.n, stream);
-                         }));
+  all.push_back(cub_peer(queue, [=, value = allocate(queue, sizeof(float))](
+                                    void* scratch, std::size_t& bytes, cudaStream_t stream) {
+    return cub::DeviceReduce::ArgMax(scratch, bytes, input(p, 0),
+                                     static_cast<float*>(value->data()),
+                                     static_cast<std::int64_t*>(p.result), p.n, stream);
+  }));
 #endif
 }
 
 }  // namespace
 
-Peers gpu_dense(Queue& queue, const DenseProblem& p) {
+Peers dense(Queue& queue, const DenseProblem& p) {
   Peers all;
   if (p.inputs.empty() || p.n >> 31 != 0) return all;
   add_maps(queue, p, all);
   add_argmax(queue, p, all);
   add_sum_and_scan<float>(queue, p, all);
   add_sum_and_scan<std::uint32_t>(queue, p, all);
-  if (p.is(dot_form, Type::f32))
-    all.push_back(cub_dot(queue, p, "CUB", static_cast<float*>(p.result)));
+  add_sum_and_scan<double>(queue, p, all);
+  add_sum_and_scan<std::uint64_t>(queue, p, all);
+  if (p.is(dot_form, Type::f32)) all.push_back(cub_dot(queue, p, static_cast<float*>(p.result)));
   if (p.is("select element T 0 greater bool 0 element T 0 scalar T 1", Type::f32)) {
-    all.push_back(
-        cub_peer(queue, "CUB", [=](void* scratch, std::size_t& bytes, cudaStream_t stream) {
-          return cub::DeviceSelect::If(scratch, bytes, input(p, 0), static_cast<float*>(p.output),
-                                       static_cast<std::int64_t*>(p.result), int(p.n),
-                                       Exceeds{harness::from_bits<float>(p.scalar)}, stream);
-        }));
+    all.push_back(cub_peer(queue, [=](void* scratch, std::size_t& bytes, cudaStream_t stream) {
+      return cub::DeviceSelect::If(scratch, bytes, input(p, 0), static_cast<float*>(p.output),
+                                   static_cast<std::int64_t*>(p.result), int(p.n),
+                                   Exceeds{harness::from_bits<float>(p.scalar)}, stream);
+    }));
   }
   return all;
 }
 
-Peers gpu_to_host(Queue& queue, const DenseProblem& p, float* answer) {
+Peers to_host(Queue& queue, const DenseProblem& p, float* answer) {
   if (!p.is(dot_form, Type::f32) || p.n >> 31 != 0) return {};
   float* memory = nullptr;
   check_cuda(cudaMallocHost(&memory, sizeof(float)));
   const std::shared_ptr<float> pinned(memory, cudaFreeHost);
-  const Peer cub = cub_dot(queue, p, "CUB into pinned memory", memory);
+  const Peer cub = cub_dot(queue, p, memory);
   const float* a = input(p, 0);
   const float* b = input(p, 1);
-  return {{"Thrust",
+  return {{versioned("Thrust"),
            [=, n = p.n] { *answer = thrust::inner_product(thrust::device, a, a + n, b, 0.0F); }},
-          {cub.name, [=, &queue] {
+          {cub.name + " into pinned memory", [=, &queue] {
              cub.run();
              check_cuda(cudaStreamSynchronize(queue.stream()));
              *answer = *pinned;
            }}};
 }
 
-int gpu_arch() { return std::max({__CUDA_ARCH_LIST__}) / 10; }
-
-std::optional<double> elapsed_us(Queue& queue, const std::function<void()>& work) {
-  static const auto events = [] {
-    std::pair<cudaEvent_t, cudaEvent_t> pair;
-    check_cuda(cudaEventCreate(&pair.first));
-    check_cuda(cudaEventCreate(&pair.second));
-    return pair;
-  }();
-  check_cuda(cudaEventRecord(events.first, queue.stream()));
-  work();
-  check_cuda(cudaEventRecord(events.second, queue.stream()));
-  check_cuda(cudaEventSynchronize(events.second));
-  float milliseconds = 0;
-  check_cuda(cudaEventElapsedTime(&milliseconds, events.first, events.second));
-  return 1e3 * milliseconds;
-}
-
-}  // namespace kiln::bench::peers
+}  // namespace kiln::bench::peers::KILN_CUB

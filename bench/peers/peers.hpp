@@ -11,10 +11,17 @@
 namespace kiln::bench::peers {
 
 struct Peer {
-  std::string name;
+  std::string name;  ///< With its version.
   std::function<void()> run;
+  std::function<void()> reset{};   ///< If set, it takes the place of the check's.
+  std::function<void()> finish{};  ///< Puts the result where the check looks. It is not timed.
+  bool has_result = true;          ///< A limit of the hardware has none.
 };
 using Peers = std::vector<Peer>;
+
+inline std::string dotted(int major, int minor, int patch) {
+  return std::to_string(major) + "." + std::to_string(minor) + "." + std::to_string(patch);
+}
 
 struct DenseProblem {
   std::string form;  ///< A peer serves every row that has its form, whatever the row's name.
@@ -41,18 +48,21 @@ struct SortProblem {
   int value_bytes;
 };
 
+/// Keys and values have one type. No value is 0.
 struct HashProblem {
+  Type type;
   std::size_t n;
+  double load;
   std::size_t slots;
-  const std::uint32_t* keys;
-  const std::uint32_t* absent;
-  const std::uint32_t* values;
-  std::uint32_t* found;
+  const void* keys;
+  const void* absent;
+  const void* values;
+  void* found;
+  std::uint32_t unused_key;
 };
 
 struct HashPeers {
-  std::function<void()> clear;
-  Peer insert, hit, miss;
+  Peers insert, hit, miss;
 };
 
 struct SparseProblem {
@@ -81,6 +91,20 @@ Peers gpu_sort(Queue& queue, const SortProblem& problem);
 HashPeers gpu_hash(Queue& queue, const HashProblem& problem);
 Peers gpu_spmv(Queue& queue, const SparseProblem& problem);
 Peers gpu_cg(Queue& queue, const CgProblem& problem);
+
+// These are built against the toolkit's CCCL, and again against the one that -Dcccl names.
+#define KILN_CUB_PEERS                                                     \
+  Peers dense(Queue& queue, const DenseProblem& problem);                  \
+  Peers to_host(Queue& queue, const DenseProblem& problem, float* answer); \
+  Peers sort(Queue& queue, const SortProblem& problem);
+namespace toolkit_cub {
+KILN_CUB_PEERS
+}
+namespace newer_cub {
+KILN_CUB_PEERS
+}
+#undef KILN_CUB_PEERS
+HashPeers cuco_hash(Queue& queue, const HashProblem& problem);
 
 /// The architecture that CUB and Thrust were compiled and tuned for, such as 90; or 0.
 int gpu_arch();

@@ -2,7 +2,9 @@
 #pragma once
 
 #include <dlfcn.h>
+#include <link.h>
 
+#include <filesystem>
 #include <initializer_list>
 #include <stdexcept>
 #include <string>
@@ -16,6 +18,14 @@ class SharedLibrary {
       handle_ = handle_ != nullptr ? handle_ : dlopen(name.c_str(), RTLD_LAZY);
   }
   explicit operator bool() const { return handle_ != nullptr; }
+
+  /// As the name of its file gives it.
+  std::string version() const {
+    link_map* loaded = nullptr;
+    dlinfo(handle_, RTLD_DI_LINKMAP, static_cast<void*>(&loaded));
+    const std::string file = std::filesystem::canonical(loaded->l_name).filename();
+    return file.substr(file.find(".so.") + 4);
+  }
 
   template <class Function>
   Function* function(const char* name) const {

@@ -1,34 +1,63 @@
 // CUB's radix sort in its fastest form, with double buffers, and not told the range of the keys.
 #include <cub/device/device_radix_sort.cuh>
 
-#include "bench/peers/cuda_support.cuh"
+#include "bench/peers/cub_support.cuh"
 
-namespace kiln::bench::peers {
+namespace kiln::bench::peers::KILN_CUB {
 namespace {
 
-/// With four digits, the result ends in the buffer that it started in.
-template <class K, bool Pairs>
+/// It may leave the result in its other buffers, at no cost to its time.
+template <class K, class V>
 Peer cub_sort(Queue& queue, const SortProblem& p) {
-  using V = std::uint32_t;
   const Memory other_keys = allocate(queue, p.n * sizeof(K));
   const Memory other_values = allocate(queue, p.n * p.value_bytes);
-  return cub_peer(queue, "CUB", [=](void* scratch, std::size_t& bytes, cudaStream_t stream) {
+  const auto has_moved = std::make_shared<bool>();
+  Peer peer = cub_peer(queue, [=](void* scratch, std::size_t& bytes, cudaStream_t stream) {
     cub::DoubleBuffer<K> keys(static_cast<K*>(p.keys), static_cast<K*>(other_keys->data()));
-    cub::DoubleBuffer<V> values(static_cast<V*>(p.values), static_cast<V*>(other_values->data()));
-    if constexpr (Pairs)
-      return cub::DeviceRadixSort::SortPairs(scratch, bytes, keys, values, int(p.n), 0, 32, stream);
-    else return cub::DeviceRadixSort::SortKeys(scratch, bytes, keys, int(p.n), 0, 32, stream);
+    cudaError_t status;
+    if constexpr (std::is_void_v<V>) {
+      status =
+          cub::DeviceRadixSort::SortKeys(scratch, bytes, keys, int(p.n), 0, 8 * sizeof(K), stream);
+    } else {
+      cub::DoubleBuffer<V> values(static_cast<V*>(p.values), static_cast<V*>(other_values->data()));
+      status = cub::DeviceRadixSort::SortPairs(scratch, bytes, keys, values, int(p.n), 0,
+                                               8 * sizeof(K), stream);
+    }
+    *has_moved = keys.selector != 0;
+    return status;
   });
+  peer.finish = [=, &queue] {
+    if (!*has_moved) return;
+    check_cuda(cudaMemcpyAsync(p.keys, other_keys->data(), p.n * sizeof(K), cudaMemcpyDefault,
+                               queue.stream()));
+    if (p.value_bytes > 0)
+      check_cuda(cudaMemcpyAsync(p.values, other_values->data(), p.n * p.value_bytes,
+                                 cudaMemcpyDefault, queue.stream()));
+  };
+  return peer;
+}
+
+/// Each case takes seconds to compile, so only u32 keys get 32-bit values.
+template <class K>
+void add_sort(Queue& queue, const SortProblem& p, Peers& all) {
+  if (p.key != type_of<K>) return;
+  if (p.value_bytes == 0) all.push_back(cub_sort<K, void>(queue, p));
+  if (p.value_bytes == 8) all.push_back(cub_sort<K, std::int64_t>(queue, p));
+  if constexpr (std::is_same_v<K, std::uint32_t>) {
+    if (p.value_bytes == 4) all.push_back(cub_sort<K, std::uint32_t>(queue, p));
+  }
 }
 
 }  // namespace
 
-Peers gpu_sort(Queue& queue, const SortProblem& p) {
-  if (p.n >> 31 != 0 || p.n < 1 << 14) return {};  // A single tile ends in the other buffer.
-  if (p.key == Type::u32 && p.value_bytes == 0) return {cub_sort<std::uint32_t, false>(queue, p)};
-  if (p.key == Type::u32 && p.value_bytes == 4) return {cub_sort<std::uint32_t, true>(queue, p)};
-  if (p.key == Type::f32 && p.value_bytes == 0) return {cub_sort<float, false>(queue, p)};
-  return {};
+Peers sort(Queue& queue, const SortProblem& p) {
+  Peers all;
+  if (p.n >> 31 != 0) return all;
+  add_sort<std::uint32_t>(queue, p, all);
+  add_sort<float>(queue, p, all);
+  add_sort<std::uint64_t>(queue, p, all);
+  add_sort<double>(queue, p, all);
+  return all;
 }
 
-}  // namespace kiln::bench::peers
+}  // namespace kiln::bench::peers::KILN_CUB

@@ -1,4 +1,5 @@
 // cuSPARSE's products, preprocessed, and a conjugate-gradient step from them and cuBLAS.
+#define CUSPARSE_ENABLE_EXPERIMENTAL_API
 #include <cublas_v2.h>
 #include <cusparse.h>
 
@@ -6,8 +7,11 @@
 #include <cstring>
 
 #include "bench/peers/cuda_support.cuh"
+#include "bench/peers/layouts.hpp"
 
 #define KILN_HAS_SELL (CUSPARSE_VERSION >= 12100)
+#define KILN_HAS_BSR (CUSPARSE_VERSION >= 12603)
+#define KILN_HAS_SPMV_OP (CUSPARSE_VERSION >= 12703)
 #define CUSPARSE(name, ...) KILN_PEER_CALL(cusparse(), name, __VA_ARGS__)
 #define CUBLAS(name, ...) KILN_PEER_CALL(cublas(), name, __VA_ARGS__)
 
@@ -37,103 +41,153 @@ Memory upload(Queue& queue, const std::vector<T>& host) {
   return memory;
 }
 
-class Product {
- public:
-  Product(Queue& queue, const SparseProblem& p, cusparseSpMVAlg_t algorithm)
-      : queue_(queue), algorithm_(algorithm), type_(p.type == Type::f32 ? CUDA_R_32F : CUDA_R_64F) {
-    if (algorithm != CUSPARSE_SPMV_CSR_ALG1 && algorithm != CUSPARSE_SPMV_CSR_ALG2) {
-      p.type == Type::f32 ? describe_slices<float>(p) : describe_slices<double>(p);
-    } else {
-      CUSPARSE(cusparseCreateConstCsr, &matrix_, p.rows, p.cols, p.nnz, p.offsets, p.columns,
-               p.values, CUSPARSE_INDEX_32I, CUSPARSE_INDEX_32I, CUSPARSE_INDEX_BASE_ZERO, type_);
-    }
-    CUSPARSE(cusparseCreateConstDnVec, &x_, p.cols, p.x, type_);
-    CUSPARSE(cusparseCreateDnVec, &y_, p.rows, p.y, type_);
-    std::size_t bytes = 0;
-    CUSPARSE(cusparseSpMV_bufferSize, handle(), plain, one(), matrix_, x_, &zero, y_, type_,
-             algorithm_, &bytes);
-    scratch_ = allocate(queue, bytes);
-#if CUSPARSE_VERSION >= 12300
-    CUSPARSE(cusparseSpMV_preprocess, handle(), plain, one(), matrix_, x_, &zero, y_, type_,
-             algorithm_, scratch_->data());
-#endif
+/// Of the library that was opened, which need not be that of the headers.
+std::string cusparse_name() {
+  int parts[3] = {};
+  CUSPARSE(cusparseGetProperty, MAJOR_VERSION, &parts[0]);
+  CUSPARSE(cusparseGetProperty, MINOR_VERSION, &parts[1]);
+  CUSPARSE(cusparseGetProperty, PATCH_LEVEL, &parts[2]);
+  return "cuSPARSE " + dotted(parts[0], parts[1], parts[2]);
+}
+
+cusparseHandle_t handle_for(Queue& queue) {
+  static cusparseHandle_t shared = nullptr;
+  static cudaStream_t stream = nullptr;
+  if (shared == nullptr) CUSPARSE(cusparseCreate, &shared);
+  if (stream != queue.stream()) CUSPARSE(cusparseSetStream, shared, stream = queue.stream());
+  return shared;
+}
+
+constexpr cusparseOperation_t plain = CUSPARSE_OPERATION_NON_TRANSPOSE;
+constexpr cusparseIndexType_t index32 = CUSPARSE_INDEX_32I;
+constexpr cusparseIndexBase_t from_zero = CUSPARSE_INDEX_BASE_ZERO;
+constexpr double zero = 0;  // Its bits are a float's zero too.
+
+/// The descriptors of a product. The matrix is described by whoever knows its layout.
+struct Operands {
+  cudaDataType type;
+  cusparseConstSpMatDescr_t matrix = nullptr;
+  cusparseConstDnVecDescr_t x = nullptr;
+  cusparseDnVecDescr_t y = nullptr;
+  std::vector<Memory> arrays;
+
+  explicit Operands(const SparseProblem& p) : type(p.type == Type::f32 ? CUDA_R_32F : CUDA_R_64F) {
+    CUSPARSE(cusparseCreateConstDnVec, &x, p.cols, p.x, type);
+    CUSPARSE(cusparseCreateDnVec, &y, p.rows, p.y, type);
   }
-  Product(const Product&) = delete;
-  Product& operator=(const Product&) = delete;
-  ~Product() {
-    cusparse().function<decltype(cusparseDestroySpMat)>("cusparseDestroySpMat")(matrix_);
-    for (cusparseConstDnVecDescr_t vector : {x_, cusparseConstDnVecDescr_t(y_)})
+  Operands(const Operands&) = delete;
+  Operands& operator=(const Operands&) = delete;
+  ~Operands() {
+    if (matrix != nullptr)
+      cusparse().function<decltype(cusparseDestroySpMat)>("cusparseDestroySpMat")(matrix);
+    for (cusparseConstDnVecDescr_t vector : {x, cusparseConstDnVecDescr_t(y)})
       cusparse().function<decltype(cusparseDestroyDnVec)>("cusparseDestroyDnVec")(vector);
   }
-
-  void run() const {
-    CUSPARSE(cusparseSpMV, handle(), plain, one(), matrix_, x_, &zero, y_, type_, algorithm_,
-             scratch_->data());
-  }
-
-#if KILN_HAS_SELL
-  /// Where each slice of 32 rows starts, padded to its longest row.
-  static std::vector<std::int64_t> slice_starts(const SparseProblem& p) {
-    std::vector<std::int64_t> starts{0};
-    for (std::size_t first = 0; first < p.rows; first += slice) {
-      std::int64_t width = 0;
-      for (std::size_t r = first; r < std::min(p.rows, first + slice); ++r)
-        width = std::max(width, p.host_offsets[r + 1] - p.host_offsets[r]);
-      starts.push_back(starts.back() + width * slice);
-    }
-    return starts;
-  }
-#endif
-
- private:
-  [[maybe_unused]] static constexpr int slice = 32;
-  static constexpr cusparseOperation_t plain = CUSPARSE_OPERATION_NON_TRANSPOSE;
-  static constexpr double zero = 0;  // Its bits are a float's zero too.
 
   const void* one() const {
     static constexpr float single = 1;
     static constexpr double wide = 1;
-    return type_ == CUDA_R_32F ? static_cast<const void*>(&single) : &wide;
+    return type == CUDA_R_32F ? static_cast<const void*>(&single) : &wide;
   }
-
-  cusparseHandle_t handle() const {
-    static cusparseHandle_t shared = nullptr;
-    static cudaStream_t stream = nullptr;
-    if (shared == nullptr) CUSPARSE(cusparseCreate, &shared);
-    if (stream != queue_.stream()) CUSPARSE(cusparseSetStream, shared, stream = queue_.stream());
-    return shared;
-  }
-
-  template <class T>
-  void describe_slices([[maybe_unused]] const SparseProblem& p) {
-#if KILN_HAS_SELL
-    const std::vector<std::int64_t> starts = slice_starts(p);
-    std::vector<int> columns(starts.back(), -1);
-    std::vector<T> values(starts.back());
-    for (std::size_t r = 0; r < p.rows; ++r) {
-      for (std::int64_t e = p.host_offsets[r], at = starts[r / slice] + r % slice;
-           e < p.host_offsets[r + 1]; ++e, at += slice) {
-        columns[at] = p.host_columns[e];
-        values[at] = static_cast<const T*>(p.host_values)[e];
-      }
-    }
-    arrays_ = {upload(queue_, std::vector<int>(starts.begin(), starts.end())),
-               upload(queue_, columns), upload(queue_, values)};
-    CUSPARSE(cusparseCreateConstSlicedEll, &matrix_, p.rows, p.cols, p.nnz, starts.back(), slice,
-             arrays_[0]->data(), arrays_[1]->data(), arrays_[2]->data(), CUSPARSE_INDEX_32I,
-             CUSPARSE_INDEX_32I, CUSPARSE_INDEX_BASE_ZERO, type_);
-#endif
-  }
-
-  Queue& queue_;
-  cusparseSpMVAlg_t algorithm_;
-  cudaDataType type_;
-  cusparseConstSpMatDescr_t matrix_ = nullptr;
-  cusparseConstDnVecDescr_t x_ = nullptr;
-  cusparseDnVecDescr_t y_ = nullptr;
-  std::vector<Memory> arrays_;
-  Memory scratch_;
 };
+using Described = std::shared_ptr<Operands>;
+
+Described as_csr(const SparseProblem& p) {
+  const auto o = std::make_shared<Operands>(p);
+  CUSPARSE(cusparseCreateConstCsr, &o->matrix, p.rows, p.cols, p.nnz, p.offsets, p.columns,
+           p.values, index32, index32, from_zero, o->type);
+  return o;
+}
+
+#if KILN_HAS_SELL
+Described uploaded(Queue& queue, const SparseProblem& p, const HostLayout& layout) {
+  const auto o = std::make_shared<Operands>(p);
+  o->arrays = {upload(queue, layout.offsets), upload(queue, layout.columns),
+               upload(queue, layout.values)};
+  return o;
+}
+
+Described as_sell(Queue& queue, const SparseProblem& p, const HostLayout& layout) {
+  const Described o = uploaded(queue, p, layout);
+  CUSPARSE(cusparseCreateConstSlicedEll, &o->matrix, p.rows, p.cols, p.nnz, layout.columns.size(),
+           sell_slice, o->arrays[0]->data(), o->arrays[1]->data(), o->arrays[2]->data(), index32,
+           index32, from_zero, o->type);
+  return o;
+}
+#endif
+
+#if KILN_HAS_BSR
+Described as_bsr(Queue& queue, const SparseProblem& p, const HostLayout& layout, int size,
+                 cusparseOrder_t order) {
+  const Described o = uploaded(queue, p, layout);
+  CUSPARSE(cusparseCreateConstBsr, &o->matrix, p.rows / size, p.cols / size, layout.columns.size(),
+           size, size, o->arrays[0]->data(), o->arrays[1]->data(), o->arrays[2]->data(), index32,
+           index32, from_zero, o->type, order);
+  return o;
+}
+#endif
+
+Peer product(Queue& queue, const std::string& name, const Described& o,
+             cusparseSpMVAlg_t algorithm) {
+  std::size_t bytes = 0;
+  CUSPARSE(cusparseSpMV_bufferSize, handle_for(queue), plain, o->one(), o->matrix, o->x, &zero,
+           o->y, o->type, algorithm, &bytes);
+  const Memory scratch = allocate(queue, bytes);
+#if CUSPARSE_VERSION >= 12300
+  CUSPARSE(cusparseSpMV_preprocess, handle_for(queue), plain, o->one(), o->matrix, o->x, &zero,
+           o->y, o->type, algorithm, scratch->data());
+#endif
+  return {cusparse_name() + " " + name, [=, &queue] {
+            CUSPARSE(cusparseSpMV, handle_for(queue), plain, o->one(), o->matrix, o->x, &zero, o->y,
+                     o->type, algorithm, scratch->data());
+          }};
+}
+
+#if KILN_HAS_SPMV_OP
+/// Later versions take an algorithm before the last argument, and get their default.
+template <class Function, class Last, class... First>
+void call_any_version(const char* name, Last last, First... first) {
+  Function* function = cusparse().function<Function>(name);
+  if constexpr (std::is_invocable_v<Function, First..., Last>)
+    check_status(function(first..., last), name);
+  else check_status(function(first..., {}, last), name);
+}
+
+Peer planned_product(Queue& queue, const Described& o) {
+  std::size_t bytes = 0;
+  call_any_version<decltype(cusparseSpMVOp_bufferSize)>("cusparseSpMVOp_bufferSize", &bytes,
+                                                        handle_for(queue), plain, o->matrix, o->x,
+                                                        o->y, o->y, o->type);
+  const Memory scratch = allocate(queue, bytes);
+  cusparseSpMVOpDescr_t made = nullptr;
+  call_any_version<decltype(cusparseSpMVOp_createDescr)>(
+      "cusparseSpMVOp_createDescr", scratch->data(), handle_for(queue), &made, plain, o->matrix,
+      o->x, o->y, o->y, o->type);
+  const std::shared_ptr<cusparseSpMVOpDescr> description(
+      made,
+      cusparse().function<decltype(cusparseSpMVOp_destroyDescr)>("cusparseSpMVOp_destroyDescr"));
+  cusparseSpMVOpPlan_t planned = nullptr;
+  CUSPARSE(cusparseSpMVOp_createPlan, handle_for(queue), made, &planned, nullptr, 0);
+  const auto destroy =
+      cusparse().function<decltype(cusparseSpMVOp_destroyPlan)>("cusparseSpMVOp_destroyPlan");
+  const std::shared_ptr<cusparseSpMVOpPlan> plan(
+      planned, [destroy, description, scratch](cusparseSpMVOpPlan_t done) { destroy(done); });
+  return {cusparse_name() + " SpMVOp", [=, &queue] {
+            CUSPARSE(cusparseSpMVOp, handle_for(queue), plan.get(), o->one(), &zero, o->x, o->y,
+                     o->y);
+          }};
+}
+#endif
+
+/// Its failure is reported when it is first run, and costs no other peer.
+template <class Make>
+void add(Peers& all, const std::string& name, Make make) {
+  try {
+    all.push_back(make(name));
+  } catch (const std::runtime_error& error) {
+    all.push_back({"cuSPARSE " + name, [error] { throw error; }});
+  }
+}
 
 struct CgScalars {
   double pq, next_rr, alpha, minus_alpha, beta;
@@ -161,7 +215,7 @@ __global__ void redirect(int n, const CgScalars* s, const double* z, double* p) 
 }
 
 /// All scalars stay on the device, so the step can be captured.
-void cg_step(Queue& queue, const CgProblem& c, const Peer& product, CgScalars* s, double* z,
+void cg_step(Queue& queue, const CgProblem& c, const Peer& multiply, CgScalars* s, double* z,
              const Memory& workspace) {
   static cublasHandle_t blas = nullptr;
   if (blas == nullptr) CUBLAS(cublasCreate_v2, &blas);
@@ -170,7 +224,7 @@ void cg_step(Queue& queue, const CgProblem& c, const Peer& product, CgScalars* s
   CUBLAS(cublasSetPointerMode_v2, blas, CUBLAS_POINTER_MODE_DEVICE);
   const int n = int(c.product.rows);
   const auto* q = static_cast<const double*>(c.product.y);
-  product.run();
+  multiply.run();
   CUBLAS(cublasDdot_v2, blas, n, c.p, 1, q, 1, &s->pq);
   find_alpha<<<1, 1, 0, queue.stream()>>>(s, c.rr);
   CUBLAS(cublasDaxpy_v2, blas, n, &s->alpha, c.p, 1, c.x, 1);
@@ -186,17 +240,36 @@ void cg_step(Queue& queue, const CgProblem& c, const Peer& product, CgScalars* s
 Peers gpu_spmv(Queue& queue, const SparseProblem& p) {
   Peers all;
   if (!cusparse() || p.nnz == 0) return all;
-  const auto add = [&](const char* name, cusparseSpMVAlg_t algorithm) {
-    all.push_back(
-        {name, [product = std::make_shared<Product>(queue, p, algorithm)] { product->run(); }});
-  };
-  add("cuSPARSE CSR 1", CUSPARSE_SPMV_CSR_ALG1);
-  add("cuSPARSE CSR 2", CUSPARSE_SPMV_CSR_ALG2);
+  add(all, "CSR 1",
+      [&](const auto& name) { return product(queue, name, as_csr(p), CUSPARSE_SPMV_CSR_ALG1); });
+  add(all, "CSR 2",
+      [&](const auto& name) { return product(queue, name, as_csr(p), CUSPARSE_SPMV_CSR_ALG2); });
 #if KILN_HAS_SELL
-  // With four times the entries in padding, SELL cannot win, and may not fit.
-  const auto padded = static_cast<std::size_t>(Product::slice_starts(p).back());
-  if (padded >> 31 == 0 && padded < 4 * p.nnz + (1 << 20))
-    add("cuSPARSE SELL", CUSPARSE_SPMV_SELL_ALG1);
+  if (const auto layout = sliced(p)) {
+    add(all, "SELL", [&](const auto& name) {
+      return product(queue, name, as_sell(queue, p, *layout), CUSPARSE_SPMV_SELL_ALG1);
+    });
+  }
+#endif
+#if KILN_HAS_BSR
+  for (int size = 2; size <= 8; ++size) {
+    auto layout = blocked(p, size);
+    if (!layout) continue;
+    for (const cusparseOrder_t order : {CUSPARSE_ORDER_ROW, CUSPARSE_ORDER_COL}) {
+      if (order == CUSPARSE_ORDER_COL) transpose_blocks(*layout, size, size_of(p.type));
+      add(all,
+          "BSR " + std::to_string(size) +
+              (order == CUSPARSE_ORDER_COL ? " by columns" : " by rows"),
+          [&](const auto& name) {
+            return product(queue, name, as_bsr(queue, p, *layout, size, order),
+                           CUSPARSE_SPMV_BSR_ALG1);
+          });
+    }
+  }
+#endif
+#if KILN_HAS_SPMV_OP
+  if (p.type == Type::f64)
+    add(all, "SpMVOp", [&](const auto&) { return planned_product(queue, as_csr(p)); });
 #endif
   return all;
 }
@@ -208,8 +281,8 @@ Peers gpu_cg(Queue& queue, const CgProblem& problem) {
   const Memory z = allocate(queue, problem.product.rows * sizeof(double));
   const Memory workspace = allocate(queue, 32 << 20);
   for (Peer& peer : all) {
-    peer = {peer.name + " and cuBLAS", [=, &queue, product = peer] {
-              cg_step(queue, problem, product, static_cast<CgScalars*>(scalars->data()),
+    peer = {peer.name + " and cuBLAS", [=, &queue, multiply = peer] {
+              cg_step(queue, problem, multiply, static_cast<CgScalars*>(scalars->data()),
                       static_cast<double*>(z->data()), workspace);
             }};
   }

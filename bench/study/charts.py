@@ -160,15 +160,18 @@ def _size(n: int) -> str:
     return f"2^{n.bit_length() - 1}" if n.bit_count() == 1 else f"{n:,}"
 
 
+MODE_LABELS = {"launch": "", "host": "to the host"}
+
+
 def other_families(records: Sequence[Record]) -> Figure | None:
     values: dict[str, float] = {}
     for family in dict.fromkeys(r.family for r in records if r.family != "spmv"):
         for r in _at_most_threads(
             r for r in records if r.family == family and r.chosen and r.peer_us
         ):
-            name = r.family if family.startswith("hash") else r.kernel
+            name = f"{r.family} {r.type}" if family.startswith("hash") else r.kernel
             detail = r.input.removeprefix("synthetic").strip() if family != "cg" else r.input
-            parts = (name, _size(r.n), detail, "to the host" if r.mode == "host" else "")
+            parts = (name, _size(r.n), detail, MODE_LABELS.get(r.mode, r.mode))
             values[", ".join(part for part in parts if part)] = r.speedup
     return _bars(
         f"The other families, {records[0].device}", values, "speed-up over the fastest peer", "x", 1

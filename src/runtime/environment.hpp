@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstddef>
+#include <kiln/error.hpp>
 #include <string_view>
 
 namespace kiln::detail {
@@ -13,8 +14,8 @@ std::string_view environment(const char* name);
 int fork_depth();
 
 /// Index into `Code::cpu`: the best that the processor has, unless KILN_CPU_ISA names one.
-int cpu_isa();
-const char* cpu_isa_name();
+KILN_API int cpu_isa();
+KILN_API const char* cpu_isa_name();
 
 /// Whether the gather instruction beats separate loads here. A test may change it, to run both.
 bool& has_fast_gather();

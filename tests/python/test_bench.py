@@ -2,9 +2,11 @@
 
 import csv
 import json
+import re
 import resource
 import shutil
 import signal
+import statistics
 import subprocess
 
 import pytest
@@ -100,7 +102,8 @@ def test_a_bad_file_is_reported_and_the_rest_still_run(bench, matrix, tmp_path):
             ([name, "--sizes", "1k"], name)
             for name in ("map", "reduce", "scan", "select", "sort", "chain")
         ),
-        (["hash", "--sizes", "1k"], "hash_miss"),
+        (["grid", "--sizes", "1001", "--modes", "launch,graph"], "select"),
+        (["hash", "--sizes", "1k", "--types", "u32,u64", "--loads", "0.7"], "hash_miss"),
         (["cg", "synthetic:fem:20k", "synthetic:stencil:20k"], "cg"),
         (["spmv", "synthetic:road:20k", "synthetic:powerlaw:20k", "--types", "f32"], "spmv"),
     ],
@@ -108,6 +111,29 @@ def test_a_bad_file_is_reported_and_the_rest_still_run(bench, matrix, tmp_path):
 def test_every_family_is_checked_and_timed(bench, tmp_path, arguments, family):
     run(bench, *arguments, *QUICK, "--csv", tmp_path / "r.csv")
     assert family in {row["family"] for row in records(tmp_path / "r.csv")}
+
+
+def test_the_unstructured_matrices_have_their_shapes(bench, tmp_path):
+    kinds = ("mesh", "shuffled-mesh", "block-mesh", "rmat", "wide", "tall")
+    names = [f"synthetic:{kind}:60k" for kind in kinds]
+    run(bench, "spmv", *names, "--format", "auto", *QUICK, "--csv", tmp_path / "r.csv")
+    rows = dict(zip(kinds, records(tmp_path / "r.csv"), strict=True))
+    assert all(40_000 < int(row["nnz"]) < 80_000 for row in rows.values())
+    assert rows["mesh"]["nnz"] == rows["shuffled-mesh"]["nnz"]
+    assert 100 * int(rows["wide"]["n"]) < int(rows["tall"]["n"])
+
+
+def test_a_run_ends_with_its_mean_and_its_worst_case(bench, tmp_path):
+    path = tmp_path / "r.csv"
+    output = run(bench, "scan", "--sizes", "1k,9k", *QUICK, "--csv", path).stdout
+    rows = records(path)
+    speedups = [float(row["speedup"]) for row in rows]
+    mean, count, worst = re.search(r"is (\S+)x .* of (\d+); at worst (\S+)x", output).groups()
+    assert int(count) == len(rows)
+    assert float(mean) == pytest.approx(statistics.geometric_mean(speedups), abs=0.006)
+    assert float(worst) == pytest.approx(min(speedups), abs=0.006)
+    assert any(row["spread"] and row["peer_spread"] for row in rows)
+    assert all(re.search(r"\d", row["peer"]) for row in rows if row["peer"].startswith("std::"))
 
 
 def test_a_hostile_name_stays_text(bench, tmp_path):
