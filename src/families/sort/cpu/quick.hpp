@@ -41,7 +41,7 @@ class QuickSort {
       prefetch_elements<tuning::cpu_block>(keys + first);
       Bits<Key> found = 0;
       for (i64 k = first; k < lesser(job_.n, first + tuning::cpu_block); ++k)
-        found |= op::isnan(bit_cast<Key>(keys[k])) | (S(keys[k]) == op::lowest<S>());
+        found |= u32(op::isnan(bit_cast<Key>(keys[k]))) | u32(S(keys[k]) == op::lowest<S>());
       if (found) return false;
     }
     return true;
