@@ -45,10 +45,10 @@ def _at_most_threads(records: Iterable[Record]) -> list[Record]:
 
 
 def _products(records: Sequence[Record]) -> dict[str, list[Record]]:
-    """Warm f64 launches on all threads, by matrix, the smallest first."""
-    wanted = (
-        r for r in records if (r.family, r.type, r.mode) == ("spmv", "f64", "launch") and r.nnz
-    )
+    """Warm f64 products on all threads, by matrix, the smallest first: launches, or else graphs."""
+    products = [r for r in records if (r.family, r.type) == ("spmv", "f64") and r.nnz]
+    mode = "launch" if any(r.mode == "launch" for r in products) else "graph"
+    wanted = (r for r in products if r.mode == mode)
     by_matrix: dict[str, list[Record]] = defaultdict(list)
     for record in sorted(_at_most_threads(wanted), key=lambda r: r.nnz):
         by_matrix[record.input].append(record)
