@@ -26,7 +26,8 @@ check() {
 
 # One at a time: processes that share a GPU slow each other down many times over.
 for tool in memcheck racecheck initcheck synccheck; do
-  sanitize=(compute-sanitizer --tool "$tool" --error-exitcode 1)
+  # kiln asks whether the legacy stream is usable by a call that fails if it is not.
+  sanitize=(compute-sanitizer --tool "$tool" --error-exitcode 1 --report-api-errors no)
   check "kernels $tool" "${sanitize[@]}" "$folder/kernel-tests" -tc="${kernels//,/ [cuda],} [cuda]"
   check "library $tool" "${sanitize[@]}" "$folder/kiln-tests" -tc="$library" -tce='*[cpu]'
 done
