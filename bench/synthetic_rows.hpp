@@ -23,6 +23,7 @@ template <class List>
 CsrMatrix<double> matrix_of_rows(std::int64_t rows, std::int64_t cols, Values values, List list) {
   CsrMatrix<double> csr{
       std::size_t(rows), std::size_t(cols), std::vector<std::int64_t>(rows + 1), {}, {}};
+  const auto is_outside = [cols](std::int64_t c) { return c < 0 || c >= cols; };
   const auto each_row = [&](auto f) {
 #pragma omp parallel
     {
@@ -31,7 +32,7 @@ CsrMatrix<double> matrix_of_rows(std::int64_t rows, std::int64_t cols, Values va
       for (std::int64_t r = 0; r < rows; ++r) {
         columns.clear();
         list(r, columns);
-        std::erase_if(columns, [&](std::int64_t c) { return c < 0 || c >= cols; });
+        std::erase_if(columns, is_outside);
         if (!std::is_sorted(columns.begin(), columns.end()))
           std::sort(columns.begin(), columns.end());
         columns.erase(std::unique(columns.begin(), columns.end()), columns.end());
