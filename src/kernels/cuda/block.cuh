@@ -34,14 +34,18 @@ KILN_FN T load_once(const T* from) {
   return __ldcs(from);
 }
 
+/// It ignores an address that is not valid.
+KILN_FN void prefetch(const void* address) {
+  asm volatile("prefetch.global.L2 [%0];" ::"l"(address));
+}
+
 /// Asks for bytes [begin, end) of an array in whole lines, which DRAM delivers faster than it does
 /// the same bytes piece by piece. All threads call.
 template <int Threads>
 KILN_FN void prefetch_range(const void* array, i64 begin, i64 end) {
   _Pragma("unroll 1")
-  for (i64 at = begin + threadIdx.x * 64; at < end; at += Threads * 64) {
-    asm volatile("prefetch.global.L2 [%0];" ::"l"(static_cast<const char*>(array) + at));
-  }
+  for (i64 at = begin + threadIdx.x * 64; at < end; at += Threads * 64)
+    prefetch(static_cast<const char*>(array) + at);
 }
 
 template <int Count>

@@ -12,32 +12,23 @@
 namespace kiln::skeleton {
 inline namespace KILN_TARGET {
 
-/// Where a tile leaves its pieces of split rows. Each word carries its own mark of being written,
-/// so no fence is needed; a fence would empty the L1 cache, which holds x for the whole SM.
+/// Where a tile leaves its pieces of split rows. They are stamped, since a fence would empty the
+/// L1 cache, which holds x for the whole SM.
 template <class T>
 struct alignas(16) Relay {
-  u64 words[2][2];
+  u64 words[4];
   u32 arrivals;  ///< Of the row whose first piece is here.
 
-  KILN_FN void put(int which, T piece) {
-    const u64 bits = bit_cast<Bits<T>>(piece);
-    asm volatile("st.relaxed.gpu.global.v2.u64 [%0], {%1, %2};" ::"l"(words[which]),
-                 "l"(bits << 32 | 1), "l"(bits | 1)
-                 : "memory");
-  }
+  KILN_FN void put(int which, T piece) { Stamped<T>::post(words, which, piece, 1); }
 
   /// The piece was sent before its tile arrived, so the wait is short. Leaves zeros for the next
   /// launch.
   KILN_FN T take(int which) {
-    u64 low, high;
-    do {
-      asm volatile("ld.relaxed.gpu.global.v2.u64 {%0, %1}, [%2];"
-                   : "=l"(low), "=l"(high)
-                   : "l"(words[which])
-                   : "memory");
-    } while (low == 0 || high == 0);
-    words[which][0] = words[which][1] = 0;
-    return bit_cast<T>(Bits<T>(high >> 32 << 32 | low >> 32));
+    Stamped<T> piece;
+    do piece.read(words, which);
+    while (!piece.has(1));
+    Stamped<T>::erase(words, which);
+    return piece.value();
   }
 };
 static_assert(sizeof(Relay<f64>) == relay_bytes);

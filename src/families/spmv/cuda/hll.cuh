@@ -75,19 +75,15 @@ KILN_FN T lane_product(const Matrix& matrix, Values values, const Seat& seat, co
   return sum_runs<HackSize, Form, batch, Factors<T>>(matrix, values, seat, x, share);
 }
 
-/// Asks L2 for what a later block will start with. It may name addresses past an array's end, which
-/// a prefetch ignores.
+/// Asks L2 for what a later block will start with. It may name addresses past an array's end.
 template <int HackSize>
 KILN_FN void look_ahead(const Matrix& matrix, Values values, const Seat& seat, i64 place) {
-  const auto ask = [](const void* address) {
-    asm volatile("prefetch.global.L2 [%0];" ::"l"(address));
-  };
   const i64 later = place + tuning::hll_rows_ahead;
   if (later >= matrix.hack_count * HackSize) return;
-  ask(matrix.lanes + later);
-  ask(matrix.hacks + later / HackSize);
-  ask(values.data + i64(seat.hack.first_slot) * HackSize +
-      i64(tuning::hll_rows_ahead + seat.number) * seat.hack.width);
+  prefetch(matrix.lanes + later);
+  prefetch(matrix.hacks + later / HackSize);
+  prefetch(values.data + i64(seat.hack.first_slot) * HackSize +
+           i64(tuning::hll_rows_ahead + seat.number) * seat.hack.width);
 }
 
 /// The block's rows, with `step` threads of different warps on each. All threads call.
