@@ -25,12 +25,8 @@ void compare(Session& session, const std::string& name, Record record, peers::De
   record.kernel = name;
   record.type = kernel.type;
   record.n = problem.n;
-  session.each_thread_count([&] {
-    session.compare_modes(record, check, {"", work}, session.peers_from([&] {
-      return session.settings.on_gpu() ? peers::gpu_dense(session.queue(), problem)
-                                       : peers::cpu_dense(problem);
-    }));
-  });
+  session.each_thread_count(
+      [&] { session.compare_modes(record, check, {"", work}, session.dense_peers(problem)); });
 }
 
 bool is_wanted(const Session& session, const std::string& row, const std::string& type) {

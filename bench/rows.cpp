@@ -62,10 +62,7 @@ void bench_kernel(Session& session, const Kernel& kernel, const std::string& fam
   session.each_thread_count([&] {
     const Record blank{
         .family = family, .kernel = kernel.name, .type = kernel.type, .n = n, .bytes = traffic};
-    peers::Peers others = session.peers_from([&] {
-      return session.settings.on_gpu() ? peers::gpu_dense(session.queue(), problem)
-                                       : peers::cpu_dense(problem);
-    });
+    peers::Peers others = session.dense_peers(problem);
     if (!session.settings.on_gpu() && others.empty()) others = {copy_of(traffic)};
     session.compare_modes(blank, check, {"", [&] { trial.run(session.queue()); }}, others);
     if (session.settings.on_gpu() && family == "reduce" && kernel.type == std::string_view("f32"))

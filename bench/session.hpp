@@ -43,6 +43,12 @@ class Session {
     tolerate("the peers are left out", [&] { peers = set_up(); });
     return peers;
   }
+  /// Those of this back end.
+  peers::Peers dense_peers(const peers::DenseProblem& problem) {
+    return peers_from([&] {
+      return settings.on_gpu() ? peers::gpu_dense(queue(), problem) : peers::cpu_dense(problem);
+    });
+  }
   /// Reports a failure of `work`, which is a peer's, and goes on.
   void tolerate(const std::string& consequence, const Work& work) const;
   void add(Record record);

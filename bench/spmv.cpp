@@ -75,11 +75,11 @@ class Product {
     const std::string unaided = variant_of(SparseMatrix<T>(arrays_->view).layout());
     std::set<std::string> done;
     for (const SparseOptions& options : candidates(settings, csr_)) {
-      const SetUp built = set_up(options);
-      const std::string variant = variant_of(built.matrix.layout());
+      const std::string variant = variant_of(SparseMatrix<T>(arrays_->view, options).layout());
       Record record = blank_;
       record.kernel = fmt::format("spmv_{}_{}", blank_.type, variant);
       if (!done.insert(variant).second || !settings.selects(record.kernel, "spmv")) continue;
+      const SetUp built = set_up(options);
       record.chosen = variant == unaided;
       record.setup_us = built.us;
       record.bytes =
@@ -106,10 +106,9 @@ class Product {
     double us;
   };
 
-  /// A first one warms the memory pool.
+  /// An earlier one has warmed the memory pool.
   SetUp set_up(const SparseOptions& options) const {
-    std::optional<SparseMatrix<T>> matrix(std::in_place, arrays_->view, options);
-    matrix.reset();
+    std::optional<SparseMatrix<T>> matrix;
     const double us = microseconds_of([&] { matrix.emplace(arrays_->view, options); });
     return {std::move(*matrix), us};
   }
