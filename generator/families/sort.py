@@ -25,8 +25,8 @@ def _kernel(name: str, key: str, variant: str, size: int, value: str) -> Kernel:
         Entry("tuning::sort_count_threads", job, f"sort_count<{key}>(job);", "_count"),
         digit_pass(f"tuning::sort_tiling({key_bytes}, {size})", ""),
         *(
-            [digit_pass(f"tuning::long_sort_tiling({key_bytes})", "_long")]
-            if 8 in (key_bytes, size)
+            [digit_pass(f"tuning::long_sort_tiling({key_bytes}, {size})", "_long")]
+            if key_bytes + size > 4
             else []
         ),
     )

@@ -21,10 +21,10 @@ GpuPlan gpu_plan(const Code& code, const Call& call, const GpuProperties& gpu) {
   const auto shared_bytes = [&](tuning::SortTiling tiling) {
     return std::size_t(tiling.shared_bytes(key_bytes, code.size));
   };
-  const bool is_long = std::max(key_bytes, code.size) == 8 && call.n >= tuning::least_long_sort &&
-                       shared_bytes(tuning::long_sort_tiling(key_bytes)) < gpu.shared_bytes;
-  const tuning::SortTiling tiling =
-      is_long ? tuning::long_sort_tiling(key_bytes) : tuning::sort_tiling(key_bytes, code.size);
+  const tuning::SortTiling longer = tuning::long_sort_tiling(key_bytes, code.size);
+  const bool is_long = key_bytes + code.size > 4 && call.n >= tuning::least_long_sort &&
+                       shared_bytes(longer) < gpu.shared_bytes;
+  const tuning::SortTiling tiling = is_long ? longer : tuning::sort_tiling(key_bytes, code.size);
   const std::size_t items = std::clamp<std::size_t>(
       blocks_for(call.n, std::size_t{tuning::sort_spread_tiles} * tiling.threads),
       tuning::sort_least_items, tiling.items);
