@@ -43,12 +43,11 @@ Buffer order_rows(QueueState& queue, const CsrArrays& arrays, std::size_t window
   Buffer order(places, sizeof(i32), device);
   const Buffer centres(places, sizeof(u32), device);
   run_step(queue, places, skeleton::NumberRows{data_of<i32>(order), data_of<u32>(centres)});
-  Queue sorter(device);  // Its scratch goes with it.
   const Range rows{order.data(), arrays.rows(), Type::i32, device};
   for (const u32 cell_size : tuning::cell_sizes) {
     const Buffer cells = grow_cells(queue, arrays, cell_size);
     run_step(queue, arrays.rows(), skeleton::JoinCells{data_of<u32>(cells), data_of<u32>(centres)});
-    sort(&sorter, {centres.data(), arrays.rows(), Type::u32, device}, &rows, Order::ascending);
+    sort_once({centres.data(), arrays.rows(), Type::u32, device}, &rows);
   }
   return order;
 }
@@ -62,8 +61,7 @@ Buffer sorted_keys(QueueState& queue, const CsrArrays& arrays, const i32* order,
     run_step(queue, arrays.entries, skeleton::Fill{keys.data(), windows << 32, true});
   run_step(queue, arrays.rows(),
            skeleton::KeyEntries{arrays.csr, order, longest, data_of<abi::u64>(keys)});
-  Queue sorter(device);
-  sort(&sorter, {keys.data(), arrays.entries, Type::u64, device}, nullptr, Order::ascending);
+  sort_once({keys.data(), arrays.entries, Type::u64, device});
   return keys;
 }
 

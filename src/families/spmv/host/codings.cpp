@@ -65,10 +65,7 @@ std::vector<Tally> tally_columns(QueueState& queue, const abi::Csr& csr, std::si
   const Buffer buffer(count, sizeof(i32), queue.device());
   run_step(queue, count,
            skeleton::SampleColumns{csr, i64(entries), i64(count), data_of<i32>(buffer)});
-  {
-    Queue sorter(queue.device());
-    sort(&sorter, {buffer.data(), count, Type::i32, queue.device()}, nullptr, Order::ascending);
-  }
+  sort_once({buffer.data(), count, Type::i32, queue.device()});
   const std::vector<i32> samples = read_all<i32>(queue, buffer);
   std::vector<Tally> tallies;
   for (std::size_t k = 2; k < count; ++k) {

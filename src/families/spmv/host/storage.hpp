@@ -1,6 +1,7 @@
 // The device memory of a sparse matrix, and the conversions between its layouts.
 #pragma once
 
+#include <kiln/sort.hpp>
 #include <kiln/sparse_matrix.hpp>
 #include <vector>
 
@@ -99,6 +100,12 @@ struct Clusters {
   int most = 0;              ///< In any other window.
 };
 Clusters cluster_rows(QueueState& queue, const CsrArrays& arrays);
+
+/// Its scratch, several times the keys, does not stay with any queue.
+inline void sort_once(Range keys, const Range* values = nullptr) {
+  Queue sorter(keys.device);
+  sort(&sorter, keys, values, Order::ascending);
+}
 
 /// For tests: lay matrices out as if they were large and on a GPU. The CPU cannot multiply those.
 inline bool refine_every_matrix = false;
