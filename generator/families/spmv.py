@@ -45,6 +45,11 @@ def _passes(body: Body, instance: str) -> list[str]:
     ]
 
 
+def _bounds(body: Body, skeleton: str) -> str:
+    folds = f"ProductRow<{struct_name(body)}>::folds"
+    return f"tuning::spmv_threads, tuning::{skeleton}_blocks_per_sm({body.t.size}, {folds})"
+
+
 def _further_entries(body: Body, skeleton: str, size: int, parameters: str) -> Iterator[Entry]:
     """What only some matrices need."""
     if skeleton == "csr_balanced":
@@ -52,11 +57,9 @@ def _further_entries(body: Body, skeleton: str, size: int, parameters: str) -> I
         bounds = "tuning::popular_groups * tuning::spmv_threads"
         yield Entry(bounds, parameters, _passes(body, "csr_popular")[0], "_popular")
     if skeleton == "hll" and size == STAGED_HACK_SIZE:
-        folds = f"ProductRow<{struct_name(body)}>::folds"
         for name, instance in (("staged", f"hll<{size}, true>"), ("short", f"hll_short<{size}>")):
-            blocks = f"tuning::hll_{name}_blocks_per_sm({body.t.size}, {folds})"
             call = _passes(body, instance)[0]
-            yield Entry(f"tuning::spmv_threads, {blocks}", parameters, call, f"_{name}")
+            yield Entry(_bounds(body, f"hll_{name}"), parameters, call, f"_{name}")
 
 
 class Spmv(ExpressionFamily):
@@ -81,9 +84,9 @@ class Spmv(ExpressionFamily):
         for skeleton, size in _variants(keys, context.hack_sizes):
             first, *later = _passes(body, f"{skeleton}<{size}>" if size else skeleton)
             is_tiled = skeleton != "csr_lanes"
-            blocks = f", tuning::{skeleton}_blocks_per_sm" if is_tiled else ""
+            bounds = _bounds(body, skeleton) if is_tiled else "tuning::spmv_threads"
             gpu = (
-                Entry(f"tuning::spmv_threads{blocks}", parameters, first),
+                Entry(bounds, parameters, first),
                 *(Entry("tuning::reduce_threads", parameters, call, "_terms") for call in later),
                 *_further_entries(body, skeleton, size, parameters),
             )

@@ -20,8 +20,13 @@ constexpr int resident_blocks = 6;
 #else
 constexpr int resident_blocks = spmv_most_blocks_per_sm;
 #endif
-constexpr int hll_blocks_per_sm = lesser(5, resident_blocks);
-constexpr int csr_balanced_blocks_per_sm = lesser(6, resident_blocks);
+KILN_SHARED_FN int csr_balanced_blocks_per_sm(int /*value_bytes*/, bool /*folds*/) {
+  return lesser(6, resident_blocks);
+}
+/// With a fifth block the folds of f64 spill: a CG iteration on a mesh takes 100 us, not 92.
+KILN_SHARED_FN int hll_blocks_per_sm(int value_bytes, bool folds) {
+  return lesser(value_bytes == 8 && folds ? 4 : 5, resident_blocks);
+}
 /// f32 has half the bytes for each load, so it needs more threads to fill the memory's time.
 KILN_SHARED_FN int hll_staged_blocks_per_sm(int value_bytes, bool folds) {
   return lesser(value_bytes == 8 ? 4 : folds ? 5 : 6, resident_blocks);
@@ -36,16 +41,18 @@ struct Batches {
   int codes;  ///< Singles with a dictionary.
   int runs;
 };
-KILN_SHARED_FN Batches hll_batches(bool folds) { return {4, folds ? 4 : 8, 2}; }
+KILN_SHARED_FN Batches hll_batches(int value_bytes, bool folds) {
+  return {value_bytes == 4 && !folds ? 8 : 4, folds ? 4 : 8, 2};
+}
 KILN_SHARED_FN Batches short_batches(int value_bytes) { return {4, value_bytes, 1}; }
 constexpr Batches staged_batches{8, 8, 2};
 /// Short rows with a dictionary ask L2 for what the block so many rows on will start with: a little
 /// more than the GPU holds at once.
 constexpr int hll_rows_ahead = 1 << 18;
 constexpr int hll_short_width = 8;
-/// HLL with its vectors stays in L2 up to this share of it. At 67% that gives 10.7 us against 12.6;
-/// at 150% it would give 34 against 29.
-constexpr u64 hll_cached_percent = 70;
+/// HLL with its vectors stays in L2 up to this share of it. At 74% that gives 12.6 us against 15.1;
+/// at 84% it would give 18.1 against 17.7, and at 109% 24.0 against 18.7.
+constexpr u64 hll_cached_percent = 80;
 
 /// A row is not split if it fits in the room that a tile has to spare, which is at least this. That
 /// saves it the atomic hand-over.

@@ -154,8 +154,8 @@ KILN_FN void staged_block(Row& row, i64 window, T* staged, typename Row::State& 
     if constexpr (Form::coding == Coding::narrow)
       return lane_product<HackSize, Form, tuning::staged_batches>(matrix, values, seat, staged);
     else
-      return lane_product<HackSize, Form, tuning::hll_batches(true)>(matrix, values, seat,
-                                                                     row.multiplied());
+      return lane_product<HackSize, Form, tuning::hll_batches(sizeof(T), true)>(
+          matrix, values, seat, row.multiplied());
   });
   if (seat.is_taken()) row.take(r, product, sums);
 }
@@ -175,8 +175,8 @@ KILN_FN void hll(const Launch& launch, Row row) {
     if (work < tiles) Overflow(launch, row, shared, int(work)).run(sums);
     else if constexpr (Staged) staged_block<HackSize>(row, work - tiles, elements, sums);
     else
-      hll_block<HackSize, tuning::hll_batches(Row::folds)>(row, work - tiles,
-                                                           matrix.threads_per_row, elements, sums);
+      hll_block<HackSize, tuning::hll_batches(sizeof *elements, Row::folds)>(
+          row, work - tiles, matrix.threads_per_row, elements, sums);
     if (!Row::folds) break;  // The grid has a block for each piece of work.
     if (Staged || work < tiles || matrix.threads_per_row > 1) __syncthreads();
   }
@@ -187,6 +187,7 @@ KILN_FN void hll(const Launch& launch, Row row) {
 /// their bytes, so this does without all else, and more of its threads fit an SM.
 template <int HackSize, class Row>
 KILN_FN void hll_short(const Launch& launch, Row row) {
+  static_assert(HackSize == tuning::hack_size, "the generator gives only that size its variants");
   using T = typename Row::T;
   const i64 blocks = divide_up(row.matrix().hack_count * HackSize, tuning::spmv_threads);
   auto sums = Row::Fold::identity();
