@@ -40,7 +40,7 @@ void check_key_type(int value_bytes, Device device) {
                               block / 4, block, block + 1, 2 * tile, longest / 5, longest + 5}) {
     check(n, ~std::uint64_t{0}, order(), value_bytes > 0, device);
   }
-  if (device != Device::cpu() && std::max<int>(sizeof(K), value_bytes) == 8)
+  if (device != Device::cpu() && sizeof(K) + value_bytes > 4)
     check(tuning::least_long_sort + 1, std::is_integral_v<K> ? 0xffff00ff : ~std::uint64_t{0},
           order(), value_bytes > 0, device);
   // Floats with this mask hold no NaN, which would send them to the radix sort.
