@@ -11,7 +11,8 @@ Number = int | float
 @dataclass(frozen=True)
 class DType:
     name: str
-    kind: Literal["float", "signed", "unsigned", "bool"]
+    kind: Literal["float", "signed", "unsigned", "bool", "half"]
+    """A half is only stored and converted."""
     size: int
     cpp: str
 
@@ -60,8 +61,13 @@ I64 = DType("i64", "signed", 8, "std::int64_t")
 U64 = DType("u64", "unsigned", 8, "std::uint64_t")
 U8 = DType("u8", "unsigned", 1, "std::uint8_t")
 BOOL = DType("bool", "bool", 1, "bool")
+I8 = DType("i8", "signed", 1, "std::int8_t")
+I16 = DType("i16", "signed", 2, "std::int16_t")
+U16 = DType("u16", "unsigned", 2, "std::uint16_t")
+F16 = DType("f16", "half", 2, "::kiln::Float16")
+BF16 = DType("bf16", "half", 2, "::kiln::BFloat16")
 
 ROW_TYPES = {t.name: t for t in (F32, F64, I32, U32, I64, U64)}
 """What T can be."""
-ALL_TYPES = {t.name: t for t in (BOOL, U8, I32, U32, I64, U64, F32, F64)}
+ALL_TYPES = {t.name: t for t in (BOOL, U8, I32, U32, I64, U64, F32, F64, I8, I16, U16, F16, BF16)}
 """In the order of kiln::Type, whose numbers are permanent: a new one goes last."""

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import NoReturn
 
 from . import names
-from .dtypes import ALL_TYPES, BOOL, I64, DType, Number
+from .dtypes import ALL_TYPES, BOOL, F64, I64, DType, Number
 from .errors import RowError, unknown
 from .hints import unknown_function
 from .operators import OPERATORS, refusal
@@ -126,6 +126,8 @@ class Builder:
         self.scope.uses_t |= hint is None
         dtype = hint or self.scope.t
         text = ast.unparse(node)[:40]
+        if dtype.kind == "half":
+            return Node(Kind.CAST, dtype, (self._literal(node, value, F64),))
         if dtype is BOOL:
             self.fail(node, f"{text} stands beside a bool; convert that, as in T(a > b)")
         if dtype.is_integer and isinstance(value, float):

@@ -116,6 +116,17 @@ BUILT_IN = {
         ),
         _single("any", "Truth", "False", "{} | {}"),
         _single("all", "Truth", "True", "{} & {}"),
+        Fold(
+            "first",
+            fields=("value", "seen: bool"),
+            identity=("0", "False"),
+            combine=("where(left.seen, left.value, right.value)", "left.seen | right.seen"),
+            domain="Numeric",
+            terms=("x", "True"),
+        ),
+        _single("bit_and", "Integer", "~0", "{} & {}"),
+        _single("bit_or", "Integer", "0", "{} | {}"),
+        _single("bit_xor", "Integer", "0", "{} ^ {}"),
     )
 }
 """In the order of kiln::Fold, whose numbers are permanent: a new one goes last."""

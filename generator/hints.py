@@ -15,12 +15,14 @@ REMEDIES = {
     "std": "sqrt(var(x))",
     "average": "mean(x)",
     "count_nonzero": "sum(i64(x != 0))",
-    "cumsum": "a row of the scan family",
+    "clamp": "clip(x, low, high)",
+    "popcount": "bitwise_count(x)",
+    "bit_cast": "x.view(u32)",
+    "random": "uniform(seed, i)",
+    "rand": "uniform(seed, i)",
+    "randn": "normal(seed, i)",
+    "cumsum": "a row of the scan family, or a fused row with 'segments'",
     "cumprod": 'a row of the scan family, with op = "prod"',
-    "clip": "minimum(maximum(x, low), high)",
-    "clamp": "minimum(maximum(x, low), high)",
-    "sign": "T(x > 0) - T(x < 0)",
-    "rsqrt": "1 / sqrt(x)",
     "take": "x[k]",
     "pow": "a ** b",
     "mod": "a % b",
@@ -40,7 +42,7 @@ REMEDIES = {
 
 # Functions of NumPy and C whose names are near one of the language's, but whose meaning is not.
 _ABSENT = """
-    arcsinh arccosh arctanh asinh acosh atanh sinc cbrt erf erfc exp10 fmax fmin fmod median nanmax
+    arcsinh arccosh arctanh asinh acosh atanh sinc cbrt erfinv exp10 fmax fmin fmod median nanmax
     nanmin nansum nanmean nanvar nanargmax nanargmin argsort sort isclose isin isneginf isposinf
     logaddexp ldexp divmod signbit
 """

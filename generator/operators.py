@@ -4,17 +4,18 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Literal
 
-from .dtypes import BOOL, DType
+from .dtypes import BOOL, U64, DType
 
-Domain = Literal["Numeric", "Floating", "Integer", "Bitwise", "Truth", "Element"]
+Domain = Literal["Numeric", "Floating", "Integer", "Bitwise", "Truth", "Element", "Word"]
 
 DOMAINS: dict[Domain, tuple[str, Callable[[DType], bool]]] = {
-    "Numeric": ("numbers", lambda t: t is not BOOL),
+    "Numeric": ("numbers", lambda t: t.is_float or t.is_integer),
     "Floating": ("f32 or f64", lambda t: t.is_float),
     "Integer": ("integers", lambda t: t.is_integer),
-    "Bitwise": ("integers or bool", lambda t: not t.is_float),
+    "Bitwise": ("integers or bool", lambda t: t.is_integer or t is BOOL),
     "Truth": ("bool", lambda t: t is BOOL),
-    "Element": ("any type", lambda _: True),
+    "Element": ("numbers or bool", lambda t: t.kind != "half"),
+    "Word": ("u64", lambda t: t is U64),
 }
 
 
@@ -23,7 +24,9 @@ def refusal(name: str, domain: Domain, dtype: DType) -> str | None:
     what, holds = DOMAINS[domain]
     if holds(dtype):
         return None
-    conversion = f"convert it, as in {'f64' if domain == 'Floating' else 'i64'}(x)"
+    usual = "f32" if dtype.kind == "half" else "i64"
+    wanted = {"Floating": "f64", "Word": "u64"}.get(domain, usual)
+    conversion = f"convert it, as in {wanted}(x)"
     remedy = "write a comparison" if domain == "Truth" else conversion
     return f"{name} takes {what}, not {dtype.name}; {remedy}"
 
@@ -80,5 +83,13 @@ OPERATORS = {
         *_floating(1, "sin cos tan arcsin arccos arctan sinh cosh tanh"),
         *_floating(2, "copysign arctan2 hypot power"),
         *_floating(3, "fma"),
+        *_floating(1, "rsqrt erf erfc"),
+        Operator("sign", 1, "Numeric"),
+        Operator("clip", 3, "Numeric"),
+        Operator("bitwise_count", 1, "Integer"),
+        Operator("leading_zeros", 1, "Integer"),
+        Operator("trailing_zeros", 1, "Integer"),
+        Operator("philox_low", 2, "Word"),
+        Operator("philox_high", 2, "Word"),
     )
 }

@@ -21,7 +21,10 @@ enum class Rounding : std::uint8_t { none, once, library };
 /// differ by from the same work in another order.
 constexpr double inexact_ulps = 8;
 
-double epsilon(Type type) { return size_of(type) == 4 ? 0x1p-23 : 0x1p-52; }
+double epsilon(Type type) {
+  if (size_of(type) == 2) return type == Type::f16 ? 0x1p-10 : 0x1p-7;
+  return size_of(type) == 4 ? 0x1p-23 : 0x1p-52;
+}
 double least_normal(Type type) { return size_of(type) == 4 ? 0x1p-126 : 0x1p-1022; }
 bool is_signed(Type type) {
   return detail::with_type(type, []<class T>(T) { return std::is_signed_v<T>; });
@@ -141,10 +144,36 @@ Value extreme(const Value& a, const Value& b, bool first) {
 
 Value saturated(Type type, double number) {
   return detail::with_type(type, [&]<class T>(T) {
-    if (std::isnan(number)) return bits(type, 0);
-    const auto clamped = std::clamp<long double>(number, detail::lowest<T>, detail::highest<T>);
-    return bits(type, static_cast<Bits>(static_cast<T>(clamped)));
+    if constexpr (std::is_integral_v<T>) {
+      const auto clamped = std::clamp<long double>(number, detail::lowest<T>, detail::highest<T>);
+      if (!std::isnan(number)) return bits(type, static_cast<Bits>(static_cast<T>(clamped)));
+    }
+    return bits(type, 0);
   });
+}
+
+/// How many bits of an integer are zero before the first one, from bit `first` on in steps of
+/// `step`.
+Value zeros_from(const Value& a, int first, int step) {
+  const int width = 8 * static_cast<int>(size_of(a.type));
+  int count = 0;
+  while (count < width && (a.bits >> (first + count * step) & 1) == 0) ++count;
+  return integer({a}, count);
+}
+
+/// Words `first` and `first + 1` of Philox4x32-10.
+Value philox_words(const Value& seed, const Value& k, int first) {
+  constexpr Bits low = 0xffffffff;
+  std::array<Bits, 4> words{k.bits & low, k.bits >> 32, 0, 0};
+  std::array<Bits, 2> key{seed.bits & low, seed.bits >> 32};
+  for (int round = 0; round < 10; ++round) {
+    const Bits left = words[0] * 0xD2511F53;
+    const Bits right = words[2] * 0xCD9E8D57;
+    words = {right >> 32 ^ words[1] ^ key[0], right & low, left >> 32 ^ words[3] ^ key[1],
+             left & low};
+    key = {(key[0] + 0x9E3779B9) & low, (key[1] + 0xBB67AE85) & low};
+  }
+  return integer({seed, k}, words[first] | words[first + 1] << 32);
 }
 
 }  // namespace
@@ -156,19 +185,25 @@ Value where(const Value& condition, const Value& a, const Value& b) {
 Value cast(Type type, const Value& a) {
   if (type == Type::boolean) return not_equal(a, Value{.type = a.type});
   if (Value{.type = type}.is_float()) {
-    const Value rounded = detail::with_type(type, [&]<class T>(T) {
-      if (a.is_float()) return real(type, a.number());
-      return real(
-          type, is_signed(a.type) ? static_cast<T>(std::int64_t(a.bits)) : static_cast<T>(a.bits));
-    });
+    const float single = is_signed(a.type) ? float(std::int64_t(a.bits)) : float(a.bits);
+    const Value rounded = real(type, !a.is_float() && type == Type::f32 ? single : a.number());
     Value result = after({a}, rounded);
     if (a.slack > 0) result.slack = a.slack + epsilon(type) * std::abs(a.number());
+    if (a.slack > 0 && type == Type::f16) result.slack += 0x1p-24;  // Its least number.
     return result;
   }
   if (!a.is_float()) return after({a}, bits(type, a.bits));
   return unless(
       saturated(type, a.number() - a.slack).bits != saturated(type, a.number() + a.slack).bits,
       after({a}, saturated(type, a.number())));
+}
+
+/// The bits of a NaN are not defined.
+Value view(Type type, const Value& a) {
+  Bits stored = 0;
+  store(a, &stored);
+  const Value result = after({a}, load(type, &stored));
+  return unless(a.slack > 0 || std::isnan(a.number()), result);
 }
 
 #define KILN_OF_X(expression) [](const Numbers& x) -> double { return expression; }
@@ -215,6 +250,7 @@ KILN_UNARY(library, log1p, log1p)
 KILN_PERIODIC(sin) KILN_PERIODIC(cos) KILN_PERIODIC(tan)
 KILN_UNARY(library, arcsin, asin) KILN_UNARY(library, arccos, acos) KILN_UNARY(library, arctan, atan)
 KILN_UNARY(library, sinh, sinh) KILN_UNARY(library, cosh, cosh) KILN_UNARY(library, tanh, tanh)
+KILN_UNARY(library, erf, erf) KILN_UNARY(library, erfc, erfc)
 KILN_BINARY(none, copysign, copysign) KILN_BINARY(library, arctan2, atan2)
 KILN_BINARY(library, hypot, hypot) KILN_BINARY(library, power, pow)
     // clang-format on
@@ -242,5 +278,25 @@ Value fma(const Value& a, const Value& b, const Value& c) {
   const Function wide = KILN_OF_X(std::fma(x[0], x[1], x[2]));
   return floating(Rounding::once, {a, b, c}, size_of(a.type) == 4 ? single : wide);
 }
+
+Value rsqrt(const Value& a) { return divide(real(a.type, 1), sqrt(a)); }
+
+Value clip(const Value& a, const Value& b, const Value& c) { return minimum(maximum(a, b), c); }
+
+Value sign(const Value& a) {
+  const Function f = KILN_OF_X(std::isnan(x[0]) ? x[0] : x[0] == 0 ? 0 : std::copysign(1, x[0]));
+  return numeric(Rounding::none, {a}, f, is_negative(a) ? ~Bits{0} : Bits{a.bits != 0});
+}
+
+Value bitwise_count(const Value& a) {
+  Bits ones = 0;
+  for (unsigned bit = 0; bit < 8 * size_of(a.type); ++bit) ones += a.bits >> bit & 1;
+  return integer({a}, ones);
+}
+Value leading_zeros(const Value& a) { return zeros_from(a, 8 * int(size_of(a.type)) - 1, -1); }
+Value trailing_zeros(const Value& a) { return zeros_from(a, 0, 1); }
+
+Value philox_low(const Value& a, const Value& b) { return philox_words(a, b, 0); }
+Value philox_high(const Value& a, const Value& b) { return philox_words(a, b, 2); }
 
 }  // namespace kiln::harness::reference

@@ -9,12 +9,12 @@ namespace kiln::harness::reference {
 using detail::with_type;
 
 bool Value::is_float() const {
-  return with_type(type, []<class T>(T) { return std::is_floating_point_v<T>; });
+  return with_type(type, []<class T>(T) { return !std::is_integral_v<T>; });
 }
 
 double Value::number() const {
   return with_type(type, [&]<class T>(T) {
-    if constexpr (std::is_floating_point_v<T>) return std::bit_cast<double>(bits);
+    if constexpr (!std::is_integral_v<T>) return std::bit_cast<double>(bits);
     else return static_cast<double>(static_cast<T>(bits));
   });
 }
@@ -38,7 +38,7 @@ std::string Value::mismatch(std::size_t place, const Value& found) const {
   text.precision(17);
   const auto print = [&](const Value& value) {
     with_type(type, [&]<class T>(T) {
-      if constexpr (std::is_floating_point_v<T>) text << value.number();
+      if constexpr (!std::is_integral_v<T>) text << value.number();
       else if constexpr (std::is_signed_v<T>) text << static_cast<std::int64_t>(value.bits);
       else text << value.bits;
     });
@@ -53,7 +53,7 @@ std::string Value::mismatch(std::size_t place, const Value& found) const {
 
 Value real(Type type, double number) {
   return with_type(type, [&]<class T>(T) {
-    if constexpr (std::is_floating_point_v<T>) number = static_cast<T>(number);
+    if constexpr (!std::is_integral_v<T>) number = static_cast<double>(static_cast<T>(number));
     return Value{.type = type, .bits = std::bit_cast<std::uint64_t>(number)};
   });
 }
@@ -69,14 +69,16 @@ Value load(Type type, const void* from) {
   return with_type(type, [&]<class T>(T) {
     std::conditional_t<std::is_same_v<T, bool>, std::uint8_t, T> stored;  // It may be poison.
     std::memcpy(&stored, from, sizeof stored);
-    if constexpr (std::is_floating_point_v<T>) return real(type, stored);
+    if constexpr (!std::is_integral_v<T>) return real(type, static_cast<double>(stored));
     else return Value{.type = type, .bits = static_cast<std::uint64_t>(stored)};
   });
 }
 
 void store(const Value& value, void* to) {
   with_type(value.type, [&]<class T>(T) {
-    const T stored = value.is_float() ? static_cast<T>(value.number()) : static_cast<T>(value.bits);
+    T stored;
+    if constexpr (std::is_integral_v<T>) stored = static_cast<T>(value.bits);
+    else stored = static_cast<T>(value.number());
     std::memcpy(to, &stored, sizeof stored);
   });
 }

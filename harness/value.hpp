@@ -35,6 +35,7 @@ void store(const Value& value, void* to);
 
 Value where(const Value& condition, const Value& a, const Value& b);
 Value cast(Type type, const Value& a);
+Value view(Type type, const Value& a);
 
 #define KILN_PARAMETERS_1 const Value& a
 #define KILN_PARAMETERS_2 KILN_PARAMETERS_1, const Value& b

@@ -88,6 +88,7 @@ library_sources = files(
   'runtime/queue_state.cpp',
   'runtime/registry.cpp',
   'runtime/row_launch.cpp',
+  'runtime/short_float.cpp',
   'runtime/stream_order.cpp',
 )
 foreach path : plan['family-sources']

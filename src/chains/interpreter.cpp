@@ -102,7 +102,7 @@ struct Loop {
         });
       case Operation::cast:
         return with_type(instruction.type, [&]<class To>(To) {
-          apply<1, Domain::Element>([](auto a) { return op::cast<To>(a); });
+          apply<1, Domain::Stored>([](auto a) { return op::cast<To>(a); });
         });
 #define KILN_CASE(name, arity, domain, ...) \
   case Operation::name:                     \

@@ -4,7 +4,9 @@
 
 namespace kiln::abi {
 
+using i8 = signed char;
 using u8 = unsigned char;
+using i16 = short;
 using u16 = unsigned short;
 using i32 = int;
 using u32 = unsigned;
@@ -12,6 +14,13 @@ using i64 = long;
 using u64 = unsigned long;
 using f32 = float;
 using f64 = double;
+template <int ExponentBits>
+struct Half {
+  static constexpr int exponent_bits = ExponentBits;
+  u16 bits;
+};
+using f16 = Half<5>;
+using bf16 = Half<8>;
 static_assert(sizeof(i64) == 8, "kiln needs an LP64 platform");
 
 /// In place of the address of a scalar that the caller left out.

@@ -37,7 +37,7 @@ struct Gathered {
   KILN_FN T operator[](Index k) const {
     if (__builtin_expect(!lacks(k), 1)) return data[k];
     *fault = 1;
-    return T(0);
+    return T{};
   }
 
   /// The parts of that, for a value that is computed before it is known to be needed.
@@ -47,7 +47,7 @@ struct Gathered {
   }
   template <class Index>
   KILN_FN T peek(Index k) const {
-    return lacks(k) ? T(0) : data[k];
+    return lacks(k) ? T{} : data[k];
   }
   KILN_FN void report(bool strayed) const {
     if (strayed) *fault = 1;

@@ -3,7 +3,8 @@
 // rounds once: kernels are compiled without contraction.
 #pragma once
 
-#include "kernels/target.hpp"
+#include "kernels/half.hpp"
+#include "kernels/philox.hpp"
 #include "kernels/vector_maths.hpp"
 
 #ifdef __CUDACC__
@@ -68,7 +69,7 @@ template <class T>
 KILN_FN T highest() {
   if constexpr (is_same<T, f32>) return bit_cast<f32>(0x7f800000U);
   else if constexpr (is_same<T, f64>) return bit_cast<f64>(0x7ff0000000000000UL);
-  else return T(~Bits<T>(0) >> int(is_signed<T>));
+  else return T(~u64(0) >> (64 - 8 * sizeof(T) + is_signed<T>));
 }
 
 template <class T>
@@ -100,6 +101,9 @@ template <class T> KILN_FN bool isinf(T a) { return abs(a) == highest<T>(); }
 template <class T> KILN_FN bool isfinite(T a) { return abs(a) < highest<T>(); }
 template <class T> KILN_FN T minimum(T a, T b) { return ((a < b) | (a != a)) ? a : b; }
 template <class T> KILN_FN T maximum(T a, T b) { return ((a > b) | (a != a)) ? a : b; }
+template <class T> KILN_FN T clip(T a, T low, T high) { return minimum(maximum(a, low), high); }
+template <class T> KILN_FN T sign(T a) { return a != a ? a : T(int(a > T(0)) - int(a != T(0) && !(a > T(0)))); }
+template <class T> KILN_FN T rsqrt(T a) { return T(1) / sqrt(a); }
 
 template <class T> KILN_FN bool equal(T a, T b) { return a == b; }
 template <class T> KILN_FN bool not_equal(T a, T b) { return a != b; }
@@ -117,6 +121,34 @@ KILN_FN bool invert(bool a) { return !a; }
 template <class T> KILN_FN T left_shift(T a, T b) { return T(Bits<T>(a) << (b & (8 * sizeof(T) - 1))); }
 template <class T> KILN_FN T right_shift(T a, T b) { return T(a >> (b & (8 * sizeof(T) - 1))); }
 // clang-format on
+
+template <class T>
+KILN_FN T bitwise_count(T a) {
+#ifdef __CUDACC__
+  return T(__popcll(Unsigned<sizeof(T)>(a)));
+#else
+  return T(__builtin_popcountll(Unsigned<sizeof(T)>(a)));
+#endif
+}
+
+template <class T>
+KILN_FN T leading_zeros(T a) {
+  const u64 bits = Unsigned<sizeof(T)>(a);
+#ifdef __CUDACC__
+  const int of_64 = __clzll(bits);
+#else
+  const int of_64 = bits == 0 ? 64 : __builtin_clzll(bits);
+#endif
+  return T(of_64 - (64 - 8 * int(sizeof(T))));
+}
+
+template <class T>
+KILN_FN T trailing_zeros(T a) {
+  return bitwise_count(T(~a & subtract(a, T(1))));
+}
+
+KILN_FN u64 philox_low(u64 seed, u64 k) { return philox(seed, {k, 0}).low; }
+KILN_FN u64 philox_high(u64 seed, u64 k) { return philox(seed, {k, 0}).high; }
 
 template <class T>
 KILN_FN T floor_divide(T a, T b) {
@@ -144,12 +176,18 @@ KILN_FN T remainder(T a, T b) {
 
 template <class To, class From>
 KILN_FN To cast(From a) {
-  if constexpr (is_float<From> && !is_float<To> && !is_same<To, bool>) {
-    if (isnan(a)) return 0;
-    if (a <= From(lowest<To>())) return lowest<To>();
-    if (a >= From(highest<To>())) return highest<To>();
+  if constexpr (is_half<From>) {
+    return cast<To>(widen_half(a));
+  } else if constexpr (is_half<To>) {
+    return narrow_to_half<To>(is_same<From, f32> ? f32(a) : round_to_odd(f64(a)));
+  } else {
+    if constexpr (is_float<From> && !is_float<To> && !is_same<To, bool>) {
+      if (isnan(a)) return 0;
+      if (a <= From(lowest<To>())) return lowest<To>();
+      if (a >= From(highest<To>())) return highest<To>();
+    }
+    return To(a);
   }
-  return To(a);
 }
 
 }  // namespace op

@@ -40,7 +40,9 @@ constexpr bool is_same<A, A> = true;
 template <class T>
 constexpr bool is_float = is_same<T, f32> || is_same<T, f64>;
 template <class T>
-constexpr bool is_signed = is_same<T, i32> || is_same<T, i64>;
+constexpr bool is_signed = is_same<T, i8> || is_same<T, i16> || is_same<T, i32> || is_same<T, i64>;
+template <class T>
+constexpr bool is_half = requires { T::exponent_bits; };
 
 template <bool First, class A, class B>
 struct Choice {

@@ -9,11 +9,12 @@ struct Fill {
   static constexpr const char* name = "step_Fill";
   void* to;
   u64 bits;
-  bool wide;
+  int bytes;
 
   KILN_FN void operator()(i64 i) const {
-    if (wide) static_cast<u64*>(to)[i] = bits;
-    else static_cast<u32*>(to)[i] = u32(bits);
+    if (bytes == 8) static_cast<u64*>(to)[i] = bits;
+    else if (bytes == 4) static_cast<u32*>(to)[i] = u32(bits);
+    else static_cast<u16*>(to)[i] = u16(bits);
   }
 };
 

@@ -86,7 +86,7 @@ void fill_on(QueueState& queue, const Range& range, std::uint64_t bits) {
   const std::size_t width = size_of(range.type);
   if (bits == 0 || width == 1)
     set_bytes(queue, range.data, static_cast<unsigned char>(bits), range.bytes());
-  else run_step(queue, range.size, skeleton::Fill{range.data, bits, width == 8}, width);
+  else run_step(queue, range.size, skeleton::Fill{range.data, bits, int(width)}, width);
 }
 
 }  // namespace

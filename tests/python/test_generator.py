@@ -61,7 +61,7 @@ def rendered(table):
             "unknown name 'alpah'; did you mean 'alpha'?",
         ),
         ('[map.f]\nin = ["a"]\nexpr = "sqr(a)"', 6, "unknown function 'sqr'; did you mean 'sqrt'?"),
-        ('[map.f]\nin = ["a: f16"]\nexpr = "a"', 5, "unknown type 'f16'"),
+        ('[map.f]\nin = ["a: f8"]\nexpr = "a"', 5, "unknown type 'f8'"),
         ('[map.f]\nin = ["a"]\nexpr = "a"\ntypes = ["f322"]', 7, "did you mean 'f32'?"),
         ('[map.f]\nin = ["a"]\nexpr = "a"\n[map.f]', 7, "row map.f: not valid TOML: a duplicate"),
         ('[map.f]\nin = ["a"]\nexpr = "a"\n[scan.f]', 7, "the name is taken by map.f"),

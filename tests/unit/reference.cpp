@@ -50,9 +50,8 @@ TEST_CASE("a wrong value in any result of any row is found, far beyond the first
       const std::size_t last = parameter.role == Role::result ? 0 : trial.verify().count - 1;
       harness::with_type(parameter.type, [&]<class T>(T) {
         T& value = static_cast<T*>(trial.data(k))[last];
-        if constexpr (std::is_floating_point_v<T>)
-          value = std::isfinite(value) ? value * T(1.1) + T(0.25) : 0;
-        else value = static_cast<T>(value ^ 1);
+        if constexpr (std::is_integral_v<T>) value = static_cast<T>(value ^ 1);
+        else value = T(std::isfinite(double(value)) ? double(value) * 1.1 + 0.25 : 0);
       });
       CHECK_MESSAGE(!trial.verify().mistake.empty(), std::string(kernel.name), " ",
                     std::string(parameter.name));

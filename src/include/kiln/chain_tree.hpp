@@ -19,17 +19,28 @@ enum class Operation : std::uint8_t {
 #undef KILN_ENUMERATOR
 };
 
-enum class Domain : std::uint8_t { Numeric, Floating, Integer, Bitwise, Truth, Element };
+enum class Domain : std::uint8_t {
+  Numeric,
+  Floating,
+  Integer,
+  Bitwise,
+  Truth,
+  Element,
+  Word,
+  Stored
+};
 
 template <class T>
 constexpr bool is_in(Domain domain) {
   switch (domain) {
-    case Domain::Numeric: return !Same<T, bool>;
+    case Domain::Numeric: return std::is_arithmetic_v<T> && !Same<T, bool>;
     case Domain::Floating: return std::is_floating_point_v<T>;
     case Domain::Integer: return std::is_integral_v<T> && !Same<T, bool>;
     case Domain::Bitwise: return std::is_integral_v<T>;
     case Domain::Truth: return Same<T, bool>;
-    case Domain::Element: return true;
+    case Domain::Element: return std::is_arithmetic_v<T>;
+    case Domain::Word: return Same<T, std::uint64_t>;
+    case Domain::Stored: return true;
   }
   __builtin_unreachable();
 }
@@ -37,6 +48,10 @@ constexpr bool is_in(Domain domain) {
 template <Domain In, class T>
 constexpr void require_domain() {
   constexpr bool holds = is_in<T>(In);
+  static_assert(std::is_arithmetic_v<T>,
+                "kiln: a 16-bit float is only stored; convert with kiln::cast<float>(x)");
+  static_assert(holds || In != Domain::Word,
+                "kiln: this takes std::uint64_t; convert with kiln::cast<std::uint64_t>(x)");
   static_assert(holds || In != Domain::Numeric,
                 "kiln: this does not take bool; convert with kiln::cast<std::int64_t>(x)");
   static_assert(holds || In != Domain::Floating,

@@ -6,4 +6,5 @@
 #include <kiln/dispatch.hpp>
 #include <kiln/kiln_patterns.hpp>
 #include <kiln/matrix_market.hpp>
+#include <kiln/random.hpp>
 #include <kiln/sort.hpp>

@@ -41,6 +41,9 @@ struct Scalar {
   template <class U>
     requires(std::is_integral_v<U> || (std::is_floating_point_v<U> && std::is_floating_point_v<T>))
   Scalar(U from) : value(static_cast<T>(from)), excess(detail::excess_of<T>(from)) {}
+  template <int ExponentBits>
+    requires detail::Same<T, ShortFloat<ExponentBits>>
+  Scalar(ShortFloat<ExponentBits> from) : value(from) {}
   Scalar(const DeviceScalar<T>& from) : on_device(&from) {}
 
   T value{};

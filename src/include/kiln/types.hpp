@@ -15,7 +15,27 @@
 
 namespace kiln {
 
-/// boolean, u8, i32, u32, i64, u64, f32 and f64.
+namespace detail {
+KILN_API std::uint16_t short_float_bits(double number, int exponent_bits);
+KILN_API float short_float_value(std::uint16_t bits, int exponent_bits);
+}  // namespace detail
+
+/// A float of 16 bits, laid out as CUDA's are. It is stored and converted, never computed with.
+template <int ExponentBits>
+struct ShortFloat {
+  static constexpr int exponent_bits = ExponentBits;
+  std::uint16_t bits;
+
+  ShortFloat() = default;
+  /// Rounds to the nearest, and ties to even.
+  explicit ShortFloat(double number) : bits(detail::short_float_bits(number, exponent_bits)) {}
+  explicit operator float() const { return detail::short_float_value(bits, exponent_bits); }
+  explicit operator double() const { return detail::short_float_value(bits, exponent_bits); }
+};
+using Float16 = ShortFloat<5>;
+using BFloat16 = ShortFloat<8>;
+
+/// boolean, u8, i32, u32, i64, u64, f32, f64, i8, i16, u16, f16 and bf16.
 enum class Type : std::uint8_t {
 #define KILN_ENUMERATOR(enumerator, name, T) enumerator,
   KILN_EACH_TYPE(KILN_ENUMERATOR)
@@ -88,7 +108,7 @@ constexpr std::size_t size_of(Type type) {
 KILN_API const char* name_of(Type type);
 
 /// The built-in operations of scans and reductions: sum, prod, min, max, argmin, argmax, mean, var,
-/// any and all.
+/// any, all, first, bit_and, bit_or and bit_xor.
 enum class Fold : std::uint8_t {
 #define KILN_ENUMERATOR(name, ...) name,
   KILN_EACH_FOLD(KILN_ENUMERATOR)

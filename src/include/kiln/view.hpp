@@ -15,8 +15,9 @@ template <class T>
 class View {
  public:
   using value_type = std::remove_const_t<T>;
-  static_assert(Element<value_type>,
-                "kiln's elements are bool, uint8_t, 32- and 64-bit integers, float and double");
+  static_assert(
+      Element<value_type>,
+      "kiln's elements are bool, integers of fixed width, float, double, Float16 and BFloat16");
 
   View() = default;
   /// Wraps foreign memory, such as that of cudaMalloc or a std::vector.

@@ -32,7 +32,10 @@ abi::Number number_of(Type type) {
 
 std::uint64_t identity_of(Type type, Insertion how) {
   return with_type(type, [=]<class T>(T) {
-    return bits_of<T>(how == Insertion::min ? highest<T> : how == Insertion::max ? lowest<T> : T{});
+    if constexpr (std::is_arithmetic_v<T>) {
+      if (how != Insertion::sum) return bits_of<T>(how == Insertion::min ? highest<T> : lowest<T>);
+    }
+    return std::uint64_t{0};
   });
 }
 

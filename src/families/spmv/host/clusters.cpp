@@ -58,7 +58,7 @@ Buffer sorted_keys(QueueState& queue, const CsrArrays& arrays, const i32* order,
   const i64 longest = longest_lane(queue, arrays);
   Buffer keys(arrays.entries, sizeof(abi::u64), device);
   if (i64(arrays.longest_row) > longest)
-    run_step(queue, arrays.entries, skeleton::Fill{keys.data(), windows << 32, true});
+    run_step(queue, arrays.entries, skeleton::Fill{keys.data(), windows << 32, 8});
   run_step(queue, arrays.rows(),
            skeleton::KeyEntries{arrays.csr, order, longest, data_of<abi::u64>(keys)});
   sort_once({keys.data(), arrays.entries, Type::u64, device});
