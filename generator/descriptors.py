@@ -21,8 +21,10 @@ def _types(dtypes: Iterable[DType]) -> str:
 
 def _parameter(operand: Operand) -> str:
     types = _types([operand.dtype, operand.key_type or operand.dtype])
-    flags = (operand.elementwise, operand.gathered, operand.multiplied, operand.wraps)
-    return f'{{"{operand.name}", Role::{operand.role}, {types}, {json.dumps(flags)[1:-1]}}}'
+    uses = (operand.elementwise, operand.gathered, operand.multiplied, operand.wraps)
+    flags = json.dumps([*uses, operand.searched])[1:-1]
+    update = f", abi::Update::{operand.update}" if operand.update else ""
+    return f'{{"{operand.name}", Role::{operand.role}, {types}, {flags}{update}}}'
 
 
 def _shape(of: Kernel) -> str:

@@ -54,7 +54,7 @@ def unit_name(table: Table, row: Row) -> str:
 def _unit(template: str, side: str, table: Table, row: Row) -> str:
     folders = [body.family.folder for body in row.bodies] or [row.family.folder]
     headers = {f"{folder}/{side}" for folder in folders}
-    if any(body.having(Role.TABLE) for body in row.bodies):
+    if any(table.is_shared for body in row.bodies for table in body.having(Role.TABLE)):
         headers.add(f"hash/{side}/memory")
     return _render(
         template,

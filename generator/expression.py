@@ -3,9 +3,8 @@
 import ast
 import math
 import textwrap
-from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import NoReturn
+from typing import ClassVar, NoReturn
 
 from . import names
 from .dtypes import ALL_TYPES, BOOL, F64, I64, DType, Number
@@ -13,8 +12,16 @@ from .errors import RowError, unknown
 from .hints import unknown_function
 from .operators import OPERATORS, refusal
 from .scope import Scope
-from .syntax import MAX_DEPTH, SYNTAX, is_untyped, literal_value, parse, parse_expression
-from .tree import Kind, Node
+from .syntax import (
+    MAX_DEPTH,
+    SYNTAX,
+    is_untyped,
+    literal_value,
+    parse,
+    parse_expression,
+    plain_assignment,
+)
+from .tree import Kind, Node, walk
 
 TRANSPOSE_ADVICE = "a row cannot transpose; pass it the matrix A.transposed()"
 
@@ -28,40 +35,42 @@ def _product_advice(node: ast.expr) -> str:
     return "'@' takes two names; write it in brackets, as in s * (A @ x)"
 
 
+def cast(value: Node, dtype: DType) -> Node:
+    return value if value.dtype is dtype else Node(Kind.CAST, dtype, (value,))
+
+
 @dataclass
 class Builder:
     scope: Scope
     key: str
+    functions: ClassVar[tuple[str, ...]] = ()
+    """Those that a subclass adds."""
 
     def expression(self, text: str, hint: DType | None = None) -> Node:
         return self.build(parse_expression(self.key, text), hint)
 
-    def assignments(self, text: str) -> Iterator[tuple[str, ast.expr, ast.stmt]]:
-        for statement in parse(self.key, textwrap.dedent(text)):
-            match statement:
-                case ast.Assign([ast.Name(name)], value):
-                    yield name, value, statement
-                case ast.AugAssign(ast.Name(name) as target, op, value):
-                    yield (
-                        name,
-                        ast.copy_location(ast.BinOp(target, op, value), statement),
-                        statement,
-                    )
-                case _:
-                    self.fail(
-                        statement, f"{self.key!r} holds only statements like: name = expression"
-                    )
+    def statements(self, text: str) -> list[ast.stmt]:
+        return parse(self.key, textwrap.dedent(text))
+
+    def assignment(self, statement: ast.stmt) -> tuple[str, ast.expr]:  # noqa: RET503
+        match plain_assignment(statement):
+            case (ast.Name(name), value):
+                return name, value
+        self.fail(statement, f"{self.key!r} holds only statements like: name = expression")
 
     def let(self, text: str) -> list[tuple[Node, int]]:
         """Binds each name in the scope. Returns each value with its line."""
         named = []
-        for name, expression, statement in self.assignments(text):
+        for statement in self.statements(text):
+            name, expression = self.assignment(statement)
             if message := names.problem(name, names.LANGUAGE):
                 self.fail(statement, message)
             if name in self.scope.values:
                 self.fail(statement, f"the name {name!r} is used twice")
             value = self.build(expression)
-            self.scope.values[name] = Node(Kind.LET, value.dtype, (value,), name)
+            loops_gather = any(node.loop and node.gathered for node in walk([value]))
+            kind = Kind.LOCAL if loops_gather else Kind.LET
+            self.scope.values[name] = Node(kind, value.dtype, (value,), name)
             named.append((self.scope.values[name], statement.lineno - 1))
         return named
 
@@ -70,13 +79,20 @@ class Builder:
             return self._literal(node, value, hint)
         result = self.compound(node, hint)
         if result.varies and result.is_final:
-            self.fail(node, "a reduction is finished only after all elements; use a second row")
+            self.require_width(node, "a reduction is finished only after all elements")
         if result.depth > MAX_DEPTH:
             self.fail(node, f"the value is nested more than {MAX_DEPTH} deep; split the row")
         return result
 
     def fail(self, node: ast.expr | ast.stmt, message: str) -> NoReturn:
         raise RowError(self.key, message, node.lineno - 1)
+
+    def require_width(self, node: ast.expr | ast.stmt, why_not: str) -> None:
+        """Only segments of one width let an element use a finished reduction."""
+        segments = self.scope.segments
+        if not segments or segments.kind != "width":
+            remedy = ', or segments = "width"' if segments else ""
+            self.fail(node, f"{why_not}; use a second row{remedy}")
 
     def compound(self, node: ast.expr, hint: DType | None) -> Node:  # noqa: RET503
         match node:
@@ -100,17 +116,19 @@ class Builder:
                 return self._lookup(node, table, key, None)
             case ast.Call(ast.Attribute(ast.Name(table), "get"), [key, missing], []):
                 return self._lookup(node, table, key, missing)
+            case ast.Call(ast.Attribute(value, "view"), [ast.Name(name)], []):
+                return self._view(node, self.build(value), name)
             case ast.Call(ast.Name(name), args, []):
                 return self._call(node, name, args, hint)
             case ast.Attribute(ast.Name(name), "T") if name == self.scope.matrix:
                 self.fail(node, TRANSPOSE_ADVICE)
             case ast.Attribute(ast.Name("left" | "right" as side), field) if (
-                not self.scope.has_position
+                not self.scope.position
             ):
                 return self._name(node, f"{side}.{field}")
             case ast.Call(ast.Attribute(ast.Name("np" | "numpy" | "math" as module), name)):
                 self.fail(node, f"write {name} without '{module}.'")
-            case ast.Subscript(ast.Name(name), _) if self._is_table(name):
+            case ast.Subscript(ast.Name(name), _) if name in self.scope.tables:
                 self.fail(node, f"a hash table is read as {name}.get(key, missing)")
             case ast.Subscript(ast.Name(vector), index):
                 return self._gather(node, vector, index)
@@ -138,20 +156,28 @@ class Builder:
             self.fail(node, f"{text} does not fit {dtype.name}")
         return Node(Kind.LITERAL, dtype, value=fitted)
 
-    def _is_table(self, name: str) -> bool:
-        return self.scope.table is not None and self.scope.table[0] == name
-
     def _name(self, node: ast.expr, name: str) -> Node:
-        if name == "i" and self.scope.has_position:
-            return Node(Kind.INDEX, I64)
+        if name == "i" and self.scope.position:
+            return self.scope.position
+        self._refuse_target(node, name)
         if name == self.scope.matrix:
             self.fail(node, f"a matrix can only be multiplied, as in {name} @ x")
-        if self._is_table(name):
+        if name in self.scope.tables:
             self.fail(node, f"a hash table is read as {name}.get(key, missing) or key in {name}")
         if name not in self.scope.values:
-            position = ["i"] if self.scope.has_position else []
+            position = ["i"] if self.scope.position else []
             self.fail(node, unknown("name", name, [*self.scope.values, *position]))
         return self.scope.values[name]
+
+    def _refuse_target(self, node: ast.expr, name: str) -> None:
+        if name in self.scope.targets:
+            self.fail(node, f"{name!r} is scattered to, so only its own update may read it")
+
+    def _view(self, node: ast.expr, value: Node, name: str) -> Node:
+        dtype = self.scope.dtype(name) or self.fail(node, unknown("type", name, ALL_TYPES))
+        if dtype.size != value.dtype.size or dtype is BOOL:
+            self.fail(node, f"{value.dtype.name} cannot be viewed as {dtype.name}; convert it")
+        return Node(Kind.VIEW, dtype, (value,))
 
     def _alike(self, node: ast.expr, args: list[ast.expr], hint: DType | None) -> tuple[Node, ...]:
         """Build operands that must share a type."""
@@ -176,45 +202,54 @@ class Builder:
 
     def _call(self, node: ast.expr, name: str, args: list[ast.expr], hint: DType | None) -> Node:
         arities = {name: op.arity for name, op in OPERATORS.items()} | {"where": 3}
-        arities |= dict.fromkeys([*ALL_TYPES, "T"], 1)
+        arities |= dict.fromkeys([*ALL_TYPES, "T", *(["K"] if self.scope.k else [])], 1)
         if name in ("min", "max") and len(args) == 2:
             self.fail(node, f"{name}() reduces; for two values write {name}imum")
         if name in self.scope.folds:
             self.fail(node, f"{name}() reduces, which only the body of a fused row can do")
         if name not in arities:
-            self.fail(node, unknown_function(name, [*arities, *self.scope.folds]))
+            self.fail(node, unknown_function(name, [*arities, *self.scope.folds, *self.functions]))
         if len(args) != arities[name]:
             self.fail(node, f"{name} takes {arities[name]} argument(s), not {len(args)}")
         if name in OPERATORS:
             return self._apply(node, name, args, hint)
         if target := self.scope.dtype(name):
-            value = self.build(args[0], target if is_untyped(args[0]) else None)
-            return value if value.dtype is target else Node(Kind.CAST, target, (value,))
+            return cast(self.build(args[0], target if is_untyped(args[0]) else None), target)
         condition = self.build(args[0])
         if condition.dtype is not BOOL:
             self.fail(node, f"the condition of where is {condition.dtype.name}, not bool")
         branches = self._alike(node, args[1:], hint)
         return Node(Kind.WHERE, branches[0].dtype, (condition, *branches))
 
-    def _input(self, node: ast.expr, name: str) -> DType:
+    def input(self, node: ast.expr, name: str) -> DType:
+        self._refuse_target(node, name)
         if name in self.scope.values and name not in self.scope.gatherable:
             self.fail(node, f"{name!r} must be one of the vectors under 'in'")
         if name not in self.scope.gatherable:
             self.fail(node, unknown("vector", name, self.scope.gatherable))
         return self.scope.gatherable[name]
 
+    def typed(self, node: ast.expr, dtype: DType, taker: str) -> Node:
+        value = self.build(node, dtype)
+        if value.dtype is not dtype:
+            self.fail(node, f"{taker} takes {dtype.name} here, not {value.dtype.name}")
+        return value
+
+    def integer(self, node: ast.expr, what: str, hint: DType = I64) -> Node:
+        value = self.build(node, hint)
+        if not value.dtype.is_integer:
+            self.fail(node, f"{what} is {value.dtype.name}, not an integer")
+        return value
+
     def _gather(self, node: ast.expr, vector: str, index: ast.expr) -> Node:
-        dtype = self._input(node, vector)
-        at = self.build(index, I64)
-        if not at.dtype.is_integer:
-            self.fail(node, f"the index of {vector} is {at.dtype.name}, not an integer")
-        return Node(Kind.GATHER, dtype, (at,), vector)
+        dtype = self.input(node, vector)
+        return Node(Kind.GATHER, dtype, (self.integer(index, f"the index of {vector}"),), vector)
 
     def _product(self, node: ast.expr, matrix: str, vector: str) -> Node:
         scope = self.scope
         if matrix != scope.matrix:
             self.fail(node, f'{matrix!r} is not the row\'s matrix; a fused row says matrix = "A"')
-        if (dtype := self._input(node, vector)) is not scope.t:
+        if (dtype := self.input(node, vector)) is not scope.t:
             self.fail(node, f"{matrix} holds {scope.t.name}, but {vector} holds {dtype.name}")
         scope.product = scope.product or Node(Kind.PRODUCT, dtype, name=vector)
         if scope.product.name != vector:
@@ -222,14 +257,11 @@ class Builder:
         return scope.product
 
     def _lookup(self, node: ast.expr, name: str, key: ast.expr, missing: ast.expr | None) -> Node:
-        if not self.scope.table or self.scope.table[0] != name:
-            self.fail(node, f'{name!r} is no hash table; a fused row says table = "H: u32 -> T"')
-        _, key_type, value_type = self.scope.table
+        if name not in self.scope.tables:
+            self.fail(node, f'{name!r} is no hash table; a row says table = "H: u32 -> T"')
+        key_type, value_type = self.scope.tables[name]
         wanted = [(key, key_type), *([(missing, value_type)] if missing else [])]
-        args = tuple(self.build(arg, dtype) for arg, dtype in wanted)
-        for arg, (_, dtype) in zip(args, wanted, strict=True):
-            if arg.dtype is not dtype:
-                self.fail(node, f"{name} takes {dtype.name} here, not {arg.dtype.name}")
+        args = tuple(self.typed(arg, dtype, name) for arg, dtype in wanted)
         if missing:
             return Node(Kind.GET, value_type, args, name)
         return Node(Kind.CONTAINS, BOOL, args, name)

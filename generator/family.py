@@ -2,10 +2,10 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
-from .dtypes import ROW_TYPES
+from .dtypes import ROW_TYPES, DType
 from .errors import RowError
 from .folds import Fold
 from .keys import Keys
@@ -15,6 +15,7 @@ from .tree import Node
 
 if TYPE_CHECKING:
     from .functions import Function, Functions
+    from .structs import Struct
 
 
 @dataclass(frozen=True)
@@ -62,11 +63,19 @@ class Shorthand(Family):
         return Row(name, self, tuple(_comment(keys)), bodies, tuple(kernels))
 
     def _bodies(self, keys: Keys, context: Context) -> Iterator[Body]:
-        for k, name in enumerate(keys.choices("types", "type", ROW_TYPES, ("f32", "f64"))):
+        if "key_types" not in keys.values:
+            yield from self._bodies_with(keys, context, None)
+            return
+        for position, name in enumerate(keys.choices("key_types", "type", ROW_TYPES, ("i64",))):
+            for body in self._bodies_with(keys, context, ROW_TYPES[name]):
+                yield replace(body, key_suffix=name if position > 0 else "")
+
+    def _bodies_with(self, keys: Keys, context: Context, k: DType | None) -> Iterator[Body]:
+        for position, name in enumerate(keys.choices("types", "type", ROW_TYPES, ("f32", "f64"))):
             try:
-                body = self.lower(keys, Scope(ROW_TYPES[name], folds=context.folds))
+                body = self.lower(keys, Scope(ROW_TYPES[name], folds=context.folds, k=k))
             except RowError as error:
-                if k > 0:
+                if position > 0:
                     error.args = (f"{error} (with T = {name})",)
                 raise
             yield body
@@ -74,8 +83,10 @@ class Shorthand(Family):
                 return
 
 
-class ExpressionFamily(Shorthand):
-    """One with a skeleton of its own."""
+class ExpressionFamily(ABC):
+    """One whose skeleton runs a row's expressions."""
+
+    folder: str
 
     @abstractmethod
     def reference(self, body: Body) -> list[str]:
@@ -89,22 +100,41 @@ class ExpressionFamily(Shorthand):
         """The sink and the values of the chain that equals the row, if one can."""
         return None
 
+    def skeleton(self, body: Body) -> str:
+        return self.folder
+
+    def bounds(self, body: Body) -> str:
+        return f"tuning::{self.skeleton(body)}_threads"
+
+    def staged(self, body: Body) -> str:
+        """The sorted vector of which its skeleton keeps a part on the chip."""
+        return ""
+
+    def structs(self, body: Body) -> "list[Struct] | None":
+        """If its skeleton takes other functions than `element` and `finish`."""
+        return None
+
+    def further_entries(self, body: Body, main: Entry) -> Iterator[Entry]:
+        """The GPU functions that only some calls need."""
+        yield from ()
+
     def kernels(self, name: str, body: Body, keys: Keys, context: Context) -> Iterator[Kernel]:
-        skeleton, row = self.folder, f"Row<{struct_name(body)}>"
+        skeleton, row = self.skeleton(body), f"Row<{struct_name(body)}>"
         call = f"{skeleton}(launch, row);"
-        gpu = Entry(f"tuning::{skeleton}_threads", f"Launch launch, {row} row", call)
+        gpu = Entry(self.bounds(body), f"Launch launch, {row} row", call)
         cpu = f"{skeleton}(as<Launch>(job), unpack<{row}>(operands));"
-        yield Kernel(joined(name, body.suffix), skeleton, body.suffix, (gpu,), (cpu,), body=body)
+        entries = (gpu, *self.further_entries(body, gpu))
+        yield Kernel(joined(name, body.label), skeleton, body.suffix, entries, (cpu,), body=body)
 
 
 def struct_name(body: Body) -> str:
-    return f"Body{body.suffix.upper()}"
+    return f"Body{body.label.upper()}"
 
 
 def _comment(keys: Keys) -> Iterator[str]:
-    for key in ("let", "keep", "expr", "op", "result", "kind", "body"):
+    for key in ("segments", "let", "keep", "expr", "op", "result", "kind", "body"):
         if key in keys.values:
             for line in str(keys.values[key]).strip().splitlines():
                 printable = "".join(c if " " <= c <= "~" and c != "\\" else " " for c in line)
-                code = printable.partition("#")[0].strip()
+                code = printable.partition("#")[0].rstrip()
                 yield code if key in ("let", "body") else f"{key}: {code}"

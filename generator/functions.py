@@ -32,12 +32,15 @@ def _parameter(operand: Operand, *, exact: bool) -> str:
     spelling = {
         Role.LENGTH: "std::size_t",
         Role.MATRIX: f"const ::kiln::SparseMatrix<{t}>&",
-        Role.TABLE: f"const ::kiln::HashMap<{key}, {t}>&",
+        Role.TABLE: f"{'' if operand.update else 'const '}::kiln::HashMap<{key}, {t}>&",
         Role.INPUT: f"::kiln::View<const {t}>",
         Role.INOUT: f"::kiln::View<{t}>",
         Role.SCALAR: f"::kiln::{'ExactScalar' if exact else 'Scalar'}<{t}>",
         Role.OUTPUT: f"::kiln::View<{t}>",
         Role.RESULT: f"::kiln::DeviceScalar<{t}>&",
+        Role.TARGET: f"::kiln::View<{t}>",
+        Role.OFFSETS: "::kiln::Offsets",
+        Role.WIDTH: "std::int64_t",
     }
     return f"{spelling[operand.role]} {operand.name}"
 
@@ -49,7 +52,7 @@ def _returned(operand: Operand) -> str:
 
 def _is_deducible(row: Row) -> bool:
     """Whether the vectors, matrix or table that a call reads tell the row's types apart."""
-    containers = (Role.MATRIX, Role.TABLE, Role.INPUT, Role.INOUT)
+    containers = (Role.MATRIX, Role.TABLE, Role.INPUT, Role.INOUT, Role.TARGET)
     signatures = {tuple((o.dtype, o.key_type) for o in b.having(*containers)) for b in row.bodies}
     return len(signatures) == len(row.bodies)
 
@@ -57,7 +60,7 @@ def _is_deducible(row: Row) -> bool:
 def result_struct(row: Row, body: Body) -> str:
     """The type that the short form returns, if it has several results."""
     words = "".join(word.capitalize() for word in row.name.split("_"))
-    return f"{words}Result{body.suffix.upper()}" if len(_results(body)) > 1 else ""
+    return f"{words}Result{body.label.upper()}" if len(_results(body)) > 1 else ""
 
 
 def _results(body: Body) -> list[Operand]:
@@ -123,6 +126,7 @@ class Functions:
 def interface(namespace: str, row: Row, body: Body) -> Interface:
     assert isinstance(row.family, Shorthand)
     is_apart = namespace == "kiln" and row.name not in FIRST_ROWS
-    functions = row.family.functions(Functions(namespace, row, body, yields=is_apart))
+    yields = is_apart or (namespace == "kiln" and bool(body.key_suffix))
+    functions = row.family.functions(Functions(namespace, row, body, yields=yields))
     fields = [f"{_returned(o)} {o.field or o.name};" for o in _results(body)]
     return Interface(result_struct(row, body), fields, functions, is_apart)

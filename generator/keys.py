@@ -32,6 +32,9 @@ class Keys:
             raise RowError(key, f'{key!r} must be a list of strings, as in {key} = ["a"]')
         return value
 
+    def one_or_more(self, key: str) -> list[str]:
+        return self.texts(key) if isinstance(self.required(key), list) else [self.text(key)]
+
     def flag(self, key: str) -> bool:
         value = self.values.get(key, False)
         if not isinstance(value, bool):

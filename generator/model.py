@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from .dtypes import DType
 from .folds import Fold
-from .tree import Node
+from .tree import Kind, Node
 
 if TYPE_CHECKING:
     from .family import ExpressionFamily, Family
@@ -22,6 +22,9 @@ class Role(StrEnum):
     SCALAR = auto()
     OUTPUT = auto()
     RESULT = auto()
+    TARGET = auto()
+    OFFSETS = auto()
+    WIDTH = auto()
 
 
 @dataclass(frozen=True)
@@ -41,6 +44,9 @@ class Operand:
     """What is written to it."""
     field: str = ""
     """Its name in a struct of results, if that is another."""
+    searched: bool = False
+    update: str = ""
+    """What scatters do to a target or table: a value of abi::Update."""
 
     @property
     def is_read(self) -> bool:
@@ -48,12 +54,13 @@ class Operand:
 
     @property
     def is_stored(self) -> bool:
-        return self.role in (Role.INOUT, Role.OUTPUT)
+        return self.elementwise and self.role in (Role.INOUT, Role.OUTPUT)
 
     @property
     def is_shared(self) -> bool:
         """Whether every element sees all of it."""
-        return self.gathered or (self.role in (Role.TABLE, Role.SCALAR) and not self.optional)
+        is_familys = self.optional or self.update
+        return self.gathered or (self.role in (Role.TABLE, Role.SCALAR) and not is_familys)
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,11 +82,39 @@ class Total:
     """Of `fields`: a user's fields by name, or a built-in fold's result under no name."""
 
     @property
+    def is_running(self) -> bool:
+        """Whether it scans its segment."""
+        return any(field.kind is Kind.PREFIX for field in self.fields.values())
+
+    @property
     def key(self) -> str:
         """The same for folds that compute the same, whichever table defines them."""
         if self.fold.domain:
             return self.fold.name
         return f"fold_{self.fold.digest}_{self.t.name if self.uses_t else ''}"
+
+
+@dataclass(frozen=True)
+class Update:
+    """One scatter: to an element of a vector, or to a key of a hash table."""
+
+    target: str
+    how: str
+    place: Node
+    value: Node
+    guards: tuple[Node, ...]
+
+    @property
+    def roots(self) -> list[Node]:
+        return [*self.guards, self.place, self.value]
+
+
+@dataclass(frozen=True)
+class Segments:
+    kind: str
+    """width, offsets or runs."""
+    by: str
+    """The operand that says where they end."""
 
 
 @dataclass(frozen=True)
@@ -96,6 +131,15 @@ class Body:
     keep: Node | None = None
     kind: str = ""
     """Of a scan."""
+    updates: tuple[Update, ...] = ()
+    segments: Segments | None = None
+    key_suffix: str = ""
+    """The name of K, unless that is the row's first."""
+
+    @property
+    def label(self) -> str:
+        """What tells it from the row's other bodies."""
+        return "_".join(filter(None, (self.key_suffix, self.suffix)))
 
     def having(self, *roles: Role) -> list[Operand]:
         return [operand for operand in self.operands if operand.role in roles]
@@ -110,7 +154,8 @@ class Body:
     def stores(self) -> dict[str, Node]:
         """What each element writes."""
         vectors = {operand.name for operand in self.operands if operand.is_stored}
-        return {k: v for k, v in self.written.items() if k in vectors and not v.is_final}
+        written = self.written.items()
+        return {k: v for k, v in written if k in vectors and (self.segments or not v.is_final)}
 
     @cached_property
     def endings(self) -> dict[str, Node]:
@@ -123,7 +168,8 @@ class Body:
 
     @property
     def roots(self) -> list[Node]:
-        return [*self.written.values(), *self.terms, *([self.keep] if self.keep else [])]
+        scattered = [root for update in self.updates for root in update.roots]
+        return [*self.written.values(), *self.terms, *scattered, *filter(None, [self.keep])]
 
     @property
     def is_ordered(self) -> bool:

@@ -1,11 +1,14 @@
 """Prints trees as straight-line C++ statements."""
 
+import copy
 import math
+import textwrap
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping
+from typing import Self
 
 from .dtypes import BOOL, F32, I32, DType, Number
-from .tree import Kind, Node, walk
+from .tree import Kind, Loop, Node, walk
 
 
 class Printer(ABC):
@@ -20,10 +23,7 @@ class Printer(ABC):
         lines = []
         for node in walk(roots, lambda node: () if node in self._names else node.args):
             if node.is_named and node not in self._names:
-                name, count = f"{node.name}_", 1
-                while name in self._taken:
-                    name, count = f"{node.name}_{count + 1}_", count + 1
-                self._taken.add(name)
+                name = self._fresh(node.name)
                 lines += self._declare(name, node)
                 self._names[node] = name
         return lines
@@ -34,11 +34,28 @@ class Printer(ABC):
     def listed(self, nodes: Iterable[Node]) -> str:
         return ", ".join(map(self.text, nodes))
 
+    def _fresh(self, word: str) -> str:
+        name, count = f"{word}_", 1
+        while name in self._taken:
+            name, count = f"{word}_{count + 1}_", count + 1
+        self._taken.add(name)
+        return name
+
+    def _inner(self) -> Self:
+        """For a nested block, whose names end with it."""
+        inner = copy.copy(self)
+        inner._names, inner._taken = dict(self._names), set(self._taken)
+        return inner
+
     @abstractmethod
     def _declare(self, name: str, node: Node) -> list[str]: ...
 
     @abstractmethod
     def _spell(self, node: Node) -> str: ...
+
+
+def block(head: str, lines: Iterable[str], tail: str) -> list[str]:
+    return [head, *(textwrap.indent(line, "  ") for line in lines), tail]
 
 
 def literal(dtype: DType, value: Number) -> str:
@@ -105,7 +122,38 @@ class KernelPrinter(Printer):
         compound = node not in self._names and (node.kind is Kind.WHERE or _infix(node))
         return f"({self.text(node)})" if compound else self.text(node)
 
+    def _loop(self, start: str, stop: str, loop: Loop) -> str:
+        """A lambda that is called at once, so that it runs only where its value is needed."""
+        total, j, end = loop.total, self._fresh(loop.counter.name), self._fresh("stop")
+        held, term, folded = (
+            [self._fresh(f"{side}_{field}") for field in total.fields]
+            for side in ("held", "term", "folded")
+        )
+        self._names[loop.counter] = j
+        for nodes, words in (
+            (total.left, held),
+            (total.right, term),
+            (total.fields.values(), held),
+        ):
+            self._names |= dict(zip(nodes, words, strict=True))
+
+        def declared(words: list[str], values: list[Node]) -> list[str]:
+            pairs = zip(words, values, strict=True)
+            return [f"{value.dtype.name} {word} = {self.text(value)};" for word, value in pairs]
+
+        step = declared(term, total.terms) + self.declarations(total.combine)
+        step += declared(folded, total.combine) + [
+            f"{a} = {b};" for a, b in zip(held, folded, strict=True)
+        ]
+        walking = block(
+            f"for (i64 {j} = {start}, {end} = {stop}; {j} < {end}; ++{j}) {{", step, "}"
+        )
+        lines = [*declared(held, total.identity), *walking, f"return {self.text(loop.reading)};"]
+        return "\n".join(block("[&] {", lines, "}()"))
+
     def _spell(self, node: Node) -> str:
+        if node.loop:
+            return self._inner()._loop(self.text(node.args[0]), self.text(node.args[1]), node.loop)
         if symbol := _infix(node):
             return f" {symbol} ".join(map(self._operand, node.args))
         if node.kind is Kind.WHERE:  # Not a function: the other branch must not be read.
@@ -124,4 +172,10 @@ class KernelPrinter(Printer):
             Kind.GET: f"{name}_.get({args})",
             Kind.CONTAINS: f"{name}_.contains({args})",
             Kind.CAST: f"op::cast<{node.dtype.name}>({args})",
+            Kind.VIEW: f"bit_cast<{node.dtype.name}>({args})",
+            Kind.LENGTH: f"i64({name}_all.size)",
+            Kind.SEARCH: f"{name}_all.place_of({args}, Side::{'right' if node.value else 'left'})",
+            Kind.SEGMENT: "at.segment",
+            Kind.PLACE: "(i - at.start)",
+            Kind.KEY: f"{name}_",
         }[node.kind]

@@ -5,8 +5,8 @@ import math
 from collections.abc import Iterable, Mapping, Sequence
 
 from .model import Body, Role, Total
-from .printer import Printer
-from .tree import Kind, Node
+from .printer import Printer, block
+from .tree import Kind, Loop, Node
 
 
 def _number(node: Node) -> str:
@@ -21,6 +21,7 @@ def _number(node: Node) -> str:
 class _ReferencePrinter(Printer):
     def __init__(self, body: Body, names: Mapping[Node, str]) -> None:
         super().__init__(names, (operand.name for operand in body.operands))
+        self._body = body
         self._matrix = "".join(operand.name for operand in body.having(Role.MATRIX))
 
     def _declare(self, name: str, node: Node) -> list[str]:
@@ -28,7 +29,20 @@ class _ReferencePrinter(Printer):
         is_eager = node.kind is Kind.LOCAL and node.gathered
         return [f"const Value {name} = {f'judge.evaluated({value})' if is_eager else value};"]
 
+    def _loop(self, ends: str, loop: Loop) -> str:
+        total, j, result = loop.total, self._fresh(loop.counter.name), self._fresh("looped")
+        self._names |= {loop.counter: j} | _subscripted(result, total.fields.values())
+        terms = f"[&](const Value& {j}) {{ return Values{{{self.listed(total.terms)}}}; }}"
+        lines = [
+            *block("const Folding fold{", _fold_members(self._body, total), "};"),
+            f"const Values {result} = judge.loop({ends}, fold, {terms});",
+            f"return {self.text(loop.reading)};",
+        ]
+        return "\n".join(block("[&] {", lines, "}()"))
+
     def _spell(self, node: Node) -> str:
+        if node.loop:
+            return self._inner()._loop(self.listed(node.args[:2]), node.loop)
         if node.kind is Kind.LITERAL:
             return _number(node)
         name, args = node.name, self.listed(node.args)
@@ -44,11 +58,13 @@ class _ReferencePrinter(Printer):
             Kind.CONTAINS: f"{name}_.contains({args})",
             Kind.WHERE: f"where({args})",
             Kind.CAST: f"cast(Type::{node.dtype.enumerator}, {args})",
+            Kind.VIEW: f"view(Type::{node.dtype.enumerator}, {args})",
+            Kind.LENGTH: f"position({name}_.length)",
+            Kind.SEARCH: f"{name}_.search({args}, /*right=*/{str(bool(node.value)).lower()})",
+            Kind.SEGMENT: "position(segment.number)",
+            Kind.PLACE: "position(i - segment.begin)",
+            Kind.KEY: f"{name}_[segment.begin]",
         }[node.kind]
-
-
-def block(head: str, lines: Iterable[str], tail: str) -> list[str]:
-    return [head, *(f"  {line}" for line in lines), tail]
 
 
 def total_name(body: Body, total: Total) -> str:
@@ -57,6 +73,14 @@ def total_name(body: Body, total: Total) -> str:
 
 def _subscripted(name: str, nodes: Iterable[Node]) -> dict[Node, str]:
     return {node: f"{name}[{k}]" for k, node in enumerate(nodes)}
+
+
+def _fields(body: Body) -> dict[Node, str]:
+    fields: dict[Node, str] = {}
+    for total in body.totals:
+        so_far = "[i - segment.begin]" if total.is_running else ""
+        fields |= _subscripted(total_name(body, total) + so_far, total.fields.values())
+    return fields
 
 
 def returning(
@@ -68,26 +92,43 @@ def returning(
 
 def expectations(body: Body, values: Mapping[str, Node], place: str) -> list[str]:
     """Says that each operand holds its value at `place`."""
-    fields: dict[Node, str] = {}
-    for total in body.totals:
-        fields |= _subscripted(total_name(body, total), total.fields.values())
-    printer = _ReferencePrinter(body, fields)
+    printer = _ReferencePrinter(body, _fields(body))
     lines = printer.declarations(values.values())
     return lines + [f"{k}_.expect({place}, {printer.text(v)});" for k, v in values.items()]
 
 
-def folding(body: Body, total: Total) -> list[str]:
-    """Declares the total's fold, and its terms."""
+def stored(body: Body, over: str = "") -> list[str]:
+    """Says what every element writes."""
+    lines = expectations(body, body.stores, "i")
+    return block(f"judge.each({over}[&](Index i) {{", lines, "});") if body.stores else []
+
+
+def scatters(body: Body) -> list[str]:
+    """Says what element i does to the targets."""
+    printer = _ReferencePrinter(body, {})
+    lines = printer.declarations(root for update in body.updates for root in update.roots)
+    for update in body.updates:
+        guards = "".join(f"if (judge.holds({printer.text(guard)})) " for guard in update.guards)
+        lines.append(f"{guards}{update.target}_.update({printer.listed(update.roots[-2:])});")
+    return lines
+
+
+def _fold_members(body: Body, total: Total) -> list[str]:
     sides = _subscripted("left", total.left) | _subscripted("right", total.right)
     combine = returning(body, total.combine, "Values{{{}}}", sides)
-    members = [
+    return [
         f'"{total.fold.name}", /*commutes=*/{str(total.fold.commutes).lower()},',
         f"{{{_ReferencePrinter(body, {}).listed(total.identity)}}},",
         *block("[](const Values& left, const Values& right) {", combine, "},"),
     ]
-    name, terms = total_name(body, total), returning(body, total.terms, "Values{{{}}}")
+
+
+def folding(body: Body, total: Total) -> list[str]:
+    """Declares the total's fold, and its terms."""
+    name = total_name(body, total)
+    terms = returning(body, total.terms, "Values{{{}}}", _fields(body))
     return [
-        *block(f"const Folding {name}_fold{{", members, "};"),
+        *block(f"const Folding {name}_fold{{", _fold_members(body, total), "};"),
         *block(f"const auto {name}_terms = [&](Index i) {{", terms, "};"),
     ]
 

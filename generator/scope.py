@@ -3,11 +3,11 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from .dtypes import ALL_TYPES, DType
+from .dtypes import ALL_TYPES, I64, DType
 from .errors import RowError, unknown
 from .folds import Fold
-from .model import Total
-from .tree import Node
+from .model import Segments, Total
+from .tree import Kind, Node
 
 
 @dataclass
@@ -17,8 +17,13 @@ class Scope:
     folds: Mapping[str, Fold] = field(default_factory=dict)
     gatherable: dict[str, DType] = field(default_factory=dict)
     matrix: str | None = None
-    table: tuple[str, DType, DType] | None = None
-    has_position: bool = True
+    tables: dict[str, tuple[DType, DType]] = field(default_factory=dict)
+    targets: dict[str, DType] = field(default_factory=dict)
+    """The vectors that the body scatters to."""
+    segments: Segments | None = None
+    position: Node | None = field(default_factory=lambda: Node(Kind.INDEX, I64))
+    """The value of `i`, if there is one."""
+    k: DType | None = None
 
     # What the expressions have used so far.
     uses_t: bool = False
@@ -27,7 +32,7 @@ class Scope:
 
     def dtype(self, name: str) -> DType | None:
         self.uses_t |= name == "T"
-        return self.t if name == "T" else ALL_TYPES.get(name)
+        return {"T": self.t, "K": self.k}.get(name, ALL_TYPES.get(name))
 
     def named_type(self, key: str, name: str) -> DType:
         if dtype := self.dtype(name):

@@ -17,12 +17,12 @@ class Struct:
     functions: dict[str, list[str]]
 
 
-def _tuple(types: Iterable[str]) -> str:
+def tuple_of(types: Iterable[str]) -> str:
     return f"Tuple<{', '.join(types)}>"
 
 
-def _types(nodes: Iterable[Node | Operand]) -> str:
-    return _tuple(node.dtype.name for node in nodes)
+def types_of(nodes: Iterable[Node | Operand]) -> str:
+    return tuple_of(node.dtype.name for node in nodes)
 
 
 def _declared(names: dict[Node, str]) -> list[str]:
@@ -57,7 +57,7 @@ def fold_struct(name: str, totals: Sequence[Total]) -> Struct:
     return Struct(
         name,
         [
-            f"using Fields = {_types(identity)};",
+            f"using Fields = {types_of(identity)};",
             f"static constexpr bool commutes = {str(commutes).lower()};",
         ],
         _returning("identity", {}, identity) | _returning("combine", sides, combine),
@@ -74,9 +74,9 @@ def exported_struct(name: str, total: Total, initial: str) -> Struct:
         name,
         [
             *fold.members,
-            f"using Arguments = {_types(arguments)};",
+            f"using Arguments = {types_of(arguments)};",
             f"using Initial = {initial};",
-            f"using Readings = {_types(readings)};",
+            f"using Readings = {types_of(readings)};",
         ],
         fold.functions
         | {term: [f"return tuple({printer.listed(total.terms)});"]}
@@ -84,25 +84,31 @@ def exported_struct(name: str, total: Total, initial: str) -> Struct:
     )
 
 
-def _shared(operand: Operand) -> tuple[str, str]:
+def _shared(operand: Operand, staged: str) -> tuple[str, str]:
     """Its type, and its parameter in the statements."""
     t = operand.dtype.name
     if operand.key_type:
         arguments = f"{operand.key_type.name}, {t}, {prober_arguments(DEFAULT_PROBER)}, Atomics"
         return f"Lookup<{arguments}>", f"const auto& {operand.name}_"
+    if operand.name == staged:
+        return f"Staged<{t}>", f"const Staged<{t}>& {operand.name}_all"
     if operand.gathered:
         return f"Gathered<{t}>", f"const Gathered<{t}>& {operand.name}_all"
     return f"Scalar<{t}>", f"{t} {operand.name}_"
 
 
-def _given(body: Body) -> list[str]:
+def given_names(body: Body) -> list[str]:
     return [o.name for o in body.operands if o.role not in (Role.OUTPUT, Role.RESULT)]
 
 
 def _element(body: Body) -> list[str]:
-    printer = KernelPrinter({}, _given(body))
+    printer = KernelPrinter({}, given_names(body))
     stores = [*body.stores.values()]
-    lines = printer.declarations([*([body.keep] if body.keep else []), *stores, *body.terms])
+    scattered = [root for update in body.updates for root in update.roots]
+    lines = printer.declarations([*filter(None, [body.keep]), *stores, *body.terms, *scattered])
+    for update in body.updates:
+        guards = "".join(f"if ({printer.text(guard)}) " for guard in update.guards)
+        lines.append(f"{guards}{update.target}_.update({printer.listed(update.roots[-2:])});")
     if body.keep:
         keep = f"sink.keep({printer.text(body.keep)})"
         lines.append(f"if (!{keep}) return;" if any(v.gathered for v in stores) else f"{keep};")
@@ -111,33 +117,52 @@ def _element(body: Body) -> list[str]:
 
 
 def _finish(body: Body, fields: dict[Node, str]) -> list[str]:
-    printer = KernelPrinter(fields, _given(body))
+    printer = KernelPrinter(fields, given_names(body))
     values = body.endings.values()
     return [*printer.declarations(values), f"sink.store({printer.listed(values)});"]
 
 
-def body_structs(body: Body) -> list[Struct]:
-    name = struct_name(body)
-    reads = [operand for operand in body.operands if operand.is_read]
-    shared = [_shared(operand) for operand in body.operands if operand.is_shared]
-    lists = {
-        "Inputs": _types(reads),
-        "Shared": _tuple(kind for kind, _ in shared),
-        "Outputs": _types(body.having(Role.INOUT, Role.OUTPUT)),
-        "Results": _types(body.having(Role.RESULT)),
-    }
-    members = [f"using {alias} = {types};" for alias, types in lists.items() if types != "Tuple<>"]
+@dataclass(frozen=True)
+class Operands:
+    """The lists of a row's struct, and the parameters through which its statements get them."""
 
+    members: list[str]
+    inputs: list[str]
+    shared: list[str]
+
+
+def operands_of(body: Body) -> Operands:
+    reads = [operand for operand in body.operands if operand.is_read]
+    shared = [_shared(o, body.family.staged(body)) for o in body.operands if o.is_shared]
+    ends = [operand for operand in body.having(Role.OUTPUT) if not operand.is_stored]
+    lists = {
+        "Inputs": types_of(reads),
+        "Shared": tuple_of(kind for kind, _ in shared),
+        "Outputs": types_of(operand for operand in body.operands if operand.is_stored),
+        "Ends": types_of(ends),
+        "Results": types_of(ends + body.having(Role.RESULT)),
+    }
+    return Operands(
+        [f"using {alias} = {types};" for alias, types in lists.items() if types != "Tuple<>"],
+        [f"const {operand.dtype.name}& {operand.name}_" for operand in reads],
+        [parameter for _, parameter in shared],
+    )
+
+
+def body_structs(body: Body) -> list[Struct]:
+    if own := body.family.structs(body):
+        return own
+    name, operands = struct_name(body), operands_of(body)
     product = [f"{o.dtype.name} product" for o in body.having(Role.MATRIX)]
-    inputs = [f"const {operand.dtype.name}& {operand.name}_" for operand in reads]
-    common = [parameter for _, parameter in shared]
-    parameters = ", ".join(["auto& sink", "i64 i", *product, *inputs, *common])
+    targets = [f"auto& {operand.name}_" for operand in body.operands if operand.update]
+    given = [*product, *operands.inputs, *operands.shared, *targets]
+    parameters = ", ".join(["auto& sink", "i64 i", *given])
     functions = {f"void element({parameters})": _element(body)}
     if body.endings:
         fields = _field_names(body.totals, "total")
-        parameters = ", ".join(["auto& sink", *_declared(fields), *common])
+        parameters = ", ".join(["auto& sink", *_declared(fields), *operands.shared])
         functions[f"void finish({parameters})"] = _finish(body, fields)
 
     folds = [fold_struct(f"{name}Fold", body.totals)] if body.totals else []
-    members += [f"using Fold = {fold.head};" for fold in folds] + body.family.members(body)
-    return [*folds, Struct(f"{name} : Expression", members, functions)]
+    members = [f"using Fold = {fold.head};" for fold in folds] + body.family.members(body)
+    return [*folds, Struct(f"{name} : Expression", operands.members + members, functions)]

@@ -69,6 +69,16 @@ def parse_expression(key: str, text: str) -> ast.expr:
     raise RowError(key, "expected one expression; name its parts under 'let', or write a fused row")
 
 
+def plain_assignment(statement: ast.stmt) -> tuple[ast.expr, ast.expr] | None:
+    """Its two sides, with `a += b` written out."""
+    match statement:
+        case ast.Assign([target], value):
+            return target, value
+        case ast.AugAssign(target, op, value):
+            return target, ast.copy_location(ast.BinOp(target, op, value), statement)
+    return None
+
+
 def literal_value(node: ast.expr) -> Number | None:
     match node:
         case ast.Constant(int() | float() as value) if not isinstance(value, bool):

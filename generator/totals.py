@@ -8,10 +8,13 @@ from .dtypes import DType
 from .errors import RowError, unknown
 from .expression import Builder
 from .folds import Fold
-from .model import Total
+from .model import Segments, Total
 from .operators import refusal
 from .scope import Scope
-from .tree import Kind, Node
+from .tree import Kind, Node, has
+
+ANY_USE = Segments("width", "")
+"""The row has judged a fold's arguments, so the fold's own terms may make any use of them."""
 
 
 def _fields(fold: Fold, scope: Scope) -> dict[str, DType]:
@@ -41,8 +44,15 @@ def field_types(fold: Fold, t: DType) -> list[DType]:
     return list(_fields(fold, Scope(t)).values())
 
 
-def apply(fold: Fold, t: DType, arguments: Sequence[Node]) -> Total:
-    scope = Scope(t, has_position=False)
+def apply(
+    fold: Fold,
+    t: DType,
+    arguments: Sequence[Node],
+    position: Node | None = None,
+    kind: Kind = Kind.FIELD,
+) -> Total:
+    """`position` is what argmin gives, if not `i`."""
+    scope = Scope(t, position=None)
     fields = _fields(fold, scope)
     if fold.domain:
         scope.values["lowest"] = Node(Kind.LITERAL, t, value=t.lowest)
@@ -55,9 +65,11 @@ def apply(fold: Fold, t: DType, arguments: Sequence[Node]) -> Total:
     Builder(scope, "let").let(fold.let)
     combine = _values(scope, "combine", fold.combine, fields)
 
-    finished = {name: Node(Kind.FIELD, dtype) for name, dtype in fields.items()}
+    finished = {name: Node(kind, dtype) for name, dtype in fields.items()}
     if fold.domain:
-        terms = _values(Scope(t, {"x": arguments[0]}), "expr", fold.terms, fields)
+        given = Scope(t, {"x": arguments[0]}, segments=ANY_USE)
+        given.position = position or given.position
+        terms = _values(given, "expr", fold.terms, fields)
         readings = {"": Builder(Scope(t, dict(finished)), "result").expression(fold.result)}
     else:
         terms, readings = list(arguments), finished
@@ -76,8 +88,14 @@ def apply(fold: Fold, t: DType, arguments: Sequence[Node]) -> Total:
     )
 
 
-def apply_in_row(builder: Builder, fold: Fold, args: Sequence[ast.expr], at: ast.expr) -> Total:
-    """Builds the arguments, and adds the total to the row's scope."""
+def apply_to_syntax(
+    builder: Builder,
+    fold: Fold,
+    args: Sequence[ast.expr],
+    at: ast.expr,
+    position: Node | None = None,
+    kind: Kind = Kind.FIELD,
+) -> Total:
     scope = builder.scope
     if len(args) != (wanted := 1 if fold.domain else len(fold.fields)):
         advice = f"; for two values write {fold.name}imum" if fold.name in ("min", "max") else ""
@@ -90,10 +108,8 @@ def apply_in_row(builder: Builder, fold: Fold, args: Sequence[ast.expr], at: ast
     else:
         t = scope.t
         arguments = [builder.build(*pair) for pair in zip(args, field_types(fold, t), strict=True)]
-    if any(argument.is_final for argument in arguments):
-        builder.fail(at, "a reduction cannot take the result of another; use a second row")
     try:
-        total = apply(fold, t, arguments)
+        total = apply(fold, t, arguments, position, kind)
     except RowError as error:
         builder.fail(at, f"in {error.key!r} of the fold {fold.name}: {error}")
     for term, (name, field) in zip(total.terms, total.fields.items(), strict=True):
@@ -101,7 +117,19 @@ def apply_in_row(builder: Builder, fold: Fold, args: Sequence[ast.expr], at: ast
             types = f"{field.dtype.name} for {name!r}, not {term.dtype.name}"
             builder.fail(at, f"{fold.name} takes {types}")
     scope.uses_t |= total.uses_t and not fold.domain
-    scope.totals.append(total)
+    return total
+
+
+def apply_in_row(
+    builder: Builder, fold: Fold, args: Sequence[ast.expr], at: ast.expr, kind: Kind = Kind.FIELD
+) -> Total:
+    """Adds the total to the row's scope."""
+    total = apply_to_syntax(builder, fold, args, at, kind=kind)
+    if any(argument.is_final for argument in total.arguments):
+        builder.require_width(at, "a reduction cannot take the result of another")
+    if has(total.arguments, Kind.PREFIX):
+        builder.fail(at, "a fold cannot take the values of a scan; use a second row")
+    builder.scope.totals.append(total)
     return total
 
 
@@ -110,22 +138,12 @@ def sole_reading(total: Total) -> Node | None:
     return next(iter(total.readings.values())) if len(total.readings) == 1 else None
 
 
-class BodyBuilder(Builder):
-    """Builds the expressions of a body, in which folds can be called."""
-
-    def compound(self, node: ast.expr, hint: DType | None) -> Node:
-        match node:
-            case ast.Call(ast.Name(name), args, []) if name in self.scope.folds:
-                total = apply_in_row(self, self.scope.folds[name], args, node)
-                example = f"{name}(...).{next(iter(total.fields))}"
-                return sole_reading(total) or self.fail(node, f"name a field, as in {example}")
-            case ast.Attribute(ast.Call(ast.Name(name), args, []), field) if (
-                name in self.scope.folds
-            ):
-                total = apply_in_row(self, self.scope.folds[name], args, node)
-                if total.fold.domain:
-                    self.fail(node, f"{name} gives one value, and has no fields")
-                if field not in total.readings:
-                    self.fail(node, unknown("field", field, total.readings))
-                return total.readings[field]
-        return super().compound(node, hint)
+def reading(builder: Builder, total: Total, field: str, at: ast.expr) -> Node:
+    """What a call of the fold gives, with this field named or none."""
+    name = total.fold.name
+    if not field:
+        example = f"{name}(...).{next(iter(total.fields))}"
+        return sole_reading(total) or builder.fail(at, f"name a field, as in {example}")
+    if total.fold.domain:
+        builder.fail(at, f"{name} gives one value, and has no fields")
+    return total.readings.get(field) or builder.fail(at, unknown("field", field, total.readings))

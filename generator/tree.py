@@ -4,9 +4,13 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from enum import Enum, auto
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 from .dtypes import DType, Number
 from .operators import Operator
+
+if TYPE_CHECKING:
+    from .model import Total
 
 
 class Kind(Enum):
@@ -31,6 +35,28 @@ class Kind(Enum):
     """A value that a fold's own expressions are given."""
     FIELD = auto()
     """A field of a finished fold."""
+    VIEW = auto()
+    """The same bits as another type."""
+    LENGTH = auto()
+    SEARCH = auto()
+    """Where a value belongs in the sorted vector `name`; after its equals if `value` is set."""
+    LOOP = auto()
+    """Its arguments are the start and the stop of its counter, and then its terms."""
+    COUNTER = auto()
+    SEGMENT = auto()
+    PLACE = auto()
+    """An element's position in its segment."""
+    PREFIX = auto()
+    """A field of a fold of the segment so far."""
+    KEY = auto()
+    """The value that a finished run has throughout."""
+
+
+@dataclass(frozen=True)
+class Loop:
+    counter: "Node"
+    total: "Total"
+    reading: "Node"
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,6 +67,7 @@ class Node:
     name: str = ""
     value: Number = 0
     operator: Operator | None = None
+    loop: Loop | None = None
 
     @property
     def is_named(self) -> bool:
@@ -49,13 +76,13 @@ class Node:
     @cached_property
     def varies(self) -> bool:
         """Whether it has a value for each element."""
-        per_element = self.kind in (Kind.INDEX, Kind.ELEMENT, Kind.PRODUCT)
+        per_element = self.kind in (Kind.INDEX, Kind.ELEMENT, Kind.PRODUCT, Kind.PLACE, Kind.PREFIX)
         return per_element or any(a.varies for a in self.args)
 
     @cached_property
     def is_final(self) -> bool:
         """Whether it needs a finished reduction."""
-        return self.kind is Kind.FIELD or any(a.is_final for a in self.args)
+        return self.kind in (Kind.FIELD, Kind.KEY) or any(a.is_final for a in self.args)
 
     @cached_property
     def gathered(self) -> str:
@@ -90,6 +117,10 @@ def walk(
 
     for root in roots:
         yield from visit(root)
+
+
+def has(roots: Iterable[Node], *kinds: Kind) -> bool:
+    return any(node.kind in kinds for node in walk(roots))
 
 
 def exactly_used(roots: Iterable[Node]) -> set[Node]:

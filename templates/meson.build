@@ -8,7 +8,10 @@ generated_sources = custom_target('sources',
 
 cpu_sources = []
 registry_sources = []
-cuda_sources = {'steps=kiln_steps': files('../src/families/steps.cu')}
+cuda_sources = {
+  'steps=kiln_steps': files('../src/families/steps.cu'),
+  'combining=kiln_combining': files('../src/families/scatter/host/combining.cu'),
+}
 position = 0
 row = 0
 foreach name : plan['library-sources']

@@ -32,6 +32,7 @@ def tidy_commands(build: Path, sources: list[Path]) -> list[list[str]]:
     has_cuda = any(name.endswith("cuda_gpu.cpp") for name in first_of_each)
     needs_cuda = ("cuda_gpu.cpp", "driver.cpp", "stand_in_driver.cpp", "driver_faults.cpp")
     tables = (
+        "examples/jobs.toml",
         "tests/consumer/mine.toml",
         "tests/compatibility/table.toml",
         "tests/recorded/own.toml",

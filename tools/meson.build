@@ -77,4 +77,6 @@ build_settings = configure_file(input: 'build_settings.json.in', output: 'build_
   'includedir': get_option('includedir'),
 })
 build_settings_path = meson.current_build_dir() / 'build_settings.json'
+kiln_gen_build = [kiln_gen, 'build', '--settings', build_settings_path, '--cxx=' + ' '.join(cxx.cmd_array()),
+                  '--cuda-archs=' + cuda_archs.split(',')[-1]]
 meson.override_find_program('kiln-gen', files('kiln-gen')[0])

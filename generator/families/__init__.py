@@ -1,4 +1,4 @@
-"""The one list of families."""
+"""The one list of the families that a table can name. A fused row picks among these and more."""
 
 from ..family import Family
 from .fused import FUSED
@@ -9,6 +9,7 @@ from .scan import SCAN
 from .select import SELECT
 from .sort import SORT
 from .spmv import SPMV
+from .top_k import TOP_K
 
-_ALL: tuple[Family, ...] = (MAP, REDUCE, SCAN, SELECT, SPMV, FUSED, SORT, HASH)
+_ALL: tuple[Family, ...] = (MAP, REDUCE, SCAN, SELECT, SPMV, FUSED, SORT, HASH, TOP_K)
 FAMILIES = {family.section: family for family in _ALL}

@@ -2,6 +2,7 @@
 
 from ..dtypes import BOOL
 from ..errors import RowError
+from ..expression import Builder
 from ..family import Shorthand
 from ..folds import BUILT_IN
 from ..keys import Keys
@@ -11,27 +12,53 @@ from ..scope import Scope
 from ..statements import run_body
 from ..totals import apply
 from ..tree import Kind, Node
+from ..updates import scattered_names
 from .map import MAP
 from .reduce import REDUCE
+from .scatter import SCATTER
+from .search import finish_map
+from .segments import SEGMENTS
 from .spmv import SPMV
+
+_KEYS = (
+    "matrix",
+    "table",
+    "segments",
+    "in",
+    "inout",
+    "scalars",
+    "out",
+    "body",
+    "formats",
+    "types",
+    "key_types",
+)
 
 
 class Fused(Shorthand):
     section = "fused"
 
     def lower(self, keys: Keys, scope: Scope) -> Body:
-        keys.allow("matrix", "table", "in", "inout", "scalars", "out", "body", "formats", "types")
-        row = Lowering(keys, scope)
+        keys.allow(*_KEYS)
+        statements = Builder(scope, "body").statements(keys.text("body"))
+        row = Lowering(keys, scope, scattered=scattered_names(statements))
         run_body(row)
+        sources = {"a matrix": scope.matrix, "segments": scope.segments, "scatters": row.updates}
+        if len(found := [name for name, present in sources.items() if present]) > 1:
+            raise RowError(None, f"a row cannot have both {found[0]} and {found[1]}; use two rows")
+        if "formats" in keys.values and not scope.matrix:
+            raise RowError("formats", "'formats' needs a matrix")
+        if scope.segments:
+            return SEGMENTS.finish(row)
         has_results = any(operand.role is Role.RESULT for operand in row.operands)
         if has_results and not scope.totals:
             # Results are written by whoever finishes the folds, so there must be one.
             scope.totals.append(apply(BUILT_IN["any"], BOOL, [Node(Kind.LITERAL, BOOL)]))
         if scope.matrix:
             return row.finish(SPMV)
-        if "formats" in keys.values:
-            raise RowError("formats", "'formats' needs a matrix")
-        return row.finish(REDUCE if has_results else MAP)
+        if row.updates:
+            return row.finish(SCATTER)
+        return row.finish(REDUCE) if has_results else finish_map(row, MAP)
 
 
 FUSED = Fused()

@@ -1,27 +1,26 @@
 """A value for each element."""
 
-from ..family import ExpressionFamily
+from ..family import ExpressionFamily, Shorthand
 from ..keys import Keys
 from ..lowering import COMMON_KEYS, Lowering, output
 from ..model import Body, Role
-from ..reference import block, expectations
+from ..reference import stored
 from ..scope import Scope
 from ..tree import Node
+from .search import finish_map
 
 
-class Map(ExpressionFamily):
+class Map(Shorthand, ExpressionFamily):
     section = folder = "map"
 
     def lower(self, keys: Keys, scope: Scope) -> Body:
         keys.allow(*COMMON_KEYS)
         row = Lowering(keys, scope, ("out",))
         row.operands.append(output("out", row.expression("expr")))
-        return row.finish(self)
+        return finish_map(row, self)
 
     def reference(self, body: Body) -> list[str]:
-        if not body.stores:
-            return []
-        return block("judge.each([&](Index i) {", expectations(body, body.stores, "i"), "});")
+        return stored(body)
 
     def form(self, body: Body) -> tuple[str, list[Node]] | None:
         return None if body.having(Role.INOUT) else ("map", list(body.written.values()))

@@ -1,17 +1,16 @@
 """A map whose elements also feed folds, with scalar results."""
 
-from ..family import ExpressionFamily
+from ..family import ExpressionFamily, Shorthand
 from ..forms import folded_form
 from ..keys import Keys
 from ..lowering import COMMON_KEYS, Lowering, result
 from ..model import Body, Role
-from ..reference import expectations, folding, total_name
+from ..reference import expectations, folding, stored, total_name
 from ..scope import Scope
 from ..tree import Node
-from .map import MAP
 
 
-class Reduce(ExpressionFamily):
+class Reduce(Shorthand, ExpressionFamily):
     section = "map_reduce"
     folder = "reduce"
 
@@ -22,7 +21,7 @@ class Reduce(ExpressionFamily):
         return row.finish(self)
 
     def reference(self, body: Body) -> list[str]:
-        lines = MAP.reference(body)
+        lines = stored(body)
         for total in body.totals:
             name = total_name(body, total)
             lines += folding(body, total)

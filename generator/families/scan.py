@@ -1,12 +1,13 @@
 """A fold of the elements before each, or up to each."""
 
-from ..family import ExpressionFamily
+from ..family import ExpressionFamily, Shorthand
 from ..forms import folded_form
 from ..functions import Function, Functions
 from ..keys import Keys
 from ..lowering import COMMON_KEYS, Lowering, output
 from ..model import Body, Operand, Role, Total
-from ..reference import block, expectations, folding, total_name
+from ..printer import block
+from ..reference import expectations, folding, total_name
 from ..scope import Scope
 from ..tree import Node, exactly_used
 
@@ -36,7 +37,7 @@ def _is_inclusive(body: Body) -> str:
     return "true" if body.kind == "inclusive" else "false"
 
 
-class Scan(ExpressionFamily):
+class Scan(Shorthand, ExpressionFamily):
     section = folder = "scan"
 
     def lower(self, keys: Keys, scope: Scope) -> Body:

@@ -2,12 +2,13 @@
 
 from ..dtypes import BOOL, I64
 from ..errors import RowError
-from ..expression import Builder
-from ..family import ExpressionFamily
+from ..family import ExpressionFamily, Shorthand
 from ..keys import Keys
 from ..lowering import COMMON_KEYS, Lowering, output
 from ..model import Body, Operand, Role
-from ..reference import block, expectations, returning
+from ..printer import block
+from ..reference import expectations, returning
+from ..row_builder import RowBuilder
 from ..scope import Scope
 from ..tree import Node
 
@@ -25,11 +26,11 @@ def _add_columns(row: Lowering, columns: dict[str, object]) -> None:
         parameter = name
         while any(operand.name == parameter for operand in row.operands):
             parameter = f"kept_{parameter}"
-        value = Builder(row.scope, "expr").expression(text)
+        value = RowBuilder(row.scope, "expr").expression(text)
         row.operands.append(output(parameter, value, field=name))
 
 
-class Select(ExpressionFamily):
+class Select(Shorthand, ExpressionFamily):
     section = folder = "select"
 
     def lower(self, keys: Keys, scope: Scope) -> Body:

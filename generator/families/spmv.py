@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from ..family import Context, ExpressionFamily, joined, struct_name
+from ..family import Context, ExpressionFamily, Shorthand, joined, struct_name
 from ..functions import Function, Functions
 from ..keys import Keys
 from ..lowering import Lowering
@@ -62,7 +62,7 @@ def _further_entries(body: Body, skeleton: str, size: int, parameters: str) -> I
             yield Entry(_bounds(body, f"hll_{name}"), parameters, call, f"_{name}")
 
 
-class Spmv(ExpressionFamily):
+class Spmv(Shorthand, ExpressionFamily):
     section = folder = "spmv"
 
     def lower(self, keys: Keys, scope: Scope) -> Body:
@@ -92,7 +92,7 @@ class Spmv(ExpressionFamily):
             )
             cpu = (*start, first, *later) if is_tiled else ()
             variant = f"{skeleton}{size or ''}"
-            kernel = joined(name, body.suffix, variant)
+            kernel = joined(name, body.label, variant)
             yield Kernel(kernel, skeleton, body.suffix, gpu, cpu, variant, size, body)
 
     def functions(self, maker: Functions) -> list[Function]:

@@ -59,7 +59,7 @@ std::string element(const Listing& listing) {
   }
   if (listing.strayed >= 0) text += join("    g0.report(t", listing.strayed, ");\n");
   std::span<const int> roots = listing.roots;
-  if (listing.family().counts) {
+  if (listing.family().counts()) {
     text += join("    sink.keep(t", roots.back(), ");\n");
     roots = roots.first(roots.size() - 1);
   }

@@ -128,7 +128,7 @@ Listing::Listing(Roots trees, const Sink& into, std::size_t length, Arguments& a
   Lister lister(steps);
   for (const Tree& tree : trees) {
     const Lister::Value root = lister.visit(*tree.get());
-    const bool is_predicate = family().counts && &tree == &trees.back();
+    const bool is_predicate = family().counts() && &tree == &trees.back();
     strayed =
         lister.either(is_predicate ? lister.only_if(root.step, strayed) : strayed, root.strayed);
     roots.push_back(root.step);
@@ -158,7 +158,7 @@ Listing::Listing(Roots trees, const Sink& into, std::size_t length, Arguments& a
     parameters.insert(parameters.end(), sink.fold->initial.begin(), sink.fold->initial.end());
   parameters.push_back(
       parameter(use.writes == Role::result ? "result" : "out", use.writes, type()));
-  if (family().counts) parameters.push_back(parameter("count", Role::result, Type::i64));
+  if (family().counts()) parameters.push_back(parameter("count", Role::result, Type::i64));
 }
 
 Type Listing::type() const {

@@ -78,7 +78,7 @@ std::string expression_keys(const Listing& listing) {
   std::string keys;
   if (!expressions.named.empty()) keys += join("let = \"\"\"\n", expressions.named, "\"\"\"\n");
   std::span<const int> roots = listing.roots;
-  if (listing.family().counts) {
+  if (listing.family().counts()) {
     keys += join("keep = ", expressions.quoted(roots.back()), "\n");
     roots = roots.first(roots.size() - 1);
   }

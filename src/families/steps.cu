@@ -1,6 +1,7 @@
 // The GPU entry point of every step. See runtime/step.hpp.
 #include "families/spmv/host/coding_steps.hpp"
 #include "families/spmv/host/hll_steps.hpp"
+#include "families/top_k/host/steps.hpp"
 #include "kernels/cuda/block.cuh"
 #include "runtime/basic_steps.hpp"
 
@@ -48,5 +49,6 @@ KILN_STEP(FindStrangers)
 KILN_STEP(EncodeValues)
 KILN_STEP(SampleColumns)
 KILN_STEP(MarkPopular)
+KILN_STEP(RankCandidates)
 
 }  // namespace kiln::skeleton

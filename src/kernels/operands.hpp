@@ -26,6 +26,15 @@ struct Optional {
   }
 };
 
+enum class Side : bool { left, right };
+
+/// Whether `held` stands before the place of `wanted`. NaNs go last, as in a sort.
+template <class T>
+KILN_FN bool precedes(T held, T wanted, Side side) {
+  if (side == Side::right) return (held <= wanted) | (wanted != wanted);
+  return !(held >= wanted) & (held == held);
+}
+
 /// A vector that is read as x[k].
 template <class T>
 struct Gathered {
@@ -51,6 +60,24 @@ struct Gathered {
   }
   KILN_FN void report(bool strayed) const {
     if (strayed) *fault = 1;
+  }
+
+  /// Where `wanted` belongs, if the vector is sorted.
+  KILN_FN i64 place_of(T wanted, Side side) const { return place_within(0, size, wanted, side); }
+
+  template <class Count>
+  KILN_FN i64 place_within(i64 begin, Count count, T wanted, Side side) const {
+    if (count == 0) return begin;
+    const T* first = data + begin;
+    for (Count half = 0; count > 1; count -= half) {
+      half = count / 2;
+#ifndef __CUDACC__
+      __builtin_prefetch(first + half / 2);
+      __builtin_prefetch(first + half + half / 2);
+#endif
+      first += half * precedes(first[half - 1], wanted, side);
+    }
+    return first - data + precedes(*first, wanted, side);
   }
 };
 

@@ -28,7 +28,8 @@ struct Expression {
   using Shared = Tuple<>;   ///< Scalars, gathered vectors and a hash table.
   using Own = Tuple<>;      ///< What only the skeleton reads, such as a matrix.
   using Outputs = Tuple<>;  ///< The type of each vector that is written.
-  using Results = Tuple<>;  ///< The type of each scalar that is written.
+  using Results = Tuple<>;  ///< The type of each scalar that is written, after any `Ends`.
+  using Ends = Tuple<>;     ///< The type of each vector that is written for each segment.
   using Fold = NoFold;
 };
 
@@ -51,6 +52,11 @@ struct Sink {
   KILN_FN bool keep(bool keeps) { return kept = keeps; }
 };
 
+template <class... M>
+KILN_SHARED_FN StructSize size_of_members(const Members<M...>* /*members*/) {
+  return (StructSize{} + ... + sizeof(M));
+}
+
 template <class E, class = typename E::Inputs, class = typename E::Shared, class = typename E::Own,
           class = typename E::Outputs, class = typename E::Results,
           class = typename E::Fold::Fields>
@@ -67,9 +73,10 @@ struct Row<E, Members<I...>, Members<S...>, Members<X...>, Members<O...>, Member
   using Element = Sink<Out, State>;
 
   static constexpr bool folds = sizeof...(F) > 0;
-  static constexpr Shape shape = shape_from(
-      (StructSize{} + ... + sizeof(I)), (StructSize{} + ... + sizeof(O)),
-      (StructSize{} + ... + sizeof(F)), (!is_scalar<typename S::Type> || ...), !Fold::commutes);
+  static constexpr Shape shape =
+      shape_from((StructSize{} + ... + sizeof(I)), (StructSize{} + ... + sizeof(O)),
+                 (StructSize{} + ... + sizeof(F)), (!is_scalar<typename S::Type> || ...),
+                 !Fold::commutes, size_of_members(static_cast<typename E::Ends*>(nullptr)));
   static_assert(greater(shape.loaded, 1) == sizeof(In) && greater(shape.stored, 1) == sizeof(Out) &&
                 greater(shape.state, 1) == sizeof(State));
 
@@ -104,12 +111,26 @@ struct Row<E, Members<I...>, Members<S...>, Members<X...>, Members<O...>, Member
     (f(get<results_at + R::index>(operands), &R::value), ...);
   }
 
-  KILN_FN Element element(i64 i, [[maybe_unused]] const In& in) const {
+  KILN_FN In inputs([[maybe_unused]] i64 i) const { return {{get<I::index>(operands)[i]}...}; }
+
+  /// Each calls f with the shared operands, after the inputs if those are given.
+  template <class Function>
+  KILN_FN auto with_operands([[maybe_unused]] const In& in, Function f) const {
+    return f(get<I::index>(in)..., get<shared_at + S::index>(operands)...);
+  }
+  template <class Function>
+  KILN_FN auto with_operands(Function f) const {
+    return f(get<shared_at + S::index>(operands)...);
+  }
+
+  /// `targets` take the row's scatters.
+  template <class... Targets>
+  KILN_FN Element element(i64 i, [[maybe_unused]] const In& in, Targets&... targets) const {
     Element sink{};
-    E::element(sink, i, get<I::index>(in)..., get<shared_at + S::index>(operands)...);
+    E::element(sink, i, get<I::index>(in)..., get<shared_at + S::index>(operands)..., targets...);
     return sink;
   }
-  KILN_FN Element element(i64 i) const { return element(i, In{{get<I::index>(operands)[i]}...}); }
+  KILN_FN Element element(i64 i) const { return element(i, inputs(i)); }
 
   /// For a skeleton that computes a value of its own for the element. An input that the statements
   /// do not reach is not read.

@@ -14,6 +14,7 @@ struct Shape {
   int state = 0;         ///< Of its folds; zero if it has none.
   bool gathers = false;  ///< It reads a vector or a table at places that it computes.
   bool ordered = false;  ///< A fold does not commute.
+  int ends = 0;          ///< Of the outputs that have an element for each segment.
 };
 
 }  // namespace kiln::abi
@@ -33,9 +34,15 @@ struct StructSize {
 };
 
 KILN_SHARED_FN Shape shape_from(StructSize inputs, StructSize outputs, StructSize fields,
-                                bool gathers, bool ordered) {
+                                bool gathers, bool ordered, StructSize ends) {
   const int widest = greater(inputs.widest, outputs.widest);
-  return {widest > 0 ? widest : 4, inputs.size(), outputs.size(), fields.size(), gathers, ordered};
+  return {widest > 0 ? widest : 4,
+          inputs.size(),
+          outputs.size(),
+          fields.size(),
+          gathers,
+          ordered,
+          ends.size()};
 }
 
 }  // namespace KILN_TARGET

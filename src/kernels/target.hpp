@@ -12,6 +12,7 @@
 #define KILN_BULKY_FN KILN_FN
 #define KILN_SHARED_FN __host__ __device__ constexpr
 #define KILN_UNROLL _Pragma("unroll")
+#define KILN_INLINE
 #else
 #ifndef KILN_TARGET
 #define KILN_TARGET baseline
@@ -21,6 +22,8 @@
 #define KILN_BULKY_FN inline __attribute__((noinline))
 #define KILN_SHARED_FN constexpr __attribute__((always_inline))
 #define KILN_UNROLL _Pragma("GCC unroll 16")
+/// For a lambda in an inner loop.
+#define KILN_INLINE __attribute__((always_inline))
 #endif
 
 #define KILN_PASTE_EXPANDED(a, b) a##_##b

@@ -25,7 +25,8 @@ struct Count {
   KILN_FN void operator()(i64 i) const { to[i] = i; }
 };
 
-/// to[i] = from[order[i]], for elements of 4 or 8 bytes.
+/// to[i] = from[order[i]], for elements of 4 or 8 bytes. Without an order it copies, as a
+/// kernel that may overlap its neighbours.
 struct Permute {
   static constexpr const char* name = "step_Permute";
   void* to;
@@ -34,8 +35,9 @@ struct Permute {
   bool wide;
 
   KILN_FN void operator()(i64 i) const {
-    if (wide) static_cast<u64*>(to)[i] = static_cast<const u64*>(from)[order[i]];
-    else static_cast<u32*>(to)[i] = static_cast<const u32*>(from)[order[i]];
+    const i64 source = order ? order[i] : i;
+    if (wide) static_cast<u64*>(to)[i] = static_cast<const u64*>(from)[source];
+    else static_cast<u32*>(to)[i] = static_cast<const u32*>(from)[source];
   }
 };
 

@@ -213,9 +213,10 @@ class CudaGpu final : public Gpu {
     KILN_CHECK(cuLibraryGetKernel, &kernel, library, name.c_str());
     KILN_CHECK(cuKernelGetFunction, &function, kernel);
     KILN_CHECK(cuFuncGetAttribute, &source_arch, CU_FUNC_ATTRIBUTE_PTX_VERSION, function);
-    if (first.shared_bytes >= 47 << 10) {
+    if (const std::size_t most = std::max(first.shared_bytes, first.most_shared_bytes);
+        most >= 47 << 10) {
       KILN_CHECK(cuFuncSetAttribute, function, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,
-                 static_cast<int>(first.shared_bytes));
+                 static_cast<int>(most));
     }
     KILN_CHECK(cuOccupancyMaxActiveBlocksPerMultiprocessor, &blocks, function, first.threads, 0);
     // Graphs can hold overlapping launches from CUDA 12.3 on.

@@ -19,8 +19,10 @@ Device device_of(const Call& call, const Arguments& arguments) {
 
 /// The outputs were allocated for the most that a call may write; give most of that back if it went
 /// unused.
-void shrink_to_count(Results& results, std::size_t count) {
-  for (std::size_t k = 0; k < results.vectors.size(); ++k) {
+void shrink_to_count(Results& results, const Family& family, std::span<const Parameter> returned) {
+  const std::size_t count = results.values[returned.size() - 1];
+  for (std::size_t k = 0; k + 1 < returned.size(); ++k) {
+    if (!family.is_counted(returned[k])) continue;
     Buffer& buffer = results.vectors[k];
     const std::size_t length = std::exchange(results.values[k], count);
     if (count >= length / 4 || buffer.bytes() == 0) continue;
@@ -42,13 +44,14 @@ void run_row(Queue* queue, const Kernel& kernel, const Arguments& arguments, boo
   const Call call = check_arguments(kernel, arguments);
   const Device device =
       queue != nullptr && !call.device ? queue->device() : device_of(call, arguments);
-  QueueState& on = queue_on(queue, device, kernel.pattern);
+  QueueState& on = queue_on(queue, device, kernel.pattern, kernel.code.family->takes_length);
   note_arguments(on, kernel, arguments, Use::read);
-  launch_row(on, kernel, call, arguments, exact, false);
+  launch_row(on, kernel, call, exact, false);
 }
 
 Results call_row(const Kernel& kernel, Arguments& arguments) {
-  const Call call = check_arguments(kernel, arguments);
+  Call call = check_arguments(kernel, arguments);
+  call.may_wait = true;
   const Device device = device_of(call, arguments);
   QueueState& queue = default_queue(device);
   const auto returned = kernel.parameters.subspan(arguments.size());
@@ -68,20 +71,21 @@ Results call_row(const Kernel& kernel, Arguments& arguments) {
       arguments.push_back({ArgumentKind::write, {results.vectors[k].data(), length, type, device}});
     }
   }
-  const bool signals = has_scalars && kernel.code.shape->state > 0;
+  const Family& family = *kernel.code.family;
+  const bool signals = has_scalars && !family.counts() && kernel.code.shape->state > 0;
   note_arguments(queue, kernel, arguments, has_scalars ? Use::read_by_host : Use::read);
   if (signals) {
     require_answers(device);
     queue.mailbox().done = 0;
   }
-  launch_row(queue, kernel, call, arguments, false, signals);
+  launch_row(queue, kernel, call, false, signals);
   if (!has_scalars) return results;
   if (signals) queue.wait_for_signal();
   else queue.wait();
   for (std::size_t k = 0; k < returned.size(); ++k) {
     if (returned[k].role == Role::result) results.values[k] = queue.mailbox().results[k];
   }
-  if (kernel.code.family->counts) shrink_to_count(results, results.values[returned.size() - 1]);
+  if (family.counts()) shrink_to_count(results, family, returned);
   return results;
 }
 

@@ -11,6 +11,7 @@
 namespace kiln::detail {
 
 class QueueState;
+class Arguments;
 class Words;
 enum class Use : std::uint8_t;
 
@@ -30,12 +31,16 @@ struct Container {
 
 /// What the arguments say about a call. They may stop before the outputs.
 struct Call {
+  const Kernel* kernel = nullptr;
+  const Arguments* arguments = nullptr;
   std::size_t n = 0;
   const Container* matrix = nullptr;
-  const Container* table = nullptr;
   std::optional<Device> device;
   bool aligned = true;
   bool in_place = false;
+  bool may_wait = false;      ///< It is a short form.
+  std::size_t most_keys = 0;  ///< For the one table that it updates, if they have been counted.
+  int stage = 0;              ///< That of its first pass.
 };
 
 /// One launch, of the GPU function kiln_NAME + `suffix`.
@@ -55,7 +60,7 @@ struct Scratch {
 };
 
 struct GpuPlan {
-  Pass passes[3];  ///< Those with no threads are left out.
+  Pass passes[5];  ///< Those with no threads are left out.
   Scratch scratch{};
   int grain = 0;  ///< For `Launch::grain`.
 };
@@ -64,6 +69,7 @@ struct CpuPlan {
   std::size_t scratch = 0;
   /// Bytes that it moves beside its vectors: they deserve threads too.
   std::size_t more_traffic = 0;
+  int grain = 0;
 };
 
 /// How a chain ends in a family.
@@ -85,14 +91,20 @@ struct Family {
   CpuPlan (*cpu_plan)(const Code& code, const Call& call) = nullptr;
   /// The elements that a block, or a CPU thread, takes at once. Tests run around this length.
   std::size_t (*tile)(const Code& code, Backend backend) = nullptr;
+  /// Whether `Queue::with_length` may shorten it.
+  bool takes_length = false;
 
   /// The kernel that suits the call: this one if `exact`, else any of its siblings.
   const Kernel& (*variant)(const Kernel& kernel, const Call& call, bool exact) = nullptr;
   /// Null if each output has the call's length.
   std::size_t (*output_length)(const Call& call, const Parameter& output) = nullptr;
-  /// Its last result says how much of each output it has written.
-  bool counts = false;
+  /// Whether a last result, if there is one, says how much of this output it has written.
+  bool (*is_counted)(const Parameter& output) = nullptr;
+  /// Readies and appends the operands that only its skeleton reads.
+  void (*pack_own)(QueueState& queue, const Call& call, Words& words) = nullptr;
   ChainSink chain{};
+
+  bool counts() const { return is_counted != nullptr; }
 };
 
 inline std::size_t output_length(const Kernel& kernel, const Call& call, const Parameter& output) {

@@ -26,6 +26,7 @@ struct Geometry {
   std::size_t blocks = 1;
   int threads = 1;
   std::size_t shared_bytes = 0;
+  std::size_t most_shared_bytes = 0;  ///< Of any launch of the function, if those differ.
 };
 
 struct GpuProperties {
@@ -80,7 +81,7 @@ class Gpu {
   /// it, are destroyed and done. That function must not call the driver.
   virtual void call_when_graph_ends(Stream stream, void (*ended)(void*), void* token) = 0;
 
-  /// Every launch must have as many threads; if it takes over 48 KB of shared memory, that too.
+  /// `blocks_per_sm` is for blocks of the first launch's size.
   virtual GpuFunction load(const unsigned char* image, const std::string& name, Geometry first) = 0;
   virtual void launch(const GpuFunction& function, Geometry geometry, Stream stream,
                       void** parameters) = 0;

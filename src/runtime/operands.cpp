@@ -15,18 +15,22 @@ constexpr const char* stray_index =
     "a gather met an index out of range, and took 0 for that element; check the indices";
 
 bool is_vector(Role role) {
-  return role == Role::input || role == Role::inout || role == Role::output;
+  return role == Role::input || role == Role::inout || role == Role::output ||
+         role == Role::target || role == Role::offsets;
 }
 bool is_written(Role role) {
-  return role == Role::inout || role == Role::output || role == Role::result;
+  return role == Role::inout || role == Role::output || role == Role::result ||
+         role == Role::target;
 }
 
 /// What the parameter wants, if the argument is something else.
 const char* mismatch(Role role, Kind kind) {
   switch (role) {
+    case Role::width:
     case Role::length: return kind == Kind::value ? nullptr : "a length";
     case Role::matrix: return kind == Kind::matrix ? nullptr : "a matrix";
     case Role::table: return kind == Kind::table ? nullptr : "a table of keys and values";
+    case Role::offsets:
     case Role::input:
       return kind == Kind::read || kind == Kind::write ? nullptr : "a vector or view";
     case Role::scalar:
@@ -35,6 +39,7 @@ const char* mismatch(Role role, Kind kind) {
                  ? nullptr
                  : "a number or DeviceScalar";
     case Role::result: return kind == Kind::write_scalar ? nullptr : "a writable DeviceScalar";
+    case Role::target:
     case Role::inout:
     case Role::output: return kind == Kind::write ? nullptr : "a writable vector or view";
   }
@@ -45,7 +50,7 @@ void check_one(const Kernel& kernel, const Parameter& parameter, const RawArgume
   const Range& range = argument.range;
   if (const char* wanted = mismatch(parameter.role, argument.kind))
     fail(kernel.pattern, ": '", parameter.name, "' must be ", wanted);
-  if (range.type != parameter.type)
+  if (range.type != parameter.type && !(parameter.role == Role::offsets && range.type == Type::i32))
     fail(kernel.name, ": '", parameter.name, "' must be ", parameter.type, ", not ", range.type);
   if (parameter.role == Role::table && static_cast<Type>(argument.bits) != parameter.key_type) {
     fail(kernel.name, ": the keys of '", parameter.name, "' must be ", parameter.key_type);
@@ -67,7 +72,7 @@ void check_length(const Kernel& kernel, const Parameter& parameter, std::size_t 
   }
   const std::size_t wanted =
       parameter.role == Role::output ? output_length(kernel, call, parameter) : call.n;
-  if (wanted != call.n && size != wanted)
+  if ((wanted != call.n || is_end(parameter)) && size != wanted)
     fail(kernel.pattern, ": '", parameter.name, "' has ", size, " elements but needs ", wanted);
   if (parameter.elementwise && size != wanted) {
     fail(kernel.pattern, ": '", parameter.name, "' has ", size, " elements but '", first, "' has ",
@@ -83,14 +88,18 @@ void check_overlaps(const Kernel& kernel, const Arguments& arguments, std::size_
     const Range& range = arguments[k].range;
     if (k == written || !overlap(out, range)) continue;
     const Parameter& other = kernel.parameters[k];
-    const bool replaces_scalar =
-        other.role == Role::scalar && kernel.parameters[written].role == Role::result;
+    const Parameter& own = kernel.parameters[written];
+    if (own.role == Role::table)
+      fail(kernel.pattern, ": '", own.name, "' is updated, so it cannot be '", other.name, "' too");
+    const bool replaces_scalar = other.role == Role::scalar && own.role == Role::result;
     const bool has_memory =
         is_vector(other.role) || other.role == Role::result || other.role == Role::scalar;
     if (!has_memory || replaces_scalar) continue;
     const bool same = out.data == range.data && out.bytes() == range.bytes();
+    if (own.role == Role::target || is_end(own))
+      fail(kernel.pattern, ": '", own.name, "' overlaps '", other.name, "'; it must be separate");
     if (!same || other.role != Role::input || other.gathered || other.multiplied) {
-      fail(kernel.pattern, ": '", kernel.parameters[written].name, "' overlaps '", other.name,
+      fail(kernel.pattern, ": '", own.name, "' overlaps '", other.name,
            "'; an output must be separate, or exactly an input that is read element by element");
     }
     call.in_place = true;
@@ -107,6 +116,8 @@ void Arguments::push_back(const RawArgument& argument) {
 
 Call check_arguments(const Kernel& kernel, const Arguments& arguments) {
   Call call;
+  call.kernel = &kernel;
+  call.arguments = &arguments;
   const char* first = nullptr;
   for (std::size_t k = 0; k < arguments.size(); ++k) {
     const Parameter& parameter = kernel.parameters[k];
@@ -114,7 +125,6 @@ Call check_arguments(const Kernel& kernel, const Arguments& arguments) {
     const Range& range = argument.range;
     check_one(kernel, parameter, argument);
     if (parameter.role == Role::matrix) call.matrix = static_cast<const Container*>(range.data);
-    if (parameter.role == Role::table) call.table = static_cast<const Container*>(range.data);
     if (first == nullptr && (parameter.elementwise || parameter.role == Role::length ||
                              parameter.role == Role::matrix)) {
       first = parameter.name;
@@ -134,7 +144,8 @@ Call check_arguments(const Kernel& kernel, const Arguments& arguments) {
     if (placed) call.device = range.device;
   }
   for (std::size_t k = 0; k < arguments.size(); ++k) {
-    if (is_written(kernel.parameters[k].role)) check_overlaps(kernel, arguments, k, call);
+    if (is_written(kernel.parameters[k].role) || is_updated(kernel.parameters[k]))
+      check_overlaps(kernel, arguments, k, call);
   }
   if (call.n >> 56 != 0)
     fail(kernel.pattern, ": a length of ", call.n, " is too large; check the size");
@@ -143,11 +154,13 @@ Call check_arguments(const Kernel& kernel, const Arguments& arguments) {
 
 void note_arguments(QueueState& queue, const Kernel& kernel, const Arguments& arguments, Use read) {
   if (!queue.takes_notes()) return;
+  queue.note(queue.length, Use::read);
   for (std::size_t k = 0; k < arguments.size(); ++k) {
     const Role role = kernel.parameters[k].role;
     Range range = arguments[k].range;
     if (role == Role::matrix || role == Role::table) {
-      static_cast<const Container*>(range.data)->note(queue, read);
+      static_cast<const Container*>(range.data)
+          ->note(queue, is_updated(kernel.parameters[k]) ? Use::write : read);
       continue;
     }
     if (!is_vector(role)) range.size = 1;
@@ -156,8 +169,8 @@ void note_arguments(QueueState& queue, const Kernel& kernel, const Arguments& ar
   }
 }
 
-void pack_operands(QueueState& queue, const Kernel& kernel, const Arguments& arguments,
-                   Words& words) {
+void pack_operands(QueueState& queue, const Kernel& kernel, const Call& call, Words& words) {
+  const Arguments& arguments = *call.arguments;
   const auto each = [&](std::size_t first, auto f) {
     for (std::size_t k = first; k < arguments.size(); ++k) f(kernel.parameters[k], arguments[k]);
   };
@@ -175,7 +188,7 @@ void pack_operands(QueueState& queue, const Kernel& kernel, const Arguments& arg
   if (shares) {
     each(0, [&](const Parameter& parameter, const RawArgument& argument) {
       const auto address = reinterpret_cast<abi::u64>(argument.range.data);
-      if (parameter.role == Role::table) pack_container(argument);
+      if (is_looked_up(parameter)) pack_container(argument);
       if (parameter.gathered)
         words.put(std::array{
             address, argument.range.size,
@@ -185,6 +198,7 @@ void pack_operands(QueueState& queue, const Kernel& kernel, const Arguments& arg
                              argument.bits});
     });
   }
+  if (const auto pack_own = kernel.code.family->pack_own) pack_own(queue, call, words);
   if (kernel.parameters[0].role == Role::matrix) {
     pack_container(arguments[0]);
     each(0, [&](const Parameter& parameter, const RawArgument& argument) {
@@ -195,7 +209,7 @@ void pack_operands(QueueState& queue, const Kernel& kernel, const Arguments& arg
     if (is_stored(parameter)) words.put(argument.range.data);
   });
   each(inputs, [&](const Parameter& parameter, const RawArgument& argument) {
-    if (parameter.role == Role::result) words.put(argument.range.data);
+    if (parameter.role == Role::result || is_end(parameter)) words.put(argument.range.data);
   });
 }
 

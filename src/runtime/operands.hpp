@@ -51,12 +51,11 @@ class Words {
  private:
   /// First, so that a kernel finds them at this object's address. A container takes more than
   /// three.
-  std::uint64_t words_[3 * max_operands + 32];
+  std::uint64_t words_[3 * max_operands + 64];
   std::size_t size_ = 0;
 };
 
 /// In the order of the lists of kernels/row.hpp.
-void pack_operands(QueueState& queue, const Kernel& kernel, const Arguments& arguments,
-                   Words& words);
+void pack_operands(QueueState& queue, const Kernel& kernel, const Call& call, Words& words);
 
 }  // namespace kiln::detail

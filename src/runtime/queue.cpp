@@ -66,4 +66,12 @@ void Queue::abandon_capture() noexcept {
   }
 }
 
+const std::int64_t* Queue::begin_length(const DeviceScalar<std::int64_t>& count) {
+  if (count.data() == nullptr || count.device() != device())
+    detail::fail("with_length: the count must be a scalar on ", device());
+  return std::exchange(Access::state(*this).length, count.data());
+}
+
+void Queue::end_length(const std::int64_t* outer) { Access::state(*this).length = outer; }
+
 }  // namespace kiln

@@ -214,12 +214,14 @@ QueueState& default_queue(Device device, Legacy why) {
 
 QueueState& Access::state(const Queue& queue) { return alive(queue.state_, "Queue"); }
 
-QueueState& queue_on(Queue* queue, Device device, const char* caller) {
+QueueState& queue_on(Queue* queue, Device device, const char* caller, bool takes_length) {
   if (queue == nullptr) return default_queue(device);
   QueueState& state = Access::state(*queue);
   if (state.device() != device)
     fail(caller, ": the data is on ", device, " but the queue is on ", state.device(),
          "; use a queue of that device");
+  if (state.length != nullptr && !takes_length)
+    fail(caller, " cannot take its length from the device; call it outside with_length");
   state.begin_call();
   return state;
 }

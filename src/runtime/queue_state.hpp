@@ -84,6 +84,9 @@ class QueueState {
   std::unique_ptr<GraphState> end_capture();
   void replay(const GraphState& graph);
 
+  /// Within `Queue::with_length`: the count, on the device.
+  const std::int64_t* length = nullptr;
+
  private:
   struct StreamCloser {
     Gpu* gpu;
@@ -129,6 +132,6 @@ struct Access {
 };
 
 /// Begins a call on the given queue, which must be on `device`, or else on the default one.
-QueueState& queue_on(Queue* queue, Device device, const char* caller);
+QueueState& queue_on(Queue* queue, Device device, const char* caller, bool takes_length = false);
 
 }  // namespace kiln::detail

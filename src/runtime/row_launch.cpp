@@ -1,5 +1,6 @@
 #include "runtime/row_launch.hpp"
 
+#include "kernels/host/shape_of.hpp"
 #include "kernels/tuning.hpp"
 #include "runtime/environment.hpp"
 #include "runtime/fail.hpp"
@@ -27,6 +28,7 @@ void launch_on_gpu(QueueState& queue, const Kernel& kernel, const Call& call,
   parameters.grain = plan.grain;
   for (const Pass& pass : plan.passes) {
     if (pass.geometry.threads > 0) launch(queue, kernel, pass, parameters, operands);
+    ++parameters.stage;
   }
 }
 
@@ -41,14 +43,16 @@ void launch_on_cpu(QueueState& queue, const Kernel& kernel, const Call& call,
   provide(queue, {.work = plan.scratch}, parameters);
   parameters.fast_gather = has_fast_gather();
   parameters.feed = code.feed;
+  parameters.grain = plan.grain;
   const abi::Shape& shape = *code.shape;
   parameters.streaming =
       !call.in_place && call.n * shape.stored >= skeleton::tuning::cpu_streaming_bytes;
   const std::size_t bytes = call.n * (shape.loaded + shape.stored) + plan.more_traffic;
   CpuEntry* entry = code.cpu[cpu_isa()];
-  const auto run = [entry, bytes](abi::Launch with_threads, const Words& packed) {
-    with_threads.threads = threads_for(bytes);
-    entry(&with_threads, &packed);
+  const auto run = [entry, bytes](abi::Launch now, const Words& packed) {
+    now.threads = threads_for(bytes);
+    if (now.length != nullptr) now.n = std::clamp<abi::i64>(*now.length, 0, now.n);
+    entry(&now, &packed);
   };
   if (queue.is_capturing()) queue.on_cpu([=] { run(parameters, operands); });
   else run(parameters, operands);
@@ -56,20 +60,23 @@ void launch_on_cpu(QueueState& queue, const Kernel& kernel, const Call& call,
 
 bool has_results(const Kernel& kernel) {
   return std::any_of(kernel.parameters.begin(), kernel.parameters.end(),
-                     [](const Parameter& parameter) { return parameter.role == Role::result; });
+                     [](const Parameter& parameter) {
+                       return parameter.role == Role::result || is_end(parameter);
+                     });
 }
 
 }  // namespace
 
-void launch_row(QueueState& queue, const Kernel& named, const Call& call,
-                const Arguments& arguments, bool exact, bool signal) {
+void launch_row(QueueState& queue, const Kernel& named, const Call& call, bool exact, bool signal) {
   const Family& family = *named.code.family;
   const Kernel& kernel = family.variant != nullptr ? family.variant(named, call, exact) : named;
   Words operands;
-  pack_operands(queue, kernel, arguments, operands);
+  pack_operands(queue, kernel, call, operands);
   if (call.n == 0 && !has_results(kernel)) return;
   abi::Launch parameters{};
-  parameters.n = static_cast<abi::i64>(call.n);
+  parameters.planned = parameters.n = static_cast<abi::i64>(call.n);
+  parameters.length = queue.length;
+  parameters.stage = call.stage;
   parameters.aligned = call.aligned;
   parameters.done = signal ? &queue.mailbox().done : nullptr;
   if (queue.gpu() != nullptr) launch_on_gpu(queue, kernel, call, parameters, operands);

@@ -7,8 +7,7 @@ namespace kiln::detail {
 
 /// Unless `exact`, the family may pick a sibling. With `signal`, a kernel that has reductions
 /// raises the mailbox's `done`.
-void launch_row(QueueState& queue, const Kernel& kernel, const Call& call,
-                const Arguments& arguments, bool exact, bool signal);
+void launch_row(QueueState& queue, const Kernel& kernel, const Call& call, bool exact, bool signal);
 
 /// The queue form and the short form, for arguments that are already gathered.
 void run_row(Queue* queue, const Kernel& kernel, const Arguments& arguments, bool exact);

@@ -31,7 +31,7 @@ Pass pass_of(const abi::HashJob& job, std::size_t parts, std::size_t slot_bytes)
 void TableOperand::pack(const Kernel& kernel, Words& words) const {
   if (!is_default_variant) {
     fail(kernel.pattern,
-         ": a fused row reads only the default hash variant; leave HashOptions::variant unset");
+         ": a fused row takes only the default hash variant; leave HashOptions::variant unset");
   }
   words.put(layout);
 }

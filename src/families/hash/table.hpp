@@ -146,10 +146,18 @@ class Prober {
   /// False if another thread came first. `limit` stands for the job's.
   KILN_FN bool attempt(Entry entry, Cursor from, const HashJob& job, u64 limit,
                        HashTally& tally) const {
+    return attempt_with(entry, from, limit, tally,
+                        [&](Entry* slot) { merge<Memory>(slot, entry.value, job); });
+  }
+
+  /// `take(slot)` is what happens to a key that is present.
+  template <class Take>
+  KILN_FN bool attempt_with(Entry entry, Cursor from, u64 limit, HashTally& tally,
+                            Take take) const {
     const bool full = limit && Memory::load(&counts_->size) >= limit;
     const Search<Word> found = search<true>(entry.key, from);
     if (found.present) {
-      merge<Memory>(found.slot, entry.value, job);
+      take(found.slot);
       return true;
     }
     if (full || !found.vacant) {

@@ -20,6 +20,9 @@ constexpr int partition_threads = 512;
 /// That pays from this many keys on, if the batch has one for every so many bytes of the table.
 constexpr u64 build_least_keys = 4'000'000;
 constexpr u64 build_most_bytes_per_key = 64;
+/// From this many keys on, a batch is combined on the chip first, and its distinct keys are
+/// counted.
+constexpr u64 least_grouped_keys = 4096;
 /// Double hashing starts with this many steps among this many buckets: a page of 32-bit pairs.
 constexpr u32 hash_near_steps = 8;
 constexpr u32 hash_near_buckets = 128;

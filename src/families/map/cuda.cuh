@@ -9,13 +9,12 @@ namespace kiln::skeleton {
 inline namespace KILN_TARGET {
 
 template <class Row>
-KILN_FN void map(const Launch& launch, Row row) {
+KILN_FN void map(const Launch& given, Row row) {
   constexpr int threads = tuning::map_threads;
   constexpr int count = tuning::map_packs(Row::shape);
   constexpr i64 tile = tuning::map_tile(Row::shape);
   constexpr int width = tuning::pack(Row::shape.widest);
-  await_earlier_work();
-  row.resolve();
+  const Launch launch = begin_row(given, row);
   const i64 start = blockIdx.x * tile;
   const i64 first = start + threadIdx.x * width;
   Tuple<> none;

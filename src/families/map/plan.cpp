@@ -17,6 +17,6 @@ GpuPlan gpu_plan(const Code& code, const Call& call, const GpuProperties& /*gpu*
 }  // namespace
 
 KILN_API extern constinit const Family map_family{
-    .name = "map", .gpu_plan = gpu_plan, .tile = tile, .chain = {"map"}};
+    .name = "map", .gpu_plan = gpu_plan, .tile = tile, .takes_length = true, .chain = {"map"}};
 
 }  // namespace kiln::detail

@@ -29,35 +29,16 @@ KILN_FN typename Row::State fold_in_any_order(const Launch& launch, const Row& r
   return total;
 }
 
-/// Each warp walks a range of its own, and at each step its lanes take consecutive runs. The first
-/// lane gets the range's total.
 template <class Row>
-KILN_FN typename Row::State fold_in_order(const Launch& launch, const Row& row) {
-  using Fold = typename Row::Fold;
-  constexpr int warps = tuning::reduce_threads / 32;
-  constexpr int count = tuning::reduce_packs(Row::shape);
-  constexpr i64 step = tuning::reduce_tile(Row::shape) / warps;
-  const i64 range = divide_up(launch.n, gridDim.x * warps * step) * step;
-  i64 start = (blockIdx.x * warps + warp_id()) * range;
-  auto total = Fold::identity();
-  for (const i64 end = lesser(launch.n, start + range); start < end; start += step) {
-    const i64 first = start + lane_id() * (step / 32);
-    auto run = Fold::identity();
-    if (launch.aligned && start + step <= end) run_packs<count, 1, true>(row, first, end, run);
-    else run_packs<count, 1, false>(row, first, end, run);
-    total = Fold::combine(total, warp_reduce<Fold>(run));
-  }
-  return lane_id() == 0 ? total : Fold::identity();
-}
-
-template <class Row>
-KILN_FN void reduce(const Launch& launch, Row row) {
+KILN_FN void reduce(const Launch& given, Row row) {
   constexpr int threads = tuning::reduce_threads;
-  await_earlier_work();
-  row.resolve();
+  const Launch launch = begin_row(given, row);
   if constexpr (Row::Fold::commutes)
     finish_totals<threads>(launch, row, fold_in_any_order(launch, row), {gridDim.x});
-  else finish_totals<threads>(launch, row, fold_in_order(launch, row), {gridDim.x});
+  else
+    finish_totals<threads>(launch, row,
+                           fold_by_warps<threads, tuning::reduce_packs(Row::shape)>(launch, row),
+                           {gridDim.x});
 }
 
 }  // namespace KILN_TARGET

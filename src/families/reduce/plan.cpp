@@ -31,6 +31,7 @@ KILN_API extern constinit const Family reduce_family{
     .gpu_plan = gpu_plan,
     .cpu_plan = cpu_plan,
     .tile = tile,
+    .takes_length = true,
     .chain = {"map_reduce", Role::result, false, &FoldCode::reduce}};
 
 }  // namespace kiln::detail

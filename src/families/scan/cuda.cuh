@@ -122,13 +122,12 @@ struct ScanStretch {
 };
 
 template <class Row>
-KILN_FN void scan(const Launch& launch, Row row) {
+KILN_FN void scan(const Launch& given, Row row) {
   using Fold = typename Row::Fold;
   using S = ScanStretch<Row>;
   constexpr int threads = tuning::scan_threads;
   __shared__ typename S::Cells tile[threads / 32][32 * S::tiling.packs];
-  await_earlier_work();
-  row.resolve();
+  const Launch launch = begin_row(given, row);
   const auto initial = initial_state(row);
   const LookBack<Fold> chain(launch);
   const S stretch{row, {launch, row, chain.tile() * (threads / 32) + warp_id()}, tile[warp_id()]};

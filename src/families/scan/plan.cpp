@@ -27,6 +27,7 @@ KILN_API extern constinit const Family scan_family{
     .name = "scan",
     .gpu_plan = gpu_plan,
     .tile = tile,
+    .takes_length = true,
     .chain = {"scan", Role::output, true, &FoldCode::scan}};
 
 }  // namespace kiln::detail

@@ -68,12 +68,11 @@ KILN_FN int compact_stretch(const Row& row, const SelectStretch<Row>& stretch,
 }
 
 template <class Row>
-KILN_FN void select(const Launch& launch, Row row) {
+KILN_FN void select(const Launch& given, Row row) {
   constexpr int threads = tuning::select_threads;
   constexpr int size = tuning::select_tile(Row::shape) / (threads / 32);
   __shared__ __align__(16) typename Row::Out tile[threads / 32][size];
-  await_earlier_work();
-  row.resolve();
+  const Launch launch = begin_row(given, row);
   const LookBack<Add<i64>> chain(launch);
   const SelectStretch<Row> stretch(launch, row, chain.tile() * (threads / 32) + warp_id());
   auto* kept = tile[warp_id()];

@@ -23,9 +23,15 @@ GpuPlan gpu_plan(const Code& code, const Call& call, const GpuProperties& /*gpu*
   return {{{{tiles, tuning::select_threads}}}, {.status = status.bytes()}, packs};
 }
 
+bool is_counted(const Parameter& /*output*/) { return true; }
+
 }  // namespace
 
-KILN_API extern constinit const Family select_family{
-    .name = "select", .gpu_plan = gpu_plan, .tile = tile, .counts = true, .chain = {"select"}};
+KILN_API extern constinit const Family select_family{.name = "select",
+                                                     .gpu_plan = gpu_plan,
+                                                     .tile = tile,
+                                                     .takes_length = true,
+                                                     .is_counted = is_counted,
+                                                     .chain = {"select"}};
 
 }  // namespace kiln::detail

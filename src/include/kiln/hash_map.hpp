@@ -43,6 +43,9 @@ class KILN_API HashCore {
 
  private:
   HashState& state() const;
+  bool group(QueueState& queue, Range keys, Range values, Insertion how);
+  void put(QueueState& on, Range keys, Range values, Insertion how, const Range* rejected);
+
   HashState* state_;
 };
 

@@ -9,9 +9,22 @@ namespace kiln {
 namespace abi {
 struct Feed;
 struct Shape;
+enum class Update : unsigned char;
 }  // namespace abi
 
-enum class Role : std::uint8_t { length, matrix, table, input, inout, scalar, output, result };
+enum class Role : std::uint8_t {
+  length,
+  matrix,
+  table,
+  input,
+  inout,
+  scalar,
+  output,
+  result,
+  target,
+  offsets,
+  width
+};
 
 struct Parameter {
   const char* name;
@@ -22,6 +35,8 @@ struct Parameter {
   bool gathered;
   bool multiplied;
   bool wraps = false;  ///< Only the low bits of this integer scalar matter, so it takes any number.
+  bool searched = false;
+  abi::Update update{};  ///< What the row's scatters do to a target or table.
 };
 
 namespace detail {

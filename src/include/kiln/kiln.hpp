@@ -1,6 +1,7 @@
 // All of kiln. It needs a C++20 compiler, and no CUDA header.
 #pragma once
 
+#include <kiln/bincount.hpp>
 #include <kiln/chain.hpp>
 #include <kiln/chain_operators.hpp>
 #include <kiln/dispatch.hpp>

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <kiln/device.hpp>
 
 struct CUstream_st;
@@ -10,6 +11,9 @@ class QueueState;
 struct GraphState;
 struct Access;
 }  // namespace detail
+
+template <class T>
+class DeviceScalar;
 
 /// CUDA's `cudaStream_t`, without its headers.
 using Stream = CUstream_st*;
@@ -70,6 +74,20 @@ class KILN_API Queue {
     return end_capture();
   }
 
+  /// The rows and chains that `work()` puts on this queue take only the first `count` elements of
+  /// their vectors. Each reads the count when it runs, so the host does not wait.
+  template <class Work>
+  void with_length(const DeviceScalar<std::int64_t>& count, Work&& work) {
+    const std::int64_t* outer = begin_length(count);
+    try {
+      work();
+    } catch (...) {
+      end_length(outer);
+      throw;
+    }
+    end_length(outer);
+  }
+
   std::size_t scratch_bytes() const;
 
  private:
@@ -78,6 +96,8 @@ class KILN_API Queue {
   void begin_capture();
   Graph end_capture();
   void abandon_capture() noexcept;
+  const std::int64_t* begin_length(const DeviceScalar<std::int64_t>& count);
+  void end_length(const std::int64_t* outer);
 
   detail::QueueState* state_;
 };

@@ -1,5 +1,5 @@
-// Stable sorts of 32- and 64-bit integers and floats. Both zeros are one key, and NaNs go last in
-// either order.
+// Stable sorts and the top k of 32- and 64-bit integers and floats. Both zeros are one key, and
+// NaNs go last in either order.
 #pragma once
 
 #include <kiln/device_vec.hpp>
@@ -12,6 +12,8 @@ namespace detail {
 
 KILN_API void sort(Queue* queue, Range keys, const Range* values, Order order);
 KILN_API void argsort(Queue* queue, Range keys, Range indices, Order order);
+KILN_API void top_k(Queue* queue, Range keys, Range values, Range indices, Order order);
+KILN_API void check_top_k(std::size_t n, std::size_t k);
 
 template <class V>
 concept Sortable = sizeof(typename std::remove_cvref_t<V>::value_type) >= 4;
@@ -62,5 +64,33 @@ void argsort(Queue& queue, const Keys& keys, View<std::int64_t> indices,
              Order order = Order::ascending) {
   detail::argsort(&queue, detail::readable(keys), indices, order);
 }
+
+// Like the rows of kiln's table, these stay out of argument-dependent lookup.
+namespace detail::rows {
+
+template <class T>
+struct TopK {
+  DeviceVec<T> values;
+  DeviceVec<std::int64_t> indices;
+};
+
+/// The first k keys of a stable sort, with their indices: by default the largest.
+template <Sortable Keys, class T = typename Keys::value_type>
+[[nodiscard]] TopK<T> top_k(const Keys& keys, std::size_t k, Order order = Order::descending) {
+  check_top_k(keys.size(), k);
+  TopK<T> top{DeviceVec<T>::uninitialized(k, keys.device()),
+              DeviceVec<std::int64_t>::uninitialized(k, keys.device())};
+  detail::top_k(nullptr, readable(keys), top.values.view(), top.indices.view(), order);
+  return top;
+}
+/// k is the length of `values` and of `indices`.
+template <Sortable Keys>
+void top_k(Queue& queue, const Keys& keys, View<typename Keys::value_type> values,
+           View<std::int64_t> indices, Order order = Order::descending) {
+  detail::top_k(&queue, readable(keys), values, indices, order);
+}
+
+}  // namespace detail::rows
+using namespace detail::rows;
 
 }  // namespace kiln

@@ -6,8 +6,6 @@
 
 /// In the body of a loop that is too short or too scattered to gain from vectors.
 #define KILN_STAY_SCALAR asm volatile("")
-/// For a lambda in an inner loop.
-#define KILN_INLINE __attribute__((always_inline))
 
 #ifdef __clang__
 #define KILN_INDEPENDENT _Pragma("clang loop vectorize(assume_safety)")
@@ -51,29 +49,40 @@ inline void parallel_for(int threads, i64 count, F f) {
       threads, count, [](const void* work, i64 k) { (*static_cast<Once*>(work))(k); }, &once);
 }
 
-/// Runs `work(chunk)`, which returns that chunk's total, and finishes the row with all of them in
-/// order.
+/// Finishes the row with the totals of its chunks, in order.
+template <class Row>
+KILN_FN void finish_chunks(const Launch& launch, const Row& row, i64 chunks) {
+  const auto* partials = static_cast<const typename Row::State*>(launch.scratch);
+  auto total = Row::Fold::identity();
+  for (i64 chunk = 0; chunk < chunks; ++chunk) {
+    KILN_STAY_SCALAR;
+    total = Row::Fold::combine(total, partials[chunk]);
+  }
+  store_results(row, row.finished(total));
+}
+
+/// Runs `work(chunk)`, which returns that chunk's total, and finishes the row.
 template <class Row, class Work>
 inline void run_chunks(const Launch& launch, const Row& row, i64 chunks, Work work) {
   if constexpr (Row::folds) {
     auto* partials = static_cast<typename Row::State*>(launch.scratch);
     parallel_for(launch.threads, chunks, [&](i64 chunk) { partials[chunk] = work(chunk); });
-    auto total = Row::Fold::identity();
-    for (i64 chunk = 0; chunk < chunks; ++chunk) {
-      KILN_STAY_SCALAR;
-      total = Row::Fold::combine(total, partials[chunk]);
-    }
-    store_results(row, row.finished(total));
+    finish_chunks(launch, row, chunks);
   } else {
     parallel_for(launch.threads, chunks, work);
   }
 }
 
-/// Cuts the launch into chunks by its length alone, and runs `work(begin, end)` on each.
+/// A launch is cut into chunks by its length alone.
+KILN_FN i64 chunk_size(i64 n) {
+  return tuning::cpu_least_chunk *
+         divide_up(n + 1, i64(tuning::cpu_chunks) * tuning::cpu_least_chunk);
+}
+
+/// Runs `work(begin, end)` on each chunk.
 template <class Row, class Work>
 inline void run_ranges(const Launch& launch, const Row& row, Work work) {
-  const i64 size = tuning::cpu_least_chunk *
-                   divide_up(launch.n + 1, i64(tuning::cpu_chunks) * tuning::cpu_least_chunk);
+  const i64 size = chunk_size(launch.n);
   run_chunks(launch, row, divide_up(launch.n, size),
              [&](i64 chunk) { return work(chunk * size, lesser(launch.n, (chunk + 1) * size)); });
 }

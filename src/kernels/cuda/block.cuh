@@ -21,6 +21,15 @@ KILN_FN void await_earlier_work() {
 #endif
 }
 
+/// How a row's kernel starts. Gives the launch with its true length.
+template <class Row>
+KILN_FN Launch begin_row(Launch launch, Row& row) {
+  await_earlier_work();
+  row.resolve();
+  if (launch.length) launch.n = lesser(launch.n, greater(*launch.length, i64(0)));
+  return launch;
+}
+
 /// The launch's `Geometry::shared_bytes`.
 template <class T>
 KILN_FN T& dynamic_shared() {
@@ -32,6 +41,31 @@ KILN_FN T& dynamic_shared() {
 template <class T>
 KILN_FN T load_once(const T* from) {
   return __ldcs(from);
+}
+
+/// Starts a copy to shared memory that takes no register, where the GPU can. `await_copies` ends
+/// it.
+template <class T>
+KILN_FN void copy_to_shared(T* to, const T* from) {
+#if __CUDA_ARCH__ >= 800
+  [[maybe_unused]] const u32 address = u32(__cvta_generic_to_shared(to));
+  if constexpr (sizeof(T) == 16)
+    asm volatile("cp.async.cg.shared.global [%0], [%1], 16;" ::"r"(address), "l"(from) : "memory");
+  else if constexpr (sizeof(T) >= 4)
+    asm volatile("cp.async.ca.shared.global [%0], [%1], %2;" ::"r"(address), "l"(from),
+                 "n"(sizeof(T))
+                 : "memory");
+  else
+#endif
+    *to = *from;
+}
+
+/// All lanes call.
+KILN_FN void await_copies() {
+#if __CUDA_ARCH__ >= 800
+  asm volatile("cp.async.wait_all;" ::: "memory");
+#endif
+  __syncwarp();
 }
 
 /// It ignores an address that is not valid.

@@ -18,7 +18,8 @@
 namespace kiln::skeleton {
 inline namespace KILN_TARGET {
 
-template <class Fold>
+/// A kernel may look back several times, each round with words of its own.
+template <class Fold, int Rounds = 1>
 class LookBack {
   using T = typename Fold::State;
 
@@ -35,12 +36,18 @@ class LookBack {
     if (threadIdx.x == 0 && is_last()) {
       atomicExch(counter, u64(stamp_) << 32);
       const u32 idle = stamp_ % u32(launch.status_words - StatusLayout::head);
-      if (idle >= layout().slot_words()) words_[idle] = u64(stamp_) << 32;
+      if (idle >= Rounds * layout().slot_words()) words_[idle] = u64(stamp_) << 32;
     }
   }
 
   KILN_FN i64 tile() const { return tile_; }
   KILN_FN bool is_last() const { return tile_ == gridDim.x - 1; }
+
+  /// All threads call.
+  KILN_FN void next_round() {
+    words_ += layout().slot_words();
+    __syncthreads();
+  }
 
   /// Takes the total of each warp; gives the total of everything before that warp. All threads
   /// call.

@@ -66,12 +66,11 @@ struct Stretch {
   /// Copies the stretch, with all loads in flight at once. All lanes call.
   template <bool Whole>
   KILN_FN void copy(void* shared) const {
-    const u32 to = u32(__cvta_generic_to_shared(shared));
-    const auto* from = get<0>(row.operands) + start;
+    auto* to = static_cast<In*>(shared);
+    const auto* from = reinterpret_cast<const In*>(get<0>(row.operands)) + start;
     const auto copy_pack = [&](int k) {
-      asm volatile("cp.async.cg.shared.global [%0], [%1], 16;" ::"r"(to + k * u32(sizeof(In))),
-                   "l"(from + k)
-                   : "memory");
+      copy_to_shared(reinterpret_cast<Words<4>*>(to + k),
+                     reinterpret_cast<const Words<4>*>(from + k));
     };
     if constexpr (Whole) {
       KILN_UNROLL
@@ -81,14 +80,9 @@ struct Stretch {
       _Pragma("unroll 1")
       for (int k = lane_id() * Width; k < packed; k += step) copy_pack(k);
       _Pragma("unroll 1")
-      for (int k = packed + lane_id(); k < left(); k += 32) {
-        asm volatile("cp.async.ca.shared.global [%0], [%1], %2;" ::"r"(to + k * u32(sizeof(In))),
-                     "l"(from + k), "n"(sizeof(In))
-                     : "memory");
-      }
+      for (int k = packed + lane_id(); k < left(); k += 32) copy_to_shared(to + k, from + k);
     }
-    asm volatile("cp.async.wait_all;" ::: "memory");
-    __syncwarp();
+    await_copies();
   }
 
  private:

@@ -7,7 +7,10 @@
 #include <random>
 
 #include "families/hash/host/storage.hpp"
+#include "families/hash/tuning.hpp"
+#include "families/scatter/host/plan.hpp"
 #include "runtime/fail.hpp"
+#include "runtime/row_launch.hpp"
 #include "runtime/step.hpp"
 
 namespace kiln::detail {
@@ -24,11 +27,7 @@ const Kernel& variant_kernel(HashVariant variant, bool packed) {
        "; use a value of kiln::HashVariant");
 }
 
-abi::Number number_of(Type type) {
-  return with_type(type, []<class T>(T) {
-    return abi::Number{sizeof(T), std::is_floating_point_v<T>, std::is_signed_v<T>};
-  });
-}
+bool combines(Insertion how) { return how != Insertion::assign && how != Insertion::keep; }
 
 std::uint64_t identity_of(Type type, Insertion how) {
   return with_type(type, [=]<class T>(T) {
@@ -74,6 +73,12 @@ constexpr const char* no_room =
 
 }  // namespace
 
+abi::Number number_of(Type type) {
+  return with_type(type, []<class T>(T) {
+    return abi::Number{sizeof(T), std::is_floating_point_v<T>, std::is_signed_v<T>};
+  });
+}
+
 struct HashState {
   Type key;
   Type value;
@@ -117,6 +122,7 @@ struct HashState {
                                                grows ? storage->layout().salt : new_salt());
     if (storage && size_bound > 0) fresh->take_entries(queue, *storage);
     storage = std::move(fresh);
+    operand.state = this;
     operand.layout = storage->layout();
     operand.is_default_variant = options.variant == HashVariant{};
     used_bound = size_bound;
@@ -200,6 +206,28 @@ struct HashState {
   }
 };
 
+bool TableOperand::takes_without_count(QueueState& queue, std::size_t n) const {
+  if (state->surely_fits(n) || n < skeleton::tuning::least_grouped_keys) return true;
+  state->read_counts(queue);
+  return state->size_bound + n <= state->most_entries() || n <= state->size_bound / 4;
+}
+
+void TableOperand::make_room(QueueState& queue, std::size_t keys, std::size_t n) const {
+  state->make_room(queue, keys);
+  state->size_bound += n;
+  state->used_bound += n;
+}
+
+abi::u64 TableOperand::promise_room(QueueState& queue, std::size_t n, const char* caller) const {
+  if (state->reserved_slots == 0)
+    fail(caller, ": this call cannot grow the table; reserve room for every key first");
+  state->bounds_hold &= !queue.is_capturing();
+  const abi::u64 limit = state->surely_fits(n) ? 0 : state->most_entries();
+  state->size_bound += n;
+  state->used_bound += n;
+  return limit;
+}
+
 HashCore::HashCore(Type key, Type value, const HashOptions& options, Device device) {
   const bool packed = size_of(key) == 4 && size_of(value) == 4;
   auto state = std::make_unique<HashState>(
@@ -217,10 +245,52 @@ HashCore::~HashCore() { delete state_; }
 
 HashState& HashCore::state() const { return alive(state_, "HashMap"); }
 
+/// Combines a batch on the chip first, unless a plain insert is better: where most keys differ, its
+/// build in shared memory is the faster, but an f32 sum could stall in it. The grouping kernels
+/// know only the default variant, so another gets its groups from a table of that kind.
+bool HashCore::group(QueueState& queue, Range keys, Range values, Insertion how) {
+  HashState& table = state();
+  const abi::Update update = how == Insertion::sum   ? abi::Update::sum
+                             : how == Insertion::min ? abi::Update::min
+                                                     : abi::Update::max;
+  const bool must = table.value == Type::f32 && how == Insertion::sum;
+  if (!table.operand.is_default_variant) {
+    if (queue.is_capturing() || !must) return false;
+    HashCore groups(table.key, table.value, {}, table.device);
+    groups.group(queue, keys, values, how);
+    const std::size_t count = groups.state().storage->read_counts(queue).size;
+    const Buffer distinct(count, size_of(table.key), table.device);
+    const Buffer sums(count, size_of(table.value), table.device);
+    keys = {distinct.data(), count, table.key, table.device};
+    values = {sums.data(), count, table.value, table.device};
+    groups.extract(keys, values);
+    put(queue, keys, values, how, nullptr);
+    return true;
+  }
+  const Kernel& kernel = combining_kernel(table.key, table.value, update);
+  Arguments arguments;
+  arguments.push_back({ArgumentKind::table, operand(), static_cast<std::uint64_t>(table.key)});
+  arguments.push_back({ArgumentKind::read, keys});
+  arguments.push_back({ArgumentKind::read, values});
+  Call call = check_arguments(kernel, arguments);
+  call.may_wait = !queue.is_capturing();
+  if (call.may_wait && !must && keys.size >= skeleton::tuning::build_least_keys) {
+    call.most_keys = count_distinct_keys(queue, call)[0];
+    if (call.most_keys > keys.size / 2) return false;
+  }
+  launch_row(queue, kernel, call, true, false);
+  return true;
+}
+
 void HashCore::insert(Queue* queue, Range keys, Range values, Insertion how,
                       const Range* rejected) {
+  QueueState& on = state().begin(queue, "insert", Use::write, keys, {{&values, Use::read}});
+  const bool groups = combines(how) && keys.size >= skeleton::tuning::least_grouped_keys;
+  if (!groups || !group(on, keys, values, how)) put(on, keys, values, how, rejected);
+}
+
+void HashCore::put(QueueState& on, Range keys, Range values, Insertion how, const Range* rejected) {
   HashState& table = state();
-  QueueState& on = table.begin(queue, "insert", Use::write, keys, {{&values, Use::read}});
   abi::HashJob job = table.job(abi::HashStep::insert, keys);
   job.values = values.data;
   job.merge = static_cast<abi::Merge>(how);
@@ -249,7 +319,7 @@ void HashCore::insert(Queue* queue, Range keys, Range values, Insertion how,
   table.size_bound += keys.size;
   table.used_bound += keys.size;
 
-  if (table.storage->is_packed() || how == Insertion::assign || how == Insertion::keep) {
+  if (table.storage->is_packed() || !combines(how)) {
     table.storage->insert(on, job);
   } else {
     // A wide slot gets its value after its key, so new keys start from the identity in a launch of

@@ -8,10 +8,24 @@ namespace kiln::detail {
 
 KILN_API extern const Family hash_family;
 
+struct HashState;
+
+abi::Number number_of(Type type);
+
 struct TableOperand final : Container {
   void pack(const Kernel& kernel, Words& words) const override;
   void note(QueueState& queue, Use use) const override;
 
+  // For a row that updates the table with `n` elements.
+
+  /// Whether room for a key from each costs too little to count the keys first.
+  bool takes_without_count(QueueState& queue, std::size_t n) const;
+  /// Grows for at most so many new `keys`.
+  void make_room(QueueState& queue, std::size_t keys, std::size_t n) const;
+  /// For a call that cannot wait. Gives its `HashJob::limit`.
+  abi::u64 promise_room(QueueState& queue, std::size_t n, const char* caller) const;
+
+  HashState* state = nullptr;
   abi::HashTable layout{};
   bool is_default_variant = true;
 };

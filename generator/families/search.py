@@ -1,0 +1,29 @@
+"""Maps that search a sorted vector, whose first steps then stay on the chip."""
+
+from ..family import ExpressionFamily
+from ..lowering import Lowering
+from ..model import Body
+from ..reference import stored
+from ..tree import Kind, has
+
+
+class Search(ExpressionFamily):
+    folder = "search"
+
+    def staged(self, body: Body) -> str:
+        return next(operand.name for operand in body.operands if operand.searched)
+
+    def members(self, body: Body) -> list[str]:
+        shared = [operand.name for operand in body.operands if operand.is_shared]
+        return [f"static constexpr int staged = {shared.index(self.staged(body))};"]
+
+    def reference(self, body: Body) -> list[str]:
+        return stored(body)
+
+
+SEARCH = Search()
+
+
+def finish_map(row: Lowering, plain: ExpressionFamily) -> Body:
+    searches = has((operand.value for operand in row.operands if operand.value), Kind.SEARCH)
+    return row.finish(SEARCH if searches else plain)

@@ -1,0 +1,135 @@
+"""Rows whose folds start anew in each segment: see src/families/segments/row.hpp."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from ..dtypes import I64
+from ..errors import RowError
+from ..family import Context, ExpressionFamily, struct_name
+from ..keys import Keys
+from ..lowering import Lowering
+from ..model import Body, Entry, Kernel, Operand, Role, Total
+from ..printer import KernelPrinter, block
+from ..reference import expectations, folding, stored, total_name
+from ..structs import Struct, fold_struct, given_names, operands_of, tuple_of
+from ..tree import Kind, Node, has, walk
+
+MOST_PHASES = 4
+"""One less than the passes of a `GpuPlan`."""
+MOST_BYTES = 128
+"""Of an element's inputs, and of its outputs: what a tile in shared memory has room for."""
+
+
+def phases(body: Body) -> list[list[Total]]:
+    """The folds of each phase use only those of earlier ones."""
+    number: dict[Node, int] = {}
+    grouped: list[list[Total]] = [[]]
+    for total in body.totals:
+        phase = max((number[node] + 1 for node in walk(total.terms) if node in number), default=0)
+        number |= dict.fromkeys(total.fields.values(), phase)
+        grouped += [[]] if phase == len(grouped) else []
+        grouped[phase].append(total)
+    return grouped
+
+
+def _scans(body: Body) -> bool:
+    return any(total.is_running for total in body.totals)
+
+
+class Segments(ExpressionFamily):
+    folder = "segments"
+
+    def finish(self, row: Lowering) -> Body:
+        assert row.scope.segments
+        has_ends = any(o.role is Role.OUTPUT and not o.elementwise for o in row.operands)
+        if row.scope.segments.kind == "runs" and has_ends:
+            row.add("segments", Operand("count", Role.RESULT, I64))
+        body = row.finish(self)
+        if _scans(body) and any(value.is_final for value in (*body.stores.values(), *body.terms)):
+            raise RowError("body", "a row that scans cannot use a finished reduction; use two rows")
+        if len(phases(body)) > MOST_PHASES:
+            raise RowError("body", f"reductions build on one another at most {MOST_PHASES} deep")
+        sides = ([o for o in body.operands if o.is_read], body.having(Role.INOUT, Role.OUTPUT))
+        if any(8 * len(side) > MOST_BYTES for side in sides):
+            limit = MOST_BYTES // 8
+            raise RowError(None, f"a row with segments reads and writes at most {limit} vectors")
+        if 8 * len(body.terms) > 2 * MOST_BYTES:
+            raise RowError(None, f"the folds of such a row have at most {MOST_BYTES // 4} fields")
+        return body
+
+    def skeleton(self, body: Body) -> str:
+        assert body.segments
+        return "widths" if body.segments.kind == "width" and not _scans(body) else "segments"
+
+    def further_entries(self, body: Body, main: Entry) -> Iterator[Entry]:
+        assert body.segments
+        if self.skeleton(body) == "widths":
+            for name in ("long", "split"):
+                bounds, call = "tuning::long_widths_threads", f"{name}_widths(launch, row);"
+                yield Entry(bounds, main.parameters, call, f"_{name}")
+        elif body.segments.kind == "offsets":
+            yield replace(main, call="find_first_segments(launch, row);", suffix="_firsts")
+
+    def kernels(self, name: str, body: Body, keys: Keys, context: Context) -> Iterator[Kernel]:
+        assert body.segments
+        for kernel in super().kernels(name, body, keys, context):
+            record = "runs" if body.segments.kind == "runs" else kernel.skeleton
+            yield replace(kernel, skeleton=record, size=len(phases(body)))
+
+    def structs(self, body: Body) -> list[Struct]:
+        assert body.segments
+        name, operands, grouped = struct_name(body), operands_of(body), phases(body)
+        fields = {
+            field: f"get<{k}>(get<{phase}>(totals))"
+            for phase, totals in enumerate(grouped)
+            for k, field in enumerate(f for total in totals for f in total.fields.values())
+        }
+
+        def function(
+            head: str, given: Sequence[str], values: Sequence[Node]
+        ) -> dict[str, list[str]]:
+            printer = KernelPrinter(fields, given_names(body))
+            lines = [*printer.declarations(values), f"return tuple({printer.listed(values)});"]
+            listed = ", ".join(["Segment at", "const auto& totals", *given, *operands.shared])
+            return {f"auto {head}{listed})": lines}
+
+        reads = [operand for operand in body.operands if operand.is_read]
+        keys = [k for k, operand in enumerate(reads) if operand.name == body.segments.by]
+        functions: dict[str, list[str]] = {}
+        for phase, totals in enumerate(grouped):
+            terms = [term for total in totals for term in total.terms]
+            functions |= function(f"terms(Phase<{phase}>, i64 i, ", operands.inputs, terms)
+        functions |= function("values(i64 i, ", operands.inputs, [*body.stores.values()])
+        functions |= function("ends(", [operands.inputs[k] for k in keys], [*body.endings.values()])
+
+        folds = [fold_struct(f"{name}Phase{k}", totals) for k, totals in enumerate(grouped)]
+        whole = [fold_struct(f"{name}Fold", body.totals)] if len(folds) > 1 else []
+        own = {"width": "Tuple<Width>", "offsets": "Tuple<Offsets>", "runs": "Tuple<>"}
+        locates = has(body.roots, Kind.SEGMENT, Kind.PLACE)
+        members = [
+            f"using Own = {own[body.segments.kind]};",
+            f"using Fold = {(whole + folds)[0].head};",
+            f"using Phases = {tuple_of(f'FoldOf<{fold.head}>' for fold in folds)};",
+            f"static constexpr bool locates = {str(locates).lower()};",
+            *(f"static constexpr int key = {k};" for k in keys),
+        ]
+        return [
+            *folds,
+            *whole,
+            Struct(f"{name} : Expression", operands.members + members, functions),
+        ]
+
+    def reference(self, body: Body) -> list[str]:
+        assert body.segments
+        lines = []
+        for total in body.totals:
+            name, call = total_name(body, total), "prefixes" if total.is_running else "reduce"
+            lines += folding(body, total)
+            lines.append(f"const auto {name} = judge.{call}(segment, {name}_fold, {name}_terms);")
+        lines += stored(body, "segment, ") + expectations(body, body.endings, "segment.number")
+        head = f"const Value count = judge.segments({body.segments.by}_, [&](Segment segment) {{"
+        counted = ["count_.expect(0, count);"] if body.having(Role.RESULT) else []
+        return block(head, lines, "});") + counted
+
+
+SEGMENTS = Segments()

@@ -1,0 +1,24 @@
+"""The kernels behind kiln::top_k. Its reference is a stable sort: harness/top_k_test.cpp."""
+
+from ..family import Context, Family, joined
+from ..keys import Keys
+from ..model import Entry, Kernel, Row
+from .sort import KEY_TYPES
+
+
+def _kernel(name: str, key: str) -> Kernel:
+    gpu = Entry("tuning::top_k_threads", "TopKJob job", f"rank_chunks<{key}>(job);")
+    return Kernel(
+        joined(name, key), "top_k", key, (gpu,), (f"rank_chunks<{key}>(as<TopKJob>(job));",)
+    )
+
+
+class TopK(Family):
+    section = folder = "top_k"
+
+    def row(self, name: str, keys: Keys, context: Context) -> Row:
+        keys.allow()
+        return Row(name, self, (), (), tuple(_kernel(name, key) for key in KEY_TYPES))
+
+
+TOP_K = TopK()

@@ -1,0 +1,99 @@
+// A row that scatters. A few large blocks each combine what they can in shared memory, and add that
+// to the targets at their end. Each warp walks a range of its own, so sorted indices keep the warps
+// on different bins.
+#pragma once
+
+#include "families/scatter/cuda/bins.cuh"
+#include "families/scatter/cuda/groups.cuh"
+#include "kernels/cuda/pack.cuh"
+#include "kernels/cuda/totals.cuh"
+
+namespace kiln::skeleton {
+inline namespace KILN_TARGET {
+
+struct MakeWriters {
+  const Launch& launch;
+  GpuPlaces places;
+
+  KILN_FN MakeWriters(const Launch& given, Shape shape)
+      : launch(given), places(given.planned, gridDim.x, given.grain, shape.state) {}
+
+  template <class A>
+  KILN_FN auto operator()(const Target<A>& target) {
+    return Holding(BinWriter<A>(target, places.take(binned(target)), launch));
+  }
+  template <class Key, class A>
+  KILN_FN auto operator()(const Groups<Key, A>& groups) {
+    return Holding(
+        GroupWriter<Key, A>(groups, places.take(sizeof(Key), sizeof(typename A::Value))));
+  }
+};
+
+struct MakeSketchers {
+  const Launch& launch;
+  u32 taken = 0;
+
+  template <class A>
+  KILN_FN Ignoring operator()(const Target<A>& /*target*/) {
+    return {};
+  }
+  template <class Key, class A>
+  KILN_FN Sketcher<Key> operator()(const Groups<Key, A>& groups) {
+    const u32 first = sketch_size * taken++;
+    return {groups.table.salt, shared_at<u32>(0) + first,
+            static_cast<u32*>(launch.scratch) + first};
+  }
+};
+
+template <class Row>
+constexpr int threads_of = tuning::scatter_threads(Row::Source::Own::size);
+
+/// All threads call. Gives this thread's total.
+template <class Row>
+KILN_FN auto walk_writing(const Launch& launch, const Row& row) {
+  row.each_writer([](auto& writer) { writer.open(); });
+  __syncthreads();
+  return fold_by_warps<threads_of<Row>, tuning::scatter_packs(Row::shape)>(launch, row);
+}
+
+template <class Row>
+KILN_FN void scatter(const Launch& given, Row row) {
+  const Launch launch = begin_row(given, row);
+  const Writing<Row, MakeWriters> writing(row, {launch, Row::shape});
+  const auto total = walk_writing(launch, writing);
+  writing.each_writer([](auto& writer) { writer.let_go(); });
+  __syncthreads();
+  writing.each_writer([](auto& writer) { writer.close(); });
+  finish_totals<threads_of<Row>>(launch, row, total, {gridDim.x});
+}
+
+/// It has the grid of the launch before it.
+template <class Row>
+KILN_FN void settle_sums(const Launch& launch, const Row& row) {
+  await_earlier_work();
+  Writing<Row, MakeWriters>(row, {launch, Row::shape}).each_writer([](auto& writer) {
+    writer.settle();
+  });
+}
+
+template <class Row>
+struct Rehearsed : Writing<Row, MakeSketchers> {
+  KILN_FN Rehearsed(const Launch& launch, const Row& row)
+      : Writing<Row, MakeSketchers>(row, {launch}) {}
+
+  template <class Function>
+  KILN_FN void each_output(Function /*f*/) const {}
+};
+
+/// Reads only what the keys depend on, and writes only the sketches.
+template <class Row>
+KILN_FN void sketch_keys(const Launch& given, Row row) {
+  const Launch launch = begin_row(given, row);
+  const Rehearsed<Row> rehearsed(launch, row);
+  walk_writing(launch, rehearsed);
+  __syncthreads();
+  rehearsed.each_writer([](auto& sketcher) { sketcher.close(); });
+}
+
+}  // namespace KILN_TARGET
+}  // namespace kiln::skeleton

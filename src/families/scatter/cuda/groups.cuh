@@ -1,0 +1,142 @@
+// A hash table as a target. A block combines the first keys that it meets in a table of its own, in
+// shared memory; frequent keys are among those. The earlier a key came, the more copies its cell
+// has.
+//
+// A slot's state goes from empty to busy to the place of its cells, and its key is written in
+// between. So no key is reserved, and a thread that finds a slot busy waits for a few instructions.
+#pragma once
+
+#include "families/scatter/cuda/atomics.cuh"
+#include "families/scatter/table_entry.hpp"
+
+namespace kiln::skeleton {
+inline namespace KILN_TARGET {
+
+template <class Key, class A>
+__device__ __noinline__ HashTally enter_far(Groups<Key, A> groups, Key key,
+                                            typename A::Value value) {
+  return enter_group<Atomics>(
+      groups, key, value, [&](auto* at, auto term) { fold_at<false>(A(groups.rule), at, term); });
+}
+
+template <class Key, class A>
+class GroupWriter {
+  enum : u32 { empty, busy, far };
+  static constexpr int tiers = 4;
+
+ public:
+  using Place = Key;
+  using Value = typename A::Value;
+  A aggregate;
+
+  KILN_FN GroupWriter(const Groups<Key, A>& groups, GroupLayout layout)
+      : aggregate(groups.rule), groups_(groups), layout_(layout) {}
+
+  /// All threads call these two, with a barrier between them and any `put`.
+  KILN_FN void open() const {
+    for (u32 slot = threadIdx.x; slot < slots(); slot += blockDim.x) {
+      states()[slot] = empty;
+      cells()[slot] = aggregate.identity();
+    }
+    if (threadIdx.x == 0) *drawn() = 0;
+  }
+  KILN_FN void close() {
+    for (u32 slot = threadIdx.x; slot < slots(); slot += blockDim.x) {
+      const u32 state = states()[slot];
+      if (state > far)
+        enter(Key(keys()[slot]), total_of_copies(aggregate, first_cell(state), state % 16));
+    }
+    const HashTally sum{warp_sum(tally_.entries), warp_sum(tally_.slots),
+                        warp_sum(tally_.rejected)};
+    if (lane_id() == 0) record_groups<Atomics>(groups_, sum);
+  }
+  KILN_FN void settle() const {}
+
+  KILN_FN void put(Key key, Value value) {
+    const u32 state = find(Bits<Key>(key));
+    if (state == far) enter(key, value);
+    else
+      fold_at<true>(aggregate, first_cell(state) + (threadIdx.x & ((1U << state % 16) - 1)), value);
+  }
+
+ private:
+  KILN_FN u32 slots() const { return 1U << layout_.shift; }
+  KILN_FN Value* cells() const { return shared_at<Value>(layout_.at); }
+  KILN_FN Bits<Key>* keys() const { return reinterpret_cast<Bits<Key>*>(cells() + slots()); }
+  KILN_FN u32* states() const { return reinterpret_cast<u32*>(keys() + slots()); }
+  KILN_FN u32* drawn() const { return states() + slots(); }
+  KILN_FN Value* first_cell(u32 state) const { return cells() + (state / 16 - 1); }
+
+  KILN_FN u32 find(Bits<Key> key) const {
+    u32 slot = quick_hash(key, layout_.shift);
+    _Pragma("unroll 1")
+    for (int probes = 0; probes < tuning::group_probes;) {
+      u32 state = Atomics::load(states() + slot);
+      if (state == empty) {
+        if (Atomics::load(drawn()) >= slots() / 3) break;
+        state = claim(slot, key);
+      }
+      if (state == busy) continue;
+      if (Atomics::load(keys() + slot) == key) return state;
+      slot = (slot + 1) & (slots() - 1);
+      ++probes;
+    }
+    return far;
+  }
+
+  KILN_FN u32 claim(u32 slot, Bits<Key> key) const {
+    if (!Atomics::replace(states() + slot, u32(empty), u32(busy))) return busy;
+    SharedAtomics::store(keys() + slot, key);
+    const u32 state = state_of(atomicAdd(drawn(), 1));
+    __threadfence_block();
+    SharedAtomics::store(states() + slot, state);
+    return state;
+  }
+
+  /// Each quarter of the cells serves eight times the groups of the one before, from eight on.
+  KILN_FN u32 state_of(u32 group) const {
+    const u32 quarter = slots() / tiers;
+    _Pragma("unroll 1")
+    for (int tier = 0; tier < tiers; ++tier) {
+      const int shift = greater(layout_.shift - 5 - 3 * tier, 0);
+      if (group < quarter >> shift) return (tier * quarter + (group << shift) + 1) * 16 + shift;
+      group -= quarter >> shift;
+    }
+    return far;
+  }
+
+  KILN_FN void enter(Key key, Value value) {
+    const HashTally more = enter_far(groups_, key, value);
+    tally_ = {tally_.entries + more.entries, tally_.slots + more.slots,
+              tally_.rejected | more.rejected};
+  }
+
+  Groups<Key, A> groups_;
+  GroupLayout layout_;
+  HashTally tally_{};
+};
+
+/// Stands for a table while a row is only rehearsed: see `SketchMark`.
+template <class Key>
+struct Sketcher {
+  u32 salt;
+  u32* near;
+  u32* whole;
+
+  KILN_FN void open() const {
+    for (u32 k = threadIdx.x; k < sketch_size; k += blockDim.x) near[k] = 0;
+  }
+  template <class Value>
+  KILN_FN void update(Key key, Value /*value*/) const {
+    const SketchMark mark(Bits<Key>(key), salt);
+    if (Atomics::load(near + mark.at) < mark.rank) atomicMax(near + mark.at, mark.rank);
+  }
+  KILN_FN void close() const {
+    for (u32 k = threadIdx.x; k < sketch_size; k += blockDim.x) {
+      if (near[k] > 0) atomicMax(whole + k, near[k]);
+    }
+  }
+};
+
+}  // namespace KILN_TARGET
+}  // namespace kiln::skeleton

@@ -1,0 +1,86 @@
+// Takes one group's partial result to its hash table, and counts distinct keys. Both back ends run
+// this code.
+#pragma once
+
+#include "families/hash/table.hpp"
+#include "families/scatter/layout.hpp"
+
+namespace kiln::skeleton {
+inline namespace KILN_TARGET {
+
+/// Other threads combine with a slot as soon as it has its key, so it must get key and value at
+/// once. Where `Memory` has no atomic of that width, whoever claims a slot holds a lock, and writes
+/// the key last.
+template <class Memory>
+struct WholeSlots : Memory {
+  static KILN_FN bool replace_both(Slot<u64>* slot, Slot<u64> expected, Slot<u64> entry) {
+    if constexpr (requires { Memory::replace_both(slot, expected, entry); }) {
+      return Memory::replace_both(slot, expected, entry);
+    } else {
+      constexpr u32 count = 1024;
+      static u32 locks[count];
+      u32* lock = locks + u64(slot) / sizeof *slot % count;
+      if (!Memory::replace(lock, 0U, 1U)) return false;
+      Memory::fence();
+      const bool is_free = Memory::load(&slot->key) == expected.key;
+      if (is_free) Memory::store(&slot->value, entry.value);
+      Memory::fence();
+      if (is_free) Memory::replace(&slot->key, expected.key, entry.key);
+      Memory::fence();
+      Memory::replace(lock, 1U, 0U);
+      return is_free;
+    }
+  }
+};
+
+/// `fold(address, value)` combines with a value that is there.
+template <class Memory, class Key, class A, class Fold>
+KILN_FN HashTally enter_group(const Groups<Key, A>& groups, Key key, typename A::Value value,
+                              Fold fold) {
+  using Value = typename A::Value;
+  using Word = Choose<sizeof(Key) == 4 && sizeof(Value) == 4, u32, u64>;
+  const Prober<Word, Double, Murmur, 4, WholeSlots<Memory>> table(groups.table);
+  const Slot<Word> entry{Bits<Key>(key), bit_cast<Bits<Value>>(value)};
+  const auto start = table.start(entry.key);
+  const auto merge = [&](Slot<Word>* slot) { fold(reinterpret_cast<Value*>(&slot->value), value); };
+  HashTally tally{};
+  // An attempt under a limit first reads the table's size, which a key that is present can spare.
+  if (groups.limit != 0) {
+    const auto found = table.template search<true>(entry.key, start);
+    if (found.present) return merge(found.slot), tally;
+  }
+  while (!table.attempt_with(entry, start, groups.limit, tally, merge)) {
+  }
+  return tally;
+}
+
+template <class Memory, class Key, class A>
+KILN_FN void record_groups(const Groups<Key, A>& groups, HashTally tally) {
+  HashJob job{};
+  job.table = groups.table;
+  job.fault = groups.fault;
+  record<Memory>(job, tally.entries, tally.slots, tally.rejected);
+}
+
+/// A key's part in a HyperLogLog sketch (Flajolet, Fusy, Gandouet and Meunier 2007): each register
+/// keeps the most leading zeros, plus one, among the hashes that fall to it.
+struct SketchMark {
+  u32 at;
+  u32 rank;
+
+  KILN_FN SketchMark(u64 key, u32 salt) {
+    const Hashed hashed = Murmur::of(key ^ salt, sketch_size);
+    at = hashed.home;
+    rank = op::leading_zeros(hashed.spare) + 1;
+  }
+};
+
+/// A hash of 2^`shift` values that costs one multiplication.
+template <class Key>
+KILN_FN u32 quick_hash(Key key, int shift) {
+  if constexpr (sizeof(Key) == 4) return u32(key) * 0x9e3779b1U >> (32 - shift);
+  else return u32(u64(key) * 0x9e3779b97f4a7c15UL >> 32) >> (32 - shift);
+}
+
+}  // namespace KILN_TARGET
+}  // namespace kiln::skeleton

@@ -1,0 +1,4 @@
+#pragma once
+
+#include "families/segments/cuda/flat.cuh"
+#include "families/segments/cuda/widths.cuh"

@@ -1,0 +1,140 @@
+#include <bit>
+
+#include "families/segments/row.hpp"
+#include "kernels/host/shape_of.hpp"
+#include "kernels/scratch.hpp"
+#include "runtime/fail.hpp"
+#include "runtime/operands.hpp"
+
+namespace kiln::detail {
+namespace {
+
+namespace tuning = skeleton::tuning;
+using abi::i64;
+
+constexpr const char* bad_offsets =
+    "the offsets fall, or lie outside the elements, or leave out an element that the row writes; "
+    "check them";
+
+/// The width or the offsets. Runs have neither.
+const RawArgument* argument_for(const Call& call, Role role) {
+  const auto parameters = call.kernel->parameters;
+  const auto found = std::ranges::find(parameters, role, &Parameter::role);
+  return found != parameters.end() ? &(*call.arguments)[found - parameters.begin()] : nullptr;
+}
+
+std::size_t width_of(const Call& call) { return argument_for(call, Role::width)->bits; }
+
+/// For runs, the most that there can be.
+std::size_t segment_count(const Call& call) {
+  const char* row = call.kernel->pattern;
+  if (const RawArgument* offsets = argument_for(call, Role::offsets)) {
+    if (offsets->range.size == 0)
+      fail(row, ": 'offsets' is empty; it needs one element more than there are segments");
+    return offsets->range.size - 1;
+  }
+  if (argument_for(call, Role::width) == nullptr) return call.n;
+  const auto width = static_cast<i64>(width_of(call));
+  if (width <= 0) fail(row, ": the width is ", width, "; it must be positive");
+  if (call.n % width != 0)
+    fail(row, ": a width of ", width, " does not divide the ", call.n, " elements");
+  return call.n / width;
+}
+
+std::size_t output_length(const Call& call, const Parameter& output) {
+  return is_end(output) ? segment_count(call) : call.n;
+}
+
+bool is_counted(const Parameter& output) { return is_end(output); }
+
+void pack_own(QueueState& queue, const Call& call, Words& words) {
+  const auto count = static_cast<i64>(segment_count(call));
+  if (argument_for(call, Role::width) != nullptr) {
+    words.put(skeleton::Width{static_cast<i64>(width_of(call)), count});
+  } else if (const RawArgument* offsets = argument_for(call, Role::offsets)) {
+    words.put(skeleton::Offsets{offsets->range.data, count, offsets->range.type == Type::i64,
+                                queue.faults().arm(call.kernel->pattern, bad_offsets)});
+  }
+}
+
+std::size_t tile(const Code& code, Backend backend) {
+  return backend == Backend::cpu ? tuning::cpu_segment_tile
+                                 : tuning::SegmentTiling(*code.shape).tile();
+}
+
+/// The status has room for two look-backs, each of a total, a count and a start.
+GpuPlan flat_plan(const Code& code, const Call& call, const GpuProperties& /*gpu*/) {
+  constexpr int threads = tuning::segments_threads;
+  const tuning::SegmentTiling tiling(*code.shape);
+  const int packs = tuning::packs_for(i64(call.n), threads * tiling.width, tiling.packs) | 1;
+  const std::size_t tiles =
+      blocks_for(std::max<std::size_t>(call.n, 1), std::size_t(packs) * threads * tiling.width);
+  const skeleton::StatusLayout status{abi::u32(tiles), code.shape->state + 24};
+  const std::size_t finders = argument_for(call, Role::offsets) != nullptr
+                                  ? blocks_for(tiles * (threads / 32) + 1, threads)
+                                  : 0;
+  return {{{{finders, finders > 0 ? threads : 0}, "_firsts"}, {{tiles, threads}}},
+          {.work = finders * threads * sizeof(i64), .status = 2 * status.bytes()},
+          packs};
+}
+
+CpuPlan flat_cpu_plan(const Code& code, const Call& call) {
+  return {.more_traffic = segment_count(call) * code.shape->ends};
+}
+
+/// `code.size` is the number of phases.
+GpuPlan widths_plan(const Code& code, const Call& call, const GpuProperties& /*gpu*/) {
+  const std::size_t width = width_of(call);
+  const std::size_t count = segment_count(call);
+  for (const bool is_long : {false, true}) {
+    const int held = tuning::width_packs(*code.shape, is_long) * tuning::pack(code.shape->widest);
+    const std::size_t group = std::bit_ceil(blocks_for(width, held));
+    if (group > std::size_t(is_long ? tuning::long_widths_threads : tuning::widths_threads))
+      continue;
+    const int threads = std::max(int(group), tuning::widths_threads);
+    return {
+        {{{blocks_for(count * group, threads), threads}, is_long ? "_long" : ""}}, {}, int(group)};
+  }
+  if (count == 0) return {};
+  const auto pieces = int(skeleton::pieces_of(i64(width), tuning::least_split_piece));
+  GpuPlan plan{{}, {.work = count * pieces * skeleton::totals_bytes(*code.shape)}, pieces};
+  std::fill_n(plan.passes, code.size + 1,
+              Pass{{count * pieces, tuning::long_widths_threads}, "_split"});
+  return plan;
+}
+
+CpuPlan widths_cpu_plan(const Code& code, const Call& call) {
+  const i64 pieces = skeleton::pieces_of(i64(width_of(call)), tuning::cpu_segment_tile);
+  return {.scratch = pieces > 1
+                         ? segment_count(call) * (pieces + 1) * skeleton::totals_bytes(*code.shape)
+                         : 0};
+}
+
+constexpr Family flat{.name = "segments",
+                      .gpu_plan = flat_plan,
+                      .cpu_plan = flat_cpu_plan,
+                      .tile = tile,
+                      .output_length = output_length,
+                      .pack_own = pack_own};
+
+}  // namespace
+
+KILN_API extern constinit const Family segments_family = flat;
+
+KILN_API extern constinit const Family runs_family = [] {
+  Family runs = flat;
+  runs.skeleton = "runs";
+  runs.takes_length = true;
+  runs.is_counted = is_counted;
+  return runs;
+}();
+
+KILN_API extern constinit const Family widths_family = [] {
+  Family widths = flat;
+  widths.skeleton = "widths";
+  widths.gpu_plan = widths_plan;
+  widths.cpu_plan = widths_cpu_plan;
+  return widths;
+}();
+
+}  // namespace kiln::detail

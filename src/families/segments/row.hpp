@@ -1,0 +1,157 @@
+// What the generator prints for a row with segments, in place of `element` and `finish`:
+//
+//   Phases                        a fold for each phase; a later one may use the earlier totals
+//   terms(Phase<P>, i, at, totals, inputs..., shared...)   element i's term in that phase
+//   values(i, at, totals, inputs..., shared...)            what the element stores
+//   ends(at, totals, key, shared...)                       what its segment stores; only runs have
+//   a key locates                       whether any of these reads `at` key for runs: which input
+//   is their key
+//
+// Where a row scans, `totals` reaches up to the element.
+#pragma once
+
+#include "families/segments/tuning.hpp"
+#include "kernels/row.hpp"
+
+namespace kiln::skeleton {
+inline namespace KILN_TARGET {
+
+struct Segment {
+  i64 segment;
+  i64 start;
+};
+
+template <int Number>
+struct Phase {
+  static constexpr int number = Number;
+};
+
+struct Offsets {
+  const void* data;
+  i64 count;  ///< Of the segments.
+  u64 is_wide;
+  volatile u32* fault;
+
+  KILN_FN i64 operator[](i64 k) const {
+    return is_wide ? static_cast<const i64*>(data)[k] : static_cast<const i32*>(data)[k];
+  }
+
+  /// The segment of element i: the first of [low, high] that ends after it.
+  KILN_FN i64 holding(i64 i, i64 low, i64 high) const {
+    while (low < high) {
+      const i64 middle = low + (high - low) / 2;
+      if ((*this)[middle + 1] <= i) low = middle + 1;
+      else high = middle;
+    }
+    return low;
+  }
+
+  KILN_FN void require(bool holds) const {
+    if (!holds) *fault = 1;
+  }
+};
+
+/// The same for segments of one width.
+struct Width {
+  i64 width;
+  i64 count;
+
+  KILN_FN i64 operator[](i64 k) const { return k * width; }
+  KILN_FN i64 holding(i64 i, i64 /*low*/, i64 /*high*/) const { return i / width; }
+  KILN_FN void require(bool /*holds*/) const {}
+};
+
+/// Work that starts at element i takes the segments from this one on, until the next work's first:
+/// those that end within it. Every segment falls to some work, even if the offsets are not sorted.
+template <class Cuts>
+KILN_FN i64 first_segment(const Cuts& cuts, i64 i, i64 n) {
+  return i == 0 ? 0 : i >= n ? cuts.count : cuts.holding(i, 0, cuts.count);
+}
+
+template <class Row, class = typename Row::Source::Phases, class = typename Row::Source::Ends>
+struct Segmented;
+template <class Row, class... P, class... N>
+struct Segmented<Row, Members<P...>, Members<N...>> : Row {
+  using E = typename Row::Source;
+  using In = typename Row::In;
+  using Ends = Members<N...>;
+  using Totals = Tuple<typename P::Type::State...>;
+
+  static constexpr bool has_runs = E::Own::size == 0;
+  static constexpr bool has_values = Row::Out::size > 0;
+  static constexpr bool has_ends = sizeof...(N) > 0;
+  static_assert(sizeof(Totals) <= totals_bytes(Row::shape));
+
+  KILN_FN const auto& cuts() const { return this->template own<0>(); }
+
+  /// Calls f(phase, fold) for each.
+  template <class F>
+  static KILN_FN void each_phase(F f) {
+    (f(Phase<P::index>{}, typename P::Type{}), ...);
+  }
+
+  template <int Number>
+  KILN_FN auto terms(Phase<Number> phase, i64 i, Segment at, const Totals& totals,
+                     const In& in) const {
+    return this->with_operands(in, [&](const auto&... operands) KILN_INLINE {
+      return E::terms(phase, i, at, totals, operands...);
+    });
+  }
+  KILN_FN typename Row::Out values(i64 i, Segment at, const Totals& totals, const In& in) const {
+    return this->with_operands(in, [&](const auto&... operands) KILN_INLINE {
+      return E::values(i, at, totals, operands...);
+    });
+  }
+  /// `in` is any element of a run.
+  KILN_FN Ends ends(Segment at, const Totals& totals, [[maybe_unused]] const In& in) const {
+    return this->with_operands([&](const auto&... shared) KILN_INLINE {
+      if constexpr (has_runs) return E::ends(at, totals, get<E::key>(in), shared...);
+      else return E::ends(at, totals, shared...);
+    });
+  }
+
+  KILN_FN void store_ends([[maybe_unused]] i64 segment, [[maybe_unused]] const Ends& stored) const {
+    ((get<Row::results_at + N::index>(this->operands)[segment] = get<N::index>(stored)), ...);
+  }
+  KILN_FN void store_count([[maybe_unused]] i64 count) const {
+    if constexpr (has_runs && has_ends)
+      *get<Row::results_at + int(sizeof...(N))>(this->operands) = count;
+  }
+
+  /// The elements that belong to a segment. A row that writes each element needs them to be all.
+  struct Span {
+    i64 begin;
+    i64 end;
+  };
+  KILN_FN Span covered(i64 n) const {
+    if constexpr (has_runs) {
+      return {0, n};
+    } else {
+      const Span span{cuts()[0], cuts()[cuts().count]};
+      cuts().require(has_values ? span.begin == 0 && span.end == n
+                                : span.begin >= 0 && span.end <= n);
+      return {greater(span.begin, i64(0)), lesser(span.end, n)};
+    }
+  }
+};
+
+/// What some consecutive elements hand on: the total of those after the last end among them.
+template <class Fold, class Count, bool KnowsStart>
+struct Carrying {
+  struct State {
+    [[no_unique_address]] typename Fold::State total;
+    Count ends;  ///< If it is narrow, only whether there are any.
+    [[no_unique_address]] Choose<KnowsStart, i64, Indices<>> start;
+  };
+  static constexpr bool commutes = false;
+
+  static KILN_FN State identity() { return {Fold::identity(), 0, {}}; }
+  static KILN_FN State combine(const State& left, const State& right) {
+    const Count ends = sizeof(Count) == 8 ? left.ends + right.ends : left.ends | right.ends;
+    if (right.ends != 0) return {right.total, ends, right.start};
+    return {Fold::combine(left.total, right.total), ends, left.start};
+  }
+};
+
+}  // namespace KILN_TARGET
+}  // namespace kiln::skeleton

@@ -1,0 +1,68 @@
+// The tiles of rows with segments.
+#pragma once
+
+#include "kernels/shape.hpp"
+#include "kernels/tuning.hpp"
+
+namespace kiln::skeleton {
+inline namespace KILN_TARGET {
+namespace tuning {
+
+/// As in a scan, a tile waits in shared memory. Five of these, with their marks, fill an SM.
+constexpr int segments_threads = 256;
+constexpr int segments_bytes_per_thread = 9 * 16;
+
+/// Each element of a tile has a cell, which holds its inputs and later its outputs.
+struct SegmentTiling {
+  int cell;   ///< Bytes.
+  int width;  ///< Cells in a pack.
+  int packs;  ///< The most for a thread. An odd number keeps the runs in different banks.
+
+  KILN_SHARED_FN explicit SegmentTiling(Shape shape)
+      : cell(cell_for(greater(shape.loaded, outputs(shape)))),
+        width(greater(pack(greater(cell, shape.widest)), 1)),
+        packs((segments_bytes_per_thread / greater(cell, 16) - 1) | 1) {}
+
+  KILN_SHARED_FN int tile() const { return segments_threads * packs * width; }
+
+ private:
+  static KILN_SHARED_FN int outputs(Shape shape) {
+    if (shape.stored == 0 || shape.ends == 0) return shape.stored + shape.ends;
+    return int(divide_up(shape.stored, 8) + divide_up(shape.ends, 8)) * 8;
+  }
+  static KILN_SHARED_FN int cell_for(int bytes) {
+    return bytes <= 4 ? 4 : bytes <= 8 ? 8 : int(divide_up(bytes, 16)) * 16;
+  }
+};
+
+/// Segments of one width stay in registers. A short one takes few of each thread's, so that many
+/// threads fit an SM; a long one takes a whole block. A longer one is split, and read in each
+/// phase.
+constexpr int widths_threads = 256;
+constexpr int long_widths_threads = 1024;
+KILN_SHARED_FN int width_packs(Shape shape, bool is_long) {
+  const int pack_bytes = greater(shape.loaded, 4) * pack(shape.widest);
+  return greater((is_long ? 128 : 32) / greater(pack_bytes, 16), 1);
+}
+constexpr i64 least_split_piece = 32768;
+/// A block that fills its SM asks L2 for the segment so many on: about one for each SM.
+constexpr i64 widths_ahead = 132;
+
+// ---- The CPU
+
+/// A tile, and a piece of a wide segment: its elements stay in L2 between two walks.
+constexpr i64 cpu_segment_tile = 16384;
+/// A segment with fewer elements is folded one at a time.
+constexpr int cpu_segment_lanes = 16;
+
+}  // namespace tuning
+
+/// Into how many pieces a wide segment is cut, each with a partial total.
+KILN_SHARED_FN i64 pieces_of(i64 width, i64 least_piece) {
+  return lesser(divide_up(width, least_piece), i64(tuning::long_widths_threads));
+}
+/// Room for the totals of every phase, with their padding.
+KILN_SHARED_FN int totals_bytes(Shape shape) { return int(divide_up(shape.state, 8)) * 8 + 32; }
+
+}  // namespace KILN_TARGET
+}  // namespace kiln::skeleton
