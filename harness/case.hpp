@@ -17,7 +17,7 @@ bool add_cases(const Registry& registry, std::initializer_list<Case> cases);
 /// The tables whose cases are linked into this program.
 std::vector<const Registry*> tables();
 
-/// Null for sort and hash kernels, which the standard library judges.
+/// Null for sort, top-k and hash kernels, which the standard library judges.
 Reference reference_of(const Kernel& kernel);
 
 /// A stateless random number: the same for the same argument.

@@ -6,6 +6,7 @@
 #include <atomic>
 #include <kiln/kernel.hpp>
 #include <memory>
+#include <vector>
 
 #include "harness/value.hpp"
 
@@ -43,6 +44,12 @@ struct Folding {
   Values (*combine)(const Values& left, const Values& right);
 };
 
+struct Segment {
+  Index number;
+  Index begin;
+  Index end;
+};
+
 class Judge;
 
 /// One parameter: what the kernel was given for it, and what the kernel left in it.
@@ -53,7 +60,9 @@ struct Operand {
   Value times(const Operand& x, Index row) const;
   Value get(const Value& key, const Value& missing) const;
   Value contains(const Value& key) const;
+  Value search(const Value& wanted, bool right) const;
   void expect(Index place, const Value& value) const;
+  void update(const Value& place, const Value& value) const;
 
   Judge* judge = nullptr;
   const Parameter* parameter = nullptr;
@@ -79,6 +88,21 @@ class Judge {
                     bool inclusive, Prefixes take) = 0;
   /// Calls `take(i, place)` for each element that is kept, and gives their count.
   virtual Value select(Borrowed<Value(Index)> keep, Borrowed<void(Index, Index)> take) = 0;
+
+  /// Takes the counter's values one after another.
+  virtual Values loop(const Value& start, const Value& stop, const Folding& fold,
+                      Borrowed<Values(const Value&)> terms) = 0;
+
+  /// Scatters come from `in_order`, and are compared when the reference ends.
+  virtual void in_order(Borrowed<void(Index)> element) = 0;
+  virtual bool holds(const Value& guard) = 0;
+  virtual void update(const Operand& target, const Value& place, const Value& value) = 0;
+
+  /// `by` is the width, the offsets or the keys. Gives the number of segments.
+  virtual Value segments(const Operand& by, Borrowed<void(Segment)> take) = 0;
+  virtual void each(Segment segment, Borrowed<void(Index)> element) = 0;
+  virtual Values reduce(Segment segment, const Folding& fold, Terms terms) = 0;
+  virtual std::vector<Values> prefixes(Segment segment, const Folding& fold, Terms terms) = 0;
 
   virtual void compare(const Operand& operand, Index place, const Value& expected) = 0;
 

@@ -31,6 +31,7 @@ bool wait_throws(Queue& queue) {
 }
 
 void test_row_kernel(const Kernel& kernel, Device device) {
+  if (samples_of(kernel).is_endless) return skip("no samples were found that keep its loops short");
   Queue queue(device);
   std::size_t turn = 0;
   bool is_judged = false;
@@ -65,6 +66,7 @@ void test_kernel(const char* table, const char* name, Backend backend) {
   const Kernel& kernel = *(*registry)->find(name);
   if (reference_of(kernel) != nullptr) return test_row_kernel(kernel, device);
   if (kernel.family == std::string_view("sort")) return test_sort_kernel(kernel, device);
+  if (kernel.family == std::string_view("top_k")) return test_top_k_kernel(kernel, device);
   const auto is_alike = [&](const Kernel& other) {
     return other.family == std::string_view("hash") && other.type == std::string_view(kernel.type);
   };

@@ -4,7 +4,7 @@ harness_includes = include_directories('..', '../src')
 installs_harness = not meson.is_subproject()
 
 libharness = static_library('kiln-harness',
-  'case.cpp', 'operand.cpp', 'operators.cpp', 'samples.cpp', 'trial.cpp', 'value.cpp', 'verdict.cpp',
+  'case.cpp', 'operand.cpp', 'operators.cpp', 'samples.cpp', 'scattered.cpp', 'trial.cpp', 'value.cpp', 'verdict.cpp',
   cpp_args: '-ffp-contract=off',
   override_options: ['optimization=2'],
   include_directories: harness_includes,
@@ -25,6 +25,7 @@ if build_tests
     error('the tests need doctest; install doctest-dev (Debian, Ubuntu), or use -Dtests=disabled')
   endif
   libtesting = static_library('kiln-testing', 'hash_test.cpp', 'kernel_test.cpp', 'sort_test.cpp', 'test_main.cpp',
+    'top_k_test.cpp',
     dependencies: harness_dep,
     override_options: ['optimization=1'],
     install: installs_harness,

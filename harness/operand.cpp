@@ -11,7 +11,9 @@ Value marked_by(const Value& cause, Value result) {
 
 }  // namespace
 
-Value Operand::operator[](Index i) const { return sample->values[sample_at(i, length)]; }
+Value Operand::operator[](Index i) const {
+  return sample->values[sample_of(*parameter, i, length)];
+}
 
 Value Operand::gather(const Value& index) const {
   if (index.bits < static_cast<std::uint64_t>(length))
@@ -25,7 +27,7 @@ Value Operand::times(const Operand& x, Index row) const {
   bool is_exact = true;
   for (const Sample::Entry& entry : sample->rows[sample_at(row, length)]) {
     Value term = multiply(entry.value, x[static_cast<Index>(entry.column % x.length)]);
-    is_exact &= std::floor(term.number() * 64) == term.number() * 64;
+    is_exact &= is_in_eighths(term);
     sum = add(sum, term);
   }
   return is_exact ? real(sum.type, sum.number()) : sum;
@@ -40,6 +42,25 @@ Value Operand::get(const Value& key, const Value& missing) const {
 
 Value Operand::contains(const Value& key) const {
   return marked_by(key, bits(Type::boolean, sample->table.count(key.bits)));
+}
+
+/// NaNs go last.
+Value Operand::search(const Value& wanted, bool right) const {
+  const auto is_below = [](const Value& a, const Value& b) {
+    return less(a, b).bits != 0 || (std::isnan(b.number()) && !std::isnan(a.number()));
+  };
+  Index low = 0;
+  for (Index high = length; low < high;) {
+    const Index middle = (low + high) / 2;
+    if (right ? !is_below(wanted, (*this)[middle]) : is_below((*this)[middle], wanted))
+      low = middle + 1;
+    else high = middle;
+  }
+  return marked_by(wanted, position(low));
+}
+
+void Operand::update(const Value& place, const Value& value) const {
+  judge->update(*this, place, value);
 }
 
 void Operand::expect(Index place, const Value& value) const { judge->compare(*this, place, value); }

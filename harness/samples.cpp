@@ -48,6 +48,9 @@ class Drawer {
         sample.values.push_back(drawn);
       }
     }
+    if (parameter.searched)
+      std::ranges::sort(sample.values,
+                        [](const Value& a, const Value& b) { return less(a, b).bits != 0; });
     return sample;
   }
 
@@ -100,6 +103,7 @@ Samples choose(const Kernel& kernel) {
     settle(kernel, samples, drawer);
     const Verdict verdict = probe(kernel, samples, long_run);
     samples.strays = verdict.strays;
+    samples.is_endless = verdict.is_endless;
     const auto telling = std::count(verdict.tells.begin(), verdict.tells.end(), true);
     const double share = static_cast<double>(telling) / long_run;
     const double score = (share + (verdict.ends_well ? 1 : 0)) / 2;
@@ -119,9 +123,36 @@ const Samples& samples_of(const Kernel& kernel) {
   return chosen.at(first);
 }
 
-std::size_t length_of(const Parameter& parameter, std::size_t n) {
+std::int64_t width_for(std::size_t n) {
+  constexpr std::size_t limits[] = {8, 100, 3000, 1 << 20};
+  std::size_t width = std::clamp<std::size_t>(n, 1, limits[scramble(n) % 4]);
+  while (n % width != 0) --width;
+  return static_cast<std::int64_t>(width);
+}
+
+std::vector<std::int64_t> offsets_for(std::size_t n) {
+  constexpr std::size_t lengths[] = {0, 0, 1, 1, 2, 3, 5, 8, 21, 70};
+  std::vector<std::int64_t> offsets{0, 0};
+  for (std::size_t end = 0; end < n;) {
+    const std::uint64_t drawn = scramble(n + offsets.size());
+    end = std::min(n, end + (drawn % 200 == 0 ? n / 5 : lengths[drawn % 10]));
+    offsets.push_back(static_cast<std::int64_t>(end));
+  }
+  offsets.push_back(offsets.back());
+  return offsets;
+}
+
+/// A target has few bins at odd lengths, and many at even ones.
+std::size_t length_of(const Kernel& kernel, const Parameter& parameter, std::size_t n) {
+  const auto has = [&](Role role) {
+    return std::ranges::count(kernel.parameters, role, &Parameter::role) > 0;
+  };
   if (parameter.elementwise || parameter.role == Role::matrix) return n;
-  if (parameter.gathered) return std::max(n, sample_count);
+  if (parameter.role == Role::offsets) return offsets_for(n).size();
+  if (parameter.role == Role::output)
+    return has(Role::offsets) ? offsets_for(n).size() - 1 : has(Role::width) ? n / width_for(n) : n;
+  if (parameter.role == Role::target && n % 2 == 1) return sample_count;
+  if (parameter.gathered || parameter.role == Role::target) return std::max(n, sample_count);
   return parameter.multiplied ? sample_count : 1;
 }
 

@@ -49,4 +49,13 @@ std::vector<K> awkward_keys(std::size_t n, std::uint64_t mask) {
   return keys;
 }
 
+/// Calls f with a key of each type that the kernels of this type serve.
+template <class F>
+void with_each_key_type(std::string_view type, F f) {
+  if (type == "f32") f(float{});
+  if (type == "f64") f(double{});
+  if (type == "u32") f(std::uint32_t{}), f(std::int32_t{});
+  if (type == "u64") f(std::uint64_t{}), f(std::int64_t{});
+}
+
 }  // namespace kiln::harness

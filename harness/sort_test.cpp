@@ -58,14 +58,7 @@ void check_key_type(int value_bytes, Device device) {
 }  // namespace
 
 void test_sort_kernel(const Kernel& kernel, Device device) {
-  const std::string_view type = kernel.type;
-  const int value_bytes = kernel.code.size;
-  if (type == "f32") check_key_type<float>(value_bytes, device);
-  if (type == "f64") check_key_type<double>(value_bytes, device);
-  if (type == "u32") check_key_type<std::uint32_t>(value_bytes, device);
-  if (type == "u32") check_key_type<std::int32_t>(value_bytes, device);
-  if (type == "u64") check_key_type<std::uint64_t>(value_bytes, device);
-  if (type == "u64") check_key_type<std::int64_t>(value_bytes, device);
+  with_each_key_type(kernel.type, [&]<class K>(K) { check_key_type<K>(kernel.code.size, device); });
 }
 
 }  // namespace kiln::harness

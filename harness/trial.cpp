@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "harness/typed.hpp"
+#include "kernels/host/shape_of.hpp"
 #include "runtime/family.hpp"
 
 namespace kiln::harness {
@@ -22,6 +23,19 @@ T typed(const reference::Value& value) {
   T result;
   store(value, &result);
   return result;
+}
+
+template <class K, class V>
+Entries entries_of(const HashMap<K, V>& table) {
+  const auto entries = table.entries();
+  const std::vector<K> keys = entries.keys.to_host();
+  const std::vector<V> values = entries.values.to_host();
+  Entries all;
+  for (std::size_t k = 0; k < keys.size(); ++k) {
+    if (!all.emplace(keys[k], reference::load(type_of<V>, &values[k])).second)
+      throw Error("a table holds a key twice");
+  }
+  return all;
 }
 
 SparseOptions options_for(const Kernel& kernel) {
@@ -63,7 +77,10 @@ void Trial::add_argument(std::size_t k) {
   if (parameter.role == Role::length) return void(arguments_.emplace_back(std::uint64_t{n_}));
   if (parameter.role == Role::matrix) return add_matrix(k);
   if (parameter.role == Role::table) return add_table(k);
-  for (std::size_t j = 0; options_.in_place && parameter.role == Role::output && j < k; ++j) {
+  if (parameter.role == Role::width) return void(arguments_.emplace_back(width_for(n_)));
+  if (parameter.role == Role::offsets) return add_offsets();
+  for (std::size_t j = 0;
+       options_.in_place && parameter.role == Role::output && parameter.elementwise && j < k; ++j) {
     const Parameter& input = kernel_.parameters[j];
     if (input.role != Role::input || input.gathered || input.multiplied ||
         size_of(input.type) != size_of(parameter.type))
@@ -82,10 +99,21 @@ void Trial::add_argument(std::size_t k) {
     } else {
       if (home_[k] == k)
         memory_[k] = DeviceVec<std::uint8_t>::uninitialized(
-            (length_of(parameter, n_) + options_.offset) * sizeof(T) + 2 * guard_bytes, device_);
-      arguments_.emplace_back(View<T>(static_cast<T*>(data(k)), length_of(parameter, n_), device_));
+            (length(k) + options_.offset) * sizeof(T) + 2 * guard_bytes, device_);
+      arguments_.emplace_back(View<T>(static_cast<T*>(data(k)), length(k), device_));
     }
   });
+}
+
+void Trial::add_offsets() {
+  const auto add = [&]<class T>(T) {
+    const std::vector<std::int64_t> wide = offsets_for(n_);
+    const auto offsets = std::make_shared<DeviceVec<T>>(
+        DeviceVec<T>::from_host(std::vector<T>(wide.begin(), wide.end()), device_));
+    containers_.push_back(offsets);
+    arguments_.emplace_back(*offsets);
+  };
+  n_ % 2 == 0 ? add(std::int32_t{}) : add(std::int64_t{});
 }
 
 void Trial::add_matrix(std::size_t k) {
@@ -93,7 +121,7 @@ void Trial::add_matrix(std::size_t k) {
     const auto& all = kernel_.parameters;
     const auto vector =
         std::find_if(all.begin(), all.end(), [](const Parameter& p) { return p.multiplied; });
-    CsrMatrix<T> csr{n_, length_of(*vector, n_), {0}, {}, {}};
+    CsrMatrix<T> csr{n_, length(vector - all.begin()), {0}, {}, {}};
     for (std::size_t r = 0; r < n_; ++r) {
       for (const Sample::Entry& entry : samples_.parameters[k].rows[sample_at(r, n_)]) {
         csr.columns.push_back(static_cast<std::int32_t>(entry.column % csr.cols));
@@ -113,8 +141,17 @@ void Trial::add_table(std::size_t k) {
     with_type(kernel_.parameters[k].type, [&]<class V>(V) {
       if constexpr (std::is_integral_v<K> && sizeof(K) >= 4 && sizeof(V) >= 4) {
         const auto table = std::make_shared<HashMap<K, V>>(device_);
-        for (const auto& [key, value] : samples_.parameters[k].table)
-          table->insert({static_cast<K>(key)}, {typed<V>(value)});
+        const auto refill = [table, &sample = samples_.parameters[k]] {
+          table->clear();
+          for (const auto& [key, value] : sample.table)
+            table->insert({static_cast<K>(key)}, {typed<V>(value)});
+        };
+        if (detail::is_updated(kernel_.parameters[k])) {
+          table->reserve(n_ + sample_count);
+          updated_[k] = {refill, [table] { return entries_of(*table); }};
+        } else {
+          refill();
+        }
         containers_.push_back(table);
         arguments_.push_back(*table);
       }
@@ -124,7 +161,7 @@ void Trial::add_table(std::size_t k) {
 
 void Trial::load(std::size_t k) {
   const Parameter& parameter = kernel_.parameters[k];
-  const std::size_t length = length_of(parameter, n_);
+  const std::size_t length = this->length(k);
   const std::size_t size = size_of(parameter.type);
   std::uint64_t bits[sample_count] = {};
   for (std::size_t s = 0; s < sample_count; ++s) store(samples_.parameters[k].values[s], bits + s);
@@ -132,11 +169,12 @@ void Trial::load(std::size_t k) {
   std::uint8_t* bytes = host.data();
 #pragma omp parallel for if (length > 1 << 16)
   for (std::size_t i = 0; i < length; ++i)
-    std::memcpy(bytes + i * size, bits + sample_at(i, length), size);
+    std::memcpy(bytes + i * size, bits + sample_of(parameter, i, length), size);
   View(static_cast<std::uint8_t*>(data(k)), host.size(), device_).copy_from(host);
 }
 
 void Trial::reset() {
+  for (const auto& [k, table] : updated_) table.refill();
   for (std::size_t k = 0; k < memory_.size(); ++k) {
     if (results_[k] != nullptr)
       View(static_cast<std::uint8_t*>(results_[k]), size_of(kernel_.parameters[k].type), device_)
@@ -148,14 +186,15 @@ void Trial::reset() {
 }
 
 double Trial::traffic() const {
-  const std::size_t kept =
-      kernel_.code.family->counts ? judge(kernel_, samples_, n_, {}).count : n_;
+  const detail::Family& family = *kernel_.code.family;
+  const std::size_t count = family.counts() ? judge(kernel_, samples_, n_, {}).count : 0;
   std::size_t bytes = 0;
   for (const Parameter& parameter : kernel_.parameters) {
-    const std::size_t touched = parameter.role == Role::output  ? kept
-                                : parameter.role == Role::inout ? 2 * n_
-                                : parameter.elementwise         ? n_
-                                                                : 0;
+    const Role role = parameter.role;
+    const bool is_counted = role == Role::output && family.counts() && family.is_counted(parameter);
+    const bool is_walked = parameter.elementwise || role == Role::output || role == Role::offsets;
+    const std::size_t length = is_walked ? length_of(kernel_, parameter, n_) : 0;
+    const std::size_t touched = is_counted ? count : role == Role::inout ? 2 * length : length;
     bytes += touched * size_of(parameter.type);
   }
   return static_cast<double>(bytes);
@@ -172,18 +211,20 @@ bool Trial::has_clean_guards(std::size_t k) const {
 Verdict Trial::verify() const {
   std::vector<DeviceVec<std::uint8_t>> copies(memory_.size());
   std::vector<const void*> found(memory_.size());
+  std::vector<Entries> tables(memory_.size());
   for (std::size_t k = 0; k < found.size(); ++k) {
     const Parameter& parameter = kernel_.parameters[k];
     const Role role = parameter.role;
-    if (role != Role::output && role != Role::inout && role != Role::result) continue;
+    if (updated_.contains(k)) found[k] = &(tables[k] = updated_.at(k).entries());
+    if (role != Role::output && role != Role::inout && role != Role::result && role != Role::target)
+      continue;
     if (!has_clean_guards(k)) {
       Verdict verdict;
       verdict.mistake = std::string("memory beside '") + parameter.name + "' was overwritten";
       return verdict;
     }
     const View<const std::uint8_t> bytes(static_cast<std::uint8_t*>(data(k)),
-                                         length_of(parameter, n_) * size_of(parameter.type),
-                                         device_);
+                                         length(k) * size_of(parameter.type), device_);
     copies[k] = DeviceVec<std::uint8_t>(bytes, Device::cpu());
     found[k] = copies[k].data();
   }

@@ -2,10 +2,12 @@
 // it.
 #pragma once
 
+#include <functional>
 #include <kiln/dispatch.hpp>
 #include <memory>
 #include <string>
 
+#include "harness/scattered.hpp"
 #include "harness/verdict.hpp"
 
 namespace kiln::harness {
@@ -36,7 +38,15 @@ class Trial {
   double traffic() const;
 
  private:
+  /// A table that the row updates.
+  struct Updated {
+    std::function<void()> refill;
+    std::function<Entries()> entries;
+  };
+
+  std::size_t length(std::size_t k) const { return length_of(kernel_, kernel_.parameters[k], n_); }
   void add_argument(std::size_t k);
+  void add_offsets();
   void add_matrix(std::size_t k);
   void add_table(std::size_t k);
   void load(std::size_t k);
@@ -51,6 +61,7 @@ class Trial {
   std::vector<std::size_t> home_;                ///< Whose memory each parameter uses.
   std::vector<std::shared_ptr<void>> containers_;
   std::vector<void*> results_;
+  std::map<std::size_t, Updated> updated_;
   std::vector<Argument> arguments_;
 };
 

@@ -30,6 +30,11 @@ Value real(Type type, double number);
 Value bits(Type type, std::uint64_t integer);
 inline Value position(std::int64_t i) { return bits(Type::i64, i); }
 
+/// Whether it is exactly a sum of products of two eighths.
+inline bool is_in_eighths(const Value& value) {
+  return value.slack == 0 && std::floor(value.number() * 64) == value.number() * 64;
+}
+
 Value load(Type type, const void* from);
 void store(const Value& value, void* to);
 

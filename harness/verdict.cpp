@@ -1,5 +1,4 @@
-// The elements are cut into chunks, which threads walk in order. A fold is summed as a balanced
-// tree, so that the slack of its result grows only with the logarithm of the length.
+// The elements are cut into chunks, or segments, which threads walk in order.
 #include "harness/verdict.hpp"
 
 #include <algorithm>
@@ -7,60 +6,16 @@
 #include <numeric>
 #include <utility>
 
+#include "harness/running.hpp"
+#include "harness/scattered.hpp"
+
 namespace kiln::harness {
 namespace {
 
 using namespace reference;
 
 constexpr Index chunk_size = 4096;
-
-Values loosened(Values values) {
-  for (Value& value : values) value.is_loose = true;
-  return values;
-}
-
-/// A fold of the terms so far: the totals of ever smaller runs, one for each bit of their count.
-class Running {
- public:
-  Running(const Folding& fold, const Values& start) : fold_(fold), start_(loosened(start)) {}
-
-  void add(Values term) {
-    for (Index bits = count_++; (bits & 1) != 0; bits >>= 1) {
-      term = fold_.combine(runs_.back(), term);
-      runs_.pop_back();
-    }
-    prefixes_.resize(std::min(prefixes_.size(), runs_.size()));
-    runs_.push_back(term);
-  }
-
-  const Values& total() {
-    while (prefixes_.size() < runs_.size())
-      prefixes_.push_back(fold_.combine(last_prefix(), runs_[prefixes_.size()]));
-    return last_prefix();
-  }
-
- private:
-  const Values& last_prefix() const { return prefixes_.empty() ? start_ : prefixes_.back(); }
-
-  const Folding& fold_;
-  Values start_;
-  Index count_ = 0;
-  std::vector<Values> runs_;
-  std::vector<Values> prefixes_;  ///< Through each of the first runs.
-};
-
-/// What a user's fold gets wrong on three terms, or null. A kernel's result would be arbitrary.
-const char* broken_law(const Folding& fold, const Values& a, const Values& b, const Values& c) {
-  const auto same = [](const Values& left, const Values& right) {
-    return std::ranges::equal(left, right, &Value::admits);
-  };
-  const auto combine = fold.combine;
-  const Values identity = loosened(fold.identity);
-  if (!same(combine(identity, a), a) || !same(combine(a, identity), a))
-    return "does not leave a value unchanged beside its identity";
-  if (!same(combine(combine(a, b), c), combine(a, combine(b, c)))) return "is not associative";
-  return fold.commutes && !same(combine(a, b), combine(b, a)) ? "does not commute" : nullptr;
-}
+constexpr Index longest_loop = 1 << 14;
 
 class Walker final : public Judge {
  public:
@@ -75,8 +30,9 @@ class Walker final : public Judge {
       operand.judge = this;
       operand.parameter = &kernel.parameters[k];
       operand.sample = &samples.parameters[k];
-      operand.length = static_cast<Index>(length_of(kernel.parameters[k], n));
+      operand.length = static_cast<Index>(length_of(kernel, kernel.parameters[k], n));
       operand.found = found.empty() ? nullptr : found[k];
+      if (operand.parameter->update != abi::Update{}) targets_.emplace(&operand, operand);
     }
     verdict_.count = n;
     if (probes) verdict_.tells.assign(n, true);
@@ -84,7 +40,14 @@ class Walker final : public Judge {
 
   Verdict run() {
     reference_of(kernel_)(*this);
+    for (const auto& [operand, scattered] : targets_) {
+      verdict_.is_blind |= is_unsure_ || !scattered.is_touched();
+      verdict_.ends_well &= scattered.is_touched();
+      if (const auto mistake = scattered.mistake(); mistake && !is_unsure_)
+        report(0, std::string("'") + operand->parameter->name + "': " + *mistake);
+    }
     verdict_.strays = strays_;
+    verdict_.is_endless = is_endless_;
     for (const Operand& operand : operands_)
       verdict_.is_blind |= operand.was_expected && !operand.was_pinned;
     return verdict_;
@@ -151,6 +114,81 @@ class Walker final : public Judge {
     return count;
   }
 
+  Values loop(const Value& start, const Value& stop, const Folding& fold,
+              Borrowed<Values(const Value&)> terms) override {
+    const auto first = static_cast<Index>(start.bits);
+    const auto end = static_cast<Index>(stop.bits);
+    const bool is_long = first < end && stop.bits - start.bits > longest_loop;
+    if (is_long) is_endless_ = true;
+    Values total = fold.identity;
+    bool strays = start.strays || stop.strays;
+    for (Index j = first; j < end && !is_long; ++j) {
+      const Values term = terms(position(j));
+      strays |= std::ranges::any_of(term, &Value::strays);
+      total = fold.combine(total, term);
+    }
+    for (Value& field : total) {
+      field.strays |= strays;
+      if (is_long || start.slack + stop.slack > 0) field.slack = anything;
+    }
+    return total;
+  }
+
+  void in_order(Borrowed<void(Index)> element) override { each({0, 0, n_}, element); }
+
+  bool holds(const Value& guard) override {
+    is_unsure_ |= note(guard).slack > 0;
+    return guard.bits != 0;
+  }
+
+  void update(const Operand& target, const Value& place, const Value& value) override {
+    const bool is_outside =
+        target.parameter->role == Role::target && place.bits >= std::uint64_t(target.length);
+    is_unsure_ |= note(place).slack > 0;
+    note(value);
+    if (is_outside) note({.strays = true});
+    else targets_.at(&target).update(place.bits, value);
+  }
+
+  Value segments(const Operand& by, Borrowed<void(Segment)> take) override {
+    const Role role = by.parameter->role;
+    const Index width = width_for(n_);
+    std::vector<Index> cuts = role == Role::offsets ? offsets_for(n_) : std::vector<Index>{0};
+    for (Index i = 1; i <= n_ && role != Role::offsets; ++i) {
+      if (role == Role::width ? i % width == 0 : i == n_ || not_equal(by[i - 1], by[i]).bits != 0)
+        cuts.push_back(i);
+    }
+    const auto count = static_cast<Index>(cuts.size()) - 1;
+#pragma omp parallel for schedule(dynamic, 16) if (!probes_ && chunks() > 1)
+    for (Index k = 0; k < count; ++k) take({k, cuts[k], cuts[k + 1]});
+    verdict_.count = count;
+    return position(count);
+  }
+
+  void each(Segment segment, Borrowed<void(Index)> element) override {
+    for (Index i = segment.begin; i < segment.end; ++i) {
+      if (probes_) current_ = i;
+      element(i);
+    }
+    if (probes_) current_ = -1;
+  }
+
+  Values reduce(Segment segment, const Folding& fold, Terms terms) override {
+    Running running(fold, fold.identity);
+    walk(segment, fold, terms, [&](const Values& term) { running.add(term); });
+    return running.total();
+  }
+
+  std::vector<Values> prefixes(Segment segment, const Folding& fold, Terms terms) override {
+    Running running(fold, fold.identity);
+    std::vector<Values> all;
+    walk(segment, fold, terms, [&](const Values& term) {
+      running.add(term);
+      all.push_back(running.total());
+    });
+    return all;
+  }
+
   void compare(const Operand& operand, Index place, const Value& expected) override {
     note(expected);
     if (!operand.was_expected) operand.was_expected = true;
@@ -171,30 +209,28 @@ class Walker final : public Judge {
     for (Index chunk = 0; chunk < chunks(); ++chunk) work(chunk);
   }
 
-  void each_in(Index chunk, Borrowed<void(Index)> element) {
-    for (Index i = chunk * chunk_size; i < std::min(n_, (chunk + 1) * chunk_size); ++i) {
-      if (probes_) current_ = i;
-      element(i);
-    }
-    if (probes_) current_ = -1;
+  Segment range_of(Index chunk) const {
+    return {chunk, chunk * chunk_size, std::min(n_, (chunk + 1) * chunk_size)};
   }
+  void each_in(Index chunk, Borrowed<void(Index)> element) { each(range_of(chunk), element); }
 
-  std::vector<Values> chunk_totals(const Folding& fold, Terms terms) {
-    for (Index i = 0; i + 2 < std::min<Index>(n_, sample_count); ++i) {
+  /// Near the launch's start it also checks the fold's laws.
+  void walk(Segment segment, const Folding& fold, Terms terms, Borrowed<void(const Values&)> take) {
+    for (Index i = segment.begin; i + 2 < std::min<Index>(segment.end, sample_count); ++i) {
       if (const char* law =
               broken_law(fold, loosened(terms(i)), loosened(terms(i + 1)), loosened(terms(i + 2))))
         report(-1, std::string("the fold ") + fold.name + " " + law);
     }
-    std::vector<Values> totals(chunks());
-    each_chunk([&](Index chunk) {
-      Running running(fold, fold.identity);
-      each_in(chunk, [&](Index i) {
-        const Values term = terms(i);
-        for (const Value& field : term) note(field);
-        running.add(loosened(term));
-      });
-      totals[chunk] = running.total();
+    each(segment, [&](Index i) {
+      const Values term = terms(i);
+      for (const Value& field : term) note(field);
+      take(loosened(term));
     });
+  }
+
+  std::vector<Values> chunk_totals(const Folding& fold, Terms terms) {
+    std::vector<Values> totals(chunks());
+    each_chunk([&](Index chunk) { totals[chunk] = reduce(range_of(chunk), fold, terms); });
     return totals;
   }
 
@@ -219,7 +255,10 @@ class Walker final : public Judge {
   bool probes_;
   std::vector<Operand> operands_;
   Index current_ = -1;
+  std::map<const Operand*, Scattered> targets_;
+  bool is_unsure_ = false;  ///< Of where the scatters go.
   std::atomic<bool> strays_ = false;
+  std::atomic<bool> is_endless_ = false;
   std::atomic<Index> first_mistake_ = detail::highest<Index>;
   std::mutex mutex_;
   Verdict verdict_;
