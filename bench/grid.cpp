@@ -4,15 +4,10 @@
 #include <iostream>
 #include <kiln/kiln.hpp>
 
-#include "bench/session.hpp"
-#include "bench/synthetic_vector.hpp"
-#include "harness/case.hpp"
+#include "bench/jobs.hpp"
 
 namespace kiln::bench {
 namespace {
-
-/// -1, 0 or 1: every partial sum is exact in f32, and wraps in an unsigned type.
-int step_at(std::size_t i) { return static_cast<int>(harness::scramble(i) % 3) - 1; }
 
 /// In [0, 1).
 float share_at(std::size_t i) { return static_cast<float>(harness::scramble(i) >> 40) * 0x1p-24F; }

@@ -101,9 +101,18 @@ int run_timed(const std::string& command, Arguments& arguments) {
   }
   Session::stop_on_interrupt();
   Session session(arguments.settings);
-  const std::map<std::string, void (*)(Session&)> special = {
-      {"tour", tour},       {"grid", bench_grid}, {"sort", bench_sort},    {"hash", bench_hash},
-      {"spmv", bench_spmv}, {"cg", bench_cg},     {"chain", bench_chains}, {"read", bench_reading}};
+  const std::map<std::string, void (*)(Session&)> special = {{"tour", tour},
+                                                             {"grid", bench_grid},
+                                                             {"sort", bench_sort},
+                                                             {"hash", bench_hash},
+                                                             {"spmv", bench_spmv},
+                                                             {"cg", bench_cg},
+                                                             {"chain", bench_chains},
+                                                             {"read", bench_reading},
+                                                             {"scatter", bench_scatter},
+                                                             {"segments", bench_segments},
+                                                             {"search", bench_search},
+                                                             {"top_k", bench_top_k}};
   if (special.contains(command)) special.at(command)(session);
   else bench_rows(session, command);
   return session.finish(arguments.csv, arguments.json);
@@ -150,7 +159,10 @@ void describe_commands(CLI::App& app, Arguments& arguments) {
   for (CLI::App* command :
        {add("map", "Time the maps"), add("reduce", "Time the reductions"),
         add("scan", "Time the scans"), add("select", "Time the selects"),
-        add("sort", "Time the sorts"), add("chain", "Time chains that have no row"),
+        add("scatter", "Time histograms, scatters and group-bys"),
+        add("segments", "Time the rows with segments"), add("search", "Time the searches"),
+        add("top_k", "Time the top-k"), add("sort", "Time the sorts"),
+        add("chain", "Time chains that have no row"),
         add("grid", "Time sums, scans, selects and sorts over sizes and types"), hash}) {
     modes(command, "Default: launch, but graph for the grid on a GPU");
     list(command, "--sizes", arguments.sizes, "Such as 1k,16M (powers of 1024) or 1e8")

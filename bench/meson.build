@@ -28,7 +28,7 @@ endforeach
 if gpu_peers
   known = ['-DKILN_PEER_CCCL=@0@'.format((cccl != '').to_int()), '-DKILN_PEER_CUCO=@0@'.format((cuco != '').to_int())]
   units = {'gpu': known, 'hash': known, 'sparse': ['-DKILN_CUDA_LIBRARY_DIR="@0@"'.format(cuda_maths)]}
-  foreach name : ['dense', 'sort']
+  foreach name : ['dense', 'jobs', 'sort']
     units += {name: ['-DKILN_CUB=toolkit_cub']}
     units += cccl != '' ? {name + '-newer': ['-DKILN_CUB=newer_cub', '-I' + cccl]} : {}
   endforeach
@@ -63,8 +63,9 @@ bench_shell = static_library('bench-shell', 'main.cpp', 'record.cpp', 'session.c
   override_options: ['optimization=0'],
 )
 bench_core = static_library('bench-core',
-  'cg.cpp', 'chains.cpp', 'grid.cpp', 'hash.cpp', 'matrices.cpp', 'rows.cpp', 'sort.cpp', 'spmv.cpp', 'stand_ins.cpp',
-  'synthetic.cpp', 'timer.cpp', 'unstructured.cpp',
+  'cg.cpp', 'chains.cpp', 'grid.cpp', 'hash.cpp', 'matrices.cpp', 'rows.cpp', 'scatter.cpp', 'search.cpp',
+  'segments.cpp', 'sort.cpp', 'spmv.cpp', 'stand_ins.cpp',
+  'synthetic.cpp', 'timer.cpp', 'unstructured.cpp', 'peers/plain_loops.cpp',
   objects: bench_shell.extract_all_objects(recursive: false),
   cpp_pch: '../src/pch/standard.hpp',
   cpp_args: bench_arguments,

@@ -1,8 +1,8 @@
-// Map, reduce, scan and select: a case for every kernel of every table, on its generated samples.
+// A case for every kernel of every table, on its generated samples.
 #include <kiln/kiln.hpp>
 #include <memory>
 
-#include "bench/session.hpp"
+#include "bench/jobs.hpp"
 #include "harness/trial.hpp"
 #include "harness/typed.hpp"
 #include "runtime/family.hpp"
@@ -44,15 +44,6 @@ void bench_to_host(Session& session, const Kernel& kernel, Record record,
   session.add(session.compare(record, on_host, {"", call}, all));
 }
 
-peers::Peer copy_of(double traffic) {
-  const auto half = static_cast<std::size_t>(traffic / 2);
-  const auto from = std::make_shared<DeviceVec<std::uint8_t>>(half, 1, Device::cpu());
-  const auto to = std::make_shared<DeviceVec<std::uint8_t>>(half, Device::cpu());
-  return {.name = "threaded copy of as many bytes",
-          .run = [=] { to->copy_from(*from); },
-          .has_result = false};
-}
-
 void bench_kernel(Session& session, const Kernel& kernel, const std::string& family,
                   std::size_t n) {
   Trial trial(kernel, n, session.device());
@@ -63,7 +54,7 @@ void bench_kernel(Session& session, const Kernel& kernel, const std::string& fam
     const Record blank{
         .family = family, .kernel = kernel.name, .type = kernel.type, .n = n, .bytes = traffic};
     peers::Peers others = session.dense_peers(problem);
-    if (!session.settings.on_gpu() && others.empty()) others = {copy_of(traffic)};
+    if (!session.settings.on_gpu() && others.empty()) others = {copy_of(session, traffic)};
     session.compare_modes(blank, check, {"", [&] { trial.run(session.queue()); }}, others);
     if (session.settings.on_gpu() && family == "reduce" && kernel.type == std::string_view("f32"))
       bench_to_host<float>(session, kernel, blank, problem, check);
@@ -72,14 +63,15 @@ void bench_kernel(Session& session, const Kernel& kernel, const std::string& fam
 
 }  // namespace
 
-void bench_rows(Session& session, const std::string& family) {
+void bench_rows(Session& session, const std::string& family, bool with_own) {
   const Settings& settings = session.settings;
   for (const Registry* table : harness::tables()) {
+    if (table == &registry() && !with_own) continue;
     for (const Kernel& kernel : table->kernels) {
       if (kernel.code.family->name != family || !settings.selects(kernel.name, kernel.pattern) ||
           !settings.has_type(kernel.type))
         continue;
-      if (harness::samples_of(kernel).strays) continue;
+      if (harness::samples_of(kernel).strays || harness::samples_of(kernel).is_endless) continue;
       for (const std::size_t n :
            settings.sizes_or({1000, 100'000, 3'000'000, 1 << 26}, {1000, 1 << 24})) {
         session.attempt(kernel.name, [&] { bench_kernel(session, kernel, family, n); });

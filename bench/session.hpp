@@ -76,7 +76,12 @@ class Session {
   bool failed_ = false;
 };
 
-void bench_rows(Session& session, const std::string& family);
+/// Without `with_own`, only the rows of other tables than kiln's.
+void bench_rows(Session& session, const std::string& family, bool with_own = true);
+void bench_scatter(Session& session);
+void bench_segments(Session& session);
+void bench_search(Session& session);
+void bench_top_k(Session& session);
 void bench_grid(Session& session);
 void bench_sort(Session& session);
 void bench_sort_kernel(Session& session, const Kernel& kernel, std::size_t n, bool only_random);

@@ -16,6 +16,7 @@ static Peers both(Peers first, const Peers& second) {
 #endif
 
 Peers gpu_dense(Queue& queue, const DenseProblem& p) { return KILN_EACH_CUB(dense(queue, p)); }
+Peers gpu_job(Queue& queue, const JobProblem& p) { return KILN_EACH_CUB(job(queue, p)); }
 Peers gpu_sort(Queue& queue, const SortProblem& p) { return KILN_EACH_CUB(sort(queue, p)); }
 Peers gpu_to_host(Queue& queue, const DenseProblem& p, float* answer) {
   return KILN_EACH_CUB(to_host(queue, p, answer));

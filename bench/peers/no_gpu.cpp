@@ -7,6 +7,7 @@ Peers gpu_dense(Queue& /*queue*/, const DenseProblem& /*problem*/) { return {}; 
 Peers gpu_to_host(Queue& /*queue*/, const DenseProblem& /*problem*/, float* /*answer*/) {
   return {};
 }
+Peers gpu_job(Queue& /*queue*/, const JobProblem& /*problem*/) { return {}; }
 Peers gpu_sort(Queue& /*queue*/, const SortProblem& /*problem*/) { return {}; }
 HashPeers gpu_hash(Queue& /*queue*/, const HashProblem& /*problem*/) { return {}; }
 Peers gpu_spmv(Queue& /*queue*/, const SparseProblem& /*problem*/) { return {}; }

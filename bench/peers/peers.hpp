@@ -85,6 +85,34 @@ struct CgProblem {
   double *x, *r, *p, *rr;
 };
 
+enum class Job : std::uint8_t {
+  histogram,      ///< i32 keys; `size` i64 counts.
+  scatter_add,    ///< i32 keys and f32 values; `size` sums.
+  group_by,       ///< The same, to a hash table.
+  segmented_sum,  ///< `size` + 1 i32 offsets as the keys, and f32 values.
+  sum_by_key,     ///< i32 keys and f32 values; the totals are the output.
+  scan_by_key,
+  unique,
+  softmax,  ///< f32 values, in segments of `size`.
+  search,   ///< `size` sorted i32 keys; i32 values to find; i64 places.
+  top_k,    ///< f32 values; `size` is k; their i64 indices are the other output.
+};
+
+struct JobProblem {
+  Job job;
+  std::size_t n;
+  std::size_t size;
+  const std::int32_t* keys;
+  const void* values;
+  void* output;
+  void* other_output = nullptr;
+  std::int64_t* count = nullptr;
+};
+
+Peers gpu_job(Queue& queue, const JobProblem& problem);
+/// The loop or standard algorithm that a user would write, on one thread.
+Peers plain_loop(const JobProblem& problem);
+
 Peers gpu_dense(Queue& queue, const DenseProblem& problem);
 Peers gpu_to_host(Queue& queue, const DenseProblem& problem, float* answer);
 Peers gpu_sort(Queue& queue, const SortProblem& problem);
@@ -96,6 +124,7 @@ Peers gpu_cg(Queue& queue, const CgProblem& problem);
 #define KILN_CUB_PEERS                                                     \
   Peers dense(Queue& queue, const DenseProblem& problem);                  \
   Peers to_host(Queue& queue, const DenseProblem& problem, float* answer); \
+  Peers job(Queue& queue, const JobProblem& problem);                      \
   Peers sort(Queue& queue, const SortProblem& problem);
 namespace toolkit_cub {
 KILN_CUB_PEERS
