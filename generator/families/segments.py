@@ -16,8 +16,8 @@ from ..tree import Kind, Node, has, walk
 
 MOST_PHASES = 4
 """One less than the passes of a `GpuPlan`."""
-MOST_BYTES = 128
-"""Of an element's inputs, and of its outputs: what a tile in shared memory has room for."""
+MOST_WORDS = 24
+"""What an element's cell in shared memory has room for."""
 
 
 def phases(body: Body) -> list[list[Total]]:
@@ -49,12 +49,10 @@ class Segments(ExpressionFamily):
             raise RowError("body", "a row that scans cannot use a finished reduction; use two rows")
         if len(phases(body)) > MOST_PHASES:
             raise RowError("body", f"reductions build on one another at most {MOST_PHASES} deep")
-        sides = ([o for o in body.operands if o.is_read], body.having(Role.INOUT, Role.OUTPUT))
-        if any(8 * len(side) > MOST_BYTES for side in sides):
-            limit = MOST_BYTES // 8
-            raise RowError(None, f"a row with segments reads and writes at most {limit} vectors")
-        if 8 * len(body.terms) > 2 * MOST_BYTES:
-            raise RowError(None, f"the folds of such a row have at most {MOST_BYTES // 4} fields")
+        read = [operand for operand in body.operands if operand.is_read]
+        if max(len(read), len(body.stores) + len(body.terms)) > MOST_WORDS:
+            limits = f"{MOST_WORDS} inputs, and as many outputs and fields of folds together"
+            raise RowError(None, f"a row with segments has at most {limits}; split it")
         return body
 
     def skeleton(self, body: Body) -> str:
@@ -69,6 +67,8 @@ class Segments(ExpressionFamily):
                 yield Entry(bounds, main.parameters, call, f"_{name}")
         elif body.segments.kind == "offsets":
             yield replace(main, call="find_first_segments(launch, row);", suffix="_firsts")
+            if not body.stores:
+                yield replace(main, call="join_stretches(launch, row);", suffix="_join")
 
     def kernels(self, name: str, body: Body, keys: Keys, context: Context) -> Iterator[Kernel]:
         assert body.segments

@@ -63,13 +63,10 @@ struct Gathered {
   }
 
   /// Where `wanted` belongs, if the vector is sorted.
-  KILN_FN i64 place_of(T wanted, Side side) const { return place_within(0, size, wanted, side); }
-
-  template <class Count>
-  KILN_FN i64 place_within(i64 begin, Count count, T wanted, Side side) const {
-    if (count == 0) return begin;
-    const T* first = data + begin;
-    for (Count half = 0; count > 1; count -= half) {
+  KILN_FN i64 place_of(T wanted, Side side) const {
+    if (size == 0) return 0;
+    const T* first = data;
+    for (u64 count = size, half = 0; count > 1; count -= half) {
       half = count / 2;
 #ifndef __CUDACC__
       __builtin_prefetch(first + half / 2);

@@ -24,8 +24,7 @@ struct MakeWriters {
   }
   template <class Key, class A>
   KILN_FN auto operator()(const Groups<Key, A>& groups) {
-    return Holding(
-        GroupWriter<Key, A>(groups, places.take(sizeof(Key), sizeof(typename A::Value))));
+    return GroupWriter<Key, A>(groups, places.take(sizeof(Key), sizeof(typename A::Value)));
   }
 };
 

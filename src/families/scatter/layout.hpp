@@ -57,10 +57,9 @@ class GpuPlaces {
     if (!target.has_cells()) return layout;
     const u32 cell = target.how == Update::count ? 4 : target.value_bytes;
     const u32 cells = room_ / cell;
-    const bool is_vast = target.size > u64(tuning::most_bins_for_room) * cells;
-    layout.near = u32(lesser(u64(cells), is_vast ? u64(tuning::first_bins) : target.size));
+    layout.near = u32(lesser(u64(cells), target.size));
     const u32 for_copies = lesser(cells, tuning::copies_bytes / cell);
-    while (!is_vast && layout.shift < tuning::most_copies_shift &&
+    while (layout.shift < tuning::most_copies_shift &&
            layout.near << (layout.shift + 1) <= for_copies)
       ++layout.shift;
     shared += u32(states_bytes(layout.near << layout.shift, int(cell)));

@@ -33,6 +33,16 @@ struct WholeSlots : Memory {
   }
 };
 
+/// Rare beside the keys that are present, and long.
+template <class Table, class Merge>
+KILN_RARE_FN HashTally enter_absent(Table table, typename Table::Entry entry, u64 limit,
+                                    Merge merge) {
+  HashTally tally{};
+  while (!table.attempt_with(entry, table.start(entry.key), limit, tally, merge)) {
+  }
+  return tally;
+}
+
 /// `fold(address, value)` combines with a value that is there.
 template <class Memory, class Key, class A, class Fold>
 KILN_FN HashTally enter_group(const Groups<Key, A>& groups, Key key, typename A::Value value,
@@ -42,15 +52,12 @@ KILN_FN HashTally enter_group(const Groups<Key, A>& groups, Key key, typename A:
   const Prober<Word, Double, Murmur, 4, WholeSlots<Memory>> table(groups.table);
   const Slot<Word> entry{Bits<Key>(key), bit_cast<Bits<Value>>(value)};
   const auto start = table.start(entry.key);
-  const auto merge = [&](Slot<Word>* slot) { fold(reinterpret_cast<Value*>(&slot->value), value); };
+  const auto merge = [=](Slot<Word>* slot) { fold(reinterpret_cast<Value*>(&slot->value), value); };
   HashTally tally{};
   // An attempt under a limit first reads the table's size, which a key that is present can spare.
-  if (groups.limit != 0) {
-    const auto found = table.template search<true>(entry.key, start);
-    if (found.present) return merge(found.slot), tally;
-  }
-  while (!table.attempt_with(entry, start, groups.limit, tally, merge)) {
-  }
+  const auto found = table.template search<true>(entry.key, start);
+  if (found.present) merge(found.slot);
+  else tally = enter_absent(table, entry, groups.limit, merge);
   return tally;
 }
 

@@ -25,10 +25,6 @@ constexpr int scatter_least_room = 4096;
 /// Few bins have copies, so that threads seldom meet: at most so many, in at most so many bytes.
 constexpr int most_copies_shift = 8;
 constexpr int copies_bytes = 64 * 1024;
-/// Of a target so many times larger than its room, only the first few bins stay on the chip: adding
-/// more to the target would cost what they save.
-constexpr int most_bins_for_room = 8;
-constexpr int first_bins = 1024;
 /// An f32 sum that leaves the chip goes through f64, unless the elements are few or the bins vast.
 constexpr i64 least_wide_sum = 1 << 16;
 constexpr u64 most_wide_bins_per_element = 16;

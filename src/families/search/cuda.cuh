@@ -9,14 +9,13 @@
 namespace kiln::skeleton {
 inline namespace KILN_TARGET {
 
-/// Pivot r, from 1 on, is element r * stride - 1, or the last if that lies beyond.
+/// Pivot r, from 1 on, is element r * stride - 1, or the last if that lies beyond. The tree fills
+/// the launch's shared memory.
 template <class T>
 struct Staged : Gathered<T> {
-  static constexpr int most_levels = tuning::search_levels(sizeof(T));
-
   /// All threads call.
   KILN_FN void stage() const {
-    for (u32 node = 1 + threadIdx.x; node < 1U << levels(); node += blockDim.x) {
+    for (u32 node = 1 + threadIdx.x; node < leaves() && this->size > 0; node += blockDim.x) {
       const int depth = 31 - __clz(node);
       const u64 pivot = u64(2 * (node - (1U << depth)) + 1) << (levels() - 1 - depth);
       tree()[node] = this->data[lesser(pivot * stride(), this->size) - 1];
@@ -25,22 +24,33 @@ struct Staged : Gathered<T> {
   }
 
   KILN_FN i64 place_of(T wanted, Side side) const {
+    if (this->size == 0) return 0;
     u32 node = 1;
-    KILN_UNROLL
-    for (int level = 0; level < most_levels; ++level) {
-      if (level < levels()) node = 2 * node + precedes(tree()[node], wanted, side);
+    _Pragma("unroll 5")
+    for (int level = 0; level < levels(); ++level)
+      node = 2 * node + precedes(tree()[node], wanted, side);
+    // The gap between two pivots; the last one has no pivot at its end.
+    const u64 begin = lesser((node - leaves()) * stride(), this->size);
+    const T* first = this->data + begin;
+    for (u32 count = u32(lesser(stride() - (node != 2 * leaves() - 1), this->size - begin));
+         count > 0;) {
+      const u32 half = count / 2;
+      const bool is_after = precedes(first[half], wanted, side);
+      first += is_after ? half + 1 : 0;
+      count = is_after ? count - half - 1 : half;
     }
-    const u64 begin = lesser((node - (1U << levels())) * stride(), this->size);
-    return this->place_within(begin, u32(lesser(stride() - 1, this->size - begin)), wanted, side);
+    return first - this->data;
   }
 
  private:
-  KILN_FN int levels() const { return lesser(64 - __clzll(this->size), most_levels); }
-  KILN_FN u64 stride() const { return (this->size >> levels()) + 1; }
-  static KILN_FN T* tree() {
-    __shared__ T nodes[1 << most_levels];
-    return nodes;
+  static KILN_FN T* tree() { return &dynamic_shared<T>(); }
+  static KILN_FN u32 leaves() {
+    u32 bytes;
+    asm("mov.u32 %0, %%dynamic_smem_size;" : "=r"(bytes));
+    return bytes / sizeof(T);
   }
+  static KILN_FN int levels() { return 31 - __clz(leaves()); }
+  KILN_FN u64 stride() const { return (this->size + leaves() - 1) >> levels(); }
 };
 
 template <class Row>

@@ -1,5 +1,8 @@
+#include <algorithm>
+#include <bit>
+
 #include "families/search/tuning.hpp"
-#include "runtime/family.hpp"
+#include "runtime/operands.hpp"
 
 namespace kiln::detail {
 namespace {
@@ -10,10 +13,21 @@ std::size_t tile(const Code& code, Backend backend) {
   return backend == Backend::cpu ? tuning::cpu_least_chunk : tuning::search_tile(*code.shape);
 }
 
-GpuPlan gpu_plan(const Code& code, const Call& call, const GpuProperties& /*gpu*/) {
-  return {{{{blocks_for(call.n, tile(code, Backend::cuda)), tuning::search_threads},
-            "",
-            tuning::search_blocks_per_sm}}};
+/// The row's first searched vector is the one that is staged.
+GpuPlan gpu_plan(const Code& code, const Call& call, const GpuProperties& gpu) {
+  const auto parameters = call.kernel->parameters;
+  const Range& sorted =
+      (*call.arguments)[std::ranges::find_if(parameters, &Parameter::searched) - parameters.begin()]
+          .range;
+  const std::size_t tiles = blocks_for(call.n, tile(code, Backend::cuda));
+  const std::size_t searches = call.n / std::min<std::size_t>(tiles, gpu.sm_count);
+  const std::size_t most = std::min(tuning::most_pivot_bytes, std::bit_floor(gpu.shared_bytes));
+  const std::size_t wanted =
+      std::min(sorted.bytes() + 1, searches * tuning::pivot_bytes_per_search);
+  const std::size_t bytes = std::clamp<std::size_t>(std::bit_ceil(wanted), 256, most);
+  const int blocks_per_sm =
+      tuning::search_blocks_per_sm * bytes < most ? tuning::search_blocks_per_sm : 1;
+  return {{{{tiles, tuning::search_threads, bytes, most}, "", blocks_per_sm}}};
 }
 
 /// A search reads a few lines of memory.

@@ -12,8 +12,10 @@ namespace tuning {
 constexpr int search_threads = 1024;
 constexpr int search_blocks_per_sm = 2;
 KILN_SHARED_FN int search_tile(Shape shape) { return search_threads * pack(shape.widest); }
-/// The first so many steps of a search stay in 32 KB of shared memory.
-KILN_SHARED_FN int search_levels(int key_bytes) { return key_bytes == 8 ? 12 : 13; }
+/// The pivots take a power of two of bytes: at most so many, and at most so many for each of the
+/// block's searches.
+constexpr u64 most_pivot_bytes = 128 * 1024;
+constexpr u64 pivot_bytes_per_search = 2;
 
 }  // namespace tuning
 

@@ -57,24 +57,31 @@ void pack_own(QueueState& queue, const Call& call, Words& words) {
   }
 }
 
+tuning::SegmentTiling tiling_of(const Code& code) { return {*code.shape, code.family->counts()}; }
+
 std::size_t tile(const Code& code, Backend backend) {
-  return backend == Backend::cpu ? tuning::cpu_segment_tile
-                                 : tuning::SegmentTiling(*code.shape).tile();
+  return backend == Backend::cpu ? tuning::cpu_segment_tile : tiling_of(code).tile();
 }
 
 /// The status has room for two look-backs, each of a total, a count and a start.
 GpuPlan flat_plan(const Code& code, const Call& call, const GpuProperties& /*gpu*/) {
   constexpr int threads = tuning::segments_threads;
-  const tuning::SegmentTiling tiling(*code.shape);
+  constexpr int warps = threads / 32;
+  const tuning::SegmentTiling tiling = tiling_of(code);
   const int packs = tuning::packs_for(i64(call.n), threads * tiling.width, tiling.packs) | 1;
   const std::size_t tiles =
       blocks_for(std::max<std::size_t>(call.n, 1), std::size_t(packs) * threads * tiling.width);
-  const skeleton::StatusLayout status{abi::u32(tiles), code.shape->state + 24};
-  const std::size_t finders = argument_for(call, Role::offsets) != nullptr
-                                  ? blocks_for(tiles * (threads / 32) + 1, threads)
-                                  : 0;
-  return {{{{finders, finders > 0 ? threads : 0}, "_firsts"}, {{tiles, threads}}},
-          {.work = finders * threads * sizeof(i64), .status = 2 * status.bytes()},
+  const Pass main{{tiles, threads, std::size_t(warps) * tiling.warp_bytes()}};
+  const auto status_for = [&](std::size_t blocks) {
+    return 2 * skeleton::StatusLayout{abi::u32(blocks), code.shape->state + 24}.bytes();
+  };
+  if (argument_for(call, Role::offsets) == nullptr)
+    return {{main}, {.status = status_for(tiles)}, packs};
+  const Geometry notes{blocks_for(tiles * warps + 1, threads), threads};
+  const bool joins = code.shape->stored == 0;
+  return {{{notes, "_firsts"}, main, joins ? Pass{notes, "_join"} : Pass{}},
+          {.work = notes.blocks * threads * skeleton::stretch_note_bytes(*code.shape),
+           .status = status_for(joins ? notes.blocks : tiles)},
           packs};
 }
 

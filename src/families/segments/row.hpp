@@ -36,6 +36,13 @@ struct Offsets {
     return is_wide ? static_cast<const i64*>(data)[k] : static_cast<const i32*>(data)[k];
   }
 
+  /// Calls f with what `operator[]` reads, so that a loop need not ask for its type each time.
+  template <class F>
+  KILN_FN void visit(F f) const {
+    if (is_wide) f(static_cast<const i64*>(data));
+    else f(static_cast<const i32*>(data));
+  }
+
   /// The segment of element i: the first of [low, high] that ends after it.
   KILN_FN i64 holding(i64 i, i64 low, i64 high) const {
     while (low < high) {
@@ -57,6 +64,10 @@ struct Width {
   i64 count;
 
   KILN_FN i64 operator[](i64 k) const { return k * width; }
+  template <class F>
+  KILN_FN void visit(F f) const {
+    f(*this);
+  }
   KILN_FN i64 holding(i64 i, i64 /*low*/, i64 /*high*/) const { return i / width; }
   KILN_FN void require(bool /*holds*/) const {}
 };
@@ -78,6 +89,7 @@ struct Segmented<Row, Members<P...>, Members<N...>> : Row {
   using Totals = Tuple<typename P::Type::State...>;
 
   static constexpr bool has_runs = E::Own::size == 0;
+  static constexpr bool has_offsets = is_same<typename E::Own, Tuple<Offsets>>;
   static constexpr bool has_values = Row::Out::size > 0;
   static constexpr bool has_ends = sizeof...(N) > 0;
   static_assert(sizeof(Totals) <= totals_bytes(Row::shape));
@@ -135,21 +147,28 @@ struct Segmented<Row, Members<P...>, Members<N...>> : Row {
   }
 };
 
+template <bool Known>
+struct SegmentStart {};
+template <>
+struct SegmentStart<true> {
+  i64 start;
+};
+
 /// What some consecutive elements hand on: the total of those after the last end among them.
 template <class Fold, class Count, bool KnowsStart>
 struct Carrying {
-  struct State {
-    [[no_unique_address]] typename Fold::State total;
+  using Total = typename Fold::State;
+  struct State : Total, SegmentStart<KnowsStart> {
     Count ends;  ///< If it is narrow, only whether there are any.
-    [[no_unique_address]] Choose<KnowsStart, i64, Indices<>> start;
   };
   static constexpr bool commutes = false;
 
-  static KILN_FN State identity() { return {Fold::identity(), 0, {}}; }
+  static KILN_FN State identity() { return {Fold::identity(), {}, 0}; }
   static KILN_FN State combine(const State& left, const State& right) {
     const Count ends = sizeof(Count) == 8 ? left.ends + right.ends : left.ends | right.ends;
-    if (right.ends != 0) return {right.total, ends, right.start};
-    return {Fold::combine(left.total, right.total), ends, left.start};
+    using Start = const SegmentStart<KnowsStart>&;
+    if (right.ends != 0) return {static_cast<const Total&>(right), static_cast<Start>(right), ends};
+    return {Fold::combine(left, right), static_cast<Start>(left), ends};
   }
 };
 

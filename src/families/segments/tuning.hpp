@@ -8,28 +8,36 @@ namespace kiln::skeleton {
 inline namespace KILN_TARGET {
 namespace tuning {
 
-/// As in a scan, a tile waits in shared memory. Five of these, with their marks, fill an SM.
+/// As in a scan, a tile waits in shared memory, and throughput follows the bytes that an SM can
+/// hold. Four of these, with their marks, fill it.
 constexpr int segments_threads = 256;
-constexpr int segments_bytes_per_thread = 9 * 16;
+constexpr int segments_bytes_per_thread = 13 * 16;
+/// Lanes with at most so many tails each write their runs themselves.
+constexpr int few_tails = 2;
 
-/// Each element of a tile has a cell, which holds its inputs and later its outputs.
+/// Each element of a tile has a cell. It holds the inputs, and later the outputs, followed by what
+/// the segment's outputs are made from: a run's key, and the total so far.
 struct SegmentTiling {
-  int cell;   ///< Bytes.
+  int key_at;  ///< These three in bytes.
+  int state_at;
+  int cell;
   int width;  ///< Cells in a pack.
   int packs;  ///< The most for a thread. An odd number keeps the runs in different banks.
 
-  KILN_SHARED_FN explicit SegmentTiling(Shape shape)
-      : cell(cell_for(greater(shape.loaded, outputs(shape)))),
+  KILN_SHARED_FN SegmentTiling(Shape shape, bool has_runs)
+      : key_at(shape.stored),
+        state_at(key_at + (has_runs ? shape.widest : 0)),
+        cell(cell_for(greater(shape.loaded, shape.ends > 0 ? state_at + shape.state : key_at))),
         width(greater(pack(greater(cell, shape.widest)), 1)),
-        packs((segments_bytes_per_thread / greater(cell, 16) - 1) | 1) {}
+        packs((greater(segments_bytes_per_thread / greater(cell, 16), 1) - 1) | 1) {}
 
   KILN_SHARED_FN int tile() const { return segments_threads * packs * width; }
+  /// The cells, a bit for each, and two words more.
+  KILN_SHARED_FN int warp_bytes() const {
+    return int(divide_up((32 * cell + 4) * packs * width + 8, 16)) * 16;
+  }
 
  private:
-  static KILN_SHARED_FN int outputs(Shape shape) {
-    if (shape.stored == 0 || shape.ends == 0) return shape.stored + shape.ends;
-    return int(divide_up(shape.stored, 8) + divide_up(shape.ends, 8)) * 8;
-  }
   static KILN_SHARED_FN int cell_for(int bytes) {
     return bytes <= 4 ? 4 : bytes <= 8 ? 8 : int(divide_up(bytes, 16)) * 16;
   }
@@ -60,6 +68,10 @@ constexpr int cpu_segment_lanes = 16;
 /// Into how many pieces a wide segment is cut, each with a partial total.
 KILN_SHARED_FN i64 pieces_of(i64 width, i64 least_piece) {
   return lesser(divide_up(width, least_piece), i64(tuning::long_widths_threads));
+}
+/// Room for a `StretchNote`.
+KILN_SHARED_FN int stretch_note_bytes(Shape shape) {
+  return 2 * int(divide_up(shape.state, 8)) * 8 + 16;
 }
 /// Room for the totals of every phase, with their padding.
 KILN_SHARED_FN int totals_bytes(Shape shape) { return int(divide_up(shape.state, 8)) * 8 + 32; }

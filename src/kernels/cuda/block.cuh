@@ -135,10 +135,11 @@ KILN_FN typename Fold::State warp_reduce(typename Fold::State value, int width =
   return Fold::commutes ? value : from_lane(value, lane_id() & -width);
 }
 
-template <class Fold>
+/// Only the first so many `Lanes` get their prefixes.
+template <class Fold, int Lanes = 32>
 KILN_FN typename Fold::State warp_inclusive_scan(typename Fold::State value) {
   KILN_UNROLL
-  for (int distance = 1; distance < 32; distance *= 2) {
+  for (int distance = 1; distance < Lanes; distance *= 2) {
     const auto earlier = from_lane_below(value, distance);
     if (lane_id() >= distance) value = Fold::combine(earlier, value);
   }

@@ -57,9 +57,9 @@ class LookBack {
     __shared__ T warp_totals[Threads / 32];
     if (lane_id() == 0) warp_totals[warp_id()] = warp_total;
     __syncthreads();
-    const T through = warp_inclusive_scan<Fold>(lane_id() < Threads / 32 ? warp_totals[lane_id()]
-                                                                         : Fold::identity());
-    const T total = from_lane(through, 31);
+    const T through = warp_inclusive_scan<Fold, Threads / 32>(
+        lane_id() < Threads / 32 ? warp_totals[lane_id()] : Fold::identity());
+    const T total = from_lane(through, Threads / 32 - 1);
     const T earlier_warps = from_lane(through, greater(warp_id() - 1, 0));
     if (gridDim.x == 1) return warp_id() == 0 ? Fold::identity() : earlier_warps;
 

@@ -116,6 +116,7 @@ KILN_FN typename Row::State fold_by_warps(const Launch& launch, const Row& row) 
       for (int p = 0; p < Count; ++p)
         run_packs<1, 1, false>(row, first + p * stride * width, end, run);
     }
+    __syncwarp();
     total = Fold::combine(total, Fold::commutes ? run : warp_reduce<Fold>(run));
   }
   return Fold::commutes || lane_id() == 0 ? total : Fold::identity();

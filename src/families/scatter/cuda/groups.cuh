@@ -13,26 +13,18 @@ namespace kiln::skeleton {
 inline namespace KILN_TARGET {
 
 template <class Key, class A>
-__device__ __noinline__ HashTally enter_far(Groups<Key, A> groups, Key key,
-                                            typename A::Value value) {
-  return enter_group<Atomics>(
-      groups, key, value, [&](auto* at, auto term) { fold_at<false>(A(groups.rule), at, term); });
-}
-
-template <class Key, class A>
 class GroupWriter {
   enum : u32 { empty, busy, far };
   static constexpr int tiers = 4;
 
  public:
-  using Place = Key;
   using Value = typename A::Value;
   A aggregate;
 
   KILN_FN GroupWriter(const Groups<Key, A>& groups, GroupLayout layout)
       : aggregate(groups.rule), groups_(groups), layout_(layout) {}
 
-  /// All threads call these two, with a barrier between them and any `put`.
+  /// All threads call these two, with a barrier between them and any `update`.
   KILN_FN void open() const {
     for (u32 slot = threadIdx.x; slot < slots(); slot += blockDim.x) {
       states()[slot] = empty;
@@ -52,11 +44,18 @@ class GroupWriter {
   }
   KILN_FN void settle() const {}
 
-  KILN_FN void put(Key key, Value value) {
+  KILN_FN void let_go() const {}
+
+  /// The compiler does not bring lanes together again after a loop that may wait for another
+  /// thread.
+  KILN_FN void update(Key key, Value value) {
+    const u32 lanes = __activemask();
     const u32 state = find(Bits<Key>(key));
+    __syncwarp(lanes);
     if (state == far) enter(key, value);
     else
       fold_at<true>(aggregate, first_cell(state) + (threadIdx.x & ((1U << state % 16) - 1)), value);
+    __syncwarp(lanes);
   }
 
  private:
@@ -106,7 +105,9 @@ class GroupWriter {
   }
 
   KILN_FN void enter(Key key, Value value) {
-    const HashTally more = enter_far(groups_, key, value);
+    const HashTally more = enter_group<Atomics>(
+        groups_, key, value,
+        [how = aggregate](Value* at, Value term) { fold_at<false>(how, at, term); });
     tally_ = {tally_.entries + more.entries, tally_.slots + more.slots,
               tally_.rejected | more.rejected};
   }

@@ -34,10 +34,10 @@ class SegmentTile {
     i64 rest = ends == 0 ? begin_ : end_ - !ends_at_edge;
     while (ends > 0 && !ends_at_edge && keys[rest - 1] == keys[rest]) --rest;
 
-    const auto before = places.prefix(tile_, {{}, ends, rest});
+    const auto before = places.prefix(tile_, {{}, {rest}, ends});
     Segment at{before.ends, before.start};
     const Segment last = ends > 0 ? Segment{at.segment + ends, rest} : at;
-    State total = totals.prefix(tile_, {fold(last, rest, end_), ends, {}}).total;
+    State total = totals.prefix(tile_, {fold(last, rest, end_), {}, ends});
     for (i64 i = begin_; i < rest; ++i) {
       const auto in = row_.inputs(i);
       const bool is_tail = i + 1 == rest || keys[i] != keys[i + 1];
@@ -60,7 +60,7 @@ class SegmentTile {
     const i64 last = end_ == n_ ? cuts.count : first_segment(cuts, end_, n_);
     const Segment open{last, cuts[last]};
     const i64 rest = op::clip(open.start, low, high);
-    State total = totals.prefix(tile_, {fold(open, rest, high), last > first, {}}).total;
+    State total = totals.prefix(tile_, {fold(open, rest, high), {}, last > first});
     i64 from = cuts[first];
     for (i64 segment = first; segment < last; ++segment) {
       const Segment at{segment, from};
