@@ -2,11 +2,25 @@
 
 from collections.abc import Iterator, Sequence
 
-from .model import Body
+from .model import Body, Role
 from .tree import Kind, Node, walk
 
 MAX_NODES = 2048
-CHAINABLE = (Kind.INDEX, Kind.ELEMENT, Kind.SCALAR, Kind.GATHER, Kind.CALL, Kind.WHERE, Kind.CAST)
+CHAINABLE = (
+    Kind.INDEX,
+    Kind.ELEMENT,
+    Kind.SCALAR,
+    Kind.GATHER,
+    Kind.CALL,
+    Kind.WHERE,
+    Kind.CAST,
+    Kind.SEARCH,
+    Kind.VIEW,
+)
+
+
+def stored_form(body: Body) -> tuple[str, list[Node]] | None:
+    return None if body.having(Role.INOUT) else ("map", list(body.written.values()))
 
 
 def folded_form(body: Body) -> tuple[str, list[Node]] | None:
@@ -31,6 +45,8 @@ def _words(node: Node, positions: dict[str, int], finished: dict[Node, int]) -> 
         yield f"same {node.dtype.name} {finished[node]}"
         return
     head = node.operator.name if node.operator else node.kind.name.lower()
+    if node.kind is Kind.SEARCH:
+        head += "_right" if node.value else "_left"
     yield f"{head} {node.dtype.name} {positions.get(node.name, 0)}"
     for argument in node.args:
         yield from _words(argument, positions, finished)

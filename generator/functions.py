@@ -39,7 +39,7 @@ def _parameter(operand: Operand, *, exact: bool) -> str:
         Role.OUTPUT: f"::kiln::View<{t}>",
         Role.RESULT: f"::kiln::DeviceScalar<{t}>&",
         Role.TARGET: f"::kiln::View<{t}>",
-        Role.OFFSETS: "::kiln::Offsets",
+        Role.OFFSETS: "::kiln::detail::Offsets",
         Role.WIDTH: "std::int64_t",
     }
     return f"{spelling[operand.role]} {operand.name}"

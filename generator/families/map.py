@@ -1,9 +1,10 @@
 """A value for each element."""
 
 from ..family import ExpressionFamily, Shorthand
+from ..forms import stored_form
 from ..keys import Keys
 from ..lowering import COMMON_KEYS, Lowering, output
-from ..model import Body, Role
+from ..model import Body
 from ..reference import stored
 from ..scope import Scope
 from ..tree import Node
@@ -23,7 +24,7 @@ class Map(Shorthand, ExpressionFamily):
         return stored(body)
 
     def form(self, body: Body) -> tuple[str, list[Node]] | None:
-        return None if body.having(Role.INOUT) else ("map", list(body.written.values()))
+        return stored_form(body)
 
 
 MAP = Map()

@@ -1,10 +1,11 @@
 """Maps that search a sorted vector, whose first steps then stay on the chip."""
 
 from ..family import ExpressionFamily
+from ..forms import stored_form
 from ..lowering import Lowering
 from ..model import Body
 from ..reference import stored
-from ..tree import Kind, has
+from ..tree import Kind, Node, has
 
 
 class Search(ExpressionFamily):
@@ -19,6 +20,9 @@ class Search(ExpressionFamily):
 
     def reference(self, body: Body) -> list[str]:
         return stored(body)
+
+    def form(self, body: Body) -> tuple[str, list[Node]] | None:
+        return stored_form(body)
 
 
 SEARCH = Search()

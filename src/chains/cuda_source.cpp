@@ -41,6 +41,10 @@ std::string value(const Listing& listing, const Listing::Step& step) {
   if (arguments.empty()) return operand;
   if (step.operation == Operation::gather) return join(operand, ".peek(", arguments, ")");
   if (step.operation == Operation::lacks) return join(operand, ".lacks(", arguments, ")");
+  if (is_search(step.operation))
+    return join(operand, ".place_of(", arguments,
+                step.operation == Operation::search_left ? ", Side::left)" : ", Side::right)");
+  if (step.operation == Operation::view) return join("bit_cast<", step.type, ">(", arguments, ")");
   if (step.operation == Operation::cast) return join("op::cast<", step.type, ">(", arguments, ")");
   return join("op::", info(step.operation).name, "(", arguments, ")");
 }

@@ -45,10 +45,10 @@ class FormReader {
     const Argument parameter =
         Access::argument({ArgumentKind::value, {nullptr, 0, type, {}}, position});
     if (found->arity == 0) return {operation, parameter, Tree::no_length};
-    finished_.push_back(operation == Operation::gather ? Tree(parameter, tree())
-                        : found->arity == 1            ? Tree(operation, type, {tree()})
-                        : found->arity == 2            ? Tree(operation, type, {tree(), tree()})
-                                            : Tree(operation, type, {tree(), tree(), tree()}));
+    finished_.push_back(reaches_into(operation) ? Tree(operation, parameter, tree())
+                        : found->arity == 1     ? Tree(operation, type, {tree()})
+                        : found->arity == 2     ? Tree(operation, type, {tree(), tree()})
+                                                : Tree(operation, type, {tree(), tree(), tree()}));
     return finished_.back();
   }
 
@@ -130,7 +130,7 @@ class Unifier {
 
   bool bind_and_solve(const Node& row, const Node& chain, const Goal* rest) {
     const bool binds = row.operation == Operation::element || row.operation == Operation::scalar ||
-                       row.operation == Operation::gather;
+                       reaches_into(row.operation);
     if (!binds) return solve_children(row, chain, rest);
     const RawArgument*& slot = bound_[row.operand.bits];
     if (slot != nullptr) return is_same(*slot, chain.operand) && solve_children(row, chain, rest);

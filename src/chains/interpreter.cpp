@@ -82,6 +82,15 @@ struct Loop {
     });
   }
 
+  void search(Side side) const {
+    with_type(instruction.argument_type, [&]<class T>(T) {
+      if constexpr (detail::is_in<T>(Domain::Numeric))
+        each([side, sorted = unpacked<Gathered<T>>(), wanted = column<T>(0)](int k) {
+          return sorted.place_of(wanted(k), side);
+        });
+    });
+  }
+
   void run() const {
     switch (instruction.operation) {
       case Operation::index: return each([from = first](int k) { return from + k; });
@@ -94,6 +103,10 @@ struct Loop {
         });
       case Operation::gather:
       case Operation::lacks: return gather();
+      case Operation::search_left: return search(Side::left);
+      case Operation::search_right: return search(Side::right);
+      case Operation::view:
+        return void(__builtin_memcpy(result, arguments[0], count * size_of(instruction.type)));
       case Operation::where:
         return with_size(instruction.type, [&]<class T>(T) {
           each([c = column<u8>(0), a = column<T>(1), b = column<T>(2)](int k) {

@@ -14,7 +14,7 @@ namespace {
 constexpr std::array kinds{Operation::element, Operation::gather, Operation::scalar};
 
 std::size_t kind_of(Operation operation) {
-  const Operation reads = operation == Operation::lacks ? Operation::gather : operation;
+  const Operation reads = reaches_into(operation) ? Operation::gather : operation;
   return std::find(kinds.begin(), kinds.end(), reads) - kinds.begin();
 }
 
@@ -73,10 +73,9 @@ class Lister {
     std::array<Value, 3> from;
     for (int k = 0; k < node.arity; ++k) from[k] = visit(node.child(swap ? 1 - k : k));
     Listing::Step step{node.operation, node.type, {from[0].step, from[1].step, from[2].step}};
-    if (node.operation == Operation::gather) {
-      step.parameter = operand_number(node);
+    if (reaches_into(node.operation)) step.parameter = operand_number(node);
+    if (node.operation == Operation::gather)
       from[1].strayed = emit({Operation::lacks, Type::boolean, step.arguments, step.parameter});
-    }
     if (node.operation == Operation::where) {
       from[1].strayed = only_if(from[0].step, from[1].strayed);
       if (from[2].strayed != never)
@@ -145,7 +144,7 @@ Listing::Listing(Roots trees, const Sink& into, std::size_t length, Arguments& a
     for (const Node* node : lister.operands[kind]) {
       arguments.push_back(node->operand);
       parameters.push_back(parameter(operand_name(kind, parameters.size() - first[kind]), role,
-                                     node->type, kinds[kind] == Operation::gather));
+                                     node->operand.range.type, kinds[kind] == Operation::gather));
     }
   }
   for (Step& step : steps) {

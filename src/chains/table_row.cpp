@@ -57,6 +57,12 @@ class Expressions {
     }
     if (is_infix) return {list, depth, true};
     if (step.operation == Operation::gather) return {join(operand, "[", list, "]"), depth};
+    if (is_search(step.operation))
+      return {join("searchsorted(", operand, ", ", list,
+                   step.operation == Operation::search_left ? ")" : ", side='right')"),
+              depth};
+    if (step.operation == Operation::view)
+      return {join("(", list, ").view(", step.type, ")"), depth};
     const char* function = step.operation == Operation::cast ? name_of(step.type) : operation.name;
     return {join(function, "(", list, ")"), depth};
   }

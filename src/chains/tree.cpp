@@ -83,8 +83,11 @@ std::span<const OperationInfo> operations() {
     {"scalar", 0, false},
     {"gather", 1, false},
     {"lacks", 1, false},
+    {"search_left", 1, false},
+    {"search_right", 1, false},
     {"where", 3, false},
     {"cast", 1, false},
+    {"view", 1, false},
     KILN_EACH_OPERATION(KILN_INFO)
   };
 #undef KILN_INFO
@@ -126,9 +129,9 @@ Tree::Tree(Operation operation, const Argument& operand, std::size_t length)
 Tree::Tree(Operation operation, Type type, std::initializer_list<Tree> arguments)
     : node_(make_operation(operation, type, arguments)) {}
 
-Tree::Tree(const Argument& source, const Tree& index)
-    : node_(make_node(Operation::gather, Access::raw(source).range.type, Access::raw(source),
-                      no_length, {index})) {}
+Tree::Tree(Operation operation, const Argument& source, const Tree& argument)
+    : node_(make_node(operation, is_search(operation) ? Type::i64 : Access::raw(source).range.type,
+                      Access::raw(source), no_length, {argument})) {}
 
 Tree::Tree(const Tree& other) noexcept : node_(other.node_) {
   if (node_ != nullptr) ++node_->owners;

@@ -16,7 +16,7 @@ constexpr std::size_t max_chain_operands = 128;
 struct Node {
   Operation operation = Operation::index;
   Type type = Type::i64;
-  RawArgument operand{};  ///< Of an element, a scalar or a gather.
+  RawArgument operand{};  ///< Of an element, a scalar, a gather or a search.
   Tree children[3];
   int arity = 0;
   std::size_t length = Tree::no_length;
@@ -41,6 +41,14 @@ struct OperationInfo {
 std::span<const OperationInfo> operations();
 inline const OperationInfo& info(Operation operation) {
   return operations()[static_cast<std::size_t>(operation)];
+}
+
+inline bool is_search(Operation operation) {
+  return operation == Operation::search_left || operation == Operation::search_right;
+}
+/// Whether it reads a vector at places of its own.
+inline bool reaches_into(Operation operation) {
+  return operation == Operation::gather || operation == Operation::lacks || is_search(operation);
 }
 
 /// The length and device on which two parts of a chain agree. Throws if they do not.

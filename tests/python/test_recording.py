@@ -19,9 +19,9 @@ def test_any_chain_is_recorded_as_a_row_that_builds_and_is_found(build, tmp_path
         environment = {"KILN_BACKEND": "cpu", "KILN_RECORD": record}
         return run("./program", cwd=tmp_path, env=environment).stdout
 
-    expected = "2 92 -199 0 385 0 36 2916\n"
+    expected = "2 92 -199 0 385 0 36 2916 130\n"
     assert printed(FOLDER / "own.toml", record="rows.toml") == expected
-    assert "8 rows" in run(*KILN_GEN, "check", tmp_path / "rows.toml").stdout
+    assert "9 rows" in run(*KILN_GEN, "check", tmp_path / "rows.toml").stdout
     more = ("-DHAS_ROWS", "librecorded_patterns.a")
     assert printed("rows.toml", *more, record="missing.toml") == expected
     assert not (tmp_path / "missing.toml").exists()

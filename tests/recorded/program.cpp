@@ -30,5 +30,9 @@ int main() {
             << deep.collect().to_host()[0] << ' ' << longest.argmax() << ' '
             << widest.inclusive_scan(kiln::Fold::sum, 1).to_host()[2] << ' ' << (v > 5.0).all()
             << ' ' << own::folds::affine(v * v, v).b.exclusive_scan(1, 2).to_host()[1] << ' '
-            << own::folds::affine(v, v).a.reduce() << '\n';
+            << own::folds::affine(v, v).a.reduce() << ' '
+            << searchsorted(ones, (k + k).view<std::uint32_t>().view<std::int32_t>(),
+                            kiln::SearchSide::right)
+                   .sum()
+            << '\n';
 }

@@ -29,21 +29,18 @@ struct Absent {
   Type type;
 };
 
-}  // namespace detail
-
 /// Where each segment starts, and then where the last one ends: a vector or view of 32- or 64-bit
 /// integers, which it borrows.
-class Offsets {
- public:
+struct Offsets {
   template <class Vector, class T = typename Vector::value_type>
-    requires detail::Same<T, std::int32_t, std::int64_t> &&
+    requires Same<T, std::int32_t, std::int64_t> &&
              std::is_convertible_v<const Vector&, View<const T>>
-  Offsets(const Vector& vector) : range_(View<const T>(vector)) {}
+  Offsets(const Vector& vector) : range(View<const T>(vector)) {}
 
- private:
-  friend class Argument;
-  detail::Range range_;
+  Range range;
 };
+
+}  // namespace detail
 
 /// One argument of `dispatch`, with its type erased. Vectors, views, numbers, device scalars,
 /// matrices and hash tables all convert to it. It borrows what it was made from.
@@ -66,7 +63,7 @@ class Argument {
       : Argument(scalar.on_device ? Argument(*scalar.on_device) : Argument(scalar.value)) {
     raw_.excess = scalar.excess;
   }
-  Argument(const Offsets& offsets) : Argument(Kind::read, offsets.range_) {}
+  Argument(const detail::Offsets& offsets) : Argument(Kind::read, offsets.range) {}
   Argument(detail::Absent absent) : Argument(Kind::absent, {nullptr, 0, absent.type, {}}) {}
 
  private:

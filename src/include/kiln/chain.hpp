@@ -32,6 +32,14 @@ class [[nodiscard]] Chain : detail::for_chains::Tag {
   template <class X> Chain div_scalar(X&& x) const { return div(static_cast<X&&>(x)); }
   // clang-format on
 
+  /// The same bits as another type of the same size.
+  template <Element To>
+  Chain<To> view() const {
+    static_assert(sizeof(To) == sizeof(T) && !detail::Same<To, bool>,
+                  "kiln: view keeps the size, and gives no bool; convert with kiln::cast");
+    return Chain<To>(detail::Tree(Op::view, type_of<To>, {tree_}));
+  }
+
   /// Calls a generic lambda once, with this chain and the others, to extend the expression.
   template <class F, class... Others>
   auto transform(F f, Others&&... others) const {
@@ -155,9 +163,27 @@ auto take(Source&& source, Index&& index) {
   using I = detail::ValueOf<Index>;
   detail::require_lasting<Source>();
   static_assert(detail::is_in<I>(detail::Domain::Integer), "kiln: the index of take is an integer");
-  return Chain<T>(
-      detail::Tree(View<const T>(source), detail::tree_of<I>(static_cast<Index&&>(index))));
+  return Chain<T>(detail::Tree(detail::Operation::gather, View<const T>(source),
+                               detail::tree_of<I>(static_cast<Index&&>(index))));
 }
+
+/// Before the keys that equal a value, or after them.
+enum class SearchSide : std::uint8_t { left, right };
+
+namespace detail::for_chains {
+
+/// A table's `searchsorted`. On a vector, the row of that name runs at once.
+template <Lazy Sorted, class T>
+Chain<std::int64_t> searchsorted(Sorted&& sorted, const Chain<T>& wanted,
+                                 SearchSide side = SearchSide::left) {
+  require_lasting<Sorted>();
+  require_domain<Domain::Numeric, T>();
+  return Chain<std::int64_t>(
+      Tree(side == SearchSide::left ? Operation::search_left : Operation::search_right,
+           View<const T>(sorted), tree_of<T>(wanted)));
+}
+
+}  // namespace detail::for_chains
 
 /// Like `collect` and `reduce`, but only through a row of a table. Otherwise they throw, with the
 /// row to add.

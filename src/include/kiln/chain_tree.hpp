@@ -12,8 +12,11 @@ enum class Operation : std::uint8_t {
   scalar,
   gather,
   lacks,  ///< Whether a gather is out of range. Only listings hold it.
+  search_left,
+  search_right,
   where,
   cast,
+  view,
 #define KILN_ENUMERATOR(name, ...) name,
   KILN_EACH_OPERATION(KILN_ENUMERATOR)
 #undef KILN_ENUMERATOR
@@ -72,7 +75,8 @@ class KILN_API Tree {
   /// A vector, a scalar, or with `Operation::index` just a length.
   Tree(Operation operation, const Argument& operand, std::size_t length);
   Tree(Operation operation, Type type, std::initializer_list<Tree> arguments);
-  Tree(const Argument& source, const Tree& index);
+  /// A gather from `source`, or a search in it.
+  Tree(Operation operation, const Argument& source, const Tree& argument);
   Tree(const Tree& other) noexcept;
   Tree& operator=(Tree other) noexcept;
   ~Tree();
