@@ -43,6 +43,7 @@ KILN_FN typename Row::State walk_writing(const Row& row, i64 begin, i64 end) {
   for (i64 first = begin; first < end; first += group) {
     row.each_input([&](auto* data, auto) KILN_INLINE { prefetch_elements<group>(data + first); });
     auto part = Fold::identity();
+    _Pragma("GCC unroll 2")
     for (i64 i = first, last = lesser(end, first + group); i < last; ++i) {
       const auto element = row.element(i, row.inputs(i));
       store_one(row, i, element.values);

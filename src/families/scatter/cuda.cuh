@@ -47,19 +47,40 @@ struct MakeSketchers {
 template <class Row>
 constexpr int threads_of = tuning::scatter_threads(Row::Source::Own::size);
 
-/// All threads call. Gives this thread's total.
 template <class Row>
+struct Scattering : Writing<Row, MakeWriters> {
+  KILN_FN Scattering(const Launch& launch, const Row& row)
+      : Writing<Row, MakeWriters>(row, {launch, Row::shape}) {}
+
+  KILN_FN void after_element() const {
+    this->each_writer([](auto& writer) { writer.drain(); });
+  }
+};
+
+template <class Own>
+constexpr bool is_table = false;
+template <class Key, class A>
+constexpr bool is_table<Groups<Key, A>> = true;
+template <class... X>
+KILN_SHARED_FN bool has_table(const Members<X...>* /*own*/) {
+  return (is_table<typename X::Type> || ...);
+}
+
+/// All threads call. Gives this thread's total.
+template <int Packs, class Row>
 KILN_FN auto walk_writing(const Launch& launch, const Row& row) {
   row.each_writer([](auto& writer) { writer.open(); });
   __syncthreads();
-  return fold_by_warps<threads_of<Row>, tuning::scatter_packs(Row::shape)>(launch, row);
+  return fold_by_warps<threads_of<Row>, Packs>(launch, row);
 }
 
 template <class Row>
 KILN_FN void scatter(const Launch& given, Row row) {
+  constexpr bool groups = has_table(static_cast<typename Row::Source::Own*>(nullptr));
   const Launch launch = begin_row(given, row);
-  const Writing<Row, MakeWriters> writing(row, {launch, Row::shape});
-  const auto total = walk_writing(launch, writing);
+  const Scattering<Row> writing(launch, row);
+  const auto total = walk_writing<groups ? tuning::group_packs : tuning::scatter_packs(Row::shape)>(
+      launch, writing);
   writing.each_writer([](auto& writer) { writer.let_go(); });
   __syncthreads();
   writing.each_writer([](auto& writer) { writer.close(); });
@@ -70,9 +91,7 @@ KILN_FN void scatter(const Launch& given, Row row) {
 template <class Row>
 KILN_FN void settle_sums(const Launch& launch, const Row& row) {
   await_earlier_work();
-  Writing<Row, MakeWriters>(row, {launch, Row::shape}).each_writer([](auto& writer) {
-    writer.settle();
-  });
+  Scattering<Row>(launch, row).each_writer([](auto& writer) { writer.settle(); });
 }
 
 template <class Row>
@@ -89,7 +108,7 @@ template <class Row>
 KILN_FN void sketch_keys(const Launch& given, Row row) {
   const Launch launch = begin_row(given, row);
   const Rehearsed<Row> rehearsed(launch, row);
-  walk_writing(launch, rehearsed);
+  walk_writing<tuning::scatter_packs(Row::shape)>(launch, rehearsed);
   __syncthreads();
   rehearsed.each_writer([](auto& sketcher) { sketcher.close(); });
 }

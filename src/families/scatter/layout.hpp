@@ -90,13 +90,14 @@ class GpuPlaces {
 /// In `Launch::scratch`.
 struct CpuBinLayout {
   int tables = 0;  ///< One for each thread; or one that they share; or none beside the target.
-  int shift = 0;   ///< Each bin has 2^shift copies in each.
   u64 at = 0;
   u64 table_bytes = 0;
+  u64 waiting_at = 0;  ///< For each thread, the updates that wait for their lines.
 };
 
 class CpuPlaces {
  public:
+  static constexpr u64 waiting_bytes = 16 * tuning::cpu_updates_ahead;
   /// A key, a cell, and whether it is taken.
   static constexpr u64 group_bytes = 24 << tuning::cpu_group_slots_shift;
 
@@ -104,15 +105,13 @@ class CpuPlaces {
       : bytes(whole_lines(chunk_totals_bytes(state_bytes))), n_(n), workers_(workers) {}
 
   KILN_SHARED_FN CpuBinLayout take(Binned target) {
-    const bool is_few = target.size <= tuning::cpu_few_bins;
     const bool is_wide = target.needs_wide_sums(n_);
-    const bool is_own = target.has_cells() && (workers_ > 1 || is_few) &&
+    const bool is_own = target.has_cells() && workers_ > 1 &&
                         target.size * workers_ * tuning::cpu_elements_per_bin <= u64(n_);
-    const int shift = is_own && is_few ? tuning::cpu_copies_shift : 0;
     const u64 cell = target.is_f32_sum() ? sizeof(f64) : target.value_bytes;
-    const CpuBinLayout layout{is_own ? workers_ : int(is_wide), shift, bytes,
-                              whole_lines((target.size << shift) * cell)};
-    bytes += layout.tables * layout.table_bytes;
+    CpuBinLayout layout{is_own ? workers_ : int(is_wide), bytes, whole_lines(target.size * cell)};
+    layout.waiting_at = bytes + layout.tables * layout.table_bytes;
+    bytes = layout.waiting_at + workers_ * waiting_bytes;
     return layout;
   }
 

@@ -33,16 +33,6 @@ struct WholeSlots : Memory {
   }
 };
 
-/// Rare beside the keys that are present, and long.
-template <class Table, class Merge>
-KILN_RARE_FN HashTally enter_absent(Table table, typename Table::Entry entry, u64 limit,
-                                    Merge merge) {
-  HashTally tally{};
-  while (!table.attempt_with(entry, table.start(entry.key), limit, tally, merge)) {
-  }
-  return tally;
-}
-
 /// `fold(address, value)` combines with a value that is there.
 template <class Memory, class Key, class A, class Fold>
 KILN_FN HashTally enter_group(const Groups<Key, A>& groups, Key key, typename A::Value value,
@@ -52,12 +42,13 @@ KILN_FN HashTally enter_group(const Groups<Key, A>& groups, Key key, typename A:
   const Prober<Word, Double, Murmur, 4, WholeSlots<Memory>> table(groups.table);
   const Slot<Word> entry{Bits<Key>(key), bit_cast<Bits<Value>>(value)};
   const auto start = table.start(entry.key);
-  const auto merge = [=](Slot<Word>* slot) { fold(reinterpret_cast<Value*>(&slot->value), value); };
+  const auto merge = [&](Slot<Word>* slot) { fold(reinterpret_cast<Value*>(&slot->value), value); };
   HashTally tally{};
-  // An attempt under a limit first reads the table's size, which a key that is present can spare.
-  const auto found = table.template search<true>(entry.key, start);
+  // A slot keeps its key, so even a stale line of the cache can show that the key is present.
+  const auto found = table.template search<false>(entry.key, start);
   if (found.present) merge(found.slot);
-  else tally = enter_absent(table, entry, groups.limit, merge);
+  while (!found.present && !table.attempt_with(entry, start, groups.limit, tally, merge)) {
+  }
   return tally;
 }
 

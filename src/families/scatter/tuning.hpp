@@ -15,6 +15,9 @@ KILN_SHARED_FN int scatter_packs(Shape shape) {
   const int width = pack(shape.widest);
   return greater(lesser(64 / greater(shape.loaded * width, 16), 16 / width), 1);
 }
+/// With a table, more would spill: a million groups take 6.8 ms with two packs, and 5.3 ms with
+/// one.
+constexpr int group_packs = 1;
 /// A block takes at least and at most this many elements. The most keeps a count within 32 bits,
 /// and bounds the terms of a float sum on the chip.
 constexpr i64 scatter_least_share = 8192;
@@ -40,9 +43,10 @@ constexpr int sketch_shift = 10;
 
 /// A thread has bins of its own if it has this many elements for each.
 constexpr u64 cpu_elements_per_bin = 2;
-/// So few bins have 2^this copies, so that an add seldom waits for the one before.
-constexpr u64 cpu_few_bins = 64;
-constexpr int cpu_copies_shift = 2;
+/// Bins beyond this size miss the cache, so each update waits for so many later ones while its line
+/// comes.
+constexpr u64 cpu_cached_bins_bytes = 1 << 20;
+constexpr u32 cpu_updates_ahead = 32;
 /// A thread's table of groups. It is emptied after so many keys have found it full.
 constexpr int cpu_group_slots_shift = 12;
 constexpr int cpu_group_misses = 1 << 16;

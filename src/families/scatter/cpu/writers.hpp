@@ -47,34 +47,42 @@ template <class A>
 class BinWriter {
   using Value = typename A::Value;
   using Cell = typename A::Wide;
+  struct Waiting {
+    Cell* at;
+    Cell value;
+  };
 
  public:
   KILN_FN BinWriter(const Target<A>& target, CpuBinLayout layout, Worker worker)
       : target_(target),
         layout_(layout),
         worker_(worker),
-        shared_({A(), target.data, layout.tables > 0 ? table(0) : nullptr, worker.count == 1}) {
+        shared_({A(), target.data, layout.tables > 0 ? table(0) : nullptr, worker.count == 1}),
+        waiting_(reinterpret_cast<Waiting*>(worker.scratch + layout.waiting_at +
+                                            worker.number * CpuPlaces::waiting_bytes)) {
     if (layout.tables >= worker.count) own_ = table(worker.number);
     else if (worker.count == 1 && is_same<Cell, Value>) own_ = reinterpret_cast<Cell*>(target.data);
+    if (own_ != nullptr && target.size * sizeof(Cell) <= tuning::cpu_cached_bins_bytes)
+      cached_ = target.size;
   }
 
   /// Each is a parallel region before or after that of the updates.
   KILN_FN void open() const {
+    for (u32 k = 0; k < tuning::cpu_updates_ahead; ++k) waiting_[k].at = nullptr;
     if (layout_.tables == 0) return;
     const bool is_own = layout_.tables >= worker_.count;
-    const u64 end = is_own ? target_.size << layout_.shift : first_bin(worker_.number + 1);
+    const u64 end = is_own ? target_.size : first_bin(worker_.number + 1);
     Cell* cells = table(is_own ? worker_.number : 0);
     for (u64 k = is_own ? 0 : first_bin(worker_.number); k < end; ++k)
       cells[k] = Cell(A::identity());
   }
   KILN_FN void close() const {
     if (layout_.tables == 0) return;
-    for (u64 bin = first_bin(worker_.number); bin < first_bin(worker_.number + 1); ++bin) {
+    const u64 end = first_bin(worker_.number + 1);
+    for (u64 bin = first_bin(worker_.number); bin < end; ++bin) {
       auto total = Cell(target_.data[bin]);
-      for (i64 t = 0; t < tables(); ++t) {
-        for (int copy = 0; copy < 1 << layout_.shift; ++copy)
-          total = A::combine(total, table(t)[(bin << layout_.shift) + copy]);
-      }
+      for (i64 t = 0; t < lesser(i64(layout_.tables), worker_.count); ++t)
+        total = A::combine(total, table(t)[bin]);
       target_.data[bin] = Value(total);
     }
   }
@@ -82,19 +90,28 @@ class BinWriter {
   template <class Index>
   KILN_FN void update(Index index, Value value) {
     const auto bin = u64(index);
-    if (__builtin_expect(bin >= target_.size, 0)) {
+    if (__builtin_expect(bin < cached_, 1)) {
+      own_[bin] = A::combine(own_[bin], Cell(value));
+    } else if (bin >= target_.size) {
       *target_.fault = 1;
-    } else if (__builtin_expect(own_ != nullptr, 1)) {
-      Cell& cell = own_[(bin << layout_.shift) + (turn_++ & ((1U << layout_.shift) - 1))];
-      cell = A::combine(cell, Cell(value));
+    } else if (own_ != nullptr) {
+      __builtin_prefetch(own_ + bin);
+      Waiting& oldest = waiting_[turn_++ % tuning::cpu_updates_ahead];
+      apply(oldest);
+      oldest = {own_ + bin, Cell(value)};
     } else {
       shared_.update(bin, Cell(value));
     }
   }
-  KILN_FN void let_go() { shared_.let_go(); }
+  KILN_FN void let_go() {
+    for (u32 k = 0; k < tuning::cpu_updates_ahead; ++k) apply(waiting_[k]);
+    shared_.let_go();
+  }
 
  private:
-  KILN_FN i64 tables() const { return lesser(i64(layout_.tables), worker_.count); }
+  static KILN_FN void apply(Waiting update) {
+    if (update.at != nullptr) *update.at = A::combine(*update.at, update.value);
+  }
   KILN_FN Cell* table(i64 t) const {
     return reinterpret_cast<Cell*>(worker_.scratch + layout_.at + t * layout_.table_bytes);
   }
@@ -104,7 +121,9 @@ class BinWriter {
   CpuBinLayout layout_;
   Worker worker_;
   Holding<SharedBins<A>> shared_;
+  Waiting* waiting_;
   Cell* own_ = nullptr;
+  u64 cached_ = 0;  ///< The size of `own_`, if it fits the cache.
   u32 turn_ = 0;
 };
 

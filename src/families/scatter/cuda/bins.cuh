@@ -52,6 +52,8 @@ class BinWriter {
     fold_at<false>(aggregate, target_.data + bin, value);
   }
 
+  KILN_FN void drain() const {}
+
   /// In a later launch: adds the wide sums to the target, and leaves them zero.
   KILN_FN void settle() const {
     if constexpr (!is_same<typename A::Wide, Value>) {

@@ -46,16 +46,24 @@ class GroupWriter {
 
   KILN_FN void let_go() const {}
 
-  /// The compiler does not bring lanes together again after a loop that may wait for another
-  /// thread.
+  /// It only notes the update. The compiler does not bring lanes together again after a loop that
+  /// may wait for another thread, so those loops run where the whole warp can meet.
   KILN_FN void update(Key key, Value value) {
-    const u32 lanes = __activemask();
-    const u32 state = find(Bits<Key>(key));
-    __syncwarp(lanes);
-    if (state == far) enter(key, value);
-    else
-      fold_at<true>(aggregate, first_cell(state) + (threadIdx.x & ((1U << state % 16) - 1)), value);
-    __syncwarp(lanes);
+    key_ = key;
+    value_ = value;
+    is_pending_ = true;
+  }
+
+  /// All lanes call, after each element.
+  KILN_FN void drain() {
+    const u32 state = is_pending_ ? find(Bits<Key>(key_)) : empty;
+    __syncwarp();
+    if (state > far)
+      fold_at<true>(aggregate, first_cell(state) + (threadIdx.x & ((1U << state % 16) - 1)),
+                    value_);
+    else if (state == far) enter(key_, value_);
+    is_pending_ = false;
+    __syncwarp();
   }
 
  private:
@@ -106,8 +114,7 @@ class GroupWriter {
 
   KILN_FN void enter(Key key, Value value) {
     const HashTally more = enter_group<Atomics>(
-        groups_, key, value,
-        [how = aggregate](Value* at, Value term) { fold_at<false>(how, at, term); });
+        groups_, key, value, [&](Value* at, Value term) { fold_at<false>(aggregate, at, term); });
     tally_ = {tally_.entries + more.entries, tally_.slots + more.slots,
               tally_.rejected | more.rejected};
   }
@@ -115,6 +122,9 @@ class GroupWriter {
   Groups<Key, A> groups_;
   GroupLayout layout_;
   HashTally tally_{};
+  Key key_{};
+  Value value_{};
+  bool is_pending_ = false;
 };
 
 /// Stands for a table while a row is only rehearsed: see `SketchMark`.
