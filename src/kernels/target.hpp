@@ -10,7 +10,6 @@
 #define KILN_TARGET gpu
 #define KILN_FN __device__ __forceinline__
 #define KILN_BULKY_FN KILN_FN
-#define KILN_RARE_FN __device__ __noinline__
 #define KILN_SHARED_FN __host__ __device__ constexpr
 #define KILN_UNROLL _Pragma("unroll")
 #define KILN_INLINE
@@ -21,8 +20,6 @@
 #define KILN_FN inline __attribute__((always_inline))
 /// For code that would take long to compile at each of its many uses.
 #define KILN_BULKY_FN inline __attribute__((noinline))
-/// The same, where a GPU too can afford the call.
-#define KILN_RARE_FN KILN_BULKY_FN
 #define KILN_SHARED_FN constexpr __attribute__((always_inline))
 #define KILN_UNROLL _Pragma("GCC unroll 16")
 /// For a lambda in an inner loop.

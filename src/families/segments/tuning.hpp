@@ -12,34 +12,36 @@ namespace tuning {
 /// hold. Four of these, with their marks, fill it.
 constexpr int segments_threads = 256;
 constexpr int segments_bytes_per_thread = 13 * 16;
+/// A tile that looks back asks L2 for what lies so far on, which adds to the bytes in flight.
+constexpr i64 segments_bytes_ahead = 8 << 20;
 /// Lanes with at most so many tails each write their runs themselves.
 constexpr int few_tails = 2;
 
 /// Each element of a tile has a cell. It holds the inputs, and later the outputs, followed by what
-/// the segment's outputs are made from: a run's key, and the total so far.
+/// the segment's outputs are made from: a run's key, and the total so far. A cell is spread over
+/// planes, a unit in each, so that a vector can be copied to its plane 16 bytes at a time.
 struct SegmentTiling {
   int key_at;  ///< These three in bytes.
   int state_at;
-  int cell;
+  int unit;
+  int planes;
   int width;  ///< Cells in a pack.
   int packs;  ///< The most for a thread. An odd number keeps the runs in different banks.
 
   KILN_SHARED_FN SegmentTiling(Shape shape, bool has_runs)
       : key_at(shape.stored),
         state_at(key_at + (has_runs ? shape.widest : 0)),
-        cell(cell_for(greater(shape.loaded, shape.ends > 0 ? state_at + shape.state : key_at))),
-        width(greater(pack(greater(cell, shape.widest)), 1)),
-        packs((greater(segments_bytes_per_thread / greater(cell, 16), 1) - 1) | 1) {}
+        unit(greater(shape.widest, 4)),
+        planes(int(divide_up(
+            greater(greater(shape.loaded, 1), shape.ends > 0 ? state_at + shape.state : key_at),
+            unit))),
+        width(16 / unit),
+        packs((greater(segments_bytes_per_thread / 16 / planes, 1) - 1) | 1) {}
 
   KILN_SHARED_FN int tile() const { return segments_threads * packs * width; }
   /// The cells, a bit for each, and two words more.
   KILN_SHARED_FN int warp_bytes() const {
-    return int(divide_up((32 * cell + 4) * packs * width + 8, 16)) * 16;
-  }
-
- private:
-  static KILN_SHARED_FN int cell_for(int bytes) {
-    return bytes <= 4 ? 4 : bytes <= 8 ? 8 : int(divide_up(bytes, 16)) * 16;
+    return 32 * 16 * planes * packs + int(divide_up(packs * width + 2, 4)) * 16;
   }
 };
 
@@ -62,6 +64,9 @@ constexpr i64 widths_ahead = 132;
 constexpr i64 cpu_segment_tile = 16384;
 /// A segment with fewer elements is folded one at a time.
 constexpr int cpu_segment_lanes = 16;
+constexpr int cpu_scan_group = 8;
+/// From this mean length on, finding each run's end beats a walk without branches.
+constexpr i64 cpu_long_run = 12;
 
 }  // namespace tuning
 

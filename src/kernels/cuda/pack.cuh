@@ -84,10 +84,12 @@ KILN_FN void run_packs(const Row& row, i64 first, i64 n, typename Row::State& to
     KILN_UNROLL
     for (int k = 0; k < width; ++k) {
       terms[k] = Fold::identity();
-      if (!P::has(i + k, n)) continue;
-      const auto element = row.element(i + k, in[p][k]);
-      out[k] = element.values;
-      terms[k] = element.term;
+      if (P::has(i + k, n)) {
+        const auto element = row.element(i + k, in[p][k]);
+        out[k] = element.values;
+        terms[k] = element.term;
+      }
+      if constexpr (requires { row.after_element(); }) row.after_element();
     }
     P::store(row, i, n, out);
     total = Fold::combine(total, fold_pairwise<Fold, width>(terms));
@@ -116,7 +118,6 @@ KILN_FN typename Row::State fold_by_warps(const Launch& launch, const Row& row) 
       for (int p = 0; p < Count; ++p)
         run_packs<1, 1, false>(row, first + p * stride * width, end, run);
     }
-    __syncwarp();
     total = Fold::combine(total, Fold::commutes ? run : warp_reduce<Fold>(run));
   }
   return Fold::commutes || lane_id() == 0 ? total : Fold::identity();

@@ -30,7 +30,10 @@ class SegmentTile {
     const auto* keys = get<Row::Source::key>(row_.operands);
     const bool ends_at_edge = end_ == n_ || keys[end_ - 1] != keys[end_];
     u32 ends = ends_at_edge;
-    for (i64 i = begin_ + 1; i < end_; ++i) ends += keys[i - 1] != keys[i];
+    for (i64 i = begin_ + 1; i < end_; i += tuning::cpu_block) {
+      prefetch_elements<tuning::cpu_block>(keys + i);
+      ends += changes(keys, i, lesser(end_, i + tuning::cpu_block));
+    }
     i64 rest = ends == 0 ? begin_ : end_ - !ends_at_edge;
     while (ends > 0 && !ends_at_edge && keys[rest - 1] == keys[rest]) --rest;
 
@@ -38,16 +41,8 @@ class SegmentTile {
     Segment at{before.ends, before.start};
     const Segment last = ends > 0 ? Segment{at.segment + ends, rest} : at;
     State total = totals.prefix(tile_, {fold(last, rest, end_), {}, ends});
-    for (i64 i = begin_; i < rest; ++i) {
-      const auto in = row_.inputs(i);
-      const bool is_tail = i + 1 == rest || keys[i] != keys[i + 1];
-      take(i, at, in, total);
-      // Whether a run ends cannot be predicted, so every element stores, and the last one stays.
-      if (!Row::shape.gathers || is_tail) row_.store_ends(at.segment, row_.ends(at, {{total}}, in));
-      const State choices[] = {total, Fold::identity()};
-      total = choices[is_tail];
-      at = {at.segment + is_tail, is_tail ? i + 1 : at.start};
-    }
+    if (ends * tuning::cpu_long_run < rest - begin_) take_long_runs(at, total, rest);
+    else take_short_runs(at, total, rest);
     if constexpr (Row::has_values) finish(at, total, rest, end_);
   }
 
@@ -61,19 +56,65 @@ class SegmentTile {
     const Segment open{last, cuts[last]};
     const i64 rest = op::clip(open.start, low, high);
     State total = totals.prefix(tile_, {fold(open, rest, high), {}, last > first});
-    i64 from = cuts[first];
-    for (i64 segment = first; segment < last; ++segment) {
-      const Segment at{segment, from};
-      from = cuts[segment + 1];
-      cuts.require(at.start <= from);
-      total = finish(at, total, greater(at.start, low), lesser(from, high));
-      row_.store_ends(segment, row_.ends(at, {{total}}, {}));
-      total = Fold::identity();
-    }
+    cuts.visit([&](const auto ends) KILN_INLINE {
+      for (i64 segment = first; segment < last; ++segment) {
+        const Segment at{segment, ends[segment]};
+        const i64 end = ends[segment + 1];
+        const i64 from = greater(at.start, low);
+        cuts.require(at.start <= end);
+        row_.each_input([&](auto* data, auto)
+                            KILN_INLINE { prefetch_elements<1>(data + lesser(from, high)); });
+        row_.store_ends(segment, row_.ends(at, {{finish(at, total, from, lesser(end, high))}}, {}));
+        total = Fold::identity();
+      }
+    });
     if constexpr (Row::has_values) finish(open, total, rest, high);
   }
 
  private:
+  /// Each takes the elements up to `rest`, where a run ends, and leaves `at` at the next.
+  KILN_FN void take_short_runs(Segment& at, State& total, i64 rest) const {
+    const auto* keys = get<Row::Source::key>(row_.operands);
+    for (i64 i = begin_; i < rest; ++i) {
+      const auto in = row_.inputs(i);
+      const bool is_tail = i + 1 == rest || keys[i] != keys[i + 1];
+      take(i, at, in, total);
+      // Whether a run ends cannot be predicted, so every element stores, and the last one stays.
+      if (!Row::shape.gathers || is_tail) row_.store_ends(at.segment, row_.ends(at, {{total}}, in));
+      const State choices[] = {total, Fold::identity()};
+      total = choices[is_tail];
+      at = {at.segment + is_tail, is_tail ? i + 1 : at.start};
+    }
+  }
+
+  KILN_FN void take_long_runs(Segment& at, State& total, i64 rest) const {
+    const auto* keys = get<Row::Source::key>(row_.operands);
+    for (i64 from = begin_; from < rest; from = at.start) {
+      const auto in = row_.inputs(from);
+      i64 to = from + 1;
+      to = skip_equal<tuning::cpu_segment_lanes>(
+          keys, skip_equal<tuning::cpu_block / 2>(keys, to, rest), rest);
+      while (to < rest && keys[to - 1] == keys[to]) ++to;
+      row_.store_ends(at.segment, row_.ends(at, {{finish(at, total, from, to)}}, in));
+      total = Fold::identity();
+      at = {at.segment + 1, to};
+    }
+  }
+
+  template <int Step>
+  static KILN_FN i64 skip_equal(const auto* keys, i64 from, i64 limit) {
+    while (from + Step <= limit && changes(keys, from, from + Step) == 0) from += Step;
+    return from;
+  }
+
+  /// How many of these keys differ from the one before.
+  static KILN_FN u32 changes(const auto* keys, i64 from, i64 to) {
+    u32 count = 0;
+    _Pragma("GCC unroll 1")
+    for (i64 i = from; i < to; ++i) count += keys[i - 1] != keys[i];
+    return count;
+  }
+
   KILN_FN State fold(Segment at, i64 from, i64 to) const {
     return fold_range<Fold>(row_, Phase<0>{}, at, {}, from, to);
   }
@@ -85,12 +126,30 @@ class SegmentTile {
 
   /// Goes on with a segment from `total`.
   KILN_FN State finish(Segment at, State total, i64 from, i64 to) const {
-    if (!Row::has_values) return from < to ? Fold::combine(total, fold(at, from, to)) : total;
+    constexpr int group = tuning::cpu_scan_group;
+    if constexpr (Row::has_values) {
+      for (; from + group <= to; from += group) total = take_group(from, at, total);
+    } else if (to - from >= tuning::cpu_segment_lanes) {
+      return Fold::combine(total, fold(at, from, to));
+    }
     for (i64 i = from; i < to; ++i) {
       KILN_STAY_SCALAR;
       take(i, at, row_.inputs(i), total);
     }
     return total;
+  }
+
+  /// Scans a group by itself, so that the next one waits for a single step of this one.
+  KILN_FN State take_group(i64 first, Segment at, const State& before) const {
+    row_.each_input([&](auto* data, auto) KILN_INLINE { prefetch_elements<1>(data + first); });
+    State own = Fold::identity();
+    KILN_UNROLL
+    for (int k = 0; k < tuning::cpu_scan_group; ++k) {
+      const auto in = row_.inputs(first + k);
+      own = Fold::combine(own, row_.terms(Phase<0>{}, first + k, at, {}, in));
+      store_one(row_, first + k, row_.values(first + k, at, {{Fold::combine(before, own)}}, in));
+    }
+    return Fold::combine(before, own);
   }
 
   const Row row_;

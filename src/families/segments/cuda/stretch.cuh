@@ -20,13 +20,20 @@ class SegmentStretch {
   static constexpr tuning::SegmentTiling tiling{Row::shape, Row::has_runs};
   static constexpr int width = tiling.width;
   static constexpr int most = tiling.packs * width;
+  static constexpr bool looks_back = Row::has_runs || Row::has_values;
   /// A bit for each element of a lane's run.
   using Mask = Choose<(most >= 32), u64, u32>;
-  using Cell = Bytes<tiling.cell>;
-  using Cells = Pack<Cell, width>;
+  using Unit = Unsigned<tiling.unit>;
+  using Units = Pack<Unit, width>;
+  struct Cell {
+    Unit units[tiling.planes];
+  };
+  struct Cells {
+    Cell lanes[width];
+  };
 
   struct Shared {
-    Cells cells[32 * tiling.packs];
+    Units planes[tiling.planes][32 * tiling.packs];
     u32 marks[most + 2];  ///< A bit for each tail.
   };
   static_assert(sizeof(Shared) <= tiling.warp_bytes());
@@ -39,8 +46,14 @@ class SegmentStretch {
             *reinterpret_cast<Shared*>(&dynamic_shared<u8>() + warp_id() * tiling.warp_bytes())),
         start_(number * 32 * run()),
         count_(within(launch.n, start_, 32 * run())) {
-    if (count_ == 32 * most) start_copies<true>();
-    else start_copies<false>();
+    start_copies();
+    const i64 ahead = start_ + tuning::segments_bytes_ahead / greater(Row::shape.loaded, 1);
+    if (looks_back && ahead + count_ <= launch.n) {
+      row.each_input([&](auto* data, auto) {
+        for (int k = lane_id() * (64 / sizeof *data); k < count_; k += 32 * (64 / sizeof *data))
+          prefetch(data + ahead + k);
+      });
+    }
   }
 
   /// Waits for the copies. The stretch takes the segments [first, last); runs need neither. All
@@ -81,17 +94,19 @@ class SegmentStretch {
   /// After a walk from the identity: only the lane's first tail lacks what came before.
   KILN_FN void prepend(const State& before) const {
     if (!Row::folds || tails_ == 0) return;
-    Cell& tail = cell(lane_id() * run() + int(op::trailing_zeros(tails_)));
-    Cell held = tail;
+    const int tail = lane_id() * run() + int(op::trailing_zeros(tails_));
+    Cell held = cell(tail);
     put<tiling.state_at>(held, Fold::combine(before, state_in(held)));
-    tail = held;
+    KILN_UNROLL
+    for (int h = tiling.state_at / tiling.unit; h < tiling.planes; ++h)
+      plane(h)[tail] = held.units[h];
   }
 
   // All lanes call these three, after a `__syncwarp`.
 
   KILN_FN void write_values() const {
     const auto write = [&](auto packs, int at) {
-      const Cells pack = shared_.cells[at / width];
+      const Cells pack = load_cells(at / width);
       typename Row::Out out[width];
       KILN_UNROLL
       for (int k = 0; k < width; ++k) out[k] = recast<typename Row::Out>(pack.lanes[k]);
@@ -149,7 +164,43 @@ class SegmentStretch {
     return int(op::clip(i - from, i64(0), i64(size)));
   }
   KILN_FN Mask bits_below(i64 i) const { return (Mask(1) << within(i, own_start(), run())) - 1; }
-  KILN_FN Cell& cell(int offset) const { return reinterpret_cast<Cell*>(shared_.cells)[offset]; }
+  KILN_FN Unit* plane(int h) const { return reinterpret_cast<Unit*>(shared_.planes[h]); }
+
+  KILN_FN Cell cell(int offset) const {
+    Cell held;
+    KILN_UNROLL
+    for (int h = 0; h < tiling.planes; ++h) held.units[h] = plane(h)[offset];
+    return held;
+  }
+
+  KILN_FN Cells load_cells(int pack) const {
+    Cells cells;
+    KILN_UNROLL
+    for (int h = 0; h < tiling.planes; ++h) {
+      const Units units = shared_.planes[h][pack];
+      KILN_UNROLL
+      for (int k = 0; k < width; ++k) cells.lanes[k].units[h] = units.lanes[k];
+    }
+    return cells;
+  }
+
+  /// Only the planes that a walk changes.
+  KILN_FN void store_cells(int pack, const Cells& cells) const {
+    constexpr int written = Row::has_ends ? tiling.state_at + Row::shape.state : tiling.key_at;
+    KILN_UNROLL
+    for (int h = 0; h < divide_up(written, tiling.unit); ++h) {
+      if (h == 0 && keeps_key()) continue;
+      Units units;
+      KILN_UNROLL
+      for (int k = 0; k < width; ++k) units.lanes[k] = cells.lanes[k].units[h];
+      shared_.planes[h][pack] = units;
+    }
+  }
+  static KILN_SHARED_FN bool keeps_key() {
+    if constexpr (Row::has_runs)
+      return E::key == 0 && !Row::has_values && tiling.state_at == tiling.unit;
+    return false;
+  }
 
   template <int At, class T>
   static KILN_FN void put(Cell& held, const T& part) {
@@ -173,28 +224,27 @@ class SegmentStretch {
     for (int p = 0; p < (Whole ? tiling.packs : launch_.grain); ++p) f(p);
   }
   template <bool Whole>
-  KILN_FN Cells& own_pack(int p) const {
-    return shared_.cells[lane_id() * (Whole ? tiling.packs : launch_.grain) + p];
+  KILN_FN int own_pack(int p) const {
+    return lane_id() * (Whole ? tiling.packs : launch_.grain) + p;
   }
 
-  template <bool Whole>
   KILN_FN void start_copies() const {
-    if constexpr (Whole && In::size == 1 && sizeof(In) == sizeof(Cell)) {
-      const auto* from = reinterpret_cast<const Cells*>(get<0>(row_.operands) + start_) + lane_id();
-      if (launch_.aligned)
-        return each_pack<true>(
-            [&](int p) { copy_to_shared(shared_.cells + lane_id() + 32 * p, from + 32 * p); });
-      return start_copies<false>();
-    }
-    row_.each_input([&](auto* data, auto member) {
-      const auto* from = data + start_ + lane_id();
-      each_pack<Whole>([&](int p) {
-        KILN_UNROLL
-        for (int k = 32 * width * p; k < 32 * width * (p + 1); k += 32) {
-          if (Whole || k + lane_id() < count_)
-            copy_to_shared(&(reinterpret_cast<In&>(cell(k + lane_id())).*member), from + k);
-        }
-      });
+    row_.each_input([&]<class T>(const T* data, auto member) {
+      In probe{};
+      const int at = int(reinterpret_cast<u8*>(&(probe.*member)) - reinterpret_cast<u8*>(&probe));
+      const T* from = data + start_;
+      if (sizeof(T) == sizeof(Unit) && count_ == 32 * most && launch_.aligned) {
+        each_pack<true>([&](int p) {
+          copy_to_shared(shared_.planes[at / tiling.unit] + lane_id() + 32 * p,
+                         reinterpret_cast<const Units*>(from) + lane_id() + 32 * p);
+        });
+      } else {
+        _Pragma("unroll 4")
+        for (int k = lane_id(); k < count_; k += 32)
+          copy_to_shared(
+              reinterpret_cast<T*>(plane(at / tiling.unit) + k) + at % tiling.unit / sizeof(T),
+              from + k);
+      }
     });
   }
 
@@ -266,7 +316,7 @@ class SegmentStretch {
       auto next = after;
       each_pack<Whole>([&](int from_back) {
         const int p = (Whole ? tiling.packs : launch_.grain) - 1 - from_back;
-        const Cells pack = own_pack<Whole>(p);
+        const Cells pack = load_cells(own_pack<Whole>(p));
         KILN_UNROLL
         for (int k = width - 1; k >= 0; --k) {
           if (key_in(pack.lanes[k]) != next) tails_ |= Mask(1) << (p * width + k);
@@ -283,7 +333,7 @@ class SegmentStretch {
   template <bool Whole, bool Writes>
   KILN_FN State walk_run(State total, Segment at) const {
     each_pack<Whole>([&](int p) {
-      Cells pack = own_pack<Whole>(p);
+      Cells pack = load_cells(own_pack<Whole>(p));
       KILN_UNROLL
       for (int k = 0; k < width; ++k) {
         const int offset = p * width + k;
@@ -302,7 +352,7 @@ class SegmentStretch {
           if constexpr (E::locates) at = {segment_after(at.segment, i + 1), i + 1};
         }
       }
-      if constexpr (Writes) own_pack<Whole>(p) = pack;
+      if constexpr (Writes) store_cells(own_pack<Whole>(p), pack);
     });
     return total;
   }
