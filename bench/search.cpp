@@ -8,7 +8,7 @@ namespace {
 
 using peers::Job;
 
-/// Rising, with uneven gaps.
+/// Rising, with gaps of 1 to 15.
 std::int32_t sorted_key(std::size_t k) {
   return static_cast<std::int32_t>(8 * k) + random_below(~k, 8);
 }

@@ -22,7 +22,8 @@ KILN_FN Bits<Key> rank_of(Bits<Key> bits, Bits<Key> flip) {
     using B = Bits<Key>;
     constexpr B sign = B(1) << (8 * sizeof(B) - 1);
     const B rank = bits & sign ? B(0) - bits : bits | sign;
-    return op::isnan(bit_cast<Key>(bits)) ? ~B(0) : rank ^ flip;
+    // With a choice in place of this mask, g++ does not vectorise the least of many ranks.
+    return (rank ^ flip) | (B(0) - B(op::isnan(bit_cast<Key>(bits))));
   } else {
     return bits ^ flip;
   }
