@@ -102,7 +102,7 @@ struct Placement {
           "this chain holds no vector, so it has no length; give one, as in kiln::constant(value, "
           "length)");
     length = whole.length;
-    device = whole.device ? *whole.device : default_device();
+    device = device_of(whole);
   }
 };
 
@@ -145,7 +145,7 @@ Results call_chain(Roots roots, const Sink& sink, std::initializer_list<Argument
 
 std::string explain_chain(Roots roots, const Sink& sink) {
   const Node& value = *roots[0].get();
-  const Device device = value.device ? *value.device : default_device();
+  const Device device = device_of(value);
   Arguments arguments;
   if (const Match match = find_row(roots, sink, 0, device.backend, arguments);
       match.kernel != nullptr) {

@@ -23,7 +23,8 @@ const Node* make_node(Operation operation, Type type, const RawArgument& operand
   node->operand = operand;
   node->length = length;
   node->excess = std::exchange(node->operand.excess, 0);
-  if (operand.kind != ArgumentKind::value &&
+  node->holds_vector = operand.kind != ArgumentKind::value;
+  if (node->holds_vector &&
       (operand.range.data != nullptr || operand.range.device.backend == Backend::cuda)) {
     node->device = operand.range.device;
   }
@@ -106,6 +107,12 @@ void merge_extent(Node& into, const Node& part) {
   }
   into.length = std::min(into.length, part.length);
   if (part.device) into.device = part.device;
+  into.holds_vector |= part.holds_vector;
+}
+
+Device device_of(const Node& node) {
+  if (node.device) return *node.device;
+  return node.holds_vector ? Device::cpu() : default_device();
 }
 
 void require_fit(const Node& node, std::string_view user) {

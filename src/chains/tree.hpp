@@ -20,7 +20,8 @@ struct Node {
   Tree children[3];
   int arity = 0;
   std::size_t length = Tree::no_length;
-  std::optional<Device> device;
+  std::optional<Device> device;  ///< An empty vector on the CPU leaves it open.
+  bool holds_vector = false;
   int depth = 0;
   std::uint64_t shape = 0;  ///< Equal for trees that differ only in operands and commutative order.
   std::int8_t excess = 0;   ///< Of a number outside its type: see `Scalar`.
@@ -53,6 +54,9 @@ inline bool reaches_into(Operation operation) {
 
 /// The length and device on which two parts of a chain agree. Throws if they do not.
 void merge_extent(Node& into, const Node& part);
+
+/// Where a chain runs if nothing else decides.
+Device device_of(const Node& node);
 
 /// As a form spells it: "map", "sum", "exclusive_min", "select".
 std::string sink_name(const Sink& sink);
