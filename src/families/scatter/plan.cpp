@@ -126,7 +126,8 @@ void pack_own(QueueState& queue, const Call& call, Words& words) {
       table.make_room(queue, keys.empty() ? call.n : keys[next++], call.n);
     table.pack(*call.kernel, words);
     words.put(limit);
-    words.put(queue.faults().arm(row, "a table was full, and keys were left out; reserve more"));
+    words.put(
+        queue.faults().arm(row, "an update found the table full, and left keys out; reserve more"));
     words.put(skeleton::Rule{target.update, number_of(target.type)});
   });
 }
