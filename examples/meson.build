@@ -26,6 +26,18 @@ foreach name, arguments : examples
   test(name, program, args: arguments, env: example_environment, suite: 'examples')
 endforeach
 
+# These have a table of their own, built as a user's is.
+jobs_table = custom_target('jobs-table',
+  input: 'jobs.toml',
+  output: ['jobs_patterns.hpp', 'libjobs_patterns.a'],
+  command: [kiln_gen_build, '@INPUT@', '--out', '@OUTDIR@'],
+  depend_files: [generator_files, skeleton_files],
+)
+foreach name : ['pricing_summary', 'k_means', 'monte_carlo']
+  program = executable(name, name + '.cpp', jobs_table, dependencies: kiln_dep, override_options: ['optimization=0'])
+  test(name, program, env: example_environment, suite: 'examples')
+endforeach
+
 if with_cuda
   interop = custom_target('cuda_interop-object',
     input: ['cuda_interop.cu', generated_headers],

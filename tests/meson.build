@@ -12,16 +12,14 @@ kernel_tests = executable('kernel-tests', generated_tests,
 
 # The tests' own table is built the way a user's is.
 random_rows = custom_target('random-rows',
-  input: ['random_rows.py', 'patterns.toml'],
+  input: ['random_rows.py', 'patterns.toml', 'jobs.toml'],
   output: ['extra.toml', 'random_chains.cpp'],
   command: [python, '@INPUT0@', '@OUTPUT@'],
 )
 extra_table = custom_target('extra-table',
   input: random_rows[0],
   output: ['extra_patterns.hpp', 'libextra_patterns.a', 'extra_cases.cpp', 'extra_tests.cpp'],
-  command: [kiln_gen, 'build', '@INPUT@', '--out', '@OUTDIR@', '--settings', build_settings_path,
-            '--cxx=' + ' '.join(cxx.cmd_array()),
-            '--cuda-archs=' + cuda_archs.split(',')[-1]],
+  command: [kiln_gen_build, '@INPUT@', '--out', '@OUTDIR@'],
   depend_files: [generator_files, skeleton_files],
 )
 
@@ -32,6 +30,7 @@ unit_tests = executable('kiln-tests',
   'unit/chain.cpp', 'unit/concurrency.cpp', 'unit/dense.cpp', 'unit/disk_cache.cpp', 'unit/folds.cpp',
   'unit/hash.cpp', 'unit/large.cpp', 'unit/maths.cpp', 'unit/matrix_market.cpp', 'unit/meaning.cpp', 'unit/reference.cpp',
   'unit/ownership.cpp', 'unit/runtime.cpp', 'unit/sparse.cpp', 'unit/sparse_codings.cpp',
+  'unit/functions.cpp', 'unit/group_by.cpp', 'unit/jobs.cpp', 'unit/scatter.cpp', 'unit/segments.cpp',
   with_cuda ? 'unit/mixed.cpp' : [],
   include_directories: private_includes,
   objects: library_objects,

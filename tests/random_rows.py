@@ -56,7 +56,7 @@ def tree(rng, dtype, depth):
 
 
 def main(table_path, test_path):
-    rows = [Path(__file__).with_name("patterns.toml").read_text()]
+    rows = [Path(__file__).with_name(name).read_text() for name in ("patterns.toml", "jobs.toml")]
     cases = ['#include "tests/unit/random_chain.hpp"\n']
     for number in range(COUNT):
         dtype = ("f32", "i64")[number % 2]

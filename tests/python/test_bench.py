@@ -102,6 +102,10 @@ def test_a_bad_file_is_reported_and_the_rest_still_run(bench, matrix, tmp_path):
             ([name, "--sizes", "1k"], name)
             for name in ("map", "reduce", "scan", "select", "sort", "chain")
         ),
+        *(
+            ([name, "--sizes", "70001"], name)
+            for name in ("scatter", "segments", "search", "top_k")
+        ),
         (["grid", "--sizes", "1001", "--modes", "launch,graph"], "select"),
         (["hash", "--sizes", "1k", "--types", "u32,u64", "--loads", "0.7"], "hash_miss"),
         (["cg", "synthetic:fem:20k", "synthetic:stencil:20k"], "cg"),

@@ -21,6 +21,8 @@ HEAD = 'version = 1\nnamespace = "mine"\n\n'
 OWN_TABLE = ROOT / "templates/patterns.toml"
 TWO_RESULTS = '[fused.{}]\nin = ["a"]\nout = ["b", "c"]\nbody = "b = a; c = -a"\n'
 MATRIX = '[fused.f]\nmatrix = "A"\ntable = "H: u32 -> T"\nin = ["p"]\nout = ["q"]\nbody = "q = {}"'
+SCATTER = '[fused.f]\ntable = "H: i64 -> T"\nin = ["x"]\ninout = ["y"]\nbody = """\n{}\n"""'
+SEGMENTS = '[fused.f]\nsegments = "{}"\nin = ["x"]\nout = ["y"]\nbody = "y = {}"'
 AFFINE = """[fold.affine]
 fields = ["a", "b"]
 identity = ["1", "0"]
@@ -98,6 +100,25 @@ def rendered(table):
         (MATRIX.format("mean(i)"), 9, "mean takes f32 or f64, not i64"),
         (MATRIX.format("any(p)"), 9, "write a comparison"),
         (MATRIX.format("argmax(p).value"), 9, "has no fields"),
+        (SCATTER.format("y[i] += y[0]"), 9, "only its own update may read it"),
+        (SCATTER.format("y[i] *= x"), 9, "only its own update may read it"),
+        (SCATTER.format("x[i] = 1"), 9, "stands under 'inout'"),
+        (SCATTER.format("y[x] = 1"), 9, "not an integer"),
+        (SCATTER.format("y[i] |= x"), 9, "takes integers or bool"),
+        (SCATTER.format("y[i] += x\ny[0] = x"), 10, "updated in two ways"),
+        (SCATTER.format("y[i] += sum(x)"), 9, "cannot use a reduction"),
+        (SCATTER.format("if x:\n  y[i] = x"), 9, "'if' takes bool"),
+        (SCATTER.format("if x > 0:\n  t = x"), 10, "holds only scatters"),
+        (SCATTER.format("if x > 0:\n  y[i] = x\nelse:\n  y[0] = x"), 9, "no 'else'"),
+        (SCATTER.format("H[i] = x"), 9, "insert_or_assign"),
+        (SCATTER.format("H[i] += x\nH[0] += x"), 10, "one table for each aggregate"),
+        (SCATTER.format("H[i] += x\ny[0] = H.get(i, 0)"), 9, "both read and update H"),
+        (SEGMENTS.format("rows", "x"), 5, '"width", "offsets" or "runs(key)"'),
+        (SEGMENTS.format("runs(k)", "x"), 5, "'k' must be a vector"),
+        (SEGMENTS.format("offsets", "x / sum(x)"), 8, 'or segments = "width"'),
+        (SEGMENTS.format("width", "cumsum(x) / sum(x)"), 8, "a row that scans"),
+        (SEGMENTS.format("width", "max(cumsum(x))"), 8, "values of a scan"),
+        (SEGMENTS.format("width", "max(x - " * 4 + "max(x" + ")" * 5), 8, "at most 4 deep"),
         (AFFINE.replace('"1", "0"', '"1"'), 6, "fold.affine: 'identity' needs one expression"),
         (AFFINE.replace("right.b", "right.c"), 7, "unknown name 'right.c'"),
         (AFFINE.replace("right.b", "T(i)"), 7, "unknown name 'i'"),
@@ -136,6 +157,15 @@ def test_a_mistake_names_file_line_row_and_cause(tmp_path, text, line, words):
         ("arcsinh(a + b)", "unknown function 'arcsinh'$"),
         ("frobnicate(a + b)", "unknown function 'frobnicate'$"),
         ("np.sqrt(a + b)", "without 'np.'"),
+        ("f16(a) + f16(b)", r"not f16; convert it, as in f32\(x\)"),
+        ("(a + b).view(u64)", "cannot be viewed as u64"),
+        ("sum(a for j in b)", "a loop is written"),
+        ("sum(a for j in range(f32(b)))", "not an integer"),
+        ("sum(a for j in range(b)) + j", "unknown name 'j'"),
+        ("searchsorted(a, b, side='up')", "side='right'"),
+        ("searchsorted(a, i64(b))", "takes i32 here"),
+        ("uniform(f32(a), b)", "not an integer"),
+        ("len(a + b)", "the name of a vector"),
         ("a +", "syntax error"),
         ("a" + " + b" * 300, "nested more than 200"),
         ("(" * 5000 + "a" + ")" * 5000, "nested"),
@@ -176,8 +206,14 @@ def test_a_new_word_of_the_language_yields_to_a_tables_own(tmp_path):
     assert [total.fold.commutes for total in table.rows[0].bodies[0].totals] == [True, False]
 
 
+def test_a_table_may_keep_the_names_that_segments_and_functions_bring(tmp_path):
+    row = '[fused.f]\nsegments = "width"\nin = ["j", "len"]\nout = ["segment"]\n'
+    table = load(tmp_path, HEAD + row + 'body = "segment = sum(j * len)"')
+    assert "j_ * len_" in rendered(table)["mine.f.cu"]
+
+
 def test_the_runtime_names_no_family():
-    names = "|".join({*FAMILIES, "reduce", "csr", "hll", "sparse"} - {"map"})
+    names = "|".join({*FAMILIES, "reduce", "csr", "hll", "sparse", "scatter", "segments"} - {"map"})
     for path in (ROOT / "src/runtime").iterdir():
         code = re.sub(r'"[^"\n]* [^"\n]*"', "", path.read_text())
         assert not re.findall(rf"(?i)\b(?:{names}|map_family|families/\w+/)(?:\b|_)", code), path
@@ -227,6 +263,7 @@ CALLS = [
     "T",
     "i32",
     "u8",
+    "f16",
     "f64",
     "bool",
     "sum",
@@ -247,6 +284,9 @@ EXPRESSIONS = st.recursive(
         st.builds("{}({})".format, st.sampled_from(CALLS), inner),
         st.builds("where({}, {}, {})".format, inner, inner, inner),
         st.builds("a[{}]".format, inner),
+        st.builds("max({} for j in range({}))".format, inner, inner),
+        st.builds("searchsorted(a, {})".format, inner),
+        st.builds("normal(1, {})".format, inner),
     ),
     max_leaves=5,
 )

@@ -44,10 +44,17 @@ TEST_CASE("a wrong value in any result of any row is found, far beyond the first
     harness::Trial trial(kernel, n, Device::cpu());
     for (std::size_t k = 0; k < kernel.parameters.size(); ++k) {
       const Parameter& parameter = kernel.parameters[k];
-      if (parameter.role < Role::output && parameter.role != Role::inout) continue;
+      const Role role = parameter.role;
+      if (role != Role::output && role != Role::inout && role != Role::result &&
+          role != Role::target)
+        continue;
       trial.reset();
       trial.run(queue);
-      const std::size_t last = parameter.role == Role::result ? 0 : trial.verify().count - 1;
+      const detail::Family& family = *kernel.code.family;
+      const bool is_counted =
+          role == Role::output && family.counts() && family.is_counted(parameter);
+      const std::size_t last =
+          (is_counted ? trial.verify().count : harness::length_of(kernel, parameter, n)) - 1;
       harness::with_type(parameter.type, [&]<class T>(T) {
         T& value = static_cast<T*>(trial.data(k))[last];
         if constexpr (std::is_integral_v<T>) value = static_cast<T>(value ^ 1);

@@ -54,6 +54,18 @@ std::string error_of(F f) {
   return "(nothing was thrown)";
 }
 
+/// Whether f() gives the same bits on one thread, on three, and once more.
+template <class F>
+bool is_reproducible(F f) {
+  const auto first = f();
+  bool same = true;
+  for (const int threads : {1, 3, 0}) {
+    set_cpu_threads(threads);
+    same &= same_bits(first, f());
+  }
+  return same;
+}
+
 class TemporaryFolder {
  public:
   TemporaryFolder() {
