@@ -39,7 +39,7 @@ struct StatusLayout {
   u32 tiles;
   int state_bytes;
 
-  static constexpr int head = 2;
+  static constexpr int head = 4;  ///< A whole sector, so that no slot of four words lies in two.
 
   KILN_SHARED_FN bool is_flat() const { return tiles <= tuning::flat_tiles; }
   KILN_SHARED_FN u32 words_per_slot() const { return (state_bytes + 3) / 4; }

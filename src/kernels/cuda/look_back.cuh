@@ -22,6 +22,7 @@ inline namespace KILN_TARGET {
 template <class Fold, int Rounds = 1>
 class LookBack {
   using T = typename Fold::State;
+  using Slot = Stamped<T, true>;
 
  public:
   /// Draws this block's tile, unless it is the only one. All threads call.
@@ -118,11 +119,11 @@ class LookBack {
                                                : Fold::identity());
   }
 
-  KILN_FN void publish(u32 slot, T value) const { Stamped<T>::post(words_, slot, value, stamp_); }
+  KILN_FN void publish(u32 slot, T value) const { Slot::post(words_, slot, value, stamp_); }
 
   template <unsigned PauseNs>
   KILN_FN T await(u32 slot) const {
-    Stamped<T> found;
+    Slot found;
     bool is_whole;
     do {
       found.read(words_, slot);
