@@ -12,7 +12,7 @@ kernel_tests = executable('kernel-tests', generated_tests,
 
 # The tests' own table is built the way a user's is.
 random_rows = custom_target('random-rows',
-  input: ['random_rows.py', 'patterns.toml', 'jobs.toml'],
+  input: ['random_rows.py', 'patterns.toml', 'families.toml', 'jobs.toml'],
   output: ['extra.toml', 'random_chains.cpp'],
   command: [python, '@INPUT0@', '@OUTPUT@'],
 )

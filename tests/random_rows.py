@@ -56,7 +56,8 @@ def tree(rng, dtype, depth):
 
 
 def main(table_path, test_path):
-    rows = [Path(__file__).with_name(name).read_text() for name in ("patterns.toml", "jobs.toml")]
+    tables = ("patterns.toml", "families.toml", "jobs.toml")
+    rows = [Path(__file__).with_name(name).read_text() for name in tables]
     cases = ['#include "tests/unit/random_chain.hpp"\n']
     for number in range(COUNT):
         dtype = ("f32", "i64")[number % 2]
