@@ -60,6 +60,7 @@ Value real(Type type, double number) {
 
 Value bits(Type type, std::uint64_t integer) {
   return with_type(type, [&]<class T>(T) {
+    // NOLINTNEXTLINE(bugprone-signed-char-misuse): an i8 is a number, whose sign is to extend.
     if constexpr (std::is_integral_v<T>) integer = static_cast<T>(integer);
     return Value{.type = type, .bits = integer};
   });

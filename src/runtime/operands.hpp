@@ -43,9 +43,10 @@ class Words {
  public:
   template <class T>
   void put(const T& operand) {
-    static_assert(sizeof operand % sizeof *words_ == 0);
+    constexpr std::size_t word = sizeof *words_;
+    static_assert(sizeof operand % word == 0);
     std::memcpy(words_ + size_, &operand, sizeof operand);
-    size_ += sizeof operand / sizeof *words_;
+    size_ += sizeof operand / word;
   }
 
  private:

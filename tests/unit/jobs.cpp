@@ -68,6 +68,7 @@ DEVICE_TEST("job: TPC-H Q3, two joins, a group-by and the top ten") {
       by_order[order] += lines.price[i] * (1 - lines.discount[i]);
   }
   std::vector<std::pair<double, u32>> expected;
+  expected.reserve(by_order.size());
   for (const auto& [order, total] : by_order) expected.emplace_back(total, order);
   std::sort(expected.rbegin(), expected.rend());
   CHECK(revenue.size() == expected.size());

@@ -45,7 +45,7 @@ DEVICE_TEST("a float bin does not stall at 2^24") {
     DeviceVec<float> sums(bins, device);
     kiln::scatter_add(indices, ones, sums);
     for (const float sum : sums.subview(bins - 2).to_host())
-      CHECK(sum == doctest::Approx(n / 2).epsilon(1e-6));
+      CHECK(sum == doctest::Approx(n / 2.0).epsilon(1e-6));
   }
 }
 

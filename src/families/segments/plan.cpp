@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <bit>
 
 #include "families/segments/row.hpp"
