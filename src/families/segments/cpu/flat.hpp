@@ -22,6 +22,7 @@ class SegmentTile {
   KILN_FN SegmentTile(const Row& row, i64 n, i64 tile)
       : row_(row),
         n_(n),
+        covered_(lesser(row.covered(n).end, n)),
         tile_(tile),
         begin_(tile * tuning::cpu_segment_tile),
         end_(lesser(n, begin_ + tuning::cpu_segment_tile)) {}
@@ -42,6 +43,7 @@ class SegmentTile {
     const Segment last = ends > 0 ? Segment{at.segment + ends, rest} : at;
     State total = totals.prefix(tile_, {fold(last, rest, end_), {}, ends});
     if (ends * tuning::cpu_long_run < rest - begin_) take_long_runs(at, total, rest);
+    else if constexpr (folds_masked<Row>) take_listed_runs(at, total, rest);
     else take_short_runs(at, total, rest);
     if constexpr (Row::has_values) finish(at, total, rest, end_);
   }
@@ -87,6 +89,27 @@ class SegmentTile {
     }
   }
 
+  KILN_FN void take_listed_runs(Segment& at, State& total, i64 rest) const {
+    const auto* keys = get<Row::Source::key>(row_.operands);
+    i64 from = begin_;
+    const auto take_to = [&](i64 to) KILN_INLINE {
+      const State whole = finish(at, total, from, to);
+      row_.store_ends(at.segment, row_.ends(at, {{whole}}, row_.inputs(from)));
+      total = Fold::identity();
+      at = {at.segment + 1, from = to};
+    };
+    for (i64 first = begin_ + 1; first < rest; first += tuning::cpu_block) {
+      int starts[tuning::cpu_block];
+      int count = 0;
+      for (int k = 0, last = int(lesser(rest - first, i64(tuning::cpu_block))); k < last; ++k) {
+        starts[count] = k;
+        count += keys[first + k - 1] != keys[first + k];
+      }
+      for (int k = 0; k < count; ++k) take_to(first + starts[k]);
+    }
+    if (from < rest) take_to(rest);
+  }
+
   KILN_FN void take_long_runs(Segment& at, State& total, i64 rest) const {
     const auto* keys = get<Row::Source::key>(row_.operands);
     for (i64 from = begin_; from < rest; from = at.start) {
@@ -127,9 +150,14 @@ class SegmentTile {
   /// Goes on with a segment from `total`.
   KILN_FN State finish(Segment at, State total, i64 from, i64 to) const {
     constexpr int group = tuning::cpu_scan_group;
+    constexpr int lanes = tuning::cpu_segment_lanes;
     if constexpr (Row::has_values) {
       for (; from + group <= to; from += group) total = take_group(from, at, total);
-    } else if (to - from >= tuning::cpu_segment_lanes) {
+    } else if (folds_masked<Row> && from <= to && to + lanes <= covered_) {
+      const i64 rest = to - (to - from) % lanes;
+      if (rest > from) total = Fold::combine(total, fold(at, from, rest));
+      return Fold::combine(total, fold_masked(row_, at, rest, int(to - rest)));
+    } else if (to - from >= lanes) {
       return Fold::combine(total, fold(at, from, to));
     }
     for (i64 i = from; i < to; ++i) {
@@ -154,6 +182,7 @@ class SegmentTile {
 
   const Row row_;
   i64 n_;
+  i64 covered_;  ///< Where the last segment ends.
   i64 tile_;
   i64 begin_;
   i64 end_;

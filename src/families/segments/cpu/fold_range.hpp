@@ -31,6 +31,32 @@ KILN_BULKY_FN typename Fold::State fold_in_lanes(const Row& given, Phase<Number>
   return lanes[0];
 }
 
+/// Whether a row's terms may be computed for neighbours too, and dropped.
+template <class Row>
+constexpr bool folds_masked =
+    Row::folds && Row::Fold::commutes && !Row::has_values && !Row::shape.gathers;
+
+/// The total of `count` elements, at most a vector's lanes, without a branch on that number. The
+/// whole vector must lie within the inputs.
+template <class Row>
+KILN_FN typename Row::State fold_masked(const Row& row, Segment at, i64 first, int count) {
+  using Fold = typename Row::Fold;
+  constexpr int size = tuning::cpu_segment_lanes;
+  Columns<typename Row::State, size> lanes;
+  KILN_INDEPENDENT
+  _Pragma("GCC unroll 1")
+  for (int lane = 0; lane < size; ++lane) {
+    const auto term = row.terms(Phase<0>{}, first + lane, at, {}, row.inputs(first + lane));
+    lanes.set(lane, lane < count ? term : Fold::identity());
+  }
+  KILN_UNROLL
+  for (int half = size / 2; half > 0; half /= 2) {
+    for (int lane = 0; lane < half; ++lane)
+      lanes.set(lane, Fold::combine(lanes[lane], lanes[lane + half]));
+  }
+  return lanes[0];
+}
+
 /// One phase's total over part of a segment, in a shape that depends on that part's length alone.
 template <class Fold, class Row, int Number>
 KILN_FN typename Fold::State fold_range(const Row& row, Phase<Number> phase, Segment at,
