@@ -3,6 +3,7 @@
 #pragma once
 
 #include <cstring>
+#include <functional>
 #include <kiln/argument.hpp>
 
 #include "kernels/abi.hpp"
@@ -31,6 +32,15 @@ class Arguments {
   };
   std::size_t size_ = 0;
 };
+
+/// The call's argument for the first parameter that `is_it`, or null.
+template <class Predicate>
+const RawArgument* find_argument(const Call& call, Predicate is_it) {
+  for (std::size_t k = 0; k < call.arguments->size(); ++k) {
+    if (std::invoke(is_it, call.kernel->parameters[k])) return &(*call.arguments)[k];
+  }
+  return nullptr;
+}
 
 /// Throws, before anything is written, unless the arguments suit the kernel.
 Call check_arguments(const Kernel& kernel, const Arguments& arguments);

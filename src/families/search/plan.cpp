@@ -15,10 +15,7 @@ std::size_t tile(const Code& code, Backend backend) {
 
 /// The row's first searched vector is the one that is staged.
 GpuPlan gpu_plan(const Code& code, const Call& call, const GpuProperties& gpu) {
-  const auto parameters = call.kernel->parameters;
-  const Range& sorted =
-      (*call.arguments)[std::ranges::find_if(parameters, &Parameter::searched) - parameters.begin()]
-          .range;
+  const Range& sorted = find_argument(call, &Parameter::searched)->range;
   const std::size_t tiles = blocks_for(call.n, tile(code, Backend::cuda));
   const std::size_t searches = call.n / std::min<std::size_t>(tiles, gpu.sm_count);
   const std::size_t most = std::min(tuning::most_pivot_bytes, std::bit_floor(gpu.shared_bytes));

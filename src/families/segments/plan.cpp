@@ -19,9 +19,7 @@ constexpr const char* bad_offsets =
 
 /// The width or the offsets. Runs have neither.
 const RawArgument* argument_for(const Call& call, Role role) {
-  const auto parameters = call.kernel->parameters;
-  const auto found = std::ranges::find(parameters, role, &Parameter::role);
-  return found != parameters.end() ? &(*call.arguments)[found - parameters.begin()] : nullptr;
+  return find_argument(call, [=](const Parameter& parameter) { return parameter.role == role; });
 }
 
 std::size_t width_of(const Call& call) { return argument_for(call, Role::width)->bits; }
