@@ -40,17 +40,20 @@ KILN_FN typename Row::State walk_writing(const Row& row, i64 begin, i64 end) {
   using Fold = typename Row::Fold;
   constexpr int group = tuning::cpu_lanes;
   auto total = Fold::identity();
-  for (i64 first = begin; first < end; first += group) {
-    row.each_input([&](auto* data, auto) KILN_INLINE { prefetch_elements<group>(data + first); });
+  const auto take = [&](i64 i, typename Row::State& sum) KILN_INLINE {
+    const auto element = row.element(i, row.inputs(i));
+    store_one(row, i, element.values);
+    sum = Fold::combine(sum, element.term);
+  };
+  for (; begin + group <= end; begin += group) {
+    row.each_input([&](auto* data, auto) KILN_INLINE { prefetch_elements<group>(data + begin); });
     auto part = Fold::identity();
-    _Pragma("GCC unroll 2")
-    for (i64 i = first, last = lesser(end, first + group); i < last; ++i) {
-      const auto element = row.element(i, row.inputs(i));
-      store_one(row, i, element.values);
-      part = Fold::combine(part, element.term);
-    }
+    _Pragma("GCC unroll 4")
+    for (int k = 0; k < group; ++k) take(begin + k, part);
     total = Fold::combine(total, part);
   }
+  _Pragma("GCC unroll 1")
+  for (; begin < end; ++begin) take(begin, total);
   return total;
 }
 

@@ -92,12 +92,12 @@ struct CpuBinLayout {
   int tables = 0;  ///< One for each thread; or one that they share; or none beside the target.
   u64 at = 0;
   u64 table_bytes = 0;
-  u64 waiting_at = 0;  ///< For each thread, the updates that wait for their lines.
+  u64 held_at = 0;  ///< For each thread, the update that it holds back from the shared bins.
 };
 
 class CpuPlaces {
  public:
-  static constexpr u64 waiting_bytes = 16 * tuning::cpu_updates_ahead;
+  static constexpr u64 held_bytes = 128;
   /// A key, a cell, and whether it is taken.
   static constexpr u64 group_bytes = 24 << tuning::cpu_group_slots_shift;
 
@@ -110,8 +110,8 @@ class CpuPlaces {
                         target.size * workers_ * tuning::cpu_elements_per_bin <= u64(n_);
     const u64 cell = target.is_f32_sum() ? sizeof(f64) : target.value_bytes;
     CpuBinLayout layout{is_own ? workers_ : int(is_wide), bytes, whole_lines(target.size * cell)};
-    layout.waiting_at = bytes + layout.tables * layout.table_bytes;
-    bytes = layout.waiting_at + workers_ * waiting_bytes;
+    layout.held_at = bytes + layout.tables * layout.table_bytes;
+    bytes = layout.held_at + workers_ * held_bytes;
     return layout;
   }
 

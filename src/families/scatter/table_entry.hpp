@@ -33,13 +33,18 @@ struct WholeSlots : Memory {
   }
 };
 
+template <class Key, class A>
+using GroupWord = Choose<sizeof(Key) == 4 && sizeof(typename A::Value) == 4, u32, u64>;
+template <class Memory, class Key, class A>
+using GroupProber = Prober<GroupWord<Key, A>, Double, Murmur, 4, WholeSlots<Memory>>;
+
 /// `fold(address, value)` combines with a value that is there.
 template <class Memory, class Key, class A, class Fold>
 KILN_FN HashTally enter_group(const Groups<Key, A>& groups, Key key, typename A::Value value,
                               Fold fold) {
   using Value = typename A::Value;
-  using Word = Choose<sizeof(Key) == 4 && sizeof(Value) == 4, u32, u64>;
-  const Prober<Word, Double, Murmur, 4, WholeSlots<Memory>> table(groups.table);
+  using Word = GroupWord<Key, A>;
+  const GroupProber<Memory, Key, A> table(groups.table);
   const Slot<Word> entry{Bits<Key>(key), bit_cast<Bits<Value>>(value)};
   const auto start = table.start(entry.key);
   const auto merge = [&](Slot<Word>* slot) { fold(reinterpret_cast<Value*>(&slot->value), value); };

@@ -43,13 +43,12 @@ constexpr int sketch_shift = 10;
 
 /// A thread has bins of its own if it has this many elements for each.
 constexpr u64 cpu_elements_per_bin = 2;
-/// Bins beyond this size miss the cache, so each update waits for so many later ones while its line
-/// comes.
-constexpr u64 cpu_cached_bins_bytes = 1 << 20;
-constexpr u32 cpu_updates_ahead = 32;
 /// A thread's table of groups. It is emptied after so many keys have found it full.
 constexpr int cpu_group_slots_shift = 12;
 constexpr int cpu_group_misses = 1 << 16;
+/// Such keys wait in batches while their lines of the shared table come.
+constexpr int cpu_groups_ahead = 32;
+constexpr int cpu_seen_keys_shift = 11;
 
 }  // namespace tuning
 

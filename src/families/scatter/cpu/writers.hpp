@@ -47,28 +47,25 @@ template <class A>
 class BinWriter {
   using Value = typename A::Value;
   using Cell = typename A::Wide;
-  struct Waiting {
-    Cell* at;
-    Cell value;
-  };
+  using Shared = Holding<SharedBins<A>>;
+  static_assert(sizeof(Shared) <= CpuPlaces::held_bytes);
 
  public:
   KILN_FN BinWriter(const Target<A>& target, CpuBinLayout layout, Worker worker)
       : target_(target),
         layout_(layout),
         worker_(worker),
-        shared_({A(), target.data, layout.tables > 0 ? table(0) : nullptr, worker.count == 1}),
-        waiting_(reinterpret_cast<Waiting*>(worker.scratch + layout.waiting_at +
-                                            worker.number * CpuPlaces::waiting_bytes)) {
+        shared_(reinterpret_cast<Shared*>(worker.scratch + layout.held_at +
+                                          worker.number * CpuPlaces::held_bytes)) {
     if (layout.tables >= worker.count) own_ = table(worker.number);
     else if (worker.count == 1 && is_same<Cell, Value>) own_ = reinterpret_cast<Cell*>(target.data);
-    if (own_ != nullptr && target.size * sizeof(Cell) <= tuning::cpu_cached_bins_bytes)
-      cached_ = target.size;
+    if (own_ != nullptr) owned_ = target.size;
   }
 
   /// Each is a parallel region before or after that of the updates.
   KILN_FN void open() const {
-    for (u32 k = 0; k < tuning::cpu_updates_ahead; ++k) waiting_[k].at = nullptr;
+    *shared_ =
+        Shared({A(), target_.data, layout_.tables > 0 ? table(0) : nullptr, worker_.count == 1});
     if (layout_.tables == 0) return;
     const bool is_own = layout_.tables >= worker_.count;
     const u64 end = is_own ? target_.size : first_bin(worker_.number + 1);
@@ -90,27 +87,16 @@ class BinWriter {
   template <class Index>
   KILN_FN void update(Index index, Value value) {
     const auto bin = u64(index);
-    if (__builtin_expect(bin < cached_, 1)) {
-      own_[bin] = A::combine(own_[bin], Cell(value));
-    } else if (bin >= target_.size) {
-      *target_.fault = 1;
-    } else if (own_ != nullptr) {
-      __builtin_prefetch(own_ + bin);
-      Waiting& oldest = waiting_[turn_++ % tuning::cpu_updates_ahead];
-      apply(oldest);
-      oldest = {own_ + bin, Cell(value)};
-    } else {
-      shared_.update(bin, Cell(value));
-    }
+    if (__builtin_expect(bin < owned_, 1)) own_[bin] = A::combine(own_[bin], Cell(value));
+    else share(shared_, target_, bin, value);
   }
-  KILN_FN void let_go() {
-    for (u32 k = 0; k < tuning::cpu_updates_ahead; ++k) apply(waiting_[k]);
-    shared_.let_go();
-  }
+  KILN_FN void let_go() { shared_->let_go(); }
 
  private:
-  static KILN_FN void apply(Waiting update) {
-    if (update.at != nullptr) *update.at = A::combine(*update.at, update.value);
+  /// Out of line and in memory, so that the loop over a thread's own bins keeps its registers.
+  static KILN_BULKY_FN void share(Shared* shared, Target<A> target, u64 bin, Value value) {
+    if (bin >= target.size) *target.fault = 1;
+    else shared->update(bin, Cell(value));
   }
   KILN_FN Cell* table(i64 t) const {
     return reinterpret_cast<Cell*>(worker_.scratch + layout_.at + t * layout_.table_bytes);
@@ -120,14 +106,13 @@ class BinWriter {
   Target<A> target_;
   CpuBinLayout layout_;
   Worker worker_;
-  Holding<SharedBins<A>> shared_;
-  Waiting* waiting_;
+  Shared* shared_;
   Cell* own_ = nullptr;
-  u64 cached_ = 0;  ///< The size of `own_`, if it fits the cache.
-  u32 turn_ = 0;
+  u64 owned_ = 0;  ///< The size of `own_`.
 };
 
-/// The thread's table takes the first keys that come, up to half of its slots.
+/// The thread's table takes the first keys that come, up to half of its slots. A free slot holds a
+/// key that starts elsewhere, so one comparison finds a key in its first slot.
 template <class Key, class A>
 class GroupWriter {
   using Value = typename A::Value;
@@ -147,23 +132,23 @@ class GroupWriter {
             reinterpret_cast<Group*>(worker.scratch + at + worker.number * CpuPlaces::group_bytes)),
         is_alone_(worker.count == 1) {}
 
-  KILN_FN void open() const { __builtin_memset(own_, 0, size * sizeof(Group)); }
+  KILN_FN void open() const {
+    for (u32 slot = 0; slot < size; ++slot) vacate(slot);
+  }
   KILN_FN void close() const {}
 
   KILN_FN void update(Key key, Value value) {
-    u32 slot = quick_hash(key, tuning::cpu_group_slots_shift);
-    for (; own_[slot].is_taken; slot = (slot + 1) % size) {
-      if (own_[slot].key == key)
-        return void(own_[slot].cell = A(groups_.rule).combine(own_[slot].cell, Cell(value)));
-    }
-    add(slot, key, value);
+    const u32 slot = quick_hash(key, tuning::cpu_group_slots_shift);
+    if (__builtin_expect(own_[slot].key == key, 1)) combine(slot, value);
+    else probe(slot, key, value);
   }
 
   KILN_BULKY_FN void let_go() {
+    enter_missed();
     for (u32 slot = 0; slot < size && taken_ > 0; ++slot) {
       if (!own_[slot].is_taken) continue;
       enter(own_[slot].key, Value(own_[slot].cell));
-      own_[slot].is_taken = false;
+      vacate(slot);
       --taken_;
     }
     record_groups<Atomics>(groups_, tally_);
@@ -172,14 +157,30 @@ class GroupWriter {
   }
 
  private:
-  KILN_BULKY_FN void add(u32 slot, Key key, Value value) {
+  KILN_FN void vacate(u32 slot) const { own_[slot] = {Key(slot == 0), Cell(), false}; }
+  KILN_FN void combine(u32 slot, Value value) const {
+    own_[slot].cell = A(groups_.rule).combine(own_[slot].cell, Cell(value));
+  }
+
+  KILN_BULKY_FN void probe(u32 slot, Key key, Value value) {
+    for (; own_[slot].is_taken; slot = (slot + 1) % size) {
+      if (own_[slot].key == key) return combine(slot, value);
+    }
     if (taken_ < size / 2) {
       own_[slot] = {key, Cell(value), true};
       ++taken_;
       return;
     }
-    enter(key, value);
+    const GroupProber<Atomics, Key, A> table(groups_.table);
+    prefetch(table.address(table.start(Bits<Key>(key))));
+    missed_[waiting_++] = {key, Cell(value), true};
+    if (waiting_ == tuning::cpu_groups_ahead) enter_missed();
     if (++misses_ == tuning::cpu_group_misses) let_go();
+  }
+
+  KILN_FN void enter_missed() {
+    for (int k = 0; k < waiting_; ++k) enter(missed_[k].key, Value(missed_[k].cell));
+    waiting_ = 0;
   }
 
   KILN_BULKY_FN void enter(Key key, Value value) {
@@ -194,17 +195,24 @@ class GroupWriter {
   bool is_alone_;
   u32 taken_ = 0;
   int misses_ = 0;
+  int waiting_ = 0;
+  Group missed_[tuning::cpu_groups_ahead]{};
   HashTally tally_{};
 };
 
-/// Stands for a table while a row is only rehearsed: see `SketchMark`.
+/// Stands for a table while a row is only rehearsed: see `SketchMark`. It skips a key that it has
+/// just seen, and so costs little where the groups are few.
 template <class Key>
 struct Sketcher {
   u32 salt;
   u32* registers;
+  Key seen[1 << tuning::cpu_seen_keys_shift] = {1};  ///< No key starts in its own place.
 
   template <class Value>
-  KILN_FN void update(Key key, Value /*value*/) const {
+  KILN_FN void update(Key key, Value /*value*/) {
+    Key& last = seen[quick_hash(key, tuning::cpu_seen_keys_shift)];
+    if (last == key) return;
+    last = key;
     const SketchMark mark(Bits<Key>(key), salt);
     fold_at(Aggregate<u32, Update::max>(), registers + mark.at, mark.rank, false);
   }
