@@ -21,10 +21,10 @@ template <class... F, int Count>
 struct Columns<Members<F...>, Count> {
   Tuple<Column<typename F::Type, Count>...> columns;
 
-  KILN_FN Members<F...> operator[](i64 k) const {
+  KILN_FN Members<F...> operator[]([[maybe_unused]] i64 k) const {
     return {{typename F::Type(get<F::index>(columns).at[k])}...};
   }
-  KILN_FN void set(i64 k, const Members<F...>& state) {
+  KILN_FN void set([[maybe_unused]] i64 k, const Members<F...>& state) {
     ((get<F::index>(columns).at[k] = get<F::index>(state)), ...);
   }
   /// Calls f with the arrays of each field, here and in `other`.
