@@ -26,7 +26,7 @@ class Interface:
     """Whether it stays out of argument-dependent lookup."""
 
 
-def _parameter(operand: Operand, *, exact: bool) -> str:
+def _parameter(operand: Operand, *, exact: bool, viewed: bool) -> str:
     t = operand.dtype.cpp
     key = operand.key_type.cpp if operand.key_type else ""
     spelling = {
@@ -37,7 +37,7 @@ def _parameter(operand: Operand, *, exact: bool) -> str:
         Role.INOUT: f"::kiln::View<{t}>",
         Role.SCALAR: f"::kiln::{'ExactScalar' if exact else 'Scalar'}<{t}>",
         Role.OUTPUT: f"::kiln::View<{t}>",
-        Role.RESULT: f"::kiln::DeviceScalar<{t}>&",
+        Role.RESULT: f"::kiln::ScalarView<{t}>" if viewed else f"::kiln::DeviceScalar<{t}>&",
         Role.TARGET: f"::kiln::View<{t}>",
         Role.OFFSETS: "::kiln::detail::Offsets",
         Role.WIDTH: "std::int64_t",
@@ -81,9 +81,15 @@ class Functions:
         self._kernel = f"::{namespace}::kernel(::{namespace}::KernelId::{name})"
 
     def function(
-        self, returns: str, operands: list[Operand], lines: list[str], *, queued: bool = False
+        self,
+        returns: str,
+        operands: list[Operand],
+        lines: list[str],
+        *,
+        queued: bool = False,
+        viewed: bool = False,
     ) -> Function:
-        parameters = [_parameter(operand, exact=self._exact) for operand in operands]
+        parameters = [_parameter(operand, exact=self._exact, viewed=viewed) for operand in operands]
         listed = ", ".join(["::kiln::Queue& queue", *parameters] if queued else parameters)
         prefix = "inline void" if returns == "void" else f"[[nodiscard]] inline {returns}"
         return Function(self._template + prefix, f"{self.row.name}({listed})", lines)
@@ -91,9 +97,11 @@ class Functions:
     def call(self, values: list[str]) -> str:
         return f"::kiln::detail::call({self._kernel}, {{{', '.join(values)}}})"
 
-    def queued(self, operands: list[Operand], values: list[str]) -> Function:
+    def queued(
+        self, operands: list[Operand], values: list[str], *, viewed: bool = False
+    ) -> Function:
         line = f"::kiln::detail::run(queue, {self._kernel}, {{{', '.join(values)}}});"
-        return self.function("void", operands, [line], queued=True)
+        return self.function("void", operands, [line], queued=True, viewed=viewed)
 
     def short(self, operands: list[Operand], values: list[str], results: list[Operand]) -> Function:
         if not results:
@@ -107,7 +115,7 @@ class Functions:
         return self.function(struct or _returned(results[0]), operands, lines)
 
     def general(self, *, with_optional: bool = True) -> list[Function]:
-        """The queue form and the short form."""
+        """The queue form, once more if views can take its results, and the short form."""
 
         def parts(operands: Sequence[Operand]) -> tuple[list[Operand], list[str]]:
             named = [operand for operand in operands if with_optional or not operand.optional]
@@ -117,8 +125,9 @@ class Functions:
             ]
 
         given = [o for o in self.body.operands if o.role not in (Role.OUTPUT, Role.RESULT)]
+        forms = (False, True) if self.body.having(Role.RESULT) else (False,)
         return [
-            self.queued(*parts(self.body.operands)),
+            *(self.queued(*parts(self.body.operands), viewed=viewed) for viewed in forms),
             self.short(*parts(given), _results(self.body)),
         ]
 

@@ -134,6 +134,19 @@ void Capture::note_outside(const Range& range, Use use) {
   if (use == Use::read) note_for(range).read_outside = reads_outside_ = true;
 }
 
+void Capture::include(const Capture& inner) {
+  std::unique_lock lock(captures().mutex);
+  const auto notes = inner.notes_;
+  const auto kept = inner.kept_;
+  lock.unlock();
+  for (const auto& [start, note] : notes) {
+    void* const data = reinterpret_cast<void*>(start);  // NOLINT(performance-no-int-to-ptr)
+    if (note.inside)
+      note_inside({data, note.end - start, Type::u8, {}}, note.written ? Use::write : Use::read);
+  }
+  for (const auto& scratch : kept) keep(scratch);
+}
+
 void Capture::keep(const std::shared_ptr<Buffer>& scratch) {
   const std::lock_guard lock(captures().mutex);
   if (std::find(kept_.begin(), kept_.end(), scratch) == kept_.end()) kept_.push_back(scratch);

@@ -43,6 +43,9 @@ class Capture {
   /// Both throw if such a call reads what the graph writes.
   void note_outside(const Range& range, Use use);
 
+  /// A graph is replayed inside this one, which so uses all that it does.
+  void include(const Capture& inner);
+
   void keep(const std::shared_ptr<Buffer>& scratch);
   /// The caller may launch their graph on any stream, so it shares no scratch with a queue.
   Areas& areas_of(Stream stream);

@@ -3,12 +3,11 @@
 #include <map>
 #include <mutex>
 
+#include "runtime/capture_end.hpp"
 #include "runtime/context.hpp"
 #include "runtime/fail.hpp"
 #include "runtime/gpu.hpp"
 #include "runtime/per_device.hpp"
-
-#define KILN_CHECK(function, ...) api_.check(api_.call_##function(__VA_ARGS__), #function)
 
 namespace kiln::detail {
 namespace {
@@ -169,29 +168,48 @@ class CudaGpu final : public Gpu {
     const Relaxed relaxed(context_);
     CUgraph graph = nullptr;
     KILN_CHECK(cuStreamEndCapture, stream, &graph);
+    return graph;
+  }
+
+  void* instantiate(void* graph) override {
+    const Relaxed relaxed(context_);
     CUgraphExec runnable = nullptr;
-    const CUresult result = api_.call_cuGraphInstantiateWithFlags(&runnable, graph, 0);
-    api_.call_cuGraphDestroy(graph);
-    api_.check(result, "cuGraphInstantiateWithFlags");
+    KILN_CHECK(cuGraphInstantiateWithFlags, &runnable, static_cast<CUgraph>(graph), 0);
     return runnable;
   }
 
-  void launch_graph(void* graph, Stream stream) override {
+  void launch_graph(void* runnable, Stream stream) override {
     const Relaxed relaxed(context_);
-    KILN_CHECK(cuGraphLaunch, static_cast<CUgraphExec>(graph), stream);
+    KILN_CHECK(cuGraphLaunch, static_cast<CUgraphExec>(runnable), stream);
   }
 
-  void destroy_graph(void* graph) noexcept override {
-    clean_up([&] { api_.call_cuGraphExecDestroy(static_cast<CUgraphExec>(graph)); });
+  void destroy_graph(void* graph, void* runnable) noexcept override {
+    clean_up([&] {
+      if (runnable != nullptr) api_.call_cuGraphExecDestroy(static_cast<CUgraphExec>(runnable));
+      api_.call_cuGraphDestroy(static_cast<CUgraph>(graph));
+    });
+  }
+
+  void add_graph(Stream capturing, void* graph) override {
+    const Relaxed relaxed(context_);
+    CaptureEnd(api_, capturing).add_child(static_cast<CUgraph>(graph));
+  }
+
+  bool can_loop() const override { return api_.can_loop; }
+
+  std::uint64_t create_condition(Stream capturing) override {
+    const Relaxed relaxed(context_);
+    return CaptureEnd(api_, capturing).create_condition();
+  }
+
+  void begin_loop(Stream capturing, std::uint64_t condition, Stream body) override {
+    const Relaxed relaxed(context_);
+    CaptureEnd(api_, capturing).begin_loop(condition, body);
   }
 
   void call_when_graph_ends(Stream stream, void (*ended)(void*), void* token) override {
     const Relaxed relaxed(context_);
-    CUstreamCaptureStatus status{};
-    CUgraph graph = nullptr;
-    KILN_CHECK(cuStreamGetCaptureInfo, stream, &status, nullptr, &graph, nullptr, nullptr);
-    if (status != CU_STREAM_CAPTURE_STATUS_ACTIVE)
-      fail("the capture of this stream has already failed; end it, and see why");
+    CUgraph graph = CaptureEnd(api_, stream).graph();
     CUuserObject object = nullptr;
     KILN_CHECK(cuUserObjectCreate, &object, token, ended, 1, CU_USER_OBJECT_NO_DESTRUCTOR_SYNC);
     const CUresult result = api_.call_cuGraphRetainUserObject(graph, object, 1, 0);
@@ -228,9 +246,14 @@ class CudaGpu final : public Gpu {
     if (geometry.blocks > std::numeric_limits<int>::max())
       fail("the input is too large for one launch; split it");
     const Current current(context_);
-    CUlaunchAttribute overlap{};
-    overlap.id = CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION;
-    overlap.value.programmaticStreamSerializationAllowed = 1;
+    CUlaunchAttribute how{};
+    if (geometry.is_cooperative) {
+      how.id = CU_LAUNCH_ATTRIBUTE_COOPERATIVE;
+      how.value.cooperative = 1;
+    } else {
+      how.id = CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION;
+      how.value.programmaticStreamSerializationAllowed = 1;
+    }
     const CUlaunchConfig config{static_cast<unsigned>(geometry.blocks),
                                 1,
                                 1,
@@ -239,8 +262,8 @@ class CudaGpu final : public Gpu {
                                 1,
                                 static_cast<unsigned>(geometry.shared_bytes),
                                 stream,
-                                &overlap,
-                                function.overlaps ? 1U : 0U};
+                                &how,
+                                function.overlaps || geometry.is_cooperative ? 1U : 0U};
     KILN_CHECK(cuLaunchKernelEx, &config, static_cast<CUfunction>(function.handle), parameters,
                nullptr);
   }

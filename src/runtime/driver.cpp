@@ -53,6 +53,10 @@ void resolve_functions(Driver& driver, void* library) {
   };
 #define KILN_RESOLVE(name, version) resolve(driver.call_##name, #name, version);
   KILN_DRIVER_FUNCTIONS(KILN_RESOLVE)
+  driver.check(driver.call_cuDriverGetVersion(&driver.version), "cuDriverGetVersion");
+  driver.can_loop = KILN_HAS_GRAPH_LOOPS && driver.version >= 12040;
+  if (!driver.can_loop) return;
+  KILN_LOOP_FUNCTIONS(KILN_RESOLVE)
 #undef KILN_RESOLVE
 }
 
@@ -82,7 +86,6 @@ std::unique_ptr<Driver> open_driver() {
   const CUresult started = driver->call_cuInit(0);
   if (started == CUDA_ERROR_NO_DEVICE) return driver;
   driver->check(started, "cuInit");
-  driver->check(driver->call_cuDriverGetVersion(&driver->version), "cuDriverGetVersion");
   driver->check(driver->call_cuDeviceGetCount(&driver->gpu_count), "cuDeviceGetCount");
   return driver;
 }

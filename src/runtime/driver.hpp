@@ -50,6 +50,8 @@
   X(cuStreamEndCapture, 10000)                         \
   X(cuThreadExchangeStreamCaptureMode, 10010)          \
   X(cuGraphInstantiateWithFlags, 11040)                \
+  X(cuStreamUpdateCaptureDependencies, 11030)          \
+  X(cuGraphAddChildGraphNode, 10000)                   \
   X(cuGraphLaunch, 10000)                              \
   X(cuGraphDestroy, 10000)                             \
   X(cuGraphExecDestroy, 10000)                         \
@@ -64,15 +66,30 @@
   X(cuOccupancyMaxActiveBlocksPerMultiprocessor, 6050) \
   X(cuLaunchKernelEx, 11060)
 
+#define KILN_HAS_GRAPH_LOOPS (CUDA_VERSION >= 12040)
+#if KILN_HAS_GRAPH_LOOPS
+#define KILN_LOOP_FUNCTIONS(X)             \
+  X(cuGraphAddNode, 12020)                 \
+  X(cuGraphConditionalHandleCreate, 12030) \
+  X(cuStreamBeginCaptureToGraph, 12030)
+#else
+#define KILN_LOOP_FUNCTIONS(X)
+#endif
+
+/// In a class whose `api_` is the driver.
+#define KILN_CHECK(function, ...) api_.check(api_.call_##function(__VA_ARGS__), #function)
+
 namespace kiln::detail {
 
 struct Driver {
 // The prefix keeps cuda.h from renaming the members, as it renames cuMemcpyHtoD to cuMemcpyHtoD_v2.
 #define KILN_MEMBER(name, version) PFN_##name##_v##version call_##name = nullptr;
   KILN_DRIVER_FUNCTIONS(KILN_MEMBER)
+  KILN_LOOP_FUNCTIONS(KILN_MEMBER)
 #undef KILN_MEMBER
 
   int version = 0;
+  bool can_loop = false;
   int gpu_count = 0;
   std::string why_no_gpu;
   int fork_depth = 0;

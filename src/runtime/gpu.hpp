@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <kiln/queue.hpp>
+#include <memory>
 #include <optional>
 #include <string>
 
@@ -27,6 +28,7 @@ struct Geometry {
   int threads = 1;
   std::size_t shared_bytes = 0;
   std::size_t most_shared_bytes = 0;  ///< Of any launch of the function, if those differ.
+  bool is_cooperative = false;        ///< Its blocks all run at once, or the launch throws.
 };
 
 struct GpuProperties {
@@ -75,8 +77,16 @@ class Gpu {
 
   virtual void begin_capture(Stream stream) = 0;
   virtual void* end_capture(Stream stream) = 0;
-  virtual void launch_graph(void* graph, Stream stream) = 0;
-  virtual void destroy_graph(void* graph) noexcept = 0;
+  virtual void* instantiate(void* graph) = 0;
+  virtual void launch_graph(void* runnable, Stream stream) = 0;
+  virtual void destroy_graph(void* graph, void* runnable) noexcept = 0;
+  /// Appends a copy of a graph that has no loop.
+  virtual void add_graph(Stream capturing, void* graph) = 0;
+  /// Whether the next two work.
+  virtual bool can_loop() const = 0;
+  virtual std::uint64_t create_condition(Stream capturing) = 0;
+  /// Appends a loop, and has `body` capture its round.
+  virtual void begin_loop(Stream capturing, std::uint64_t condition, Stream body) = 0;
   /// The driver calls `ended(token)` once the graph that `stream` is capturing, and all made from
   /// it, are destroyed and done. That function must not call the driver.
   virtual void call_when_graph_ends(Stream stream, void (*ended)(void*), void* token) = 0;
@@ -86,6 +96,12 @@ class Gpu {
   virtual void launch(const GpuFunction& function, Geometry geometry, Stream stream,
                       void** parameters) = 0;
 };
+
+struct StreamCloser {
+  Gpu* gpu;
+  void operator()(Stream stream) const { gpu->destroy_stream(stream); }
+};
+using OwnedStream = std::unique_ptr<CUstream_st, StreamCloser>;
 
 /// Throws if that GPU cannot be used.
 Gpu& gpu_at(int ordinal);

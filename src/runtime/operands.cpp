@@ -37,8 +37,9 @@ const char* mismatch(Role role, Kind kind) {
       return kind == Kind::value || kind == Kind::read_scalar || kind == Kind::write_scalar ||
                      kind == Kind::absent
                  ? nullptr
-                 : "a number or DeviceScalar";
-    case Role::result: return kind == Kind::write_scalar ? nullptr : "a writable DeviceScalar";
+                 : "a number or DeviceScalar, or a ScalarView";
+    case Role::result:
+      return kind == Kind::write_scalar ? nullptr : "a writable DeviceScalar or ScalarView";
     case Role::target:
     case Role::inout:
     case Role::output: return kind == Kind::write ? nullptr : "a writable vector or view";

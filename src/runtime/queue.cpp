@@ -18,12 +18,15 @@ Graph& Graph::operator=(Graph&& other) noexcept {
 Graph::~Graph() {
   if (state_ == nullptr) return;
   QueueState* queue = state_->queue;
-  if (state_->gpu_graph != nullptr) queue->gpu()->destroy_graph(state_->gpu_graph);
   delete state_;
   queue->release();
 }
 
 void Graph::replay() const { detail::alive(state_, "Graph").queue->replay(*state_); }
+
+void Graph::replay_while(ScalarView<const bool> flag, std::int64_t most) const {
+  detail::alive(state_, "Graph").queue->replay_while(*state_, flag.view(), most);
+}
 
 Queue::Queue(Device device) : state_(new QueueState(device)) {}
 
@@ -66,7 +69,7 @@ void Queue::abandon_capture() noexcept {
   }
 }
 
-const std::int64_t* Queue::begin_length(const DeviceScalar<std::int64_t>& count) {
+const std::int64_t* Queue::begin_length(ScalarView<const std::int64_t> count) {
   if (count.data() == nullptr || count.device() != device())
     detail::fail("with_length: the count must be a scalar on ", device());
   return std::exchange(Access::state(*this).length, count.data());

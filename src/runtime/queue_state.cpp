@@ -149,6 +149,7 @@ void QueueState::wait_for(QueueState& earlier) {
 void QueueState::begin_capture() {
   if (recording_) fail("this queue is already capturing; captures do not nest");
   auto graph = std::make_unique<GraphState>();
+  graph->script = std::make_shared<Script>(gpu_);
   if (gpu_ != nullptr) {
     // Recording on a non-blocking stream leaves the legacy stream free for allocation and other
     // threads.
@@ -165,24 +166,61 @@ std::unique_ptr<GraphState> QueueState::end_capture() {
   innermost_recording = graph->outer;
   capture_ = nullptr;
   const OwnedStream recorder = std::move(recorder_);
-  if (gpu_ != nullptr) graph->gpu_graph = gpu_->end_capture(recorder.get());
+  if (gpu_ != nullptr) graph->script->add(std::make_shared<Recording>(*gpu_, recorder.get()));
+  graph->script->seal();
   graph->queue = this;
   retain();
   return graph;
 }
 
-void QueueState::replay(const GraphState& graph) {
+void QueueState::begin_replay(const GraphState& graph) {
   begin_call();
-  if (is_capturing())
-    fail("a graph cannot be replayed while its queue captures; repeat its calls instead");
   if (graph.capture.has_lost_memory()) {
     fail(
         "a vector, matrix or hash table in this graph has been rebuilt or destroyed; capture the "
         "graph again");
   }
+  if (is_capturing()) capture_->include(graph.capture);
   faults_.arm_all();
-  if (gpu_ != nullptr) on_gpu([&](Stream stream) { gpu_->launch_graph(graph.gpu_graph, stream); });
-  for (const auto& work : graph.cpu_work) work();
+}
+
+void QueueState::play(const Script& script) {
+  if (!recording_ || (gpu_ != nullptr && !script.has_loop())) {
+    if (gpu_ == nullptr) return script.run(nullptr);
+    return on_gpu([&](Stream to) { is_capturing() ? script.add_to(to) : script.run(to); });
+  }
+  if (gpu_ != nullptr) {
+    recording_->script->add(std::make_shared<Recording>(*gpu_, recorder_.get()));
+    gpu_->begin_capture(recorder_.get());
+  }
+  recording_->script->add(script);
+}
+
+void QueueState::replay(const GraphState& graph) {
+  begin_replay(graph);
+  play(*graph.script);
+}
+
+void QueueState::replay_while(GraphState& graph, const Range& flag, std::int64_t most) {
+  if (flag.data == nullptr || flag.device != device_)
+    fail("replay_while: the flag must be a scalar on ", device_);
+  if (most < 0) fail("replay_while: the most rounds are ", most, "; give 0 or more");
+  begin_replay(graph);
+  note(flag, Use::read);
+  const auto* address = static_cast<const bool*>(flag.data);
+  auto& [last_flag, last_most, script] = graph.loop;
+  if (is_capturing() || !script || last_flag != address || last_most != most) {
+    const auto rounds = std::make_shared<Buffer>(1, sizeof most, device_);
+    Script loop(gpu_);
+    loop.add(Script::Loop{graph.script, address, most, rounds});
+    if (is_capturing()) {
+      capture_->keep(rounds);
+      return play(loop);
+    }
+    loop.seal();
+    graph.loop = {address, most, std::move(loop)};
+  }
+  play(*script);
 }
 
 QueueState& default_queue(Device device, Legacy why) {

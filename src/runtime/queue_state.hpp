@@ -8,14 +8,19 @@
 #include "runtime/capture.hpp"
 #include "runtime/faults.hpp"
 #include "runtime/mailbox.hpp"
+#include "runtime/script.hpp"
 #include "runtime/stream_order.hpp"
 
 namespace kiln::detail {
 
 struct GraphState {
   QueueState* queue = nullptr;
-  void* gpu_graph = nullptr;
-  std::vector<std::function<void()>> cpu_work;
+  std::shared_ptr<Script> script;
+  struct {
+    const bool* flag = nullptr;
+    std::int64_t most = 0;
+    std::optional<Script> script;
+  } loop;  ///< The last that it was replayed in.
   Capture capture{Capture::Owner::kiln};
   GraphState* outer = nullptr;  ///< While it is recorded: what this thread was recording before.
 };
@@ -70,7 +75,7 @@ class QueueState {
   /// Runs `work` now, or records it. It must own all that it needs.
   template <class Work>
   void on_cpu(const Work& work) {
-    if (recording_) recording_->cpu_work.emplace_back(work);
+    if (recording_) recording_->script->add(std::function<void()>(work));
     else work();
   }
 
@@ -83,16 +88,12 @@ class QueueState {
   void begin_capture();
   std::unique_ptr<GraphState> end_capture();
   void replay(const GraphState& graph);
+  void replay_while(GraphState& graph, const Range& flag, std::int64_t most);
 
   /// Within `Queue::with_length`: the count, on the device.
   const std::int64_t* length = nullptr;
 
  private:
-  struct StreamCloser {
-    Gpu* gpu;
-    void operator()(Stream stream) const { gpu->destroy_stream(stream); }
-  };
-  using OwnedStream = std::unique_ptr<CUstream_st, StreamCloser>;
   QueueState(Device device, std::optional<Legacy> legacy, Stream stream);
   ~QueueState();
 
@@ -101,6 +102,8 @@ class QueueState {
     if (legacy_) order_->on_legacy(*legacy_, enqueue);
     else enqueue(stream_);
   }
+  void begin_replay(const GraphState& graph);
+  void play(const Script& script);
   void find_open_captures();
   void tell_captures(const Range& range, Use use);
 

@@ -90,7 +90,7 @@ using kiln::detail::Driver;
   constexpr auto effect<&Driver::call_##name> = __VA_ARGS__
 
 KILN_EFFECT(cuGetErrorName, [](CUresult, const char** name) { *name = "a stand-in error"; });
-KILN_EFFECT(cuDriverGetVersion, [](int* version) { *version = 12040; });
+KILN_EFFECT(cuDriverGetVersion, [](int* version) { *version = 12030; });
 KILN_EFFECT(cuDeviceGetCount, [](int* count) { *count = 1; });
 KILN_EFFECT(cuDeviceGetAttribute, [](int* value, CUdevice_attribute which, auto) {
   *value = which == CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR ? 0 : 9;

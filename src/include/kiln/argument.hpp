@@ -56,11 +56,16 @@ class Argument {
   Argument(DeviceScalar<T>& scalar) : Argument(Kind::write_scalar, scalar.view()) {}
   template <class T>
   Argument(const DeviceScalar<T>& scalar) : Argument(Kind::read_scalar, scalar.view()) {}
+  template <class T>
+  Argument(ScalarView<T> scalar)
+      : Argument(std::is_const_v<T> ? Kind::read_scalar : Kind::write_scalar, scalar.view()) {}
   template <Element T>
   Argument(T value) : Argument(Kind::value, {nullptr, 0, type_of<T>, {}}, detail::bits_of(value)) {}
   template <class T>
   Argument(const Scalar<T>& scalar)
-      : Argument(scalar.on_device ? Argument(*scalar.on_device) : Argument(scalar.value)) {
+      : Argument(scalar.on_device   ? Argument(*scalar.on_device)
+                 : scalar.is_viewed ? Argument(scalar.viewed)
+                                    : Argument(scalar.value)) {
     raw_.excess = scalar.excess;
   }
   Argument(const detail::Offsets& offsets) : Argument(Kind::read, offsets.range) {}

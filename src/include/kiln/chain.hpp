@@ -74,7 +74,7 @@ class [[nodiscard]] Chain : detail::for_chains::Tag {
 
   /// These take the folds whose result is a T.
   [[nodiscard]] T reduce(Fold fold) const { return under(fold).reduce(); }
-  void reduce(Queue& queue, Fold fold, DeviceScalar<T>& result) const {
+  void reduce(Queue& queue, Fold fold, ScalarView<T> result) const {
     under(fold).reduce(queue, result);
   }
   [[nodiscard]] DeviceVec<T> exclusive_scan(Fold fold = Fold::sum) const {
@@ -102,7 +102,7 @@ class [[nodiscard]] Chain : detail::for_chains::Tag {
         .template take<DeviceVec<T>>(0);
   }
   void select(Queue& queue, const Chain<bool>& keep, View<T> out,
-              DeviceScalar<std::int64_t>& count) const {
+              ScalarView<std::int64_t> count) const {
     detail::run_chain(&queue, with_predicate(keep), {&detail::select_family}, {out, count});
   }
 

@@ -28,6 +28,7 @@ template <class T> struct Operand<Chain<T>> : LazyOperand<T, false> {};
 template <class T> struct Operand<View<T>> : LazyOperand<T, false> {};
 template <class T> struct Operand<DeviceVec<T>> : LazyOperand<T, true> {};
 template <class T> struct Operand<DeviceScalar<T>> : LazyOperand<T, true> {};
+template <class T> struct Operand<ScalarView<T>> : LazyOperand<T, false> {};
 // clang-format on
 
 template <class X>
@@ -66,7 +67,7 @@ Tree tree_of(X&& x) {
                 "kiln::cast<T>(x), or write 2.0f for a float");
   if constexpr (!OperandOf<X, T>) return {};
   else if constexpr (Same<Plain, Chain<T>>) return x.tree_;
-  else if constexpr (Same<Plain, DeviceScalar<T>>)
+  else if constexpr (Same<Plain, DeviceScalar<T>, ScalarView<T>, ScalarView<const T>>)
     return {Operation::scalar, std::as_const(x), Tree::no_length};
   else if constexpr (!Lazy<X>) return {Operation::scalar, Scalar<T>(x), Tree::no_length};
   else return {Operation::element, View<const T>(x), x.size()};

@@ -87,6 +87,8 @@ class DeviceVec {
   }
   View<T> subview(std::size_t offset) { return view().subview(offset); }
   View<const T> subview(std::size_t offset) const { return view().subview(offset); }
+  ScalarView<T> at(std::size_t index) { return view().at(index); }
+  ScalarView<const T> at(std::size_t index) const { return view().at(index); }
 
   [[nodiscard]] std::vector<T> to_host() const { return view().to_host(); }
   void copy_to_host(std::span<T> to) const { view().copy_to_host(to); }

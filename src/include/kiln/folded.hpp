@@ -20,7 +20,7 @@ class [[nodiscard]] Folded {
   }
 
   [[nodiscard]] T reduce() const { return call<T>(reducing(), {}); }
-  void reduce(Queue& queue, DeviceScalar<T>& result) const { run(queue, reducing(), {result}); }
+  void reduce(Queue& queue, ScalarView<T> result) const { run(queue, reducing(), {result}); }
 
   // clang-format off
 #define KILN_SCAN(kind)                                                                             \

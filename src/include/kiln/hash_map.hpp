@@ -129,7 +129,7 @@ class HashMap {
   /// Like `insert`, but it never grows or waits, so a graph can hold it. It fills the table to its
   /// maximum load, and sets `rejected` to the number of the batch's elements that did not fit.
   void try_insert(Queue& queue, View<const K> keys, View<const V> values,
-                  DeviceScalar<std::int64_t>& rejected) {
+                  ScalarView<std::int64_t> rejected) {
     const detail::Range count = rejected.view();
     core_.insert(&queue, keys, values, How::keep, &count);
   }

@@ -1,7 +1,7 @@
 #pragma once
 
 #include <cstdint>
-#include <kiln/device.hpp>
+#include <kiln/scalar_view.hpp>
 
 struct CUstream_st;
 
@@ -11,9 +11,6 @@ class QueueState;
 struct GraphState;
 struct Access;
 }  // namespace detail
-
-template <class T>
-class DeviceScalar;
 
 /// CUDA's `cudaStream_t`, without its headers.
 using Stream = CUstream_st*;
@@ -26,8 +23,12 @@ class KILN_API Graph {
   ~Graph();
 
   /// Runs the work again, on the queue that recorded it, without waiting. Throws if memory of
-  /// kiln's that it uses has been freed.
+  /// kiln's that it uses has been freed. While that queue captures, the work joins the capture.
   void replay() const;
+
+  /// Replays as long as `flag` holds, and at most `most` times. The device tests the flag before
+  /// each round. Only where the driver is older than CUDA 12.4 does the host wait and test it.
+  void replay_while(ScalarView<const bool> flag, std::int64_t most) const;
 
  private:
   friend class Queue;
@@ -77,7 +78,7 @@ class KILN_API Queue {
   /// The rows and chains that `work()` puts on this queue take only the first `count` elements of
   /// their vectors. Each reads the count when it runs, so the host does not wait.
   template <class Work>
-  void with_length(const DeviceScalar<std::int64_t>& count, Work&& work) {
+  void with_length(ScalarView<const std::int64_t> count, Work&& work) {
     const std::int64_t* outer = begin_length(count);
     try {
       work();
@@ -96,7 +97,7 @@ class KILN_API Queue {
   void begin_capture();
   Graph end_capture();
   void abandon_capture() noexcept;
-  const std::int64_t* begin_length(const DeviceScalar<std::int64_t>& count);
+  const std::int64_t* begin_length(ScalarView<const std::int64_t> count);
   void end_length(const std::int64_t* outer);
 
   detail::QueueState* state_;

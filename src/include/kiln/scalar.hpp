@@ -21,7 +21,7 @@ class DeviceScalar {
     storage_.copy_to_host({&value, 1});
     return value;
   }
-  void copy_from(Queue& queue, const DeviceScalar& from) { storage_.copy_from(queue, from.view()); }
+  void copy_from(Queue& queue, ScalarView<const T> from) { storage_.copy_from(queue, from.view()); }
   void fill(T value) { storage_.fill(value); }
   void fill(Queue& queue, T value) { storage_.fill(queue, value); }
 
@@ -35,7 +35,7 @@ class DeviceScalar {
   DeviceVec<T> storage_;
 };
 
-/// A scalar argument: a host value, or a DeviceScalar that is read when the kernel runs.
+/// A scalar argument: a host value, or one on the device that is read when the kernel runs.
 template <class T>
 struct Scalar {
   template <class U>
@@ -45,10 +45,14 @@ struct Scalar {
     requires detail::Same<T, ShortFloat<ExponentBits>>
   Scalar(ShortFloat<ExponentBits> from) : value(from) {}
   Scalar(const DeviceScalar<T>& from) : on_device(&from) {}
+  template <detail::Same<T, const T> U>
+  Scalar(ScalarView<U> from) : viewed(from), is_viewed(true) {}
 
   T value{};
   const DeviceScalar<T>* on_device = nullptr;
   std::int8_t excess = 0;  ///< Its sign says on which side of T the given number lay, if outside.
+  ScalarView<const T> viewed{};
+  bool is_viewed = false;
 };
 
 /// A scalar argument that converts nothing, where its type alone selects the kernel.
@@ -57,6 +61,8 @@ struct ExactScalar : Scalar<T> {
   template <detail::Same<T> U>
   ExactScalar(U from) : Scalar<T>(from) {}
   ExactScalar(const DeviceScalar<T>& from) : Scalar<T>(from) {}
+  template <detail::Same<T, const T> U>
+  ExactScalar(ScalarView<U> from) : Scalar<T>(from) {}
 };
 
 }  // namespace kiln

@@ -40,6 +40,11 @@ class View {
     return subview(offset, offset < size_ ? size_ - offset : 0);
   }
 
+  /// One element, as a scalar argument or result.
+  ScalarView<T> at(std::size_t index) const {
+    return ScalarView<T>(subview(index, 1).data(), device_);
+  }
+
   /// Waits for all earlier work on the device.
   [[nodiscard]] std::vector<value_type> to_host() const {
     using Stored = std::conditional_t<detail::Same<value_type, bool>, std::uint8_t, value_type>;
