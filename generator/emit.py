@@ -164,17 +164,23 @@ def library_headers(tables: Sequence[Table]) -> Files:
         ],
     }
     operators = partial(_render, "chain_operators.hpp.j2", groups=groups)
-    return headers(tables) | lists() | {"chain_operators.hpp": operators}
+    public = [table for table in tables if not table.is_internal]
+    return headers(public) | lists() | {"chain_operators.hpp": operators}
 
 
 def library_sources(tables: Sequence[Table]) -> Files:
+    public = [table for table in tables if not table.is_internal]
     built_in = partial(
-        _render, "built_in_registries.cpp.j2", tables=tables, version=interface_version()
+        _render, "built_in_registries.cpp.j2", tables=public, version=interface_version()
     )
-    return sources(tables) | {
-        "built_in_registries.cpp": built_in,
-        "skeleton_texts.cpp": _skeleton_texts,
-    }
+    return (
+        sources(tables)
+        | headers([table for table in tables if table.is_internal])
+        | {
+            "built_in_registries.cpp": built_in,
+            "skeleton_texts.cpp": _skeleton_texts,
+        }
+    )
 
 
 PARTS: dict[str, Callable[[Sequence[Table]], Files]] = {

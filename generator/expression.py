@@ -161,7 +161,10 @@ class Builder:
             return self.scope.position
         self._refuse_target(node, name)
         if name == self.scope.matrix:
-            self.fail(node, f"a matrix can only be multiplied, as in {name} @ x")
+            walked = f"sum(a for a, j in {name})"
+            self.fail(
+                node, f"a matrix can only be multiplied, as in {name} @ x, or walked: {walked}"
+            )
         if name in self.scope.tables:
             self.fail(node, f"a hash table is read as {name}.get(key, missing) or key in {name}")
         if name not in self.scope.values:

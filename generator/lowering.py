@@ -7,10 +7,11 @@ from dataclasses import replace
 from . import names
 from .dtypes import I64, U64
 from .errors import RowError
+from .expression import Builder
 from .family import ExpressionFamily
 from .keys import Keys
 from .model import Body, Operand, Role, Segments, Total, Update
-from .row_builder import RowBuilder
+from .row_builder import RowBuilder, walks_entries
 from .scope import Scope
 from .syntax import parse_expression
 from .totals import apply_in_row, sole_reading
@@ -102,9 +103,8 @@ class Lowering:
         t, totals = self.scope.t, tuple(self.scope.totals)
         suffix = t.name if self.scope.uses_t else ""
         operands, updates = list(self.operands), tuple(self.updates)
-        body = Body(
-            family, t, suffix, tuple(operands), totals, keep, kind, updates, self.scope.segments
-        )
+        body = Body(family, t, suffix, tuple(operands), totals, keep, kind, updates)
+        body = replace(body, segments=self.scope.segments, across=tuple(self.scope.across))
         used = set(walk(body.roots))
         for node, line in self._named:
             if node not in used:
@@ -133,7 +133,7 @@ class Lowering:
             return operand
         kinds = {kind for kind, name in uses if name == operand.name}
         if operand.role is Role.MATRIX:
-            kinds = {kind for kind, _ in uses if kind is Kind.PRODUCT}
+            kinds = {kind for kind, _ in uses if kind in (Kind.PRODUCT, Kind.ACROSS)}
         update = update_of(self.updates, operand.name)
         if update and operand.role is Role.TABLE and kinds:
             raise RowError(
@@ -147,7 +147,7 @@ class Lowering:
             gathered=bool(kinds & {Kind.GATHER, Kind.LENGTH, Kind.SEARCH}),
             searched=Kind.SEARCH in kinds,
             update=update,
-            multiplied=operand.role is Role.INPUT and Kind.PRODUCT in kinds,
+            multiplied=operand.role is Role.INPUT and bool(kinds & {Kind.PRODUCT, Kind.NEIGHBOUR}),
             wraps=Kind.SCALAR in kinds and operand.dtype.is_integer and operand.name not in exact,
         )
 
@@ -177,12 +177,17 @@ class Lowering:
         scope.values.setdefault("segment", Node(Kind.SEGMENT, I64))
         scope.values.setdefault("j", Node(Kind.PLACE, I64))
 
-    def _declare_matrix(self, name: str) -> None:
-        dtype = self.scope.named_type("matrix", "T")
+    def _declare_matrix(self, text: str) -> None:
+        scope = self.scope
+        name, dtype = scope.declaration("matrix", text)
         self.add("matrix", Operand(name, Role.MATRIX, dtype))
         if not dtype.is_float:
-            raise RowError("types", f"a matrix holds f32 or f64, not {dtype.name}")
-        self.scope.matrix = name
+            advice = f'; for vectors of that type write matrix = "{name}: f32"'
+            raise RowError("types", f"a matrix holds f32 or f64, not {dtype.name}{advice}")
+        scope.matrix = name
+        statements = Builder(scope, "body").statements(self.keys.text("body"))
+        if dtype is not scope.t or walks_entries(statements, name):
+            scope.entry = Node(Kind.ENTRY, dtype)
 
     def _declare_table(self, text: str) -> None:
         match = re.fullmatch(r"\s*(\w+)\s*:\s*(\w+)\s*->\s*(\w+)\s*", text)

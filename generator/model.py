@@ -135,6 +135,8 @@ class Body:
     segments: Segments | None = None
     key_suffix: str = ""
     """The name of K, unless that is the row's first."""
+    across: tuple[Total, ...] = ()
+    """The folds over the entries of matrix row i."""
 
     @property
     def label(self) -> str:
@@ -167,9 +169,14 @@ class Body:
         return [term for total in self.totals for term in total.terms]
 
     @property
+    def entry_terms(self) -> list[Node]:
+        return [term for total in self.across for term in total.terms]
+
+    @property
     def roots(self) -> list[Node]:
         scattered = [root for update in self.updates for root in update.roots]
-        return [*self.written.values(), *self.terms, *scattered, *filter(None, [self.keep])]
+        terms = [*self.terms, *self.entry_terms]
+        return [*self.written.values(), *terms, *scattered, *filter(None, [self.keep])]
 
     @property
     def is_ordered(self) -> bool:
@@ -223,6 +230,11 @@ class Table:
     rows: tuple[Row, ...]
     exports: tuple[Total, ...] = ()
     """The folds that chains can use, once for each type."""
+
+    @property
+    def is_internal(self) -> bool:
+        """Whether it holds the library's own rows, which no program sees."""
+        return self.namespace == "kiln_internal"
 
     @property
     def kernels(self) -> list[Kernel]:

@@ -178,4 +178,7 @@ class KernelPrinter(Printer):
             Kind.SEGMENT: "at.segment",
             Kind.PLACE: "(i - at.start)",
             Kind.KEY: f"{name}_",
+            Kind.ENTRY: "entry",
+            Kind.COLUMN: "column",
+            Kind.NEIGHBOUR: f"{name}_near",
         }[node.kind]

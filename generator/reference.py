@@ -64,6 +64,9 @@ class _ReferencePrinter(Printer):
             Kind.SEGMENT: "position(segment.number)",
             Kind.PLACE: "position(i - segment.begin)",
             Kind.KEY: f"{name}_[segment.begin]",
+            Kind.ENTRY: "entry",
+            Kind.COLUMN: "position(column)",
+            Kind.NEIGHBOUR: f"{name}_[column]",
         }[node.kind]
 
 
@@ -80,6 +83,8 @@ def _fields(body: Body) -> dict[Node, str]:
     for total in body.totals:
         so_far = "[i - segment.begin]" if total.is_running else ""
         fields |= _subscripted(total_name(body, total) + so_far, total.fields.values())
+    for k, total in enumerate(body.across):
+        fields |= _subscripted(f"across{k + 1}(i)", total.fields.values())
     return fields
 
 
@@ -131,6 +136,20 @@ def folding(body: Body, total: Total) -> list[str]:
         *block(f"const Folding {name}_fold{{", _fold_members(body, total), "};"),
         *block(f"const auto {name}_terms = [&](Index i) {{", terms, "};"),
     ]
+
+
+def across(body: Body) -> list[str]:
+    """Declares each fold over a matrix row. It is computed whether or not it is needed."""
+    lines = []
+    for k, total in enumerate(body.across):
+        name, matrix = f"across{k + 1}", body.having(Role.MATRIX)[0].name
+        terms = returning(body, total.terms, "Values{{{}}}")
+        call = f"return {matrix}_.across(i, {name}_fold, [&](const Value& entry, Index column) {{"
+        lines += block(f"const Folding {name}_fold{{", _fold_members(body, total), "};")
+        lines += block(f"const auto {name} = [&](Index i) {{", block(call, terms, "});"), "};")
+        if any(term.gathered for term in total.terms):
+            lines.append(f"judge.each([&](Index i) {{ judge.evaluated({name}(i)[0]); }});")
+    return lines
 
 
 def reference(body: Body) -> list[str]:

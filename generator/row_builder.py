@@ -1,15 +1,19 @@
-"""What a row's expressions can do beyond those of a fold: loop, search, and draw numbers."""
+"""What a row's expressions can do beyond those of a fold: loop, walk a matrix row, search, and
+draw numbers."""
 
 import ast
+from collections.abc import Iterable
 from dataclasses import replace
 
 from . import names
 from .dtypes import BOOL, F32, F64, I64, U64, DType
 from .expression import Builder, cast
-from .folds import Fold
+from .folds import BUILT_IN, Fold
+from .model import Total
+from .operators import OPERATORS
 from .scope import Scope
-from .totals import apply_to_syntax, reading
-from .tree import Kind, Loop, Node
+from .totals import apply, apply_to_syntax, reading
+from .tree import Kind, Loop, Node, has
 
 _FRACTION = "T(philox_{word}(seed, k) >> {dropped}) * {unit!r}"
 _RANDOM = {
@@ -27,6 +31,11 @@ def fold_call(node: ast.expr) -> tuple[str, list[ast.expr], str]:
         case ast.Attribute(ast.Call(ast.Name(name), args, []), field):
             return name, args, field
     return "", [], ""
+
+
+def walks_entries(statements: Iterable[ast.stmt], matrix: str) -> bool:
+    nodes = (node for statement in statements for node in ast.walk(statement))
+    return any(isinstance(n, ast.comprehension) and ast.unparse(n.iter) == matrix for n in nodes)
 
 
 class RowBuilder(Builder):
@@ -79,29 +88,86 @@ class RowBuilder(Builder):
         scope = Scope(t, values, segments=self.scope.segments)
         return Builder(scope, self.key).expression(_RANDOM[name].format(**fractions))
 
+    def _gather(self, node: ast.expr, vector: str, index: ast.expr) -> Node:
+        value = super()._gather(node, vector, index)
+        is_at_column = value.args[0].kind is Kind.COLUMN
+        return Node(Kind.NEIGHBOUR, value.dtype, name=vector) if is_at_column else value
+
+    def _product(self, node: ast.expr, matrix: str, vector: str) -> Node:
+        scope = self.scope
+        if not scope.entry or matrix != scope.matrix:
+            return super()._product(node, matrix, vector)
+        dtype = self.input(node, vector)
+        if dtype not in (scope.entry.dtype, F64):
+            self.fail(
+                node, f"{matrix} holds {scope.entry.dtype.name}, but {vector} holds {dtype.name}"
+            )
+        if vector not in scope.folded_products:
+            factors = (cast(scope.entry, dtype), Node(Kind.NEIGHBOUR, dtype, name=vector))
+            term = Node(Kind.CALL, dtype, factors, operator=OPERATORS["multiply"])
+            scope.across.append(apply(BUILT_IN["sum"], dtype, [term], kind=Kind.ACROSS))
+            scope.folded_products[vector] = scope.across[-1].readings[""]
+        return scope.folded_products[vector]
+
     def _loop(self, node: ast.expr, fold: Fold, terms: ast.GeneratorExp, field: str) -> Node:
+        scope = self.scope
         match terms.generators:
             case [
                 ast.comprehension(
-                    ast.Name(name), ast.Call(ast.Name("range"), [_] | [_, _] as ends, []), filters
+                    ast.Name(j), ast.Call(ast.Name("range"), [_] | [_, _] as ends, [])
                 )
             ]:
-                pass
-            case _:
-                self.fail(node, f"a loop is written {fold.name}(... for j in range(start, stop))")
-        if message := names.problem(name, names.VALUES):
+                bounds = [cast(self.integer(end, "an end of the range"), I64) for end in ends]
+                counter = Node(Kind.COUNTER, I64, name=j)
+                total = self._folded(node, fold, terms, {j: counter}, Kind.FIELD)
+                loop = Loop(counter, total, reading(self, total, field, node))
+                start = bounds[0] if len(bounds) == 2 else Node(Kind.LITERAL, I64)
+                args = (start, bounds[-1], *total.terms)
+                return Node(Kind.LOOP, loop.reading.dtype, args, loop=loop)
+            case [ast.comprehension(ast.Tuple([ast.Name(a), ast.Name(j)]), ast.Name(name))] if (
+                scope.entry and name == scope.matrix and a != j
+            ):
+                bound = {a: scope.entry, j: Node(Kind.COLUMN, I64)}
+                total = self._folded(node, fold, terms, bound, Kind.ACROSS)
+                self._check_across(node, total)
+                scope.across.append(total)
+                return reading(self, total, field, node)
+        over = f", or {fold.name}(... for a, j in {scope.matrix})" if scope.matrix else ""
+        return self.fail(
+            node, f"a loop is written {fold.name}(... for j in range(start, stop)){over}"
+        )
+
+    def _check_across(self, node: ast.expr, total: Total) -> None:
+        if not total.fold.commutes:
+            self.fail(node, f"a matrix row has no order, and {total.fold.name} does not commute")
+        if self.scope.is_in_loop:
+            self.fail(node, "a fold over a matrix row cannot stand inside another loop")
+        if has(total.terms, Kind.ACROSS) or any(term.is_final for term in total.terms):
+            self.fail(
+                node, "a fold over a matrix row cannot take the result of another; use a second row"
+            )
+
+    def _folded(
+        self,
+        node: ast.expr,
+        fold: Fold,
+        terms: ast.GeneratorExp,
+        bound: dict[str, Node],
+        kind: Kind,
+    ) -> Total:
+        """The last of the names that the loop binds is its position."""
+        for message in filter(None, (names.problem(name, names.VALUES) for name in bound)):
             self.fail(node, message)
-        bounds = [cast(self.integer(end, "an end of the range"), I64) for end in ends]
-        counter = Node(Kind.COUNTER, I64, name=name)
-        scope = replace(self.scope, values=self.scope.values | {name: counter})
+        scope = replace(self.scope, values=self.scope.values | bound, is_in_loop=True)
         inside = RowBuilder(scope, self.key)
         args = terms.elt.elts if isinstance(terms.elt, ast.Tuple) else [terms.elt]
-        total = apply_to_syntax(inside, fold, args, node, counter)
+        total = apply_to_syntax(inside, fold, args, node, [*bound.values()][-1], kind)
         values = total.terms
-        for condition in reversed([inside.typed(test, BOOL, "'if'") for test in filters]):
-            pairs = zip(values, total.identity, strict=True)
+        for test in reversed(terms.generators[0].ifs):
+            condition, pairs = (
+                inside.typed(test, BOOL, "'if'"),
+                zip(values, total.identity, strict=True),
+            )
             values = [Node(Kind.WHERE, v.dtype, (condition, v, nothing)) for v, nothing in pairs]
         self.scope.uses_t, self.scope.product = scope.uses_t, scope.product
-        loop = Loop(counter, replace(total, terms=values), reading(self, total, field, node))
-        start = bounds[0] if len(bounds) == 2 else Node(Kind.LITERAL, I64)
-        return Node(Kind.LOOP, loop.reading.dtype, (start, bounds[-1], *values), loop=loop)
+        return replace(total, terms=values)

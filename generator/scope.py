@@ -17,6 +17,9 @@ class Scope:
     folds: Mapping[str, Fold] = field(default_factory=dict)
     gatherable: dict[str, DType] = field(default_factory=dict)
     matrix: str | None = None
+    entry: Node | None = None
+    """A value of the matrix, if the row walks its entries. A product is then such a fold too."""
+    is_in_loop: bool = False
     tables: dict[str, tuple[DType, DType]] = field(default_factory=dict)
     targets: dict[str, DType] = field(default_factory=dict)
     """The vectors that the body scatters to."""
@@ -29,6 +32,9 @@ class Scope:
     uses_t: bool = False
     product: Node | None = None
     totals: list[Total] = field(default_factory=list)
+    across: list[Total] = field(default_factory=list)
+    """The folds over the entries of matrix row i."""
+    folded_products: dict[str, Node] = field(default_factory=dict)
 
     def dtype(self, name: str) -> DType | None:
         self.uses_t |= name == "T"

@@ -99,7 +99,8 @@ def run_body(row: Lowering) -> None:
     written += [root for update in row.updates for root in update.roots]
     if not written:
         raise RowError(None, "the row writes nothing; list its results under 'out' or 'inout'")
-    used = set(walk([*written, *(term for total in row.scope.totals for term in total.terms)]))
+    totals = row.scope.totals + row.scope.across
+    used = set(walk([*written, *(term for total in totals for term in total.terms)]))
     for node, line in assigned:
         if node not in used:
             raise RowError("body", f"{node.name!r} is never used; list it under 'out'", line)

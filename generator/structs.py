@@ -102,7 +102,10 @@ def given_names(body: Body) -> list[str]:
 
 
 def _element(body: Body) -> list[str]:
-    printer = KernelPrinter({}, given_names(body))
+    fields = [field for total in body.across for field in total.fields.values()]
+    printer = KernelPrinter(
+        {f: f"get<{k}>(across)" for k, f in enumerate(fields)}, given_names(body)
+    )
     stores = [*body.stores.values()]
     scattered = [root for update in body.updates for root in update.roots]
     lines = printer.declarations([*filter(None, [body.keep]), *stores, *body.terms, *scattered])
@@ -149,11 +152,23 @@ def operands_of(body: Body) -> Operands:
     )
 
 
+def _entry_term(body: Body, operands: Operands) -> dict[str, list[str]]:
+    """What one entry of matrix row i adds to the folds over that row."""
+    near = [f"{o.dtype.name} {o.name}_near" for o in body.operands if o.multiplied]
+    entry = f"{body.having(Role.MATRIX)[0].dtype.name} entry"
+    parameters = ["i64 i", "i64 column", entry, *near, *operands.inputs, *operands.shared]
+    printer, terms = KernelPrinter({}, given_names(body)), body.entry_terms
+    lines = [*printer.declarations(terms), f"return tuple({printer.listed(terms)});"]
+    return {f"auto term({', '.join(parameters)})": lines}
+
+
 def body_structs(body: Body) -> list[Struct]:
     if own := body.family.structs(body):
         return own
     name, operands = struct_name(body), operands_of(body)
     product = [f"{o.dtype.name} product" for o in body.having(Role.MATRIX)]
+    if body.across:
+        product = ["const Across::Fields& across"]
     targets = [f"auto& {operand.name}_" for operand in body.operands if operand.update]
     given = [*product, *operands.inputs, *operands.shared, *targets]
     parameters = ", ".join(["auto& sink", "i64 i", *given])
@@ -165,4 +180,8 @@ def body_structs(body: Body) -> list[Struct]:
 
     folds = [fold_struct(f"{name}Fold", body.totals)] if body.totals else []
     members = [f"using Fold = {fold.head};" for fold in folds] + body.family.members(body)
+    if body.across:
+        folds.append(fold_struct(f"{name}Across", body.across))
+        members.append(f"using Across = {name}Across;")
+        functions |= _entry_term(body, operands)
     return [*folds, Struct(f"{name} : Expression", operands.members + members, functions)]

@@ -17,6 +17,7 @@ from .functions import result_struct
 from .keys import Keys
 from .model import Row, Table, Total
 
+OWN_TABLES = ("kiln", "kiln_internal")
 VERSION = 1
 MAX_BYTES = 4 << 20
 MAX_KERNELS = 10_000
@@ -149,7 +150,7 @@ class _Rows:
         if other := self.rows.get(name):
             raise RowError(None, f"a duplicate: the name is taken by {other.family.section}.{name}")
         is_second = any(row.family is family for row in self.rows.values())
-        if not family.takes_users_rows and (self._namespace != "kiln" or is_second):
+        if not family.takes_users_rows and (self._namespace not in OWN_TABLES or is_second):
             raise RowError(None, f"there is one {section} row, and it stands in kiln's own table")
         row = self.rows[name] = family.row(name, keys, self._context)
         for kernel in row.kernels:

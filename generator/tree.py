@@ -50,6 +50,16 @@ class Kind(Enum):
     """A field of a fold of the segment so far."""
     KEY = auto()
     """The value that a finished run has throughout."""
+    ENTRY = auto()
+    """The value of one entry of matrix row i."""
+    COLUMN = auto()
+    NEIGHBOUR = auto()
+    """The element of the vector `name` at that entry's column."""
+    ACROSS = auto()
+    """A field of a fold over those entries."""
+
+
+_PER_ELEMENT = (Kind.INDEX, Kind.ELEMENT, Kind.PRODUCT, Kind.PLACE, Kind.PREFIX, Kind.ACROSS)
 
 
 @dataclass(frozen=True)
@@ -76,8 +86,7 @@ class Node:
     @cached_property
     def varies(self) -> bool:
         """Whether it has a value for each element."""
-        per_element = self.kind in (Kind.INDEX, Kind.ELEMENT, Kind.PRODUCT, Kind.PLACE, Kind.PREFIX)
-        return per_element or any(a.varies for a in self.args)
+        return self.kind in _PER_ELEMENT or any(a.varies for a in self.args)
 
     @cached_property
     def is_final(self) -> bool:

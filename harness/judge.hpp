@@ -58,6 +58,8 @@ struct Operand {
   Value value() const { return (*this)[0]; }
   Value gather(const Value& index) const;
   Value times(const Operand& x, Index row) const;
+  Values across(Index row, const Folding& fold,
+                Borrowed<Values(const Value& entry, Index column)> terms) const;
   Value get(const Value& key, const Value& missing) const;
   Value contains(const Value& key) const;
   Value search(const Value& wanted, bool right) const;
@@ -68,6 +70,7 @@ struct Operand {
   const Parameter* parameter = nullptr;
   const Sample* sample = nullptr;
   Index length = 0;
+  Index columns = 0;  ///< Of a matrix.
   const void* found = nullptr;
   mutable std::atomic<bool> was_expected{false};
   mutable std::atomic<bool> was_pinned{false};

@@ -1,3 +1,4 @@
+#include "harness/running.hpp"
 #include "harness/samples.hpp"
 
 namespace kiln::harness::reference {
@@ -26,11 +27,19 @@ Value Operand::times(const Operand& x, Index row) const {
   Value sum{.type = parameter->type, .is_loose = true};
   bool is_exact = true;
   for (const Sample::Entry& entry : sample->rows[sample_at(row, length)]) {
-    Value term = multiply(entry.value, x[static_cast<Index>(entry.column % x.length)]);
+    Value term = multiply(entry.value, x[static_cast<Index>(entry.column) % columns]);
     is_exact &= is_in_eighths(term);
     sum = add(sum, term);
   }
   return is_exact ? real(sum.type, sum.number()) : sum;
+}
+
+Values Operand::across(Index row, const Folding& fold,
+                       Borrowed<Values(const Value&, Index)> terms) const {
+  Running running(fold, fold.identity);
+  for (const Sample::Entry& entry : sample->rows[sample_at(row, length)])
+    running.add(loosened(terms(entry.value, static_cast<Index>(entry.column) % columns)));
+  return running.total();
 }
 
 Value Operand::get(const Value& key, const Value& missing) const {

@@ -153,7 +153,12 @@ std::size_t length_of(const Kernel& kernel, const Parameter& parameter, std::siz
     return has(Role::offsets) ? offsets_for(n).size() - 1 : has(Role::width) ? n / width_for(n) : n;
   if (parameter.role == Role::target && n % 2 == 1) return sample_count;
   if (parameter.gathered || parameter.role == Role::target) return std::max(n, sample_count);
-  return parameter.multiplied ? sample_count : 1;
+  return parameter.multiplied ? columns_for(kernel, n) : 1;
+}
+
+std::size_t columns_for(const Kernel& kernel, std::size_t n) {
+  const auto is_both = [](const Parameter& p) { return p.multiplied && p.elementwise; };
+  return std::ranges::any_of(kernel.parameters, is_both) ? n : sample_count;
 }
 
 }  // namespace kiln::harness

@@ -34,6 +34,8 @@ const Samples& samples_of(const Kernel& kernel);
 
 /// How many elements a vector has in a launch of length n.
 std::size_t length_of(const Kernel& kernel, const Parameter& parameter, std::size_t n);
+/// And how many columns a matrix has.
+std::size_t columns_for(const Kernel& kernel, std::size_t n);
 
 /// For a launch of length n: a width that divides it, and offsets with segments of many lengths,
 /// empty ones among them.

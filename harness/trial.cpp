@@ -38,10 +38,10 @@ Entries entries_of(const HashMap<K, V>& table) {
   return all;
 }
 
-SparseOptions options_for(const Kernel& kernel) {
+SparseOptions options_for(const Kernel& kernel, std::size_t n) {
   const std::string_view variant = kernel.variant;
   if (variant.starts_with("hll")) return {Format::hll, kernel.code.size};
-  return {Format::csr};
+  return {variant == "any_layout" && n % 2 == 1 ? Format::hll : Format::csr};
 }
 
 }  // namespace
@@ -118,10 +118,7 @@ void Trial::add_offsets() {
 
 void Trial::add_matrix(std::size_t k) {
   const auto build = [&]<class T>(T) {
-    const auto& all = kernel_.parameters;
-    const auto vector =
-        std::find_if(all.begin(), all.end(), [](const Parameter& p) { return p.multiplied; });
-    CsrMatrix<T> csr{n_, length(vector - all.begin()), {0}, {}, {}};
+    CsrMatrix<T> csr{n_, columns_for(kernel_, n_), {0}, {}, {}};
     for (std::size_t r = 0; r < n_; ++r) {
       for (const Sample::Entry& entry : samples_.parameters[k].rows[sample_at(r, n_)]) {
         csr.columns.push_back(static_cast<std::int32_t>(entry.column % csr.cols));
@@ -129,7 +126,7 @@ void Trial::add_matrix(std::size_t k) {
       }
       csr.row_offsets.push_back(static_cast<std::int64_t>(csr.nnz()));
     }
-    const auto matrix = std::make_shared<SparseMatrix<T>>(csr, options_for(kernel_), device_);
+    const auto matrix = std::make_shared<SparseMatrix<T>>(csr, options_for(kernel_, n_), device_);
     containers_.push_back(matrix);
     arguments_.push_back(*matrix);
   };

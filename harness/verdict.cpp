@@ -31,6 +31,7 @@ class Walker final : public Judge {
       operand.parameter = &kernel.parameters[k];
       operand.sample = &samples.parameters[k];
       operand.length = static_cast<Index>(length_of(kernel, kernel.parameters[k], n));
+      operand.columns = static_cast<Index>(columns_for(kernel, n));
       operand.found = found.empty() ? nullptr : found[k];
       if (operand.parameter->update != abi::Update{}) targets_.emplace(&operand, operand);
     }

@@ -1,6 +1,7 @@
 """The one list of the families that a table can name. A fused row picks among these and more."""
 
 from ..family import Family
+from .blocks import BLOCKS
 from .fused import FUSED
 from .hash import HASH
 from .map import MAP
@@ -11,5 +12,5 @@ from .sort import SORT
 from .spmv import SPMV
 from .top_k import TOP_K
 
-_ALL: tuple[Family, ...] = (MAP, REDUCE, SCAN, SELECT, SPMV, FUSED, SORT, HASH, TOP_K)
+_ALL: tuple[Family, ...] = (MAP, REDUCE, SCAN, SELECT, SPMV, FUSED, SORT, HASH, TOP_K, BLOCKS)
 FAMILIES = {family.section: family for family in _ALL}

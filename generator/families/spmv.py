@@ -1,28 +1,30 @@
-"""Rows whose source is a sparse product: y = alpha A x + beta y, and fused rows with a matrix."""
+"""Rows whose source is a sparse matrix: y = alpha A x + beta y, and fused rows with a matrix."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
+from ..dtypes import F64
 from ..family import Context, ExpressionFamily, Shorthand, joined, struct_name
 from ..functions import Function, Functions
 from ..keys import Keys
 from ..lowering import Lowering
-from ..model import Body, Entry, Kernel
+from ..model import Body, Entry, Kernel, Role
+from ..reference import across
 from ..scope import Scope
 from ..statements import run_body
+from ..structs import tuple_of
+from ..tree import Kind, has
 from .reduce import REDUCE
 
 CSR_LANES = (1, 2, 4, 8, 16, 32)
 STAGED_HACK_SIZE = 32
 """As `hack_size` in src/families/spmv/tuning.hpp."""
-SCALED_PRODUCT = Keys(
-    {
-        "matrix": "A",
-        "in": ["x"],
-        "inout": ["y"],
-        "scalars": ["alpha", "beta"],
-        "body": "scaled = alpha * (A @ x)\ny = where(beta == 0, scaled, scaled + beta * y)",
-    }
-)
+SCALED_PRODUCT = {
+    "in": ["x"],
+    "inout": ["y"],
+    "scalars": ["alpha", "beta"],
+    "body": "scaled = alpha * (A @ x)\ny = where(beta == 0, scaled, scaled + beta * y)",
+}
 
 
 def _variants(keys: Keys, hack_sizes: tuple[int, ...]) -> Iterator[tuple[str, int]]:
@@ -45,9 +47,26 @@ def _passes(body: Body, instance: str) -> list[str]:
     ]
 
 
+def _row(body: Body) -> str:
+    return f"{'FoldingRow' if body.across else 'ProductRow'}<{struct_name(body)}>"
+
+
+def _is_like_product(body: Body) -> bool:
+    """Whether the tuned kernels can run it: they hand a term an entry and one element, and hold a
+    total in the room of either."""
+    if not body.across:
+        return True
+    vectors, terms = [o for o in body.operands if o.multiplied], body.entry_terms
+    room = max(operand.dtype.size for operand in vectors + body.having(Role.MATRIX))
+    others = (Kind.INDEX, Kind.ELEMENT, Kind.COLUMN, Kind.GATHER, Kind.LOOP)
+    return (
+        len(vectors) == len(terms) == 1 and terms[0].dtype.size <= room and not has(terms, *others)
+    )
+
+
 def _bounds(body: Body, skeleton: str) -> str:
-    folds = f"ProductRow<{struct_name(body)}>::folds"
-    return f"tuning::spmv_threads, tuning::{skeleton}_blocks_per_sm({body.t.size}, {folds})"
+    sizes = f"{_row(body)}::value_bytes, {_row(body)}::folds"
+    return f"tuning::spmv_threads, tuning::{skeleton}_blocks_per_sm({sizes})"
 
 
 def _further_entries(body: Body, skeleton: str, size: int, parameters: str) -> Iterator[Entry]:
@@ -66,31 +85,46 @@ class Spmv(Shorthand, ExpressionFamily):
     section = folder = "spmv"
 
     def lower(self, keys: Keys, scope: Scope) -> Body:
-        keys.allow("formats", "types")
-        row = Lowering(SCALED_PRODUCT, scope)
+        keys.allow("formats", "types", "mixed")
+        return self._scaled_product(scope, "A")
+
+    def _scaled_product(self, scope: Scope, matrix: str) -> Body:
+        row = Lowering(Keys({"matrix": matrix, **SCALED_PRODUCT}), scope)
         run_body(row)
         return row.finish(self)
 
+    def _bodies(self, keys: Keys, context: Context) -> Iterator[Body]:
+        yield from super()._bodies(keys, context)
+        if keys.flag("mixed"):
+            yield replace(self._scaled_product(Scope(F64), "A: f32"), key_suffix="mixed")
+
     def members(self, body: Body) -> list[str]:
-        return [f"using Product = {body.t.name};", "using Own = Tuple<Matrix, const Product*>;"]
+        vectors = (f"const {o.dtype.name}*" for o in body.operands if o.multiplied)
+        entry = body.having(Role.MATRIX)[0].dtype.name
+        return [f"using Entry = {entry};", f"using Own = {tuple_of(['Matrix', *vectors])};"]
 
     def reference(self, body: Body) -> list[str]:
-        return REDUCE.reference(body)
+        return across(body) + REDUCE.reference(body)
 
     def kernels(self, name: str, body: Body, keys: Keys, context: Context) -> Iterator[Kernel]:
-        row = f"ProductRow<{struct_name(body)}>"
+        row = _row(body)
         parameters = f"Launch launch, {row} row"
         start = ("const auto& launch = as<Launch>(job);", f"auto row = unpack<{row}>(operands);")
-        for skeleton, size in _variants(keys, context.hack_sizes):
-            first, *later = _passes(body, f"{skeleton}<{size}>" if size else skeleton)
-            is_tiled = skeleton != "csr_lanes"
-            bounds = _bounds(body, skeleton) if is_tiled else "tuning::spmv_threads"
+        variants = list(_variants(keys, context.hack_sizes))
+        for skeleton, size in variants if _is_like_product(body) else [("any_layout", 0)]:
+            instance = f"{skeleton}<{size}>" if size else skeleton
+            first, *later = _passes(body, instance)
+            is_tuned = skeleton in ("csr_balanced", "hll")
+            bounds = _bounds(body, skeleton) if is_tuned else "tuning::spmv_threads"
+            if skeleton == "csr_lanes" and body.across:
+                bounds += ", tuning::folding_lanes_blocks_per_sm"
             gpu = (
                 Entry(bounds, parameters, first),
                 *(Entry("tuning::reduce_threads", parameters, call, "_terms") for call in later),
                 *_further_entries(body, skeleton, size, parameters),
             )
-            cpu = (*start, first, *later) if is_tiled else ()
+            on_cpu = _passes(body, "any_layout" if body.across else instance)
+            cpu = (*start, *on_cpu) if skeleton != "csr_lanes" else ()
             variant = f"{skeleton}{size or ''}"
             kernel = joined(name, body.label, variant)
             yield Kernel(kernel, skeleton, body.suffix, gpu, cpu, variant, size, body)

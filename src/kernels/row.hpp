@@ -132,13 +132,19 @@ struct Row<E, Members<I...>, Members<S...>, Members<X...>, Members<O...>, Member
   }
   KILN_FN Element element(i64 i) const { return element(i, inputs(i)); }
 
-  /// For a skeleton that computes a value of its own for the element. An input that the statements
-  /// do not reach is not read.
+  /// Calls f with the inputs at i and the shared operands. An input that f does not reach is not
+  /// read.
+  template <class Function>
+  KILN_FN auto with_element([[maybe_unused]] i64 i, Function f) const {
+    return f(get<I::index>(operands)[i]..., get<shared_at + S::index>(operands)...);
+  }
+
+  /// For a skeleton that computes a value of its own for the element.
   template <class T>
   KILN_FN Element element_with(i64 i, T computed) const {
     Element sink{};
-    E::element(sink, i, computed, get<I::index>(operands)[i]...,
-               get<shared_at + S::index>(operands)...);
+    with_element(i,
+                 [&](const auto&... rest) KILN_INLINE { E::element(sink, i, computed, rest...); });
     return sink;
   }
 

@@ -1,4 +1,4 @@
-// The two sparse products of the CPU, and the reduction that may follow one.
+// The sparse products of the CPU, and the reduction that may follow one.
 #pragma once
 
 #include "families/reduce/cpu.hpp"

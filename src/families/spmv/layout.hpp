@@ -87,6 +87,7 @@ struct Matrix {
   const i32* staged;  ///< The distinct columns of each window, in rising order.
   i64 hack_count;
   i32 threads_per_row;
+  u8 hack_shift;  ///< The logarithm of the hack size.
   bool fits_l2;
 };
 

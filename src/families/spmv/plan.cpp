@@ -1,3 +1,5 @@
+#include <bit>
+
 #include "families/reduce/tuning.hpp"
 #include "families/spmv/host/operand.hpp"
 #include "families/spmv/scratch.hpp"
@@ -11,6 +13,14 @@ namespace tuning = skeleton::tuning;
 
 const MatrixOperand& matrix_of(const Call& call) {
   return *static_cast<const MatrixOperand*>(call.matrix);
+}
+
+/// As `MatrixRow::value_bytes`.
+int value_bytes_of(const Call& call) {
+  std::size_t bytes = size_of(matrix_of(call).type);
+  for (const Parameter& parameter : call.kernel->parameters)
+    bytes = std::max(bytes, parameter.multiplied ? size_of(parameter.type) : 0);
+  return int(bytes);
 }
 
 /// Any CSR kernel can take plain CSR; an HLL kernel only its own hack size. Only the balanced
@@ -42,7 +52,7 @@ GpuPlan plan_for(Pass product, const Code& code, const Call& call, const abi::Cs
   const auto popular = std::size_t(tiled.popular_count);
   GpuPlan plan{
       {{}, product},
-      {.work = terms_bytes(code, call) + popular * size_of(matrix_of(call).type),
+      {.work = terms_bytes(code, call) + popular * value_bytes_of(call),
        .counters =
            skeleton::product_totals(tiled, product.blocks_per_sm * gpu.sm_count).end(state)}};
   if (popular > 0)
@@ -65,10 +75,11 @@ GpuPlan csr_balanced_plan(const Code& code, const Call& call, const GpuPropertie
   const abi::Csr& csr = matrix_of(call).layout.csr;
   if (csr.popular == nullptr)
     return plan_for({{std::size_t(csr.tile_count), tuning::spmv_threads}}, code, call, csr, gpu);
-  const int value_bytes = int(size_of(matrix_of(call).type));
+  const Type type = matrix_of(call).type;
+  const int value_bytes = value_bytes_of(call);
   const std::size_t shared_bytes =
       tuning::popular_groups * tuning::tile_shared_bytes(value_bytes) +
-      most_popular(gpu.shared_bytes, matrix_of(call).type) * value_bytes;
+      (value_bytes > int(size_of(type)) ? 0 : most_popular(gpu.shared_bytes, type) * value_bytes);
   const Geometry geometry{std::size_t(csr.tile_count),
                           tuning::popular_groups * tuning::spmv_threads, shared_bytes};
   return plan_for({geometry, "_popular", 1}, code, call, csr, gpu);
@@ -90,7 +101,7 @@ const char* hll_entry(const MatrixOperand& operand, const abi::Shape& shape) {
 GpuPlan hll_plan(const Code& code, const Call& call, const GpuProperties& gpu) {
   const MatrixOperand& operand = matrix_of(call);
   const abi::Matrix& matrix = operand.layout;
-  const int value_bytes = int(size_of(operand.type));
+  const int value_bytes = value_bytes_of(call);
   const std::size_t threads = matrix.hack_count * code.size * matrix.threads_per_row;
   const std::size_t shared_bytes =
       std::max({matrix.csr.tile_count > 0 ? tuning::tile_shared_bytes(value_bytes) : 0,
@@ -99,6 +110,24 @@ GpuPlan hll_plan(const Code& code, const Call& call, const GpuProperties& gpu) {
   const Geometry geometry{matrix.csr.tile_count + blocks_for(threads, tuning::spmv_threads),
                           tuning::spmv_threads, shared_bytes};
   return plan_for({geometry, hll_entry(operand, *code.shape)}, code, call, matrix.csr, gpu);
+}
+
+GpuPlan any_layout_plan(const Code& code, const Call& call, const GpuProperties& gpu) {
+  const MatrixOperand& operand = matrix_of(call);
+  const std::size_t rows = operand.layout.csr.rows;
+  const std::size_t lanes =
+      operand.is_hll() ? 32 : std::min(std::bit_ceil(operand.entries / (4 * rows + 1)), 32UL);
+  const std::size_t blocks = blocks_for(rows * lanes, tuning::spmv_threads) +
+                             blocks_for(operand.places(), tuning::spmv_threads);
+  GpuPlan plan = plan_for({{blocks, tuning::spmv_threads}}, code, call, {}, gpu);
+  plan.grain = int(lanes);
+  return plan;
+}
+
+/// A row without folds takes no scratch, so its caller may.
+CpuPlan any_layout_cpu_plan(const Code& code, const Call& call) {
+  return {.scratch = terms_bytes(code, call) + skeleton::chunk_totals_bytes(code.shape->state),
+          .more_traffic = 12 * matrix_of(call).entries};
 }
 
 CpuPlan cpu_plan(const Code& code, const Call& call) {
@@ -125,10 +154,20 @@ constexpr Family record(const char* skeleton, decltype(Family::gpu_plan) gpu_pla
 constinit const Family csr_lanes_family = record("csr_lanes", csr_lanes_plan);
 constinit const Family csr_balanced_family = record("csr_balanced", csr_balanced_plan);
 constinit const Family hll_family = record("hll", hll_plan);
+KILN_API extern constinit const Family any_layout_family{.name = "spmv",
+                                                         .skeleton = "any_layout",
+                                                         .gpu_plan = any_layout_plan,
+                                                         .cpu_plan = any_layout_cpu_plan,
+                                                         .tile = tile};
 
 std::size_t most_popular(std::size_t shared_bytes, Type type) {
   const int usable = std::min(int(shared_bytes), tuning::popular_shared_bytes);
   return std::max(skeleton::popular_room(usable, int(size_of(type))), 0);
+}
+
+const MatrixOperand& operand_of(const Argument& matrix) {
+  return *static_cast<const MatrixOperand*>(
+      static_cast<const Container*>(Access::raw(matrix).range.data));
 }
 
 void MatrixOperand::pack(const Kernel& /*kernel*/, Words& words) const { words.put(layout); }

@@ -23,6 +23,9 @@ constexpr int resident_blocks = spmv_most_blocks_per_sm;
 KILN_SHARED_FN int csr_balanced_blocks_per_sm(int /*value_bytes*/, bool /*folds*/) {
   return lesser(6, resident_blocks);
 }
+/// Left to itself, ptxas gives a fold over entries 32 registers, and waits for a load before the
+/// next.
+constexpr int folding_lanes_blocks_per_sm = lesser(5, resident_blocks);
 /// With a fifth block the folds of f64 spill: a CG iteration on a mesh takes 100 us, not 92.
 KILN_SHARED_FN int hll_blocks_per_sm(int value_bytes, bool folds) {
   return lesser(value_bytes == 8 && folds ? 4 : 5, resident_blocks);

@@ -5,7 +5,7 @@
 // On the CPU each lane has a pattern of its own, unless the whole hack is diagonal.
 #pragma once
 
-#include "families/spmv/cpu/csr_balanced.hpp"
+#include "families/spmv/cpu/any_layout.hpp"
 
 namespace kiln::skeleton {
 inline namespace KILN_TARGET {
@@ -117,10 +117,7 @@ template <int HackSize, class Row>
 inline void hll(const Launch& launch, Row row) {
   row.resolve();
   const Matrix& matrix = row.matrix();
-  const auto work_before = [&](i64 h) {
-    if (h == 0) return i64(0);
-    return i64(matrix.hacks[h - 1].first_slot) + matrix.hacks[h - 1].width + 2 * h;
-  };
+  const auto work_before = [&](i64 h) { return work_before_hack(matrix, h); };
   const i64 overflow = matrix.csr.rows > 0 ? row_start(matrix.csr, matrix.csr.rows) : 0;
   const i64 chunks = chunk_count<Row>(launch, work_before(matrix.hack_count) * HackSize + overflow);
   sum_pieces(launch, row);

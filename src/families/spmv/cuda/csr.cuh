@@ -12,6 +12,7 @@ inline namespace KILN_TARGET {
 template <int Lanes, class Row>
 KILN_FN auto strided_product(Row& row, i64 entry, i64 end) {
   using T = typename Row::T;
+  using X = typename Row::X;
   constexpr int batch = 4;
   const Csr& csr = row.matrix().csr;
   const T* values = static_cast<const T*>(csr.values);
@@ -23,18 +24,19 @@ KILN_FN auto strided_product(Row& row, i64 entry, i64 end) {
   };
   load_columns(entry);
   await_operands(row);
-  T sum = 0;
+  auto sum = Row::Across::identity();
   for (; entry < end; entry += batch * Lanes) {
     T factors[batch];
-    T terms[batch];
+    X terms[batch];
     KILN_UNROLL
     for (int k = 0; k < batch; ++k) {
       factors[k] = columns[k] >= 0 && values ? values[entry + k * Lanes] : T(1);
-      terms[k] = columns[k] >= 0 ? row.multiplied()[columns[k]] : T(0);
+      terms[k] = columns[k] >= 0 ? row.multiplied()[columns[k]] : X{};
     }
     load_columns(entry + batch * Lanes);
-    KILN_UNROLL
-    for (int k = 0; k < batch; ++k) sum = op::fma(factors[k], terms[k], sum);
+    const int left = int(lesser(end - entry, i64(batch * Lanes)));
+    sum = row.add(
+        sum, [&](int k) { return factors[k]; }, terms, [&](int k) { return k * Lanes < left; });
   }
   return sum;
 }
@@ -50,7 +52,8 @@ KILN_FN void csr_lanes(const Launch& launch, Row row) {
     const i64 r = first + threadIdx.x / Lanes;
     const i64 begin = row_start(csr, lesser(r, csr.rows));
     const i64 end = row_start(csr, lesser(r + 1, csr.rows));
-    const auto product = warp_sum(strided_product<Lanes>(row, begin + lane, end), Lanes);
+    const auto product =
+        warp_reduce<typename Row::Across>(strided_product<Lanes>(row, begin + lane, end), Lanes);
     if (r < csr.rows && lane == 0) row.take(r, product, sums);
     first += gridDim.x * rows_per_block;
   } while (Row::folds && first < csr.rows);  // Without folds, the grid covers all rows.

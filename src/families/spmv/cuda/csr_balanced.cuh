@@ -37,6 +37,9 @@ static_assert(sizeof(Relay<f64>) == relay_bytes);
 template <class Row, bool Popular = false>
 class BalancedTile {
   using T = typename Row::T;
+  using X = typename Row::X;
+  using Across = typename Row::Across;
+  using Sum = typename Row::Sum;
   static constexpr int threads = tuning::spmv_threads;
   static constexpr int capacity = tuning::tile_capacity;
   static constexpr int parts = 2;  ///< A tile is multiplied in so many.
@@ -44,15 +47,15 @@ class BalancedTile {
 
  public:
   struct Shared {
-    T products[capacity];
+    Sum products[capacity];
     u16 starts[capacity + 2];  ///< Where each row begins among the products.
-    T pieces[2];               ///< Of the row that began earlier, and of the row that ends later.
+    Sum pieces[2];             ///< Of the row that began earlier, and of the row that ends later.
     i64 edges[2][2];           ///< Where each of those two rows starts and ends.
   };
-  static_assert(sizeof(Shared) <= tuning::tile_shared_bytes(sizeof(T)));
+  static_assert(sizeof(Shared) <= tuning::tile_shared_bytes(Row::value_bytes));
 
   KILN_FN BalancedTile(const Launch& launch, Row& row, Shared& shared, int tile,
-                       const T* popular = nullptr)
+                       const X* popular = nullptr)
       : launch_(launch),
         row_(row),
         csr_(row.matrix().csr),
@@ -108,16 +111,17 @@ class BalancedTile {
     const Early early = read_structure();
     await_operands(row_);
     const Factors<T> values({csr_.values, csr_.book}, begin_.entry);
-    T total = 0;
+    Sum total = Across::identity();
     KILN_UNROLL
     for (int part = 0; part < parts; ++part) {
       T factors[batch];
       if (has_part(part))
         values.load(factors, [](int) { return true; }, [&](int k) { return entry_of(part, k); });
       if (part == 0) keep_starts(early);
-      if (has_part(part)) total += keep_products(part, early.columns[part], factors);
+      if (has_part(part))
+        total = Across::combine(total, keep_products(part, early.columns[part], factors));
     }
-    if (rows_ == 0) total = warp_sum(total);
+    if (rows_ == 0) total = warp_reduce<Across>(total);
     if (rows_ == 0 && lane_id() == 0) shared_.products[warp()] = total;
     _Pragma("unroll 2")
     for (int r = thread() + 2 * threads; r <= rows_; r += threads)
@@ -154,23 +158,24 @@ class BalancedTile {
   }
 
   /// Gives their sum.
-  KILN_FN T keep_products(int part, const i32 (&columns)[batch], const T (&factors)[batch]) {
-    const T* x = row_.multiplied() - csr_.base;
-    T terms[batch];
+  KILN_FN Sum keep_products(int part, const i32 (&columns)[batch], const T (&factors)[batch]) {
+    using Word = Unsigned<sizeof(X)>;
+    const X* x = row_.multiplied() - csr_.base;
+    X terms[batch];
     KILN_UNROLL
-    for (int k = 0; k < batch; ++k) terms[k] = !Popular || columns[k] >= 0 ? x[columns[k]] : T(0);
+    for (int k = 0; k < batch; ++k) terms[k] = !Popular || columns[k] >= 0 ? x[columns[k]] : X{};
     // Without a barrier here, ptxas saves registers by waiting for each load before the next.
     __syncwarp();
-    T total = 0;
+    Sum total = Across::identity();
     KILN_UNROLL
     for (int k = 0; k < batch; ++k) {
       const int at = thread() + (part * batch + k) * threads;
       // Into a register of its own: a second load of one register would wait for the first.
-      const T staged = Popular && columns[k] < 0 ? popular_[~columns[k]] : T(0);
-      const T term =
-          Popular ? bit_cast<T>(bit_cast<Bits<T>>(terms[k]) | bit_cast<Bits<T>>(staged)) : terms[k];
-      const T product = at < entries_ ? factors[k] * term : T(0);
-      total += product;
+      const X staged = Popular && columns[k] < 0 ? popular_[~columns[k]] : X{};
+      const X term =
+          Popular ? bit_cast<X>(Word(bit_cast<Word>(terms[k]) | bit_cast<Word>(staged))) : terms[k];
+      const Sum product = at < entries_ ? row_.term(factors[k], term) : Across::identity();
+      total = Across::combine(total, product);
       if (rows_ > 0) shared_.products[at] = product;
     }
     return total;
@@ -182,7 +187,7 @@ class BalancedTile {
 
   KILN_FN void sum_single_row(bool continues) {
     if (warp() != 0) return;
-    const T sum = warp_sum(shared_.products[lane_id() % (threads / 32)], threads / 32);
+    const Sum sum = warp_reduce<Across>(shared_.products[lane_id() % (threads / 32)], threads / 32);
     if (lane_id() == 0) shared_.pieces[continues ? 0 : 1] = sum;
   }
 
@@ -203,10 +208,10 @@ class BalancedTile {
       const int begin = r < count ? shared_.starts[r] : 0;
       const int end = r < count ? shared_.starts[r + 1] : 0;
       const bool is_long = Lanes < 32 && end - begin > 24 * Lanes;
-      T sum = sum_products(begin + lane, is_long ? 0 : end, Lanes);
+      Sum sum = sum_products(begin + lane, is_long ? 0 : end, Lanes);
       for (u32 todo = __ballot_sync(all_lanes, is_long && lane == 0); todo; todo &= todo - 1) {
         const int owner = __ffs(todo) - 1;
-        const T whole =
+        const Sum whole =
             sum_products(from_lane(begin, owner) + lane_id(), from_lane(end, owner), 32);
         if (lane_id() == owner) sum = whole;
       }
@@ -217,17 +222,17 @@ class BalancedTile {
     }
   }
 
-  KILN_FN T sum_products(int begin, int end, int lanes) const {
-    T sum = 0;
+  KILN_FN Sum sum_products(int begin, int end, int lanes) const {
+    Sum sum = Across::identity();
     _Pragma("unroll 1")
     for (int e = begin; e < end; e += 4 * lanes) {
-      T terms[4];
+      Sum terms[4];
       KILN_UNROLL
       for (int k = 0; k < 4; ++k)
-        terms[k] = e + k * lanes < end ? shared_.products[e + k * lanes] : T(0);
-      sum += (terms[0] + terms[1]) + (terms[2] + terms[3]);
+        terms[k] = e + k * lanes < end ? shared_.products[e + k * lanes] : Across::identity();
+      sum = Across::combine(sum, fold_pairwise<Across, 4>(terms));
     }
-    return warp_sum(sum, lanes);
+    return warp_reduce<Across>(sum, lanes);
   }
 
   /// One warp publishes this tile's piece of row r, and finishes the row if it is the last to do
@@ -235,16 +240,17 @@ class BalancedTile {
   KILN_FN void hand_over(i64 r, int which) {
     const int first = int((r + shared_.edges[which][0]) / csr_.tile_items);
     const int last = int((r + shared_.edges[which][1]) / csr_.tile_items);
-    auto* relays = reinterpret_cast<Relay<T>*>(launch_.counters);
+    auto* relays = reinterpret_cast<Relay<Sum>*>(launch_.counters);
     bool finishes = false;
     if (lane_id() == 0) {
       relays[tile_].put(which, shared_.pieces[which]);
       finishes = atomicInc(&relays[first].arrivals, last - first) == u32(last - first);
     }
     if (!__any_sync(all_lanes, finishes)) return;
-    T sum = 0;
-    for (int t = first + lane_id(); t <= last; t += 32) sum += relays[t].take(t == first);
-    sum = warp_sum(sum);
+    Sum sum = Across::identity();
+    for (int t = first + lane_id(); t <= last; t += 32)
+      sum = Across::combine(sum, relays[t].take(t == first));
+    sum = warp_reduce<Across>(sum);
     if (lane_id() != 0) return;
     auto terms = Row::Fold::identity();
     row_.take(matrix_row(r), sum, terms);
@@ -264,7 +270,7 @@ class BalancedTile {
   Row& row_;
   const Csr& csr_;
   Shared& shared_;
-  const T* popular_;
+  const X* popular_;
   int tile_;
   Tile begin_;
   int entries_;

@@ -32,8 +32,10 @@ struct Share {
 };
 
 /// One thread's share of a row. The indices count from `x`.
-template <int HackSize, class Form, int Batch, class Reader, class T>
-KILN_FN T sum_runs(const Matrix& matrix, Values values, const Seat& seat, const T* x, Share share) {
+template <int HackSize, class Form, int Batch, class Reader, class Row, class Pointer>
+KILN_FN auto sum_runs(const Row& row, Values values, const Seat& seat, Pointer x, Share share) {
+  using X = typename Row::X;
+  const Matrix& matrix = row.matrix();
   constexpr int run = Form::run;
   const int most = (seat.hack.width / run + (1 << share.shift) - 1) >> share.shift;
   const int first = share.number * most;
@@ -42,7 +44,7 @@ KILN_FN T sum_runs(const Matrix& matrix, Values values, const Seat& seat, const 
       indices_of<typename Form::Index>(matrix, seat.hack) + (first * patterns + seat.lane.pattern);
   Reader reader(values, (i64(seat.hack.first_slot) + first * run) * HackSize + seat.number);
 
-  T sum = 0;
+  auto sum = Row::Across::identity();
   _Pragma("unroll 1")
   for (int left = lesser((seat.is_taken() ? seat.lane.length / run : 0) - first, most); left > 0;
        left -= Batch) {
@@ -54,25 +56,25 @@ KILN_FN T sum_runs(const Matrix& matrix, Values values, const Seat& seat, const 
     typename Reader::Held held[Batch * run];
     reader.template load<(run > 1)>(held, present, [](int k) { return k * HackSize; });
     reader.advance(Batch * run * HackSize);
-    T terms[Batch * run];
+    X terms[Batch * run];
     KILN_UNROLL
     for (int k = 0; k < Batch * run; ++k)
-      terms[k] = present(k) ? (x + columns[k / run])[k % run] : T(0);
-    KILN_UNROLL
-    for (int k = 0; k < Batch * run; ++k) sum = op::fma(reader.factor(held[k]), terms[k], sum);
+      terms[k] = present(k) ? (x + columns[k / run])[k % run] : X{};
+    sum = row.add(sum, [&](int k) { return reader.factor(held[k]); }, terms, present);
   }
   return sum;
 }
 
-template <int HackSize, class Form, tuning::Batches Batch, class T>
-KILN_FN T lane_product(const Matrix& matrix, Values values, const Seat& seat, const T* x,
-                       Share share = {}) {
+template <int HackSize, class Form, tuning::Batches Batch, class Row, class Pointer>
+KILN_FN auto lane_product(const Row& row, Values values, const Seat& seat, Pointer x,
+                          Share share = {}) {
+  using T = typename Row::T;
   if constexpr (Form::run == 1) {
     if (values.coding == ValueCoding::dictionary)
-      return sum_runs<HackSize, Form, Batch.codes, Codes<T>>(matrix, values, seat, x, share);
+      return sum_runs<HackSize, Form, Batch.codes, Codes<T>>(row, values, seat, x, share);
   }
   constexpr int batch = Form::run == 1 ? Batch.singles : Batch.runs;
-  return sum_runs<HackSize, Form, batch, Factors<T>>(matrix, values, seat, x, share);
+  return sum_runs<HackSize, Form, batch, Factors<T>>(row, values, seat, x, share);
 }
 
 /// Asks L2 for what a later block will start with. It may name addresses past an array's end.
@@ -87,8 +89,8 @@ KILN_FN void look_ahead(const Matrix& matrix, Values values, const Seat& seat, i
 }
 
 /// The block's rows, with `step` threads of different warps on each. All threads call.
-template <int HackSize, tuning::Batches Batch, class Row, class T>
-KILN_FN void hll_block(Row& row, i64 block, int step, T* shares, typename Row::State& sums) {
+template <int HackSize, tuning::Batches Batch, class Row>
+KILN_FN void hll_block(Row& row, i64 block, int step, typename Row::State& sums) {
   const Matrix& matrix = row.matrix();
   const int shift = __ffs(tuning::spmv_threads) - __ffs(step);
   const int rows = 1 << shift;
@@ -101,21 +103,23 @@ KILN_FN void hll_block(Row& row, i64 block, int step, T* shares, typename Row::S
     look_ahead<HackSize>(matrix, values, seat, place);
 
   const i32 r = i32(row_of(place, seat.lane));
-  const T* x = row.multiplied() + (seat.hack.coding == Coding::diagonal ? r : seat.hack.base);
-  T product = with_form(seat.hack, [&]<class Form>(Form) {
-    return lane_product<HackSize, Form, Batch>(matrix, values, seat, x, {share, __ffs(step) - 1});
+  const auto* x = row.multiplied() + (seat.hack.coding == Coding::diagonal ? r : seat.hack.base);
+  auto product = with_form(seat.hack, [&]<class Form>(Form) {
+    return lane_product<HackSize, Form, Batch>(row, values, seat, x, {share, __ffs(step) - 1});
   });
   if (step > 1) {
+    auto* shares = &dynamic_shared<typename Row::Sum>();
     shares[threadIdx.x] = product;
     __syncthreads();
-    for (int s = 1; share == 0 && s < step; ++s) product += shares[threadIdx.x + s * rows];
+    for (int s = 1; share == 0 && s < step; ++s)
+      product = Row::Across::combine(product, shares[threadIdx.x + s * rows]);
   }
   if (share == 0 && seat.is_taken()) row.take(r, product, sums);
 }
 
 /// All threads call.
-template <class Row, class T>
-KILN_FN void stage_columns(Row& row, Stage stage, T* staged) {
+template <class Row, class X>
+KILN_FN void stage_columns(Row& row, Stage stage, X* staged) {
   constexpr int threads = tuning::spmv_threads;
   constexpr int batch = 5;
   int first = threadIdx.x;
@@ -126,10 +130,10 @@ KILN_FN void stage_columns(Row& row, Stage stage, T* staged) {
       columns[k] =
           first + k * threads < stage.count ? stream(stage.columns + first + k * threads) : -1;
     if (first < threads) await_operands(row);
-    T elements[batch];
+    X elements[batch];
     KILN_UNROLL
     for (int k = 0; k < batch; ++k)
-      elements[k] = columns[k] >= 0 ? row.multiplied()[columns[k]] : T(0);
+      elements[k] = columns[k] >= 0 ? row.multiplied()[columns[k]] : X{};
     KILN_UNROLL
     for (int k = 0; k < batch; ++k) {
       if (columns[k] >= 0) staged[first + k * threads] = elements[k];
@@ -140,22 +144,23 @@ KILN_FN void stage_columns(Row& row, Stage stage, T* staged) {
 }
 
 /// One window, with a thread on each row. All threads call.
-template <int HackSize, class Row, class T>
-KILN_FN void staged_block(Row& row, i64 window, T* staged, typename Row::State& sums) {
+template <int HackSize, class Row>
+KILN_FN void staged_block(Row& row, i64 window, typename Row::State& sums) {
   static_assert(tuning::hll_window == tuning::spmv_threads);
   const Matrix& matrix = row.matrix();
   const i64 place = window * tuning::hll_window + threadIdx.x;
   const Stage stage(matrix, window);
   const Seat seat(matrix, place, HackSize);
   const i32 r = i32(row_of(matrix, place, seat.lane));
+  auto* staged = &dynamic_shared<typename Row::X>();
   stage_columns(row, stage, staged);
   const Values values(matrix.values, matrix.book);
-  const T product = with_form(seat.hack, [&]<class Form>(Form) {
+  const auto product = with_form(seat.hack, [&]<class Form>(Form) {
     if constexpr (Form::coding == Coding::narrow)
-      return lane_product<HackSize, Form, tuning::staged_batches>(matrix, values, seat, staged);
+      return lane_product<HackSize, Form, tuning::staged_batches>(row, values, seat, staged);
     else
-      return lane_product<HackSize, Form, tuning::hll_batches(sizeof(T), true)>(
-          matrix, values, seat, row.multiplied());
+      return lane_product<HackSize, Form, tuning::hll_batches(Row::value_bytes, true)>(
+          row, values, seat, row.multiplied());
   });
   if (seat.is_taken()) row.take(r, product, sums);
 }
@@ -164,7 +169,6 @@ template <int HackSize, bool Staged = false, class Row>
 KILN_FN void hll(const Launch& launch, Row row) {
   using Overflow = BalancedTile<Row>;
   auto& shared = dynamic_shared<typename Overflow::Shared>();  // As much of it as is needed.
-  auto* elements = &dynamic_shared<typename Row::T>();
   const Matrix& matrix = row.matrix();
   const int tiles = matrix.csr.tile_count;
   const i64 blocks =
@@ -173,10 +177,10 @@ KILN_FN void hll(const Launch& launch, Row row) {
   auto sums = Row::Fold::identity();
   for (i64 work = blockIdx.x; work < tiles + blocks; work += gridDim.x) {
     if (work < tiles) Overflow(launch, row, shared, int(work)).run(sums);
-    else if constexpr (Staged) staged_block<HackSize>(row, work - tiles, elements, sums);
+    else if constexpr (Staged) staged_block<HackSize>(row, work - tiles, sums);
     else
-      hll_block<HackSize, tuning::hll_batches(sizeof *elements, Row::folds)>(
-          row, work - tiles, matrix.threads_per_row, elements, sums);
+      hll_block<HackSize, tuning::hll_batches(Row::value_bytes, Row::folds)>(
+          row, work - tiles, matrix.threads_per_row, sums);
     if (!Row::folds) break;  // The grid has a block for each piece of work.
     if (Staged || work < tiles || matrix.threads_per_row > 1) __syncthreads();
   }
@@ -188,13 +192,11 @@ KILN_FN void hll(const Launch& launch, Row row) {
 template <int HackSize, class Row>
 KILN_FN void hll_short(const Launch& launch, Row row) {
   static_assert(HackSize == tuning::hack_size, "the generator gives only that size its variants");
-  using T = typename Row::T;
   const i64 blocks = divide_up(row.matrix().hack_count * HackSize, tuning::spmv_threads);
   auto sums = Row::Fold::identity();
   i64 block = blockIdx.x;
   do {
-    hll_block<HackSize, tuning::short_batches(sizeof(T))>(row, block, 1, static_cast<T*>(nullptr),
-                                                          sums);
+    hll_block<HackSize, tuning::short_batches(Row::value_bytes)>(row, block, 1, sums);
     block += gridDim.x;
   } while (Row::folds && block < blocks);
   finish_totals<tuning::spmv_threads>(launch, row, sums, {gridDim.x});

@@ -16,22 +16,24 @@ KILN_FN void pack_popular(const Launch& launch, Row row) {
   const i32 column = csr.popular[lesser(k, csr.popular_count - 1)];
   await_earlier_work();
   if (k < csr.popular_count)
-    static_cast<typename Row::T*>(launch.scratch)[k] = row.multiplied()[column];
+    static_cast<typename Row::X*>(launch.scratch)[k] = row.multiplied()[column];
 }
 
 template <class Row>
 KILN_FN void csr_popular(const Launch& launch, Row row) {
   using Tile = BalancedTile<Row, true>;
-  using T = typename Row::T;
+  using X = typename Row::X;
   constexpr int groups = tuning::popular_groups;
   constexpr int threads = groups * tuning::spmv_threads;
   auto* tiles = &dynamic_shared<typename Tile::Shared>();
-  T* popular = reinterpret_cast<T*>(tiles + groups);
+  // The columns were counted for elements of the matrix's own size. Wider ones stay in scratch.
+  constexpr bool fits = sizeof(X) <= sizeof(typename Row::T);
+  X* packed = static_cast<X*>(launch.scratch);
+  X* popular = fits ? reinterpret_cast<X*>(tiles + groups) : packed;
   const Csr& csr = row.matrix().csr;
   await_operands(row);
   _Pragma("unroll 8")
-  for (int k = threadIdx.x; k < csr.popular_count; k += threads)
-    popular[k] = static_cast<const T*>(launch.scratch)[k];
+  for (int k = threadIdx.x; fits && k < csr.popular_count; k += threads) popular[k] = packed[k];
   __syncthreads();
 
   const int group = threadIdx.x / tuning::spmv_threads;

@@ -1,5 +1,6 @@
 // Converting between CSR and HLL on a device.
 #include <algorithm>
+#include <bit>
 #include <limits>
 
 #include "families/spmv/host/hll_steps.hpp"
@@ -13,9 +14,6 @@ namespace tuning = skeleton::tuning;
 using abi::i32;
 using abi::i64;
 
-std::size_t places_of(const MatrixOperand& matrix) {
-  return matrix.layout.hack_count * matrix.size;
-}
 std::size_t cost_per_row(std::size_t entries, std::size_t rows) {
   return 16 + 16 * entries / (rows + 1);
 }
@@ -54,6 +52,7 @@ HllPlan::HllPlan(QueueState& queue, const CsrArrays& arrays, int hack_size, Clus
   layout_.staged = data_of<i32>(clusters_.staged);
   layout_.hack_count = i64(hack_count_);
   layout_.threads_per_row = 1;
+  layout_.hack_shift = abi::u8(std::countr_zero(unsigned(hack_size)));
   run_step(queue, padded_rows,
            skeleton::MeasureRows{arrays.csr, layout_.order, longest_lane(queue, arrays),
                                  data_of<abi::u16>(lengths)});
@@ -120,7 +119,7 @@ Storage HllPlan::fill() && {
 void fill_hll(QueueState& queue, const MatrixOperand& matrix, const abi::Csr& from, bool wide,
               bool with_columns) {
   const skeleton::Conversion conversion{matrix.layout, from, matrix.size, wide, with_columns};
-  run_step(queue, places_of(matrix), skeleton::FillLanes{conversion},
+  run_step(queue, matrix.places(), skeleton::FillLanes{conversion},
            cost_per_row(matrix.entries, matrix.rows));
   run_step(queue, matrix.overflow_entries, skeleton::MoveOverflow{conversion, false}, 64);
 }
@@ -133,8 +132,8 @@ Buffer recover_offsets(QueueState& queue, const MatrixOperand& matrix) {
     return buffer;
   }
   set_bytes(queue, offsets + matrix.rows, 0, sizeof(i64));
-  run_step(queue, places_of(matrix) + matrix.layout.csr.rows,
-           skeleton::RecoverLengths{matrix.layout, i64(places_of(matrix)), offsets});
+  run_step(queue, matrix.places() + matrix.layout.csr.rows,
+           skeleton::RecoverLengths{matrix.layout, i64(matrix.places()), offsets});
   prefix_sums(queue, offsets, matrix.rows + 1);
   return buffer;
 }
@@ -157,7 +156,7 @@ CsrArrays recover_csr(QueueState& queue, const MatrixOperand& matrix, Type type)
   }
   const skeleton::Conversion conversion{matrix.layout, arrays.csr, matrix.size, arrays.wide(),
                                         true};
-  run_step(queue, places_of(matrix), skeleton::RecoverEntries{conversion},
+  run_step(queue, matrix.places(), skeleton::RecoverEntries{conversion},
            cost_per_row(matrix.entries, matrix.rows));
   run_step(queue, matrix.overflow_entries, skeleton::MoveOverflow{conversion, true}, 64);
   return arrays;

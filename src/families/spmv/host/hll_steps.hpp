@@ -309,25 +309,12 @@ struct RecoverEntries : Conversion {
   static constexpr const char* name = "step_RecoverEntries";
 
   KILN_FN void operator()(i64 place) const {
-    if (hll.lanes[place].length == absent) return;
-    const Hack hack = hll.hacks[place / hack_size];
-    const i64 lane = place % hack_size;
-    const i64 row = row_of(hll, place, hll.lanes[place]);
-    const i64 start = row_start(csr, row);
-    for (i64 k = 0; k < hll.lanes[place].length; ++k) {
-      const i64 at = k / hack.run * (hack.last_pattern + 1) + hll.lanes[place].pattern;
-      const_cast<i32*>(csr.columns)[start + k] =
-          i32(column_of(at, hack, place, row) + k % hack.run);
-      move_value(const_cast<void*>(csr.values), start + k, hll.values, hll.book,
-                 (hack.first_slot + k) * hack_size + lane, wide);
+    const LaneRow row(hll, place);
+    const i64 start = row.length > 0 ? row_start(csr, row.number) : 0;
+    for (int k = 0; k < row.length; ++k) {
+      const_cast<i32*>(csr.columns)[start + k] = row.column(k);
+      move_value(const_cast<void*>(csr.values), start + k, hll.values, hll.book, row.slot(k), wide);
     }
-  }
-
-  KILN_FN i64 column_of(i64 at, const Hack& hack, i64 place, i64 row) const {
-    if (hack.coding != Coding::narrow)
-      return indices_of<i32>(hll, hack)[at] + (hack.coding == Coding::diagonal ? row : 0);
-    const int index = indices_of<u16>(hll, hack)[at];
-    return hll.stages ? Stage(hll, place / tuning::hll_window).columns[index] : hack.base + index;
   }
 };
 
