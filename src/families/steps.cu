@@ -1,9 +1,12 @@
 // The GPU entry point of every step. See runtime/step.hpp.
+#include "families/spmv/host/assembly_steps.hpp"
 #include "families/spmv/host/coding_steps.hpp"
 #include "families/spmv/host/hll_steps.hpp"
+#include "families/spmv/host/value_steps.hpp"
 #include "families/top_k/host/steps.hpp"
 #include "kernels/cuda/block.cuh"
 #include "runtime/basic_steps.hpp"
+#include "solvers/resident/job.hpp"
 
 #define KILN_STEP(Step)                                           \
   extern "C" __global__ void kiln_step_##Step(Step step, i64 n) { \
@@ -23,7 +26,12 @@ KILN_STEP(CopyOffsets)
 KILN_STEP(CopyEntries)
 KILN_STEP(CutTiles)
 KILN_STEP(RowsOfEntries)
+KILN_STEP(KeyTriplets)
+KILN_STEP(FindEntries)
 KILN_STEP(OffsetsOfRows)
+KILN_STEP(SumDuplicates)
+KILN_STEP(DecodeValues)
+KILN_STEP(ScaleValues)
 KILN_STEP(LongestRows)
 KILN_STEP(SumCounts)
 KILN_STEP(SumExtents)
@@ -50,5 +58,9 @@ KILN_STEP(EncodeValues)
 KILN_STEP(SampleColumns)
 KILN_STEP(MarkPopular)
 KILN_STEP(RankCandidates)
+KILN_STEP(SetProgress)
+KILN_STEP(RecordHistory)
+KILN_STEP(ListLengths)
+KILN_STEP(NumberSeats)
 
 }  // namespace kiln::skeleton

@@ -61,6 +61,38 @@ bool says(const SparseMatrix<T>& matrix, const char* words) {
   return matrix.layout().reason.find(words) != std::string::npos;
 }
 
+/// What reads a matrix besides the plain product: a block product, the diagonal, and tuned folds.
+template <class T>
+void check_other_readers(const SparseMatrix<T>& matrix, const CsrMatrix<T>& csr) {
+  const Device device = matrix.device();
+  const auto x = noise<T>(csr.cols, 2);
+  const auto block = tabulate<T>(4 * csr.cols, [&](auto i) { return x[i / 4]; });
+  const auto product = spmm(matrix, on(device, block), 4).to_host();
+  const auto last = tabulate<T>(csr.rows, [&](auto r) { return product[4 * r + 3]; });
+  CHECK(harness::SparseReference<T>(csr, x).verify(last) == "");
+
+  const auto labels = tabulate<std::uint16_t>(csr.cols, scramble);
+  std::vector<std::uint16_t> least(csr.rows, 0xffff);
+  std::vector<T> diagonal(std::min(csr.rows, csr.cols));
+  for (std::size_t r = 0; r < csr.rows; ++r) {
+    for (auto e = csr.row_offsets[r]; e < csr.row_offsets[r + 1]; ++e) {
+      if (csr.values[e] < -0.3) least[r] = std::min(least[r], labels[csr.columns[e]]);
+      if (std::size_t(csr.columns[e]) == r) diagonal[r] += csr.values[e];
+    }
+  }
+  CHECK(std::ranges::equal(matrix.diagonal().to_host(), diagonal,
+                           [](T a, T b) { return a == b || std::abs(a - b) < 1e-4; }));
+  if constexpr (sizeof(T) == 8) {
+    CHECK(extra::least_label(matrix, on(device, labels), -0.3).to_host() == least);
+  } else {
+    const CsrMatrix<double> wide{
+        csr.rows, csr.cols, csr.row_offsets, csr.columns, {csr.values.begin(), csr.values.end()}};
+    const auto fine = noise<double>(csr.cols, 3);
+    CHECK(harness::SparseReference<double>(wide, fine)
+              .verify(spmv(matrix, on(device, fine)).to_host()) == "");
+  }
+}
+
 template <class T>
 void check_matrix(const SparseMatrix<T>& matrix, const CsrMatrix<T>& csr) {
   CAPTURE(matrix.layout().reason);
@@ -68,7 +100,9 @@ void check_matrix(const SparseMatrix<T>& matrix, const CsrMatrix<T>& csr) {
   CHECK((back.row_offsets == csr.row_offsets && back.columns == csr.columns));
   CHECK(same_bits(back.values, csr.values));
   CHECK(matrix.layout().bytes < (csr.nnz() * (4 + sizeof(T)) + 4 * csr.rows) * 5 / 4);
-  if (matrix.device() != Device::cpu()) check_product(matrix, csr, noise<T>(csr.cols, 1));
+  if (matrix.device() == Device::cpu()) return;
+  check_product(matrix, csr, noise<T>(csr.cols, 1));
+  check_other_readers(matrix, csr);
 }
 
 /// A graph from before must see the new values, which no coding holds.
@@ -132,6 +166,26 @@ DEVICE_TEST("values get the smallest coding that holds them all, until they are 
   check_coding<double>(device, 5000, 0.1, nullptr);
   check_coding<float>(device, 9, INFINITY, "a dictionary");
   check_coding<float>(device, 5000, 1, nullptr);
+}
+
+DEVICE_TEST("rows and columns are scaled in every layout and coding") {
+  const AsIfLarge large;
+  for (CsrMatrix<float> csr : {mesh<float>(3, 21), skewed<float>()}) {
+    csr.values = tabulate<float>(csr.nnz(), [](std::size_t e) { return 1 + e % 5; });
+    SparseMatrix<float> matrix(csr, csr.rows == csr.cols ? as_hll : as_csr, device);
+    CHECK(says(matrix, "a dictionary"));
+    check_matrix(matrix, csr);
+    const auto left = noise<float>(csr.rows, 1);
+    const auto right = noise<float>(csr.cols, 2);
+    matrix.scale_rows(on(device, left));
+    matrix.scale_columns(on(device, right));
+    for (std::size_t r = 0; r < csr.rows; ++r) {
+      for (auto e = csr.row_offsets[r]; e < csr.row_offsets[r + 1]; ++e)
+        csr.values[e] = csr.values[e] * left[r] * right[csr.columns[e]];
+    }
+    check_matrix(matrix, csr);
+    CHECK_ERROR("there are 3 factors", matrix.scale_rows(DeviceVec<float>(3, device)));
+  }
 }
 
 DEVICE_TEST("a stencil's rows share their patterns across its edges, with a dictionary too") {

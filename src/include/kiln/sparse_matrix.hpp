@@ -19,6 +19,10 @@ struct SparseOptions {
   bool replaceable = false;
   /// How many products you expect. Few get a quick set-up; many repay one that codes and reorders.
   std::size_t products = ~std::size_t{0};
+  /// Store one entry for each place: the sum of its duplicates, in the order given.
+  bool merge_duplicates = false;
+  /// Leave out the triplets that have a negative row or column.
+  bool skip_negative = false;
 };
 
 /// How a matrix is stored and multiplied.
@@ -57,6 +61,9 @@ class KILN_API SparseCore {
   const SparseLayout& layout() const;
   Range operand() const;
   void replace_values(Queue* queue, Range values);
+  enum class Side : std::uint8_t { rows, columns };
+  void scale(Queue* queue, Side side, Range factors);
+  void diagonal(Queue* queue, Range to) const;
   SparseCore transposed(const SparseOptions& options) const;
   void download(std::int64_t* offsets, std::int32_t* columns, void* values) const;
 
@@ -74,6 +81,7 @@ template <class T>
 class SparseMatrix {
   static_assert(std::is_floating_point_v<T> && Element<T>, "a SparseMatrix holds float or double");
   using Arrays = detail::SparseCore::Arrays;
+  using Side = detail::SparseCore::Side;
 
  public:
   using value_type = T;
@@ -118,6 +126,22 @@ class SparseMatrix {
   /// Takes new values in the order in which the matrix was first given, and keeps the structure.
   void replace_values(View<const T> values) { core_.replace_values(nullptr, values); }
   void replace_values(Queue& queue, View<const T> values) { core_.replace_values(&queue, values); }
+
+  /// Multiplies each row, or each column, by its factor.
+  void scale_rows(View<const T> factors) { core_.scale(nullptr, Side::rows, factors); }
+  void scale_rows(Queue& queue, View<const T> factors) { core_.scale(&queue, Side::rows, factors); }
+  void scale_columns(View<const T> factors) { core_.scale(nullptr, Side::columns, factors); }
+  void scale_columns(Queue& queue, View<const T> factors) {
+    core_.scale(&queue, Side::columns, factors);
+  }
+
+  /// As long as the matrix's shorter side. Duplicates are summed, and a missing entry is 0.
+  [[nodiscard]] DeviceVec<T> diagonal() const {
+    auto result = DeviceVec<T>::uninitialized(rows() < cols() ? rows() : cols(), device());
+    core_.diagonal(nullptr, result.view());
+    return result;
+  }
+  void diagonal(Queue& queue, View<T> to) const { core_.diagonal(&queue, to); }
 
   /// A matrix of its own. Its `replace_values` takes values in this matrix's order.
   [[nodiscard]] SparseMatrix transposed(const SparseOptions& options = {}) const {

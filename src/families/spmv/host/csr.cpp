@@ -1,6 +1,5 @@
 // Checking and building CSR on a device.
 #include <algorithm>
-#include <kiln/sort.hpp>
 #include <limits>
 
 #include "families/spmv/host/storage.hpp"
@@ -40,16 +39,17 @@ const void* place(QueueState& queue, const Range& range, Buffer& copy_of_it) {
 }
 
 /// `row_indices` is set for triplets, which have no offsets yet.
-skeleton::Findings inspect(QueueState& queue, const CsrArrays& arrays, const i32* row_indices) {
+skeleton::Findings inspect(QueueState& queue, const CsrArrays& arrays, const i32* row_indices,
+                           bool skips_negative) {
   const Buffer buffer(1, sizeof(skeleton::Findings), queue.device());
   auto* findings = data_of<skeleton::Findings>(buffer);
   set_bytes(queue, findings, 0, sizeof *findings);
   if (arrays.csr.offsets != nullptr)
     run_step(queue, arrays.rows() + 1,
              skeleton::CheckOffsets{arrays.csr, i64(arrays.entries), findings});
-  run_step(
-      queue, arrays.entries,
-      skeleton::CheckEntries{arrays.csr, row_indices, i64(arrays.cols), arrays.wide(), findings});
+  run_step(queue, arrays.entries,
+           skeleton::CheckEntries{arrays.csr, row_indices, i64(arrays.cols), arrays.wide(),
+                                  skips_negative, findings});
   const skeleton::Findings found = read_back(queue, findings);
   const int base = arrays.csr.base;
   if (found.bad_offset != 0) {
@@ -65,6 +65,8 @@ skeleton::Findings inspect(QueueState& queue, const CsrArrays& arrays, const i32
   return found;
 }
 
+}  // namespace
+
 std::size_t longest_row(QueueState& queue, const abi::Csr& csr) {
   const std::size_t chunks = blocks_for(csr.rows, skeleton::sum_chunk);
   const Buffer extents(chunks, sizeof(skeleton::Extent), queue.device());
@@ -72,8 +74,6 @@ std::size_t longest_row(QueueState& queue, const abi::Csr& csr) {
            8 * skeleton::sum_chunk);
   return prefix_sums(queue, data_of<skeleton::Extent>(extents), chunks, false).longest;
 }
-
-}  // namespace
 
 std::size_t Storage::bytes() const {
   std::size_t total = 0;
@@ -99,50 +99,25 @@ CsrArrays checked_csr(QueueState& queue, const RawCsr& raw, bool drop_ones) {
   arrays.csr.wide_offsets = raw.offsets.type == Type::i64;
   arrays.csr.wide_columns = raw.columns.type == Type::i64;
   arrays.csr.base = static_cast<abi::u8>(raw.base);
-  if (inspect(queue, arrays, nullptr).not_one == 0 && drop_ones) arrays.csr.values = nullptr;
+  if (inspect(queue, arrays, nullptr, false).not_one == 0 && drop_ones) arrays.csr.values = nullptr;
   arrays.longest_row = longest_row(queue, arrays.csr);
   return arrays;
 }
 
-CsrArrays csr_of_triplets(QueueState& queue, std::size_t rows, std::size_t cols, Range row_indices,
-                          Range columns, Range values, bool drop_ones, Buffer& order) {
-  check_shape(rows, cols, columns, values);
-  if (row_indices.size != values.size)
-    fail("a sparse matrix has ", row_indices.size, " row indices but ", values.size,
+bool check_triplets(QueueState& queue, const Triplets& given, bool skips_negative) {
+  check_shape(given.rows, given.cols, given.columns, given.values);
+  if (given.row_indices.size != given.values.size)
+    fail("a sparse matrix has ", given.row_indices.size, " row indices but ", given.values.size,
          " values; the lengths must be equal");
-  check_devices(row_indices, {columns, values});
-  const Device device = queue.device();
-  const std::size_t n = values.size;
+  check_devices(given.row_indices, {given.columns, given.values});
   CsrArrays arrays;
-  arrays.cols = cols;
-  arrays.entries = n;
-  arrays.type = values.type;
-  arrays.csr.rows = i64(rows);
-  arrays.csr.columns = static_cast<const i32*>(columns.data);
-  arrays.csr.values = values.data;
-  const auto* row_of_entry = static_cast<const i32*>(row_indices.data);
-  const bool has_values = inspect(queue, arrays, row_of_entry).not_one != 0 || !drop_ones;
-
-  order = Buffer(n, sizeof(i64), device);
-  {
-    Queue sorter(device);  // Its scratch, several times the indices, goes with it.
-    argsort(&sorter, row_indices, {order.data(), n, Type::i64, device}, Order::ascending);
-  }
-  const i64* from = data_of<i64>(order);
-  arrays.offsets = Buffer(rows + 1, sizeof(i64), device);
-  arrays.columns = Buffer(n, sizeof(i32), device);
-  arrays.values = Buffer(has_values ? n : 0, size_of(values.type), device);
-  run_step(queue, rows + 1,
-           skeleton::OffsetsOfRows{row_of_entry, from, i64(n), data_of<i64>(arrays.offsets)}, 256);
-  run_step(queue, n, skeleton::Permute{arrays.columns.data(), columns.data, from, false});
-  run_step(queue, has_values ? n : 0,
-           skeleton::Permute{arrays.values.data(), values.data, from, arrays.wide()});
-  arrays.csr.offsets = arrays.offsets.data();
-  arrays.csr.wide_offsets = 1;
-  arrays.csr.columns = data_of<i32>(arrays.columns);
-  arrays.csr.values = arrays.values.data();
-  arrays.longest_row = longest_row(queue, arrays.csr);
-  return arrays;
+  arrays.cols = given.cols;
+  arrays.entries = given.values.size;
+  arrays.type = given.values.type;
+  arrays.csr = plain_csr(given.rows, nullptr, false, static_cast<const i32*>(given.columns.data),
+                         given.values.data);
+  const auto* rows = static_cast<const i32*>(given.row_indices.data);
+  return inspect(queue, arrays, rows, skips_negative).not_one == 0;
 }
 
 void plan_shares(QueueState& queue, Storage& storage, std::size_t entries,

@@ -1,7 +1,7 @@
 // Steps that check, cut and rearrange CSR arrays. See runtime/step.hpp.
 #pragma once
 
-#include "families/spmv/access.hpp"
+#include "families/spmv/stored_row.hpp"
 
 namespace kiln::skeleton {
 
@@ -49,11 +49,13 @@ struct CheckEntries {
   const i32* rows;  ///< Of triplets, or null.
   i64 cols;
   bool wide;
+  bool skips_negative;
   Findings* findings;
 
   KILN_FN void operator()(i64 e) const {
     const i64 column =
         csr.wide_columns ? reinterpret_cast<const i64*>(csr.columns)[e] : csr.columns[e];
+    if (skips_negative && (column < 0 || rows[e] < 0)) return;
     if (column < csr.base || column - csr.base >= cols) report(&findings->bad_column, e);
     if (rows && (rows[e] < 0 || rows[e] >= csr.rows)) report(&findings->bad_row, e);
     // Most matrices show a value other than 1 at once; the rest of their values need not be read.
@@ -113,19 +115,6 @@ struct RowsOfEntries {
   i32* rows;
 
   KILN_FN void operator()(i64 e) const { rows[e] = i32(row_at(csr, e)); }
-};
-
-/// Offsets from the row numbers of triplets, read in the order that sorts them.
-struct OffsetsOfRows {
-  static constexpr const char* name = "step_OffsetsOfRows";
-  const i32* rows;
-  const i64* order;
-  i64 entries;
-  i64* offsets;
-
-  KILN_FN void operator()(i64 r) const {
-    offsets[r] = first_where(entries, [&](i64 e) { return rows[order[e]] >= r; });
-  }
 };
 
 }  // namespace kiln::skeleton

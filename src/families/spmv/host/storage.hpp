@@ -48,6 +48,7 @@ struct Storage {
     operand.rows = arrays.rows();
     operand.cols = arrays.cols;
     operand.entries = arrays.entries;
+    operand.longest_row = arrays.longest_row;
     operand.type = arrays.type;
     slots = arrays.entries;
   }
@@ -68,9 +69,15 @@ struct Storage {
 /// `drop_ones`, a matrix of ones comes back without values.
 CsrArrays checked_csr(QueueState& queue, const RawCsr& raw, bool drop_ones);
 
-/// Sorts checked triplets by row. `order` says where each entry came from.
-CsrArrays csr_of_triplets(QueueState& queue, std::size_t rows, std::size_t cols, Range row_indices,
-                          Range columns, Range values, bool drop_ones, Buffer& order);
+struct Triplets {
+  std::size_t rows, cols;
+  Range row_indices, columns, values;
+};
+
+/// Says whether their values are all 1.
+bool check_triplets(QueueState& queue, const Triplets& given, bool skips_negative);
+
+std::size_t longest_row(QueueState& queue, const abi::Csr& csr);
 
 /// Zero-based, with 64-bit offsets and explicit values.
 CsrArrays recover_csr(QueueState& queue, const MatrixOperand& matrix, Type type);

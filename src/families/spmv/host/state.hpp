@@ -1,0 +1,26 @@
+// The inside of a SparseMatrix.
+#pragma once
+
+#include "families/spmv/host/assembly.hpp"
+#include "families/spmv/host/choice.hpp"
+
+namespace kiln::detail {
+
+struct SparseState : Chosen {
+  Device device;
+  Type type = Type::f64;
+  bool borrowed = false;
+  bool reordered = false;  ///< The entries are not in the caller's order.
+  /// If kept: what turns the caller's values into these. A transpose has its origin's, and one
+  /// more.
+  std::vector<std::shared_ptr<const Gathering>> gatherings;
+  Buffer offsets;  ///< Of an HLL matrix, once its values have been replaced.
+
+  bool has_lost_order() const { return reordered && gatherings.empty(); }
+  void count_bytes() {
+    layout.bytes = storage.bytes() + offsets.bytes();
+    for (const auto& kept : gatherings) layout.bytes += kept->order.bytes() + kept->starts.bytes();
+  }
+};
+
+}  // namespace kiln::detail
