@@ -25,6 +25,13 @@ bool add_cases(const Registry& registry, std::initializer_list<Case> cases) {
 
 std::vector<const Registry*> tables() { return known().tables; }
 
+std::vector<const Registry*> users_tables() {
+  std::vector<const Registry*> all = tables();
+  std::erase_if(
+      all, [](const Registry* table) { return table->name == std::string_view("kiln_internal"); });
+  return all;
+}
+
 Reference reference_of(const Kernel& kernel) {
   const auto found = known().references.find(&kernel - kernel.code.position);
   return found != known().references.end() ? found->second : nullptr;

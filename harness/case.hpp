@@ -16,6 +16,8 @@ bool add_cases(const Registry& registry, std::initializer_list<Case> cases);
 
 /// The tables whose cases are linked into this program.
 std::vector<const Registry*> tables();
+/// Without the one whose rows only the library calls.
+std::vector<const Registry*> users_tables();
 
 /// Null for sort, top-k and hash kernels, which the standard library judges.
 Reference reference_of(const Kernel& kernel);

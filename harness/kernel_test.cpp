@@ -67,6 +67,7 @@ void test_kernel(const char* table, const char* name, Backend backend) {
   if (reference_of(kernel) != nullptr) return test_row_kernel(kernel, device);
   if (kernel.family == std::string_view("sort")) return test_sort_kernel(kernel, device);
   if (kernel.family == std::string_view("top_k")) return test_top_k_kernel(kernel, device);
+  if (kernel.family == std::string_view("blocks")) return test_blocks_kernel(kernel, device);
   const auto is_alike = [&](const Kernel& other) {
     return other.family == std::string_view("hash") && other.type == std::string_view(kernel.type);
   };

@@ -10,6 +10,7 @@ namespace kiln::harness {
 void test_kernel(const char* table, const char* name, Backend backend);
 void test_sort_kernel(const Kernel& kernel, Device device);
 void test_top_k_kernel(const Kernel& kernel, Device device);
+void test_blocks_kernel(const Kernel& kernel, Device device);
 void test_hash_kernel(const Kernel& kernel, int variant, Device device);
 
 }  // namespace kiln::harness

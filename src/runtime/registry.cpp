@@ -2,6 +2,7 @@
 #include <kiln/dispatch.hpp>
 #include <mutex>
 
+#include "kiln_internal_patterns.hpp"
 #include "runtime/fail.hpp"
 #include "runtime/functions.hpp"
 
@@ -77,6 +78,7 @@ const FoldCode& fold_at(const Registry& registry, int position) {
 const Kernel& own_kernel(std::string_view name) {
   static const Registry& own = *built_in_registries().front();
   const Kernel* kernel = own.find(name);
+  if (kernel == nullptr) kernel = kiln_internal::registry().find(name);
   if (kernel == nullptr)
     fail("this build of kiln lacks the kernel ", name,
          "; restore its row in templates/patterns.toml");
