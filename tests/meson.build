@@ -31,6 +31,7 @@ unit_tests = executable('kiln-tests',
   'unit/hash.cpp', 'unit/large.cpp', 'unit/maths.cpp', 'unit/matrix_market.cpp', 'unit/meaning.cpp', 'unit/reference.cpp',
   'unit/ownership.cpp', 'unit/runtime.cpp', 'unit/sparse.cpp', 'unit/sparse_codings.cpp',
   'unit/functions.cpp', 'unit/group_by.cpp', 'unit/jobs.cpp', 'unit/scatter.cpp', 'unit/segments.cpp',
+  'unit/assembly.cpp', 'unit/graph_loops.cpp', 'unit/solvers.cpp',
   with_cuda ? 'unit/mixed.cpp' : [],
   include_directories: private_includes,
   objects: library_objects,
@@ -70,7 +71,7 @@ endif
 
 # These run the programs that the build made; each file is one test.
 python_environment = test_environment + {'KILN_BUILD': meson.project_build_root(), 'PYTHONDONTWRITEBYTECODE': '1'}
-foreach name : ['bench', 'compatibility', 'generator', 'projects', 'recording', 'study']
+foreach name : ['bench', 'compatibility', 'generator', 'projects', 'recording', 'solve', 'study']
   test(name, python,
     args: ['-m', 'pytest', '-q', '-rs', files('python/test_@0@.py'.format(name))],
     env: python_environment,

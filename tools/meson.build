@@ -37,7 +37,7 @@ elif cuda_archs == 'auto'
   cuda_archs = 'none'
 endif
 
-tables = files('../templates/patterns.toml')
+tables = files('../templates/patterns.toml', '../templates/internal.toml')
 foreach table : get_option('patterns')
   # A relative path is the user's: in a subproject, it starts at the parent project.
   path = meson.global_source_root() / table

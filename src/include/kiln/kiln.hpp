@@ -8,4 +8,5 @@
 #include <kiln/kiln_patterns.hpp>
 #include <kiln/matrix_market.hpp>
 #include <kiln/random.hpp>
+#include <kiln/solve.hpp>
 #include <kiln/sort.hpp>

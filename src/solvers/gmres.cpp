@@ -1,0 +1,120 @@
+// GMRES, preconditioned on the right, in four launches. A pass is one cycle. The counts of its
+// vectors live on the device, so every iteration is the same work: see arnoldi.hpp.
+#include "families/blocks/host/plan.hpp"
+#include "runtime/functions.hpp"
+#include "solvers/arnoldi.hpp"
+#include "solvers/image.hpp"
+#include "solvers/method.hpp"
+
+namespace kiln::detail {
+namespace {
+
+using skeleton::Arnoldi;
+
+template <class T>
+class Gmres final : public Method<T> {
+  using Method<T>::work;
+  using Method<T>::preconditioning;
+
+ public:
+  Gmres(Workspace<T>& work, Preconditioning<T>& preconditioning, int restart)
+      : Method<T>(work, preconditioning),
+        stride_(blocks_for(work.system->size, 32) * 32),
+        block_(DeviceVec<T>::uninitialized(stride_ * (restart + 1), work.system->device)),
+        weights_(restart + 1, work.system->device),
+        counts_(1, sizeof(skeleton::ArnoldiCounts), work.system->device),
+        arnoldi_{work.progress,
+                 static_cast<skeleton::ArnoldiCounts*>(counts_.data()),
+                 nullptr,
+                 weights_.data(),
+                 restart,
+                 sizeof(T) == 8,
+                 {}},
+        numbers_(arnoldi_.number_count(), work.system->device) {
+    arnoldi_.numbers = numbers_.data();
+    if (!preconditioning.is_diagonal()) newest_ = work.vector();
+  }
+
+  void begin() override {
+    step(Arnoldi::Stage::begin);
+    extend_basis(work.r.data(), block_.data() + stride_);
+  }
+
+  void iterate() override {
+    const View<T> w = block_.subview(0, work.system->size);
+    work.system->multiply(work.queue, work.e, w);
+    skeleton::DotsJob job{};
+    job.block = vectors(block_.data(), &arnoldi_.counts->to_dot);
+    job.w = w.data();
+    job.pairs = numbers_.data();
+    launch_dots(work.state(), type_of<T>, job);
+    work.system->add_up(work.queue, numbers_.subview(0, 2 * arnoldi_.room()));
+    step(Arnoldi::Stage::extend);
+    extend_basis(block_.data(), nullptr);
+  }
+
+  void end() override {
+    step(Arnoldi::Stage::end);
+    launch_combination(work.state(), type_of<T>,
+                       combination(block_.data() + stride_, work.r.data()));
+    preconditioning.apply(work.r, work.e);
+  }
+
+ private:
+  skeleton::VectorBlock vectors(const T* first, const abi::i32* live) const {
+    return {first, abi::i64(work.system->size), abi::i64(stride_), live, int(arnoldi_.room())};
+  }
+
+  skeleton::CombinationJob combination(const T* first, T* out) const {
+    skeleton::CombinationJob job{};
+    job.block = vectors(first, &arnoldi_.counts->to_combine);
+    job.h = weights_.data();
+    job.alpha = 1;
+    job.out = out;
+    return job;
+  }
+
+  /// Until the cycle ends, e holds the newest vector of the basis, preconditioned.
+  void extend_basis(const T* first, T* out) {
+    skeleton::CombinationJob job = combination(first, out);
+    job.copy = preconditioning.is_diagonal() ? work.e.data() : newest_.data();
+    job.factors = preconditioning.is_jacobi() ? preconditioning.inverse().data() : nullptr;
+    launch_combination(work.state(), type_of<T>, job);
+    if (!preconditioning.is_diagonal()) preconditioning.apply(newest_, work.e);
+  }
+
+  void step(Arnoldi::Stage stage) {
+    Arnoldi arnoldi = arnoldi_;
+    arnoldi.stage = stage;
+    if (work.state().gpu() != nullptr) {
+      static const Kernel kernel = solver_kernel("arnoldi");
+      return launch(work.state(), kernel, {{1, Arnoldi::threads}}, arnoldi);
+    }
+    arnoldi([](int count, auto f) {
+      for (int k = 0; k < count; ++k) f(k);
+    });
+  }
+
+  std::size_t stride_;
+  DeviceVec<T> block_;
+  DeviceVec<T> weights_;
+  Buffer counts_;
+  Arnoldi arnoldi_;
+  DeviceVec<double> numbers_;
+  DeviceVec<T> newest_;  ///< Of the basis, for a preconditioner that is a call of its own.
+};
+
+}  // namespace
+
+template <class T>
+std::unique_ptr<Method<T>> gmres_method(Workspace<T>& work, Preconditioning<T>& preconditioning,
+                                        int restart) {
+  return std::make_unique<Gmres<T>>(work, preconditioning, restart);
+}
+
+template std::unique_ptr<Method<float>> gmres_method(Workspace<float>&, Preconditioning<float>&,
+                                                     int);
+template std::unique_ptr<Method<double>> gmres_method(Workspace<double>&, Preconditioning<double>&,
+                                                      int);
+
+}  // namespace kiln::detail

@@ -1,0 +1,256 @@
+// tests/python/test_solve.py compares the counts of iterations with SciPy's.
+#include "solvers/resident/plan.hpp"
+#include "tests/unit/sparse_support.hpp"
+
+namespace kiln::test {
+namespace {
+
+using enum Preconditioner;
+constexpr auto cg = SolveMethod::cg, bicgstab = SolveMethod::bicgstab, gmres = SolveMethod::gmres;
+constexpr SolveMethod methods[] = {cg, bicgstab, gmres};
+
+/// Diffusion on a square, with unevenly scaled unknowns. Wind makes it unsymmetric.
+template <class T = double>
+CsrMatrix<T> diffusion(int side, double wind = 0) {
+  const auto n = std::size_t(side) * side;
+  CsrMatrix<T> csr{n, n, {0}, {}, {}};
+  const auto scale = [](int node) { return 1 + double(scramble(node) % 4); };
+  for (int r = 0; r < side * side; ++r) {
+    for (const int step : {-side, -1, 0, 1, side}) {
+      const int c = r + step;
+      if (c < 0 || c >= side * side || (std::abs(step) == 1 && c / side != r / side)) continue;
+      csr.columns.push_back(c);
+      csr.values.push_back(T(scale(r) * scale(c) *
+                             (step == 0  ? 4.25
+                              : step > 0 ? wind - 1
+                                         : -wind - 1)));
+    }
+    csr.row_offsets.push_back(std::ssize(csr.columns));
+  }
+  return csr;
+}
+
+template <class T>
+double residual_of(const CsrMatrix<T>& csr, const std::vector<T>& b, const DeviceVec<T>& x) {
+  const auto product = harness::SparseReference<T>(csr, x.to_host()).product;
+  long double off = 0;
+  long double whole = 0;
+  for (std::size_t i = 0; i < b.size(); ++i) {
+    off += std::pow<long double>(b[i] - product[i], 2);
+    whole += std::pow<long double>(b[i], 2);
+  }
+  return double(std::sqrt(off / whole));
+}
+
+template <class T>
+struct Solved : SolveResult {
+  std::vector<T> x;
+  double true_residual;
+};
+
+template <class T = double>
+Solved<T> solved(Device device, SolveMethod method, const CsrMatrix<T>& csr,
+                 const std::vector<T>& b, const SolveOptions& options,
+                 const SparseOptions& layout = {}) {
+  const SparseMatrix<T> matrix(csr, layout, device);
+  DeviceVec<T> x(b.size(), device);
+  const SolveResult result = Solver<T>(method, matrix, options).solve(on(device, b), x);
+  CHECK(result.converged == (result.status == SolveStatus::converged));
+  CHECK(std::ranges::all_of(x.to_host(), [](T element) { return std::isfinite(element); }));
+  return {result, x.to_host(), residual_of(csr, b, x)};
+}
+
+template <class T>
+void check_convergence(Device device, double rtol) {
+  for (const SolveMethod method : methods) {
+    const auto csr = diffusion<T>(17, method == cg ? 0 : 0.3);
+    const auto b = noise<T>(csr.rows);
+    std::int64_t weaker = 1000;
+    for (const Preconditioner preconditioner : {none, jacobi, chebyshev}) {
+      CAPTURE(int(method));
+      CAPTURE(int(preconditioner));
+      const auto result = solved(device, method, csr, b,
+                                 {.rtol = rtol, .preconditioner = preconditioner, .history = true});
+      CHECK_MESSAGE(result.converged, result.message);
+      CHECK(result.true_residual < 1.05 * rtol);
+      CHECK(result.residual == doctest::Approx(result.true_residual).scale(0).epsilon(0.05));
+      CHECK(result.iterations < std::exchange(weaker, result.iterations));
+      REQUIRE(std::ssize(result.history) == result.iterations + 1);
+      CHECK(result.history.back() == doctest::Approx(result.residual).scale(0).epsilon(0.1));
+      CHECK(result.history.end()[-2] > rtol);
+    }
+  }
+}
+
+struct WithoutResidentCg {
+  WithoutResidentCg() { detail::avoid_resident_cg = true; }
+  ~WithoutResidentCg() { detail::avoid_resident_cg = false; }
+};
+
+}  // namespace
+
+DEVICE_TEST(
+    "solvers converge with every preconditioner, and stop at the first iteration that has") {
+  check_convergence<double>(device, 1e-9);
+  check_convergence<float>(device, 1e-4);
+}
+
+DEVICE_TEST("solvers take exactly the iterations that they may") {
+  const auto csr = diffusion(12);
+  const auto b = noise<double>(csr.rows);
+  for (const SolveMethod method : methods) {
+    const auto all = solved(device, method, csr, b, {.rtol = 1e-12, .restart = 5, .history = true});
+    for (const int most : {0, 1, 5, 7, 17}) {
+      const auto some =
+          solved(device, method, csr, b, {.rtol = 0, .max_iterations = most, .restart = 5});
+      CHECK((some.status == SolveStatus::max_iterations && some.iterations == most));
+      CHECK(some.true_residual == doctest::Approx(all.history[most]).scale(0).epsilon(1e-8));
+    }
+  }
+}
+
+DEVICE_TEST("solvers do not depend on the scale of b, and leave a solution alone") {
+  const auto csr = diffusion<float>(9);
+  const SparseMatrix<float> matrix(csr, device);
+  const auto b = noise<float>(csr.rows);
+  for (const SolveMethod method : methods) {
+    const auto plain = solved(device, method, csr, b, {.rtol = 1e-4});
+    for (const float scale : {0x1p100F, 0x1p-100F}) {
+      const auto times = [&](const auto& v) {
+        return tabulate<float>(v.size(), [&](auto i) { return scale * v[i]; });
+      };
+      const auto scaled = solved(device, method, csr, times(b), {.rtol = 1e-4});
+      CHECK((scaled.iterations == plain.iterations && scaled.x == times(plain.x)));
+    }
+    for (const double scale : {1e300, 1e-300})
+      CHECK(solved(device, method, diffusion(9), std::vector(csr.rows, scale), {}).true_residual <
+            1e-5);
+
+    Solver<float> solver(method, matrix, {.rtol = 1e-4});
+    auto x = on(device, plain.x);
+    const SolveResult again = solver.solve(on(device, b), x);
+    CHECK((again.converged && again.iterations == 0 && x.to_host() == plain.x));
+    const SolveResult zero = solver.solve(DeviceVec<float>(csr.rows, device), x);
+    CHECK((zero.converged && zero.residual == 0 && x.to_host() == std::vector<float>(csr.rows)));
+  }
+}
+
+DEVICE_TEST("solvers report what stops them, and keep x finite") {
+  using enum SolveStatus;
+  const auto status = [&](SolveMethod method, const CsrMatrix<double>& csr,
+                          const std::vector<double>& b, const SolveOptions& options = {}) {
+    return solved(device, method, csr, b, options).status;
+  };
+  const CsrMatrix<double> swap{2, 2, {0, 1, 2}, {1, 0}, {1, 1}};
+  const CsrMatrix<double> saddle{3, 3, {0, 1, 2, 3}, {0, 1, 2}, {5, 1, -2}};
+  const CsrMatrix<double> singular{2, 2, {0, 1, 1}, {0}, {2}};
+  CHECK(status(cg, swap, {1, 0}) == indefinite);
+  CHECK(status(cg, saddle, {1, 1, 1}) == indefinite);
+  CHECK(status(cg, {2, 2, {0, 1, 2}, {0, 1}, {-1, -3}}, {1, 1}) == converged);
+  CHECK(status(bicgstab, swap, {1, 0}) == breakdown);
+  CHECK(status(gmres, swap, {1, 0}) == converged);
+  CHECK(status(gmres, swap, {1, 0}, {.restart = 1}) == stagnated);
+  CHECK(status(gmres, singular, {0, 1}) == breakdown);
+  for (const SolveMethod method : methods) {
+    CAPTURE(int(method));
+    CHECK(status(method, singular, {1, 1}) != converged);
+    CHECK(status(method, singular, {1, 0}) == converged);
+    CHECK(status(method, {0, 0, {0}, {}, {}}, {}) == converged);
+    CHECK(status(method, swap, {1, 0}, {.preconditioner = jacobi}) == zero_diagonal);
+    CHECK(status(method, swap, {1, 0}, {.preconditioner = chebyshev}) == zero_diagonal);
+    CHECK(status(method, swap, {1, NAN}) == not_finite);
+    CHECK(status(method, swap, {INFINITY, 1}) == not_finite);
+    CHECK(status(method, {1, 1, {0, 1}, {0}, {NAN}}, {1}) == not_finite);
+    CHECK(status(method, {1, 1, {0, 1}, {0}, {1e-10}}, {1e300}) == not_finite);
+    const auto finest =
+        solved(device, method, diffusion<float>(9), noise<float>(81), {.rtol = 1e-12});
+    CHECK((finest.status == stagnated && finest.true_residual < 2e-6));
+  }
+}
+
+DEVICE_TEST("solvers take the caller's operator and preconditioner") {
+  const auto csr = diffusion(15);
+  const SparseMatrix<double> matrix(csr, device);
+  const auto host = noise<double>(csr.rows);
+  const auto b = on(device, host);
+  const auto diagonal = matrix.diagonal();
+  const auto multiply = [&](Queue& queue, View<const double> x, View<double> y) {
+    spmv(queue, matrix, x, y);
+  };
+  const auto divide = [&](Queue& queue, View<const double> r, View<double> z) {
+    (r / diagonal).collect_into(queue, z);
+  };
+  const auto check = [&](SolveMethod method, auto solve) {
+    DeviceVec<double> x(csr.rows, device);
+    const SolveResult result = solve(x);
+    CHECK(result.iterations ==
+          solved(device, method, csr, host, {.preconditioner = jacobi}).iterations);
+    CHECK(residual_of(csr, host, x) < 1e-5);
+  };
+  check(cg, [&](auto& x) { return kiln::cg(multiply, b, x, {}, divide); });
+  check(bicgstab, [&](auto& x) { return kiln::bicgstab(multiply, b, x, {}, divide); });
+  check(gmres, [&](auto& x) { return kiln::gmres(matrix, b, x, {}, divide); });
+
+  DeviceVec<double> x(csr.rows, device);
+  CHECK_ERROR("read the entries", kiln::cg(multiply, b, x, {.preconditioner = jacobi}));
+  CHECK_ERROR("give one", kiln::cg(matrix, b, x, {.preconditioner = jacobi}, divide));
+}
+
+DEVICE_TEST("a Solver follows its matrix's values, and says when the matrix is gone") {
+  auto csr = diffusion(11);
+  const auto b = noise<double>(csr.rows);
+  for (const SolveMethod method : methods) {
+    SparseMatrix<double> first(csr, device);
+    Solver<double> solver(method, first, {.preconditioner = jacobi});
+    auto matrix = std::make_optional(std::move(first));
+    DeviceVec<double> x(csr.rows, device);
+    for (int step = 0; step < 2; ++step) {
+      for (double& value : csr.values) value *= value > 0 ? 1.5 : 1;
+      matrix->replace_values(on(device, csr.values));
+      CHECK(solver.solve(on(device, b), x).iterations > 0);
+      CHECK(residual_of(csr, b, x) < 1e-5);
+    }
+    CHECK_ERROR("'b' has 120 elements", solver.solve(x.subview(1), x));
+    CHECK_ERROR("overlaps", solver.solve(x, x));
+    CHECK_ERROR("rtol is", Solver<double>(method, *matrix, {.rtol = NAN}));
+    matrix.reset();
+    CHECK_ERROR("make a new Solver", solver.solve(on(device, b), x));
+  }
+  const SparseMatrix<double> wide({1, 2, {0, 0}, {}, {}}, device);
+  CHECK_ERROR("square matrix", Solver<double>(cg, wide));
+}
+
+DEVICE_TEST("solvers give the same bits on every run and thread count") {
+  const auto csr = diffusion(130);
+  for (const SolveMethod method : methods)
+    CHECK(is_reproducible([&] {
+      return solved(device, method, csr, noise<double>(csr.rows), {.max_iterations = 4}).x;
+    }));
+}
+
+GPU_TEST("CG in one launch agrees with the rows, in every layout and up to the chip's size") {
+  for (const int side : {1, 40, 300, 500}) {
+    const auto csr = diffusion(side);
+    const auto b = noise<double>(csr.rows, 1);
+    const SolveOptions options{.rtol = 1e-9, .preconditioner = jacobi};
+    const auto by_rows = (WithoutResidentCg(), solved(device, cg, csr, b, options));
+    for (const Format format : {Format::csr, Format::hll}) {
+      const auto result = solved(device, cg, csr, b, options, {format});
+      CHECK((result.iterations == by_rows.iterations && result.true_residual < 1e-9));
+      if (side == 40) CHECK(result.x != by_rows.x);  // Or it has not run.
+    }
+  }
+  const WithoutResidentCg without;
+  check_convergence<float>(device, 1e-4);
+}
+
+GPU_TEST("CG leaves to the rows a matrix whose columns do not fit the chip") {
+  constexpr std::size_t n = 1 << 17;
+  auto csr = make(
+      n, n, [](auto) { return 16; },
+      [](auto r, auto k) { return k == 0 ? r : r ^ (1 + scramble(k) % (n - 1)); });
+  csr.values = tabulate<double>(csr.nnz(), [](auto e) { return e % 16 == 0 ? 16 : -1; });
+  CHECK(solved(device, cg, csr, noise<double>(n), {}).true_residual < 1e-5);
+}
+
+}  // namespace kiln::test
