@@ -8,6 +8,7 @@
 #include <kiln/kiln.hpp>
 
 #include "bench/matrices.hpp"
+#include "bench/solve.hpp"
 #include "harness/case.hpp"
 
 namespace kiln::bench {
@@ -24,10 +25,11 @@ struct Arguments {
   std::string vector_file;
   std::string target_file;
   std::vector<std::string> sizes;
+  SolveRequest request;
 };
 
 void list_kernels() {
-  for (const Registry* table : harness::tables()) {
+  for (const Registry* table : harness::users_tables()) {
     const std::string prefix = table == &registry() ? "" : std::string(table->name) + "::";
     for (const Kernel& kernel : table->kernels) {
       const char* backends = !kernel.runs_on_cuda() ? (kernel.runs_on_cpu() ? "cpu" : "none")
@@ -89,16 +91,34 @@ void tour(Session& session) {
   settings.inputs = {"synthetic:fem", "synthetic:stencil", "synthetic:road", "synthetic:powerlaw"};
   bench_spmv(session);
   settings.inputs = {"synthetic:fem:1M"};
-  bench_cg(session);
+  bench_solver(session, "cg");
+}
+
+void name_results(const std::string& command, Arguments& arguments) {
+  if (!arguments.csv.empty() || !arguments.json.empty()) return;
+  const std::string stem = fmt::format("results/{}-{:%Y%m%d-%H%M%S}-{}", command,
+                                       fmt::localtime(std::time(nullptr)), getpid());
+  arguments.csv = stem + ".csv";
+  arguments.json = stem + ".json";
+}
+
+/// Standard output is kept for x.
+int solve(Arguments& arguments) {
+  arguments.settings.seconds = 0;
+  const auto restore = [](std::streambuf* buffer) { std::cout.rdbuf(buffer); };
+  std::unique_ptr<std::streambuf, decltype(restore)> output(std::cout.rdbuf(std::cerr.rdbuf()));
+  Session session(arguments.settings);
+  const std::vector<double> x = solve_system(session, arguments.request);
+  const int status = session.finish(arguments.csv, arguments.json);
+  output.reset();
+  if (arguments.request.x_file.empty()) write_matrix_market(std::cout, x);
+  else write_matrix_market(arguments.request.x_file, x);
+  return status;
 }
 
 int run_timed(const std::string& command, Arguments& arguments) {
-  if (arguments.csv.empty() && arguments.json.empty()) {
-    const std::string stem = fmt::format("results/{}-{:%Y%m%d-%H%M%S}-{}", command,
-                                         fmt::localtime(std::time(nullptr)), getpid());
-    arguments.csv = stem + ".csv";
-    arguments.json = stem + ".json";
-  }
+  name_results(command, arguments);
+  if (command == "solve") return solve(arguments);
   Session::stop_on_interrupt();
   Session session(arguments.settings);
   const std::map<std::string, void (*)(Session&)> special = {{"tour", tour},
@@ -106,7 +126,7 @@ int run_timed(const std::string& command, Arguments& arguments) {
                                                              {"sort", bench_sort},
                                                              {"hash", bench_hash},
                                                              {"spmv", bench_spmv},
-                                                             {"cg", bench_cg},
+                                                             {"spmm", bench_spmm},
                                                              {"chain", bench_chains},
                                                              {"read", bench_reading},
                                                              {"scatter", bench_scatter},
@@ -114,8 +134,26 @@ int run_timed(const std::string& command, Arguments& arguments) {
                                                              {"search", bench_search},
                                                              {"top_k", bench_top_k}};
   if (special.contains(command)) special.at(command)(session);
+  else if (command == "cg" || command == "bicgstab" || command == "gmres")
+    bench_solver(session, command);
   else bench_rows(session, command);
   return session.finish(arguments.csv, arguments.json);
+}
+
+void describe_solve(CLI::App& command, SolveRequest& request) {
+  command.add_option("b", request.b_file, "Default: ones");
+  command.add_option("--out", request.x_file, "Write x here, not to standard output");
+  command
+      .add_option("--method", request.method, "auto: cg if A is symmetric and definite, else gmres")
+      ->check(CLI::IsMember({"auto", "cg", "bicgstab", "gmres"}));
+  command
+      .add_option("--preconditioner", request.preconditioner,
+                  "auto: jacobi, unless the diagonal has a zero")
+      ->check(CLI::IsMember({"auto", "none", "jacobi", "chebyshev"}));
+  command.add_option("--rtol", request.options.rtol, "The relative residual to reach")
+      ->capture_default_str();
+  command.add_option("--max-iterations", request.options.max_iterations)->capture_default_str();
+  command.add_option("--restart", request.options.restart, "Of gmres")->capture_default_str();
 }
 
 void describe_commands(CLI::App& app, Arguments& arguments) {
@@ -174,10 +212,15 @@ void describe_commands(CLI::App& app, Arguments& arguments) {
 
   CLI::App* spmv = add("spmv", "Time sparse products");
   CLI::App* cg = add("cg", "Time an iteration of conjugate gradients");
+  CLI::App* bicgstab = add("bicgstab", "Time an iteration of BiCGSTAB");
+  CLI::App* gmres = add("gmres", "Time an iteration of GMRES(30)");
+  CLI::App* spmm = add("spmm", "Time products with a block of vectors");
+  CLI::App* solver = add("solve", "Solve A x = b, and print x as a Matrix Market array");
   CLI::App* product = add("multiply", "Print y = A x as a Matrix Market array");
   CLI::App* write =
       add("write", "Write a matrix, such as a synthetic one, as a Matrix Market file");
-  for (CLI::App* command : {spmv, cg, add("read", "Time the Matrix Market reader")}) {
+  for (CLI::App* command :
+       {spmv, cg, bicgstab, gmres, spmm, add("read", "Time the Matrix Market reader")}) {
     command
         ->add_option("matrices", settings.inputs,
                      "Files, folders, or synthetic:KIND[:ENTRIES] (fem, stencil, road, powerlaw, "
@@ -185,14 +228,14 @@ void describe_commands(CLI::App& app, Arguments& arguments) {
                      "synthetic:NAME-like, synthetic:stand-ins")
         ->required();
   }
-  for (CLI::App* command : {product, write})
+  for (CLI::App* command : {solver, product, write})
     command
         ->add_option_function<std::string>(
             "A", [&](const std::string& a) { settings.inputs = {a}; }, "The matrix")
         ->required();
   product->add_option("x", arguments.vector_file, "Default: ones");
   write->add_option("file", arguments.target_file)->required();
-  for (CLI::App* command : {spmv, cg, product}) {
+  for (CLI::App* command : {spmv, cg, bicgstab, gmres, spmm, solver, product}) {
     command
         ->add_option("--format", settings.format,
                      "auto: kiln's own choice alone; spmv times all by default")
@@ -201,6 +244,9 @@ void describe_commands(CLI::App& app, Arguments& arguments) {
         ->check(CLI::Range(1, 256));
   }
   modes(spmv, "Default: all on a GPU, launch on the CPU");
+  modes(spmm, "Default: graph on a GPU, launch on the CPU");
+  list(spmm, "--columns", settings.columns, "Default: 4,16,64")->check(CLI::Range(1, 4096));
+  describe_solve(*solver, arguments.request);
 }
 
 int run(int argc, char** argv) {

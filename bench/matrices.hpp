@@ -22,6 +22,12 @@ void each_matrix(Session& session, const std::function<void(const Input&)>& f);
 
 SparseOptions sparse_options(const Settings& settings);
 
+inline SolveMethod method_named(const std::string& name) {
+  return name == "cg"      ? SolveMethod::cg
+         : name == "gmres" ? SolveMethod::gmres
+                           : SolveMethod::bicgstab;
+}
+
 /// A matrix's arrays on a device, with 32-bit offsets, as peers take them.
 template <class T>
 struct DeviceCsr {

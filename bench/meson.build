@@ -27,7 +27,8 @@ foreach option, header : {'cccl': 'cub/version.cuh', 'cuco': 'cuco/static_map.cu
 endforeach
 if gpu_peers
   known = ['-DKILN_PEER_CCCL=@0@'.format((cccl != '').to_int()), '-DKILN_PEER_CUCO=@0@'.format((cuco != '').to_int())]
-  units = {'gpu': known, 'hash': known, 'sparse': ['-DKILN_CUDA_LIBRARY_DIR="@0@"'.format(cuda_maths)]}
+  maths = ['-DKILN_CUDA_LIBRARY_DIR="@0@"'.format(cuda_maths)]
+  units = {'gpu': known, 'hash': known, 'solvers': maths, 'sparse': maths}
   foreach name : ['dense', 'jobs', 'sort']
     units += {name: ['-DKILN_CUB=toolkit_cub']}
     units += cccl != '' ? {name + '-newer': ['-DKILN_CUB=newer_cub', '-I' + cccl]} : {}
@@ -57,14 +58,14 @@ endforeach
 
 bench_arguments = ['-DFMT_HEADER_ONLY', '-DNDEBUG', '-DKILN_GPU_ARCHS="@0@"'.format(cuda_archs)]
 # These time nothing, and their libraries take long to optimise.
-bench_shell = static_library('bench-shell', 'main.cpp', 'record.cpp', 'session.cpp', 'settings.cpp',
+bench_shell = static_library('bench-shell', 'main.cpp', 'record.cpp', 'session.cpp', 'settings.cpp', 'solve.cpp',
   cpp_args: bench_arguments,
   dependencies: [harness_dep, openmp],
   override_options: ['optimization=0'],
 )
 bench_core = static_library('bench-core',
-  'cg.cpp', 'chains.cpp', 'grid.cpp', 'hash.cpp', 'matrices.cpp', 'rows.cpp', 'scatter.cpp', 'search.cpp',
-  'segments.cpp', 'sort.cpp', 'spmv.cpp', 'stand_ins.cpp',
+  'chains.cpp', 'grid.cpp', 'hash.cpp', 'matrices.cpp', 'rows.cpp', 'scatter.cpp', 'search.cpp',
+  'segments.cpp', 'solvers.cpp', 'sort.cpp', 'spmm.cpp', 'spmv.cpp', 'stand_ins.cpp',
   'synthetic.cpp', 'timer.cpp', 'unstructured.cpp', 'peers/plain_loops.cpp',
   objects: bench_shell.extract_all_objects(recursive: false),
   cpp_pch: '../src/pch/standard.hpp',

@@ -50,7 +50,10 @@ Json fields(const Record& r) {
           {"peers_built_for", r.peers_built_for},
           {"spread", figure(r.timing.spread)},
           {"peer_spread", figure(r.peer_spread)},
-          {"break_even", figure(r.break_even)}};
+          {"break_even", figure(r.break_even)},
+          {"iterations", r.iterations > 0 ? Json(r.iterations) : Json()},
+          {"residual", figure(r.residual)},
+          {"history", r.history}};
 }
 
 /// A spreadsheet would run a cell that starts like a formula, so such a cell gets an apostrophe

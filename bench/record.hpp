@@ -35,6 +35,9 @@ struct Record {
   std::string peers_built_for{};
   double peer_spread = 0;
   double break_even = 0;  ///< The products after which this set-up beats the quick one.
+  std::int64_t iterations = 0;
+  double residual = 0;
+  std::string history{};  ///< A solver's residuals by iteration, such as "0=1;1=0.25".
 
   /// Keeps the fastest peer, and lists them all.
   void add_peer(const std::string& name, const Timing& its);

@@ -65,7 +65,7 @@ void bench_kernel(Session& session, const Kernel& kernel, const std::string& fam
 
 void bench_rows(Session& session, const std::string& family, bool with_own) {
   const Settings& settings = session.settings;
-  for (const Registry* table : harness::tables()) {
+  for (const Registry* table : harness::users_tables()) {
     if (table == &registry() && !with_own) continue;
     for (const Kernel& kernel : table->kernels) {
       if (kernel.code.family->name != family || !settings.selects(kernel.name, kernel.pattern) ||

@@ -87,7 +87,8 @@ void bench_sort(Session& session);
 void bench_sort_kernel(Session& session, const Kernel& kernel, std::size_t n, bool only_random);
 void bench_hash(Session& session);
 void bench_spmv(Session& session);
-void bench_cg(Session& session);
+void bench_spmm(Session& session);
+void bench_solver(Session& session, const std::string& family);
 void bench_chains(Session& session);
 
 }  // namespace kiln::bench

@@ -18,6 +18,7 @@ struct Settings {
   std::vector<std::string> inputs;
   std::vector<double> loads;
   std::vector<std::string> key_patterns;
+  std::vector<int> columns{4, 16, 64};
   std::string format;
   int hack_size = 0;
   double seconds = 0.1;  ///< Spent timing each case.

@@ -89,6 +89,7 @@ class Product {
       session_.compare_modes(
           record, check(), product_with(built.matrix), others,
           settings.on_gpu() ? Modes{"launch", "graph", "cold"} : Modes{"launch"});
+      if (done.size() == 1) time_sweep(record, built.matrix);
       // The other layouts meet only the peers that won.
       const auto results = std::span(session_.records()).subspan(first);
       std::erase_if(others, [&](const peers::Peer& peer) {
@@ -122,6 +123,29 @@ class Product {
                                          {product_with(quick.matrix, "the quick set-up")});
     const double gain = both.peer_us - both.timing.median_us;
     return gain > 0 ? std::max(std::ceil((built.us - quick.us) / gain), 1.0) : 0;
+  }
+
+  /// Beside the plain product, if the build has this row of folds.toml.
+  void time_sweep(Record record, const SparseMatrix<T>& matrix) {
+    record.family = "min_plus";
+    record.kernel = fmt::format("min_plus_{}_{}", blank_.type, matrix.layout().variant);
+    const Kernel* kernel = nullptr;
+    for (const Registry* table : registries()) {
+      if (table->name == std::string_view("timed")) kernel = table->find(record.kernel);
+    }
+    if (kernel == nullptr) return;
+    const std::vector<T> x = x_.to_host();
+    std::vector<T> least(csr_.rows, std::numeric_limits<T>::infinity());
+    for (std::size_t r = 0; r < csr_.rows; ++r) {
+      for (auto e = csr_.row_offsets[r]; e < csr_.row_offsets[r + 1]; ++e)
+        least[r] = std::min(least[r], csr_.values[e] + x[csr_.columns[e]]);
+    }
+    peers::Peer plain = product_with(matrix, "kiln's product");
+    plain.has_result = false;
+    session_.compare_modes(
+        record, {check().reset, [&] { return y_.to_host() == least ? "" : "y differs"; }},
+        {"", [&] { dispatch(session_.queue(), *kernel, {matrix, x_, y_}); }}, {plain},
+        {session_.settings.on_gpu() ? "graph" : "launch"});
   }
 
   peers::Peer product_with(const SparseMatrix<T>& matrix, const char* name = "") {

@@ -21,6 +21,10 @@ namespace kiln::bench::peers {
 
 using EigenProduct = void(const SparseProblem&);
 EigenProduct KILN_DECLARE_ISAS(eigen_product);
+using EigenBlockProduct = void(const SparseProblem&, int columns);
+EigenBlockProduct KILN_DECLARE_ISAS(eigen_block_product);
+using EigenSolver = void(const SolverProblem&, int iterations);
+EigenSolver KILN_DECLARE_ISAS(eigen_cg);
 
 namespace {
 
@@ -76,13 +80,18 @@ void add_mkl(const SparseProblem& p, Peers& all) {
                  }});
 }
 
+#if KILN_PEER_EIGEN
+std::string eigen_name() {
+  return std::string("Eigen " KILN_EIGEN_VERSION " for ") + detail::cpu_isa_name();
+}
+#endif
+
 template <class T>
 Peers spmv_peers(const SparseProblem& p) {
   Peers all;
 #if KILN_PEER_EIGEN
   EigenProduct* const builds[] = {KILN_EACH_ISA(eigen_product)};
-  all.push_back({std::string("Eigen " KILN_EIGEN_VERSION " for ") + detail::cpu_isa_name(),
-                 [p, product = builds[detail::cpu_isa()]] { product(p); }});
+  all.push_back({eigen_name(), [p, product = builds[detail::cpu_isa()]] { product(p); }});
 #endif
   add_mkl<T>(p, all);
   return all;
@@ -183,6 +192,25 @@ HashPeers cpu_hash([[maybe_unused]] const HashProblem& p) {
 
 Peers cpu_spmv(const SparseProblem& problem) {
   return problem.type == Type::f32 ? spmv_peers<float>(problem) : spmv_peers<double>(problem);
+}
+
+Peers cpu_spmm([[maybe_unused]] const SparseProblem& p, [[maybe_unused]] int columns) {
+#if KILN_PEER_EIGEN
+  EigenBlockProduct* const builds[] = {KILN_EACH_ISA(eigen_block_product)};
+  return {{eigen_name(), [=, product = builds[detail::cpu_isa()]] { product(p, columns); }}};
+#else
+  return {};
+#endif
+}
+
+SolverPeers cpu_solvers([[maybe_unused]] const SolverProblem& p) {
+#if KILN_PEER_EIGEN
+  EigenSolver* const builds[] = {KILN_EACH_ISA(eigen_cg)};
+  if (p.method == SolveMethod::cg)
+    return {
+        {eigen_name(), [p, cg = builds[detail::cpu_isa()]](int iterations) { cg(p, iterations); }}};
+#endif
+  return {};
 }
 
 }  // namespace kiln::bench::peers

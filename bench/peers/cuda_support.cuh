@@ -16,6 +16,13 @@ inline void check_cuda(cudaError_t status) {
   throw std::runtime_error(std::string("a peer failed: ") + cudaGetErrorString(status));
 }
 
+#ifdef KILN_CUDA_LIBRARY_DIR
+inline SharedLibrary toolkit_library(const char* stem, int major) {
+  const std::string name = stem + std::to_string(major);
+  return SharedLibrary({name, KILN_CUDA_LIBRARY_DIR "/" + name});
+}
+#endif
+
 using Memory = std::shared_ptr<detail::Buffer>;
 
 inline Memory allocate(Queue& queue, std::size_t bytes) {

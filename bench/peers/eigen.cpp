@@ -1,5 +1,6 @@
-// Eigen's sparse product. It is built for each instruction set, each time in another namespace.
-#include <Eigen/SparseCore>
+// Eigen's sparse products and CG. They are built for each instruction set, each time in another
+// namespace.
+#include <Eigen/IterativeLinearSolvers>
 
 #include "bench/peers/peers.hpp"
 #include "kernels/target.hpp"
@@ -8,18 +9,37 @@ namespace kiln::bench::peers {
 namespace {
 
 template <class T>
-void multiply(const SparseProblem& p) {
-  using Vector = Eigen::Matrix<T, Eigen::Dynamic, 1>;
-  const Eigen::Map<const Eigen::SparseMatrix<T, Eigen::RowMajor>> matrix(
-      p.rows, p.cols, p.nnz, p.offsets, p.columns, static_cast<const T*>(p.values));
-  Eigen::Map<Vector>(static_cast<T*>(p.y), p.rows).noalias() =
-      matrix * Eigen::Map<const Vector>(static_cast<const T*>(p.x), p.cols);
+using Sparse = Eigen::SparseMatrix<T, Eigen::RowMajor>;
+
+template <class T>
+Eigen::Map<const Sparse<T>> matrix_of(const SparseProblem& p) {
+  return Eigen::Map<const Sparse<T>>(p.rows, p.cols, p.nnz, p.offsets, p.columns,
+                                     static_cast<const T*>(p.values));
+}
+
+template <class Dense, class T = typename Dense::Scalar>
+void multiply(const SparseProblem& p, int columns = 1) {
+  Eigen::Map<Dense>(static_cast<T*>(p.y), p.rows, columns).noalias() =
+      matrix_of<T>(p) * Eigen::Map<const Dense>(static_cast<const T*>(p.x), p.cols, columns);
 }
 
 }  // namespace
 
 void KILN_ENTRY(eigen_product)(const SparseProblem& p) {
-  p.type == Type::f32 ? multiply<float>(p) : multiply<double>(p);
+  p.type == Type::f32 ? multiply<Eigen::VectorXf>(p) : multiply<Eigen::VectorXd>(p);
+}
+
+void KILN_ENTRY(eigen_block_product)(const SparseProblem& p, int columns) {
+  multiply<Eigen::Matrix<double, Eigen::Dynamic, Eigen::Dynamic, Eigen::RowMajor>>(p, columns);
+}
+
+/// With both triangles, it multiplies on all threads.
+void KILN_ENTRY(eigen_cg)(const SolverProblem& p, int iterations) {
+  const auto matrix = matrix_of<double>(p.product);
+  Eigen::ConjugateGradient<Sparse<double>, Eigen::Lower | Eigen::Upper> solver(matrix);
+  solver.setTolerance(0).setMaxIterations(iterations);
+  Eigen::Map<Eigen::VectorXd>(p.x, matrix.rows()) =
+      solver.solve(Eigen::Map<const Eigen::VectorXd>(p.b, matrix.rows()));
 }
 
 }  // namespace kiln::bench::peers

@@ -11,7 +11,8 @@ Peers gpu_job(Queue& /*queue*/, const JobProblem& /*problem*/) { return {}; }
 Peers gpu_sort(Queue& /*queue*/, const SortProblem& /*problem*/) { return {}; }
 HashPeers gpu_hash(Queue& /*queue*/, const HashProblem& /*problem*/) { return {}; }
 Peers gpu_spmv(Queue& /*queue*/, const SparseProblem& /*problem*/) { return {}; }
-Peers gpu_cg(Queue& /*queue*/, const CgProblem& /*problem*/) { return {}; }
+Peers gpu_spmm(Queue& /*queue*/, const SparseProblem& /*problem*/, int /*columns*/) { return {}; }
+SolverPeers gpu_solvers(Queue& /*queue*/, const SolverProblem& /*problem*/) { return {}; }
 int gpu_arch() { return 0; }
 std::optional<double> elapsed_us(Queue& /*queue*/, const std::function<void()>& /*work*/) {
   return {};

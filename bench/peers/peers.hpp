@@ -3,7 +3,8 @@
 #pragma once
 
 #include <functional>
-#include <kiln/queue.hpp>
+#include <kiln/solve.hpp>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
@@ -76,14 +77,25 @@ struct SparseProblem {
   const std::int64_t* host_offsets;
   const std::int32_t* host_columns;
   const void* host_values;
+  std::shared_ptr<void*> target{};  ///< If set, it says anew for each product where y is.
 };
 
-/// `product` maps p to q.
-struct CgProblem {
-  SparseProblem product;
+constexpr int solver_restart = 30;
+
+/// With Jacobi's preconditioner, and from x = 0.
+struct SolverProblem {
+  SolveMethod method;
+  SparseProblem product;  ///< Without vectors.
   const double* inverse_diagonal;
-  double *x, *r, *p, *rr;
+  const double* b;
+  double* x;
 };
+
+struct SolverPeer {
+  std::string name;
+  std::function<void(int iterations)> run;
+};
+using SolverPeers = std::vector<SolverPeer>;
 
 enum class Job : std::uint8_t {
   histogram,      ///< i32 keys; `size` i64 counts.
@@ -118,7 +130,8 @@ Peers gpu_to_host(Queue& queue, const DenseProblem& problem, float* answer);
 Peers gpu_sort(Queue& queue, const SortProblem& problem);
 HashPeers gpu_hash(Queue& queue, const HashProblem& problem);
 Peers gpu_spmv(Queue& queue, const SparseProblem& problem);
-Peers gpu_cg(Queue& queue, const CgProblem& problem);
+Peers gpu_spmm(Queue& queue, const SparseProblem& problem, int columns);
+SolverPeers gpu_solvers(Queue& queue, const SolverProblem& problem);
 
 // These are built against the toolkit's CCCL, and again against the one that -Dcccl names.
 #define KILN_CUB_PEERS                                                     \
@@ -145,5 +158,7 @@ Peers cpu_dense(const DenseProblem& problem);
 Peers cpu_sort(const SortProblem& problem);
 HashPeers cpu_hash(const HashProblem& problem);
 Peers cpu_spmv(const SparseProblem& problem);
+Peers cpu_spmm(const SparseProblem& problem, int columns);
+SolverPeers cpu_solvers(const SolverProblem& problem);
 
 }  // namespace kiln::bench::peers

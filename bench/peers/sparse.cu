@@ -1,6 +1,5 @@
-// cuSPARSE's products, preprocessed, and a conjugate-gradient step from them and cuBLAS.
+// cuSPARSE's products, preprocessed.
 #define CUSPARSE_ENABLE_EXPERIMENTAL_API
-#include <cublas_v2.h>
 #include <cusparse.h>
 
 #include <algorithm>
@@ -13,23 +12,12 @@
 #define KILN_HAS_BSR (CUSPARSE_VERSION >= 12603)
 #define KILN_HAS_SPMV_OP (CUSPARSE_VERSION >= 12703)
 #define CUSPARSE(name, ...) KILN_PEER_CALL(cusparse(), name, __VA_ARGS__)
-#define CUBLAS(name, ...) KILN_PEER_CALL(cublas(), name, __VA_ARGS__)
 
 namespace kiln::bench::peers {
 namespace {
 
-SharedLibrary open_library(const char* stem, int major) {
-  const std::string name = stem + std::to_string(major);
-  return SharedLibrary({name, KILN_CUDA_LIBRARY_DIR "/" + name});
-}
-
 const SharedLibrary& cusparse() {
-  static const SharedLibrary library = open_library("libcusparse.so.", CUSPARSE_VER_MAJOR);
-  return library;
-}
-
-const SharedLibrary& cublas() {
-  static const SharedLibrary library = open_library("libcublas.so.", CUBLAS_VER_MAJOR);
+  static const SharedLibrary library = toolkit_library("libcusparse.so.", CUSPARSE_VER_MAJOR);
   return library;
 }
 
@@ -70,8 +58,10 @@ struct Operands {
   cusparseConstDnVecDescr_t x = nullptr;
   cusparseDnVecDescr_t y = nullptr;
   std::vector<Memory> arrays;
+  std::shared_ptr<void*> target;
 
-  explicit Operands(const SparseProblem& p) : type(p.type == Type::f32 ? CUDA_R_32F : CUDA_R_64F) {
+  explicit Operands(const SparseProblem& p)
+      : type(p.type == Type::f32 ? CUDA_R_32F : CUDA_R_64F), target(p.target) {
     CUSPARSE(cusparseCreateConstDnVec, &x, p.cols, p.x, type);
     CUSPARSE(cusparseCreateDnVec, &y, p.rows, p.y, type);
   }
@@ -82,6 +72,10 @@ struct Operands {
       cusparse().function<decltype(cusparseDestroySpMat)>("cusparseDestroySpMat")(matrix);
     for (cusparseConstDnVecDescr_t vector : {x, cusparseConstDnVecDescr_t(y)})
       cusparse().function<decltype(cusparseDestroyDnVec)>("cusparseDestroyDnVec")(vector);
+  }
+
+  void aim() const {
+    if (target) CUSPARSE(cusparseDnVecSetValues, y, *target);
   }
 
   const void* one() const {
@@ -138,6 +132,7 @@ Peer product(Queue& queue, const std::string& name, const Described& o,
            o->y, o->type, algorithm, scratch->data());
 #endif
   return {cusparse_name() + " " + name, [=, &queue] {
+            o->aim();
             CUSPARSE(cusparseSpMV, handle_for(queue), plain, o->one(), o->matrix, o->x, &zero, o->y,
                      o->type, algorithm, scratch->data());
           }};
@@ -173,6 +168,7 @@ Peer planned_product(Queue& queue, const Described& o) {
   const std::shared_ptr<cusparseSpMVOpPlan> plan(
       planned, [destroy, description, scratch](cusparseSpMVOpPlan_t done) { destroy(done); });
   return {cusparse_name() + " SpMVOp", [=, &queue] {
+            o->aim();
             CUSPARSE(cusparseSpMVOp, handle_for(queue), plan.get(), o->one(), &zero, o->x, o->y,
                      o->y);
           }};
@@ -189,50 +185,40 @@ void add(Peers& all, const std::string& name, Make make) {
   }
 }
 
-struct CgScalars {
-  double pq, next_rr, alpha, minus_alpha, beta;
-};
+using Block = std::shared_ptr<cusparseDnMatDescr>;
 
-__global__ void find_alpha(CgScalars* s, const double* rr) {
-  s->alpha = s->pq != 0 ? *rr / s->pq : 0;
-  s->minus_alpha = -s->alpha;
+Block row_major(std::size_t rows, int columns, const void* data, cudaDataType type) {
+  cusparseDnMatDescr_t made = nullptr;
+  CUSPARSE(cusparseCreateDnMat, &made, rows, columns, columns, const_cast<void*>(data), type,
+           CUSPARSE_ORDER_ROW);
+  return {made, cusparse().function<decltype(cusparseDestroyDnMat)>("cusparseDestroyDnMat")};
 }
 
-__global__ void find_beta(CgScalars* s, double* rr) {
-  s->beta = *rr != 0 ? s->next_rr / *rr : 0;
-  *rr = s->next_rr;
+Described as_coo(Queue& queue, const SparseProblem& p) {
+  std::vector<std::int32_t> rows(p.nnz);
+  for (std::size_t r = 0; r < p.rows; ++r)
+    std::fill(rows.begin() + p.host_offsets[r], rows.begin() + p.host_offsets[r + 1], r);
+  const auto o = std::make_shared<Operands>(p);
+  o->arrays = {upload(queue, rows)};
+  CUSPARSE(cusparseCreateConstCoo, &o->matrix, p.rows, p.cols, p.nnz, o->arrays[0]->data(),
+           p.columns, p.values, index32, from_zero, o->type);
+  return o;
 }
 
-// cuBLAS has no single call for either of these.
-__global__ void precondition(int n, const double* inverse_diagonal, const double* r, double* z) {
-  const int i = blockIdx.x * blockDim.x + threadIdx.x;
-  if (i < n) z[i] = inverse_diagonal[i] * r[i];
-}
-
-__global__ void redirect(int n, const CgScalars* s, const double* z, double* p) {
-  const int i = blockIdx.x * blockDim.x + threadIdx.x;
-  if (i < n) p[i] = z[i] + s->beta * p[i];
-}
-
-/// All scalars stay on the device, so the step can be captured.
-void cg_step(Queue& queue, const CgProblem& c, const Peer& multiply, CgScalars* s, double* z,
-             const Memory& workspace) {
-  static cublasHandle_t blas = nullptr;
-  if (blas == nullptr) CUBLAS(cublasCreate_v2, &blas);
-  CUBLAS(cublasSetStream_v2, blas, queue.stream());
-  CUBLAS(cublasSetWorkspace_v2, blas, workspace->data(), workspace->bytes());
-  CUBLAS(cublasSetPointerMode_v2, blas, CUBLAS_POINTER_MODE_DEVICE);
-  const int n = int(c.product.rows);
-  const auto* q = static_cast<const double*>(c.product.y);
-  multiply.run();
-  CUBLAS(cublasDdot_v2, blas, n, c.p, 1, q, 1, &s->pq);
-  find_alpha<<<1, 1, 0, queue.stream()>>>(s, c.rr);
-  CUBLAS(cublasDaxpy_v2, blas, n, &s->alpha, c.p, 1, c.x, 1);
-  CUBLAS(cublasDaxpy_v2, blas, n, &s->minus_alpha, q, 1, c.r, 1);
-  precondition<<<(n + 255) / 256, 256, 0, queue.stream()>>>(n, c.inverse_diagonal, c.r, z);
-  CUBLAS(cublasDdot_v2, blas, n, c.r, 1, z, 1, &s->next_rr);
-  find_beta<<<1, 1, 0, queue.stream()>>>(s, c.rr);
-  redirect<<<(n + 255) / 256, 256, 0, queue.stream()>>>(n, s, z, c.p);
+Peer block_product(Queue& queue, const std::string& name, const SparseProblem& p, int columns,
+                   const Described& o, cusparseSpMMAlg_t algorithm) {
+  const Block x = row_major(p.cols, columns, p.x, o->type);
+  const Block y = row_major(p.rows, columns, p.y, o->type);
+  std::size_t bytes = 0;
+  CUSPARSE(cusparseSpMM_bufferSize, handle_for(queue), plain, plain, o->one(), o->matrix, x.get(),
+           &zero, y.get(), o->type, algorithm, &bytes);
+  const Memory scratch = allocate(queue, bytes);
+  CUSPARSE(cusparseSpMM_preprocess, handle_for(queue), plain, plain, o->one(), o->matrix, x.get(),
+           &zero, y.get(), o->type, algorithm, scratch->data());
+  return {cusparse_name() + " " + name, [=, &queue] {
+            CUSPARSE(cusparseSpMM, handle_for(queue), plain, plain, o->one(), o->matrix, x.get(),
+                     &zero, y.get(), o->type, algorithm, scratch->data());
+          }};
 }
 
 }  // namespace
@@ -274,17 +260,18 @@ Peers gpu_spmv(Queue& queue, const SparseProblem& p) {
   return all;
 }
 
-Peers gpu_cg(Queue& queue, const CgProblem& problem) {
-  if (!cublas()) return {};
-  Peers all = gpu_spmv(queue, problem.product);
-  const Memory scalars = upload(queue, std::vector<CgScalars>(1));
-  const Memory z = allocate(queue, problem.product.rows * sizeof(double));
-  const Memory workspace = allocate(queue, 32 << 20);
-  for (Peer& peer : all) {
-    peer = {peer.name + " and cuBLAS", [=, &queue, multiply = peer] {
-              cg_step(queue, problem, multiply, static_cast<CgScalars*>(scalars->data()),
-                      static_cast<double*>(z->data()), workspace);
-            }};
+Peers gpu_spmm(Queue& queue, const SparseProblem& p, int columns) {
+  Peers all;
+  if (!cusparse() || p.nnz == 0) return all;
+  for (const auto& [label, algorithm] : {std::pair("CSR 1", CUSPARSE_SPMM_CSR_ALG1),
+                                         {"CSR 2", CUSPARSE_SPMM_CSR_ALG2},
+                                         {"CSR 3", CUSPARSE_SPMM_CSR_ALG3},
+                                         {"COO 4", CUSPARSE_SPMM_COO_ALG4}}) {
+    add(all, label, [&, algorithm = algorithm](const auto& name) {
+      return block_product(queue, name, p, columns,
+                           algorithm == CUSPARSE_SPMM_COO_ALG4 ? as_coo(queue, p) : as_csr(p),
+                           algorithm);
+    });
   }
   return all;
 }

@@ -170,12 +170,24 @@ def other_families(records: Sequence[Record]) -> Figure | None:
             r for r in records if r.family == family and r.chosen and r.peer_us
         ):
             name = f"{r.family} {r.type}" if family.startswith("hash") else r.kernel
-            detail = r.input.removeprefix("synthetic").strip() if family != "cg" else r.input
+            detail = r.input if r.nnz else r.input.removeprefix("synthetic").strip()
             parts = (name, _size(r.n), detail, MODE_LABELS.get(r.mode, r.mode))
             values[", ".join(part for part in parts if part)] = r.speedup
     return _bars(
         f"The other families, {records[0].device}", values, "speed-up over the fastest peer", "x", 1
     )
+
+
+def convergence(records: Sequence[Record]) -> Figure | None:
+    if not (solves := [r for r in records if r.history]):
+        return None
+    figure, axes = _axes(f"Convergence, {records[0].device}", max(14, len(solves)))
+    curves = [axes.semilogy(*zip(*r.history, strict=True))[0] for r in solves]
+    axes.set_xlabel("iteration")
+    axes.set_ylabel("the method's residual, relative to b")
+    labels = [f"{r.input[:40]}, {r.kernel}" for r in solves]
+    figure.legend(curves, labels, loc="outside right center", frameon=False)
+    return figure
 
 
 CHARTS = (
@@ -185,4 +197,5 @@ CHARTS = (
     hack_size,
     speedup_by_threads,
     other_families,
+    convergence,
 )

@@ -35,6 +35,8 @@ class Record:
     peer_us: float
     gb_per_s: float
     copy_gb_per_s: float
+    history: tuple[tuple[int, float], ...] = ()
+    """Of a solve: iterations, each with its relative residual."""
 
     @property
     def speedup(self) -> float:
@@ -57,15 +59,21 @@ def _number(fields: Mapping[str, Any], key: str, convert: Callable[[Any], Number
         raise ValueError(f"its {key} is {fields[key]!r}, which is not a plain number") from None
 
 
+def _history(text: str) -> tuple[tuple[int, float], ...]:
+    points = (point.partition("=") for point in text.split(";") if point)
+    return tuple((int(iteration), float(residual)) for iteration, _, residual in points)
+
+
 def _record(fields: Mapping[str, Any]) -> Record:
     family, kernel, dtype, source, mode, device, peer = (str(fields[key]) for key in TEXTS)
     n, nnz, threads, chosen = (_number(fields, key, int) for key in COUNTS)
     figures = [_number(fields, key, lambda value: float(value or 0)) for key in FIGURES]
     if figures[0] <= 0 or not all(0 <= figure < math.inf for figure in figures):
         raise ValueError("a time is missing or not positive")
-    return Record(
-        family, kernel, dtype, source, mode, device, peer, n, nnz, threads, bool(chosen), *figures
-    )
+    texts, counts = (family, kernel, dtype, source, mode, device, peer), (n, nnz, threads)
+    median, peer_us, rate, copy_rate = figures
+    history = _history(fields.get("history") or "")
+    return Record(*texts, *counts, bool(chosen), median, peer_us, rate, copy_rate, history)
 
 
 def _csv_rows(text: str) -> Iterator[Mapping[str, Any]]:

@@ -109,6 +109,7 @@ def test_a_bad_file_is_reported_and_the_rest_still_run(bench, matrix, tmp_path):
         (["grid", "--sizes", "1001", "--modes", "launch,graph"], "select"),
         (["hash", "--sizes", "1k", "--types", "u32,u64", "--loads", "0.7"], "hash_miss"),
         (["cg", "synthetic:fem:20k", "synthetic:stencil:20k"], "cg"),
+        *(([name, "synthetic:stencil:20k"], name) for name in ("bicgstab", "gmres", "spmm")),
         (["spmv", "synthetic:road:20k", "synthetic:powerlaw:20k", "--types", "f32"], "spmv"),
     ],
 )
