@@ -1,4 +1,4 @@
-# Each example checks its own result, and its arguments.
+# Each example checks its arguments. Its result is checked by itself, or by tests/python/test_solve.py.
 examples = {
   'vector_add': [],
   'reduce': [],
@@ -33,9 +33,16 @@ jobs_table = custom_target('jobs-table',
   command: [kiln_gen_build, '@INPUT@', '--out', '@OUTDIR@'],
   depend_files: [generator_files, skeleton_files],
 )
-foreach name : ['pricing_summary', 'k_means', 'monte_carlo']
+jobs = {
+  'pricing_summary': [],
+  'k_means': [],
+  'monte_carlo': [],
+  'shortest_paths': files('roads.mtx'),
+  'connected_components': files('roads.mtx'),
+}
+foreach name, arguments : jobs
   program = executable(name, name + '.cpp', jobs_table, dependencies: kiln_dep, override_options: ['optimization=0'])
-  test(name, program, env: example_environment, suite: 'examples')
+  test(name, program, args: arguments, env: example_environment, suite: 'examples')
 endforeach
 
 if with_cuda
