@@ -6,8 +6,9 @@ source "$root/tools/setup.sh"
 for group in build lint sanitizers; do need_packages $group; done
 need_python_tools build
 
+export KILN_REAL_CXX=clang++
 if [[ ! -f $1/build.ninja ]]; then
-  CXX=clang++ meson setup "$1" "$root" -Dcuda=disabled -Dbench=disabled -Dwerror=true -Dhack_sizes=4,32 \
+  CXX="'$root/tools/unoptimised-c++'" meson setup "$1" "$root" -Dcuda=disabled -Dbench=disabled -Dwerror=true -Dhack_sizes=4,32 -Dthis_machine=true \
     -Doptimization=0 -Db_sanitize=address,undefined -Db_lundef=false -Ddefault_library=shared \
     -Dcpp_args=-fno-sanitize-recover=all
 fi

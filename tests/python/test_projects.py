@@ -37,6 +37,9 @@ types = ["i32"]
 types = ["f64"]
 [hash.hash_map]
 """
+# What these tests check does not depend on the optimiser, which would take most of their time.
+QUICK_CXX = ROOT / "tools/unoptimised-c++"
+QUICKLY = {"CXX": shlex.quote(str(QUICK_CXX))}
 
 
 def need(program):
@@ -186,6 +189,7 @@ def test_the_code_in_the_docs_runs(prefix, tmp_path):
         "--out",
         tmp_path,
         "--cuda-archs=none",
+        f"--cxx={QUICK_CXX}",
     )
     bodies = ["".join(re.findall(r"```cpp\n(.*?)```", page, re.DOTALL)) for page in pages]
     assert sum(map(bool, bodies)) >= 5
@@ -230,9 +234,10 @@ def test_as_a_subproject_from_a_wrap_with_recorded_rows(build, tmp_path):
         "--force-fallback-for=kiln",
         "-Dkiln:cuda=disabled",
         "-Dkiln:hack_sizes=16",
+        "-Dkiln:this_machine=true",
         "-Dwerror=true",
     )
-    run("meson", "setup", "build", *options, cwd=project)
+    run("meson", "setup", "build", *options, cwd=project, env=QUICKLY)
     targets = run("ninja", "-C", "build", cwd=project).stdout
     assert "kiln-bench" not in targets
     assert "kiln-tests" not in targets
@@ -258,8 +263,10 @@ def test_a_new_row_is_built_alone_and_a_wrong_kernel_fails_its_test(build, tmp_p
         "setup",
         "build",
         *options,
+        "-Dthis_machine=true",
         f"-Dcuda={'enabled' if has_cuda else 'disabled'}",
         cwd=tmp_path,
+        env=QUICKLY,
     )
 
     def ninja():
