@@ -1,5 +1,7 @@
 #include "solvers/passes.hpp"
 
+#include <cmath>
+
 #include "runtime/step.hpp"
 
 namespace kiln::detail {
@@ -8,11 +10,14 @@ namespace {
 /// The iterations that the host puts on a GPU's queue before it asks whether more are needed.
 constexpr int host_batch = 8;
 
-/// A round of a loop on the device costs some microseconds, and so does each iteration of the last
-/// round that comes after the halt. So a round has about this many entries of work, and at most so
-/// many iterations.
-constexpr std::size_t round_entries = 40'000'000;
-constexpr std::size_t longest_round = 16;
+/// Each round of a loop on the device costs some microseconds, and the last one wastes half of its
+/// iterations. For a solve of a few hundred, the sum of both is least with about so many in a
+/// round.
+std::size_t round_for(std::size_t entries) {
+  return std::clamp<std::size_t>(std::size_t(std::sqrt(1e9 / double(entries + 1))), 1, 16);
+}
+/// Between two calls of `Workspace::check_in`.
+constexpr std::int64_t rounds_unchecked = 256;
 
 }  // namespace
 
@@ -63,14 +68,24 @@ void Passes<T>::iterate() {
 template <class T>
 void Passes<T>::loop_on_device() {
   if (!round_) {
-    const std::size_t wanted = std::clamp<std::size_t>(
-        round_entries / (work_.system->matrix()->entries + 1), 1, longest_round);
+    const std::size_t wanted = round_for(work_.system->matrix()->entries);
     const std::size_t count = blocks_for(cycle_, blocks_for(cycle_, wanted));
     round_ = work_.queue.capture([&] {
       for (std::size_t k = 0; k < count; ++k) iterate();
     });
   }
-  round_->replay_while(work_[&skeleton::Progress::goes], std::numeric_limits<std::int64_t>::max());
+  const ScalarView<const bool> goes = work_[&skeleton::Progress::goes];
+  if (!work_.check_in || cycle_ <= rounds_unchecked)
+    return round_->replay_while(goes, std::numeric_limits<std::int64_t>::max());
+  do round_->replay_while(goes, rounds_unchecked);
+  while (goes_on());
+}
+
+template <class T>
+bool Passes<T>::goes_on() {
+  if (!read_back(work_.state(), &work_.progress->goes)) return false;
+  if (work_.check_in) work_.check_in();
+  return true;
 }
 
 template <class T>
@@ -78,7 +93,7 @@ void Passes<T>::loop_on_host() {
   const int batch = work_.state().gpu() != nullptr ? host_batch : 1;
   do {
     for (int k = 0; k < batch; ++k) iterate();
-  } while (read_back(work_.state(), &work_.progress->goes));
+  } while (goes_on());
 }
 
 template class Passes<float>;

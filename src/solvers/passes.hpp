@@ -21,6 +21,7 @@ class Passes {
   void iterate();
   void loop_on_device();
   void loop_on_host();
+  bool goes_on();
 
   Workspace<T>& work_;
   Preconditioning<T>& preconditioning_;

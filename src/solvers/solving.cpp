@@ -142,6 +142,7 @@ SolveStatus Solving<T>::improve(View<const T> b, View<T> x, double b_norm, Solve
   const bool cycles = method_ == SolveMethod::gmres;
   const double least_gain = cycles ? 1 - 1e-12 : 0.9;
   for (bool may_give_up = true; result.iterations < options_.max_iterations;) {
+    if (work_.check_in) work_.check_in();
     const double before = result.residual;
     const double goal = cycles ? options_.rtol : std::min(options_.rtol, before / 2);
     const Progress end =
@@ -167,7 +168,8 @@ SolveStatus Solving<T>::improve(View<const T> b, View<T> x, double b_norm, Solve
 }
 
 template <class T>
-SolveResult Solving<T>::solve(View<const T> b, View<T> x) {
+SolveResult Solving<T>::solve(View<const T> b, View<T> x, const std::function<void()>& check_in) {
+  work_.check_in = check_in;
   work_.system->check();
   check_vectors(b, x);
   // Work that names no queue comes after that of all queues, and so then does the solver's.
@@ -204,7 +206,7 @@ namespace kiln {
 template <class T>
 Solver<T>::Solver(SolveMethod method, const SparseMatrix<T>& matrix, const SolveOptions& options,
                   LinearMap<T> preconditioner)
-    : state_(new detail::Solving<T>(method, detail::system_of(matrix), options,
+    : state_(new detail::Solving<T>(method, detail::system_of<T>(matrix), options,
                                     std::move(preconditioner))) {}
 
 template <class T>

@@ -15,7 +15,8 @@ class Solving {
   Solving(SolveMethod method, std::unique_ptr<System<T>> system, const SolveOptions& options,
           LinearMap<T> preconditioner);
 
-  SolveResult solve(View<const T> b, View<T> x);
+  /// `check_in` is called every so often, and may throw to end the solve.
+  SolveResult solve(View<const T> b, View<T> x, const std::function<void()>& check_in = {});
 
  private:
   void check_vectors(View<const T> b, View<const T> x) const;

@@ -18,12 +18,12 @@ namespace {
 template <class T>
 class MatrixSystem final : public System<T> {
  public:
-  explicit MatrixSystem(const SparseMatrix<T>& matrix)
-      : System<T>(matrix.rows(), matrix.device()),
+  explicit MatrixSystem(const Argument& matrix)
+      : System<T>(operand_of(matrix).rows, Access::raw(matrix).range.device),
         matrix_(matrix),
-        life_(operand_of(matrix_).life) {
-    if (matrix.rows() != matrix.cols())
-      fail("a solver needs a square matrix, not one of ", matrix.rows(), " by ", matrix.cols());
+        life_(operand_of(matrix).life) {
+    if (const std::size_t cols = operand_of(matrix).cols; cols != this->size)
+      fail("a solver needs a square matrix, not one of ", this->size, " by ", cols);
   }
 
   void check() const override {
@@ -36,11 +36,6 @@ class MatrixSystem final : public System<T> {
   }
   void multiply_with_dots(Queue& queue, View<const T> x, View<const T> u, View<T> y,
                           View<double> dots) override {
-    // Long rows dwarf the vectors, and their fused kernel is the slower: 150 us for 119 in CG on a
-    // mesh.
-    const abi::Matrix& layout = matrix()->layout;
-    if (layout.threads_per_row > 1 && !layout.fits_l2)
-      return System<T>::multiply_with_dots(queue, x, u, y, dots);
     static const Kernel& kernel = row("product_and_dots", "csr_balanced");
     run(queue, kernel, {matrix_, x, u, y, dots.at(0), dots.at(1)});
   }
@@ -96,7 +91,7 @@ void System<T>::dominant_diagonal(Queue& /*queue*/, View<const T> /*d*/, View<T>
 }
 
 template <class T>
-std::unique_ptr<System<T>> system_of(const SparseMatrix<T>& matrix) {
+std::unique_ptr<System<T>> system_of(const Argument& matrix) {
   return std::make_unique<MatrixSystem<T>>(matrix);
 }
 
@@ -107,8 +102,8 @@ std::unique_ptr<System<T>> system_of(LinearMap<T> multiply, std::size_t size, De
 
 template class System<float>;
 template class System<double>;
-template std::unique_ptr<System<float>> system_of(const SparseMatrix<float>&);
-template std::unique_ptr<System<double>> system_of(const SparseMatrix<double>&);
+template std::unique_ptr<System<float>> system_of(const Argument&);
+template std::unique_ptr<System<double>> system_of(const Argument&);
 template std::unique_ptr<System<float>> system_of(LinearMap<float>, std::size_t, Device);
 template std::unique_ptr<System<double>> system_of(LinearMap<double>, std::size_t, Device);
 

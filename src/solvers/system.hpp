@@ -36,7 +36,7 @@ class System {
 };
 
 template <class T>
-std::unique_ptr<System<T>> system_of(const SparseMatrix<T>& matrix);
+std::unique_ptr<System<T>> system_of(const Argument& matrix);
 template <class T>
 std::unique_ptr<System<T>> system_of(LinearMap<T> multiply, std::size_t size, Device device);
 

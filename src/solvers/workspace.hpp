@@ -37,6 +37,7 @@ struct Workspace {
   skeleton::Progress* progress;  ///< On the device.
   DeviceVec<T> r;                ///< At the start of a pass: the residual, scaled to about 1.
   DeviceVec<T> e;                ///< At its end: the solution of A e = r.
+  std::function<void()> check_in;
 };
 
 }  // namespace kiln::detail

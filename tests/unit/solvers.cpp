@@ -1,4 +1,5 @@
 // tests/python/test_solve.py compares the counts of iterations with SciPy's.
+#include "runtime/script.hpp"
 #include "solvers/resident/plan.hpp"
 #include "tests/unit/sparse_support.hpp"
 
@@ -242,6 +243,12 @@ GPU_TEST("CG in one launch agrees with the rows, in every layout and up to the c
   }
   const WithoutResidentCg without;
   check_convergence<float>(device, 1e-4);
+}
+
+GPU_TEST("solvers converge where the host must run their loops") {
+  detail::avoid_device_loops = true;
+  check_convergence<double>(device, 1e-4);
+  detail::avoid_device_loops = false;
 }
 
 GPU_TEST("CG leaves to the rows a matrix whose columns do not fit the chip") {

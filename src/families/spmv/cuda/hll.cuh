@@ -175,7 +175,11 @@ KILN_FN void hll(const Launch& launch, Row row) {
       divide_up(matrix.hack_count * HackSize * matrix.threads_per_row, tuning::spmv_threads);
   if (blocks == 0) await_operands(row);
   auto sums = Row::Fold::identity();
-  for (i64 work = blockIdx.x; work < tiles + blocks; work += gridDim.x) {
+  // Each round moves a block on by one. Or some would always get a sorted window's longest rows.
+  u32 own = blockIdx.x;
+  for (i64 first = 0; first + own < tiles + blocks;
+       first += gridDim.x, own = own + 1 < gridDim.x ? own + 1 : 0) {
+    const i64 work = first + own;
     if (work < tiles) Overflow(launch, row, shared, int(work)).run(sums);
     else if constexpr (Staged) staged_block<HackSize>(row, work - tiles, sums);
     else
