@@ -8,6 +8,7 @@ from pathlib import Path
 import jinja2
 
 from . import descriptors, names
+from .c_functions import c_functions
 from .descriptors import symbol
 from .dtypes import ALL_TYPES
 from .exports import folded_arguments
@@ -137,6 +138,17 @@ def sources(tables: Sequence[Table]) -> Files:
     return files
 
 
+def c_interface(tables: Sequence[Table]) -> Files:
+    def rendered(template: str, table: Table) -> str:
+        return _render(template, table=table, functions=list(c_functions(table)))
+
+    return {
+        f"{table.namespace}_{name}": partial(rendered, f"{name}.j2", table)
+        for table in tables
+        for name in ("patterns.h", "c_functions.cpp")
+    }
+
+
 def cases(tables: Sequence[Table]) -> Files:
     return {f"{table.namespace}_cases.cpp": partial(_cases, table) for table in tables}
 
@@ -187,6 +199,7 @@ PARTS: dict[str, Callable[[Sequence[Table]], Files]] = {
     "headers": headers,
     "library-headers": library_headers,
     "library-sources": library_sources,
+    "c": c_interface,
     "cases": cases,
     "tests": tests,
 }

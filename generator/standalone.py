@@ -74,6 +74,8 @@ def _jobs(table: Table, work: Path, tools: Tools) -> Iterator[Job]:
     yield compile_cpp(
         registry, registry.with_suffix(".o"), [f"-DKILN_WITH_CUDA={int(bool(tools.nvcc))}"]
     )
+    for_c = work.parent / f"{table.namespace}_c_functions.cpp"
+    yield compile_cpp(for_c, work / f"{for_c.stem}.o", [])
     for row in table.rows:
         unit = work / emit.unit_name(table, row)
         if tools.nvcc:
@@ -100,7 +102,7 @@ def _jobs(table: Table, work: Path, tools: Tools) -> Iterator[Job]:
 
 
 def build(table: Table, folder: Path, tools: Tools) -> None:
-    """Write NAMESPACE_patterns.hpp, libNAMESPACE_patterns.a, and the table's cases and tests."""
+    """Write the table's headers, libNAMESPACE_patterns.a, and its cases and tests."""
     if table.namespace == "kiln":
         raise GeneratorError(
             f"{table.file_name}: the namespace 'kiln' is taken; give the table its own"
@@ -109,6 +111,7 @@ def build(table: Table, folder: Path, tools: Tools) -> None:
     emit.write_files(emit.sources([table]), work)
     emit.write_files(emit.lists(), work / "kiln")  # A checkout has it only in its build folder.
     emit.write_files(emit.headers([table]) | emit.cases([table]) | emit.tests([table]), folder)
+    emit.write_files(emit.c_interface([table]), folder)
 
     jobs = list(_jobs(table, work, tools))
     with ThreadPoolExecutor(tools.jobs) as pool:

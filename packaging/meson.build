@@ -24,7 +24,7 @@ package = {
   'to_prefix': '/'.join(up + ['..', '..']),
   'library_kind': is_static ? 'STATIC' : 'SHARED',
   'library_file': is_static ? 'libkiln.a' : 'libkiln.so',
-  'static_libraries': is_static ? '-lz -ldl -lpthread' : '',
+  'static_libraries': is_static ? '-lz -ldl -lpthread -lstdc++ -lm' : '',
   'openmp': openmp_libraries,
 }
 foreach name, folder : {'kiln.pc': 'pkgconfig', 'kiln-config.cmake': 'cmake/kiln', 'kiln-config-version.cmake': 'cmake/kiln'}

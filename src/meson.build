@@ -54,6 +54,11 @@ foreach isa : ['avx2', 'avx512']
 endforeach
 
 library_sources = files(
+  'capi/boundary.cpp',
+  'capi/hash_map.cpp',
+  'capi/memory.cpp',
+  'capi/rows.cpp',
+  'capi/sparse.cpp',
   'chains/built_in_fold.cpp',
   'chains/chain.cpp',
   'chains/cuda_source.cpp',

@@ -10,7 +10,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
 FOLDERS = ("bench", "examples", "harness", "src", "tests")
-SUFFIXES = (".cpp", ".hpp", ".cu", ".cuh")
+SUFFIXES = (".c", ".h", ".cpp", ".hpp", ".cu", ".cuh")
 
 
 def passes(command: list[str]) -> bool:

@@ -27,6 +27,7 @@ missing_packages() {
       ;;
     test)
       has_program cmake || echo cmake
+      has_program gfortran || echo gfortran
       has_program git || echo git
       has_program qemu-x86_64 || echo qemu-user
       ;;

@@ -16,6 +16,7 @@ SOURCE_FOLDERS = (
     "generator",
     "harness",
     "packaging",
+    "python",
     "src",
     "templates",
     "tests",
@@ -103,6 +104,31 @@ def pkg_config(prefix):
     environment = {"PKG_CONFIG_PATH": str(description.parent)}
     flags = run("pkg-config", "--cflags", "--libs", "kiln", env=environment).stdout
     return shlex.split(flags), {"LD_LIBRARY_PATH": str(description.parent.parent)}
+
+
+def test_c99_with_a_users_table(prefix, tmp_path):
+    flags, environment = pkg_config(prefix)
+    options = ("--out", tmp_path, "--cuda-archs=none", f"--cxx={QUICK_CXX}")
+    run(prefix / "bin/kiln-gen", "build", CONSUMER / "mine.toml", *options)
+    (block,) = re.findall(r"```c\n(.*?)```", (ROOT / "docs/c.md").read_text(), re.DOTALL)
+    includes = "#include <kiln/kiln.h>\n#include <stdio.h>\n"
+    (tmp_path / "docs.c").write_text(f'{includes}int main(void) {{{block}printf("%g", squared);}}')
+
+    def output(source, *arguments):
+        strict = ("-std=c99", "-pedantic", "-Wall", "-Wextra", "-Werror")
+        run("cc", *strict, "-I.", source, "libmine_patterns.a", *flags, cwd=tmp_path)
+        return run(tmp_path / "a.out", *arguments, env=environment).stdout
+
+    assert output("docs.c") == "25"
+    assert output(CONSUMER / "consumer.c") == "-1 0.5 1, 0 0.25 0.25\n"
+    assert output(ROOT / "examples/solve.c", ROOT / "examples/poisson.mtx").startswith("converged")
+
+
+def test_fortran(prefix, tmp_path):
+    need("gfortran")
+    flags, environment = pkg_config(prefix)
+    run("gfortran", "-std=f2008", ROOT / "examples/solve.f90", *flags, cwd=tmp_path)
+    assert run(tmp_path / "a.out", env=environment).stdout == "50 iterations; u(1/2) = 0.2500\n"
 
 
 def test_a_cuda_program_through_pkg_config_and_through_cmake(prefix, tmp_path):

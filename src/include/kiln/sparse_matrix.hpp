@@ -45,6 +45,14 @@ struct RawCsr {
   int base;
 };
 
+template <class T>
+RawCsr raw_of(const CsrMatrix<T>& csr) {
+  const auto host = []<class U>(const std::vector<U>& array) {
+    return View<const U>(array.data(), array.size(), Device::cpu());
+  };
+  return {csr.rows, csr.cols, host(csr.row_offsets), host(csr.columns), host(csr.values), 0};
+}
+
 class KILN_API SparseCore {
  public:
   enum class Arrays : std::uint8_t { copied, borrowed };
@@ -88,8 +96,7 @@ class SparseMatrix {
 
   explicit SparseMatrix(const CsrMatrix<T>& csr, const SparseOptions& options = {},
                         Device device = default_device())
-      : core_({csr.rows, csr.cols, host(csr.row_offsets), host(csr.columns), host(csr.values), 0},
-              Arrays::copied, device, options) {}
+      : core_(detail::raw_of(csr), Arrays::copied, device, options) {}
   SparseMatrix(const CsrMatrix<T>& csr, Device device) : SparseMatrix(csr, {}, device) {}
 
   /// Converts on the device that holds the arrays; they are not needed afterwards.
@@ -159,11 +166,6 @@ class SparseMatrix {
 
  private:
   explicit SparseMatrix(detail::SparseCore core) : core_(std::move(core)) {}
-
-  template <class U>
-  static detail::Range host(const std::vector<U>& array) {
-    return View<const U>(array.data(), array.size(), Device::cpu());
-  }
 
   template <class Offset, class Index>
   static detail::RawCsr raw(const CsrView<T, Offset, Index>& csr) {

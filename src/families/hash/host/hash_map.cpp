@@ -229,6 +229,9 @@ abi::u64 TableOperand::promise_room(QueueState& queue, std::size_t n, const char
 }
 
 HashCore::HashCore(Type key, Type value, const HashOptions& options, Device device) {
+  if (size_of(key) < 4 || key == Type::f32 || key == Type::f64)
+    fail("a hash table's keys are 32- or 64-bit integers, not ", key);
+  if (size_of(value) < 4) fail("a hash table's values are numbers of 32 or 64 bits, not ", value);
   const bool packed = size_of(key) == 4 && size_of(value) == 4;
   auto state = std::make_unique<HashState>(
       HashState{key, value, checked(options), device, variant_kernel(options.variant, packed)});

@@ -1,0 +1,134 @@
+// kiln.h. tests/python/test_projects.py builds C and Fortran programs against it.
+#include <kiln/kiln.h>
+
+#include "tests/unit/support.hpp"
+
+#define CHECK_OK(...) REQUIRE_MESSAGE((__VA_ARGS__) == KILN_OK, std::string(kiln_last_error()))
+#define CHECK_REFUSED(words, ...)                               \
+  do {                                                          \
+    CHECK((__VA_ARGS__) == KILN_FAILED);                        \
+    const std::string said = kiln_last_error();                 \
+    CHECK_MESSAGE(said.find(words) != std::string::npos, said); \
+  } while (false)
+
+namespace kiln::test {
+namespace {
+
+int number_of(Device device) { return device == Device::cpu() ? KILN_CPU : device.ordinal; }
+
+template <class T>
+kiln_array array(DeviceVec<T>& vector) {
+  return {vector.data(), vector.size(), int(type_of<T>), number_of(vector.device())};
+}
+
+template <Element T>
+kiln_array array(T& value) {
+  return {&value, 1, int(type_of<T>), KILN_CPU};
+}
+
+kiln_status run(kiln_queue* queue, const char* row, std::initializer_list<kiln_array> arguments) {
+  return kiln_run(queue, row, arguments.begin(), arguments.size());
+}
+
+}  // namespace
+
+DEVICE_TEST("C allocates, copies, and runs a row by its name") {
+  kiln_queue* queue = nullptr;
+  kiln_array x{};
+  float host[] = {3, 1, 2};
+  const kiln_array on_host{host, 3, KILN_F32, KILN_CPU};
+  CHECK_OK(kiln_queue_create(number_of(device), &queue));
+  CHECK_OK(kiln_allocate(3, KILN_F32, number_of(device), &x));
+  float total = -1;
+  CHECK_OK(run(queue, "reduce_sum", {x, array(total)}));
+  CHECK(total == 0);
+  CHECK_OK(kiln_copy(nullptr, on_host, x));
+  DeviceVec<float> kept(1, device);
+  CHECK_OK(run(queue, "kiln::dot", {x, x, array(kept)}));
+  CHECK_OK(run(queue, "map_mul_scalar", {x, array(kept), x}));
+  DeviceVec<std::int64_t> order(3, device);
+  CHECK_OK(kiln_argsort(queue, x, array(order), KILN_DESCENDING));
+  CHECK_OK(kiln_sort(queue, x, nullptr, KILN_ASCENDING));
+  CHECK_OK(kiln_queue_wait(queue));
+  CHECK_OK(kiln_copy(nullptr, x, on_host));
+  CHECK((host[0] == 14 && host[2] == 42 && order.to_host() == std::vector<std::int64_t>{0, 2, 1}));
+
+  double wide = 0;
+  CHECK_REFUSED("no row named 'dott'", run(queue, "dott", {x}));
+  CHECK_REFUSED("takes 3 arguments, not 1", run(queue, "dot", {x}));
+  CHECK_REFUSED("must be f32, not f64", run(queue, "dot", {x, x, array(wide)}));
+  CHECK_REFUSED("one element, not 3", run(queue, "map_mul_scalar", {x, x, x}));
+  CHECK_REFUSED("the type of 'keys' is 99", kiln_sort(queue, {host, 3, 99, KILN_CPU}, nullptr, 0));
+  CHECK_REFUSED("'order' is 2", kiln_sort(queue, x, nullptr, 2));
+  CHECK_REFUSED("'to' must be f32", kiln_copy(nullptr, x, array(order)));
+  CHECK_REFUSED("'array' is null", kiln_allocate(1, KILN_F32, KILN_CPU, nullptr));
+  CHECK_REFUSED("not from kiln_allocate", kiln_free(on_host));
+  CHECK_OK(kiln_free(x));
+  CHECK_REFUSED("freed already", kiln_free(x));
+  kiln_queue_destroy(queue);
+}
+
+DEVICE_TEST("C groups in a hash table") {
+  kiln_hash_map* map = nullptr;
+  CHECK_REFUSED("keys are 32- or 64-bit integers",
+                kiln_hash_map_create(KILN_F32, KILN_F32, KILN_CPU, &map));
+  CHECK_OK(kiln_hash_map_create(KILN_U32, KILN_F32, number_of(device), &map));
+  auto keys = on<std::uint32_t>(device, {7, 9, 7});
+  auto values = on<float>(device, {1, 2, 4});
+  CHECK_OK(kiln_hash_map_insert(nullptr, map, array(keys), array(values), KILN_SUM));
+  CHECK_REFUSED("'keys' must be u32", kiln_hash_map_erase(nullptr, map, array(values)));
+  auto nine = on<std::uint32_t>(device, {9});
+  CHECK_OK(kiln_hash_map_erase(nullptr, map, array(nine)));
+  const float missing = -1;
+  DeviceVec<bool> found(3, device);
+  CHECK_OK(kiln_hash_map_find(nullptr, map, array(keys), &missing, array(values)));
+  CHECK_OK(kiln_hash_map_contains(nullptr, map, array(keys), array(found)));
+  CHECK((values.to_host() == std::vector<float>{5, -1, 5} &&
+         found.to_host() == std::vector{true, false, true}));
+  float joined = 0;
+  CHECK_OK(run(nullptr, "join_dot",
+               {kiln_hash_map_argument(map), array(keys), array(values), array(joined)}));
+  CHECK(joined == 50);
+
+  std::size_t size = 0;
+  DeviceVec<float> five(1, device);
+  CHECK_OK(kiln_hash_map_size(map, &size));
+  CHECK_REFUSED("must have 1 elements", kiln_hash_map_entries(map, array(keys), array(values)));
+  CHECK_OK(kiln_hash_map_entries(map, array(nine), array(five)));
+  CHECK((size == 1 && nine.at(0).to_host() == 7 && five.at(0).to_host() == 5));
+  kiln_hash_map_destroy(map);
+}
+
+DEVICE_TEST("C multiplies and solves with one-based CSR") {
+  auto offsets = on<std::int32_t>(Device::cpu(), {1, 3, 4});
+  auto columns = on<std::int64_t>(Device::cpu(), {1, 2, 2});
+  auto values = on<double>(Device::cpu(), {1, 1, 1});
+  kiln_matrix* matrix = nullptr;
+  const auto create = [&](int base) {
+    return kiln_matrix_create(2, 2, array(offsets), array(columns), array(values), base,
+                              number_of(device), &matrix);
+  };
+  CHECK_REFUSED("offsets must start at 0", create(0));
+  CHECK_OK(create(1));
+  auto fresh = on<double>(device, {2, 1, 4});
+  CHECK_OK(kiln_matrix_replace_values(nullptr, matrix, array(fresh)));
+  auto x = on<double>(device, {1, 2});
+  auto b = on<double>(device, {4, 8});
+  CHECK_OK(kiln_spmv(nullptr, matrix, array(x), 2, 1, array(b)));
+  CHECK(b.to_host() == std::vector<double>{12, 24});
+
+  kiln_solver* solver = nullptr;
+  kiln_solve_result result{};
+  CHECK_OK(kiln_solver_create(KILN_GMRES, matrix, nullptr, &solver));
+  CHECK_OK(kiln_solve(solver, array(b), array(x), &result));
+  CHECK((result.converged == 1 && result.status == KILN_CONVERGED && result.iterations <= 2));
+  CHECK_OK(kiln_spmm(nullptr, matrix, array(x), 1, array(b)));
+  CHECK(b.at(1).to_host() == doctest::Approx(24));
+  CHECK_REFUSED("'b' must be f64", kiln_solve(solver, array(columns), array(x), &result));
+  kiln_matrix_destroy(matrix);
+  CHECK_REFUSED("replaced or destroyed", kiln_solve(solver, array(b), array(x), &result));
+  kiln_solver_destroy(solver);
+  CHECK_REFUSED("absent.mtx", kiln_matrix_read("absent.mtx", KILN_F64, KILN_CPU, &matrix));
+}
+
+}  // namespace kiln::test
