@@ -15,6 +15,9 @@ subdir('src/include/kiln')
 subdir('templates')
 subdir('src')
 subdir('packaging')
+if get_option('python')
+  subdir('python')
+endif
 if build_bench or build_tests
   subdir('harness')
 endif

@@ -31,7 +31,7 @@ unit_tests = executable('kiln-tests',
   'unit/hash.cpp', 'unit/large.cpp', 'unit/maths.cpp', 'unit/matrix_market.cpp', 'unit/meaning.cpp', 'unit/reference.cpp',
   'unit/ownership.cpp', 'unit/runtime.cpp', 'unit/sparse.cpp', 'unit/sparse_codings.cpp',
   'unit/functions.cpp', 'unit/group_by.cpp', 'unit/jobs.cpp', 'unit/scatter.cpp', 'unit/segments.cpp',
-  'unit/assembly.cpp', 'unit/graph_loops.cpp', 'unit/solvers.cpp',
+  'unit/assembly.cpp', 'unit/c_api.cpp', 'unit/graph_loops.cpp', 'unit/solvers.cpp',
   with_cuda ? 'unit/mixed.cpp' : [],
   include_directories: private_includes,
   objects: library_objects,
@@ -71,13 +71,13 @@ endif
 
 # These run the programs that the build made; each file is one test.
 python_environment = test_environment + {'KILN_BUILD': meson.project_build_root(), 'PYTHONDONTWRITEBYTECODE': '1'}
-foreach name : ['bench', 'compatibility', 'generator', 'projects', 'recording', 'solve', 'study']
+foreach name : ['bench', 'compatibility', 'generator', 'projects', 'recording', 'solve', 'study', 'wheel']
   test(name, python,
     args: ['-m', 'pytest', '-q', '-rs', files('python/test_@0@.py'.format(name))],
     env: python_environment,
     workdir: meson.project_build_root(),
     suite: 'python',
     timeout: 1200,
-    priority: name == 'projects' ? 1 : 0,
+    priority: name in ['projects', 'wheel'] ? 1 : 0,
   )
 endforeach

@@ -5,11 +5,13 @@ import os
 import re
 import subprocess
 import sys
+import sysconfig
 from concurrent.futures import ThreadPoolExecutor
+from importlib import resources
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
-FOLDERS = ("bench", "examples", "harness", "src", "tests")
+FOLDERS = ("bench", "examples", "harness", "python", "src", "tests")
 SUFFIXES = (".c", ".h", ".cpp", ".hpp", ".cu", ".cuh")
 
 
@@ -39,8 +41,11 @@ def tidy_commands(build: Path, sources: list[Path]) -> list[list[str]]:
     )
     generate = [sys.executable, "tools/kiln-gen", "generate", "headers", *tables]
     subprocess.run([*generate, "--out", str(database)], cwd=ROOT, check=True)
+    nanobind = Path(str(resources.files("nanobind")))
+    folders = (nanobind / "include", sysconfig.get_path("include"))
+    includes = [f"--extra-arg=-I{database}", *(f"--extra-arg=-isystem{f}" for f in folders)]
     return [
-        ["clang-tidy", "--quiet", f"-p={database}", f"--extra-arg=-I{database}", str(path)]
+        ["clang-tidy", "--quiet", f"-p={database}", *includes, f"--extra-arg=-I{ROOT}", str(path)]
         for path in sources
         if path.suffix == ".cpp" and (has_cuda or path.name not in needs_cuda)
     ]

@@ -5,6 +5,7 @@ has_header() { "${CXX:-c++}" -std=c++20 -x c++ -E - <<<"#if !__has_include(<$1>)
 #error
 #endif" >/dev/null 2>&1; }
 has_venv() { python3 -c 'import venv, ensurepip' 2>/dev/null; }
+has_python_headers() { [[ -f $(python3 -c 'import sysconfig; print(sysconfig.get_path("include"))')/Python.h ]]; }
 
 # Prints the Debian package of each missing thing.
 missing_packages() {
@@ -27,11 +28,13 @@ missing_packages() {
       ;;
     test)
       has_program cmake || echo cmake
+      has_python_headers || echo python3-dev
       has_program gfortran || echo gfortran
       has_program git || echo git
       has_program qemu-x86_64 || echo qemu-user
       ;;
     lint)
+      has_python_headers || echo python3-dev
       has_program clang-tidy || echo clang-tidy
       has_program clang++ || echo clang
       CXX=clang++ has_header omp.h || echo libomp-dev

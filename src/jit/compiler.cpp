@@ -24,6 +24,8 @@ namespace {
 constexpr std::array fixed_options{"--std=c++20", "--device-as-default-execution-space",
                                    "--fmad=false"};
 
+}  // namespace
+
 std::string locate_nvrtc() {
   std::error_code ignored;
   if (const std::string_view named = environment("KILN_NVRTC"); !named.empty()) {
@@ -52,6 +54,8 @@ std::string locate_nvrtc() {
   }
   return "";
 }
+
+namespace {
 
 std::string compiler_identity() {
   struct stat file{};

@@ -1,0 +1,111 @@
+"""What the Python package asks of the generator: one kernel of one row, as plain data."""
+
+import platform
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from itertools import product
+from pathlib import Path
+from typing import Any
+
+from . import emit, names, paths, toolchain
+from .descriptors import symbol
+from .dtypes import ALL_TYPES, DType
+from .errors import GeneratorError, RowError
+from .exports import check_fold
+from .families import FAMILIES
+from .family import Context
+from .folds import BUILT_IN, read_fold
+from .keys import Keys
+from .model import Body, Kernel, Operand, Role, Row, Table
+from .table import load_table
+
+__all__ = ["GeneratorError", "RowError", "describe", "fused_row", "loaded_rows", "typings"]
+
+Description = dict[str, Any]
+HACK_SIZES = (16, 32, 64)
+UPDATES = ("", "assign", "sum", "count", "min", "max", "bit_or")
+"""In the order of abi::Update."""
+MOST_TYPINGS = 64
+
+
+def _number(dtype: DType) -> int:
+    return [*ALL_TYPES].index(dtype.name)
+
+
+def _parameter(operand: Operand) -> Description:
+    flags = ("name", "elementwise", "gathered", "multiplied", "wraps", "searched", "optional")
+    return {key: getattr(operand, key) for key in flags} | {
+        "role": [*Role].index(operand.role),
+        "type": _number(operand.dtype),
+        "key_type": _number(operand.key_type or operand.dtype),
+        "update": UPDATES.index(operand.update),
+    }
+
+
+def parameters(body: Body) -> list[Description]:
+    return [_parameter(operand) for operand in body.operands]
+
+
+def _kernel_for(row: Row, body: Body, variant: str) -> Kernel:
+    kernels = [kernel for kernel in row.kernels if kernel.body is body]
+    for kernel in kernels:
+        if kernel.variant in (variant, "", "any_layout"):
+            return kernel
+    raise GeneratorError(f"{row.name} has no kernel for a matrix that is stored as {variant}")
+
+
+def describe(row: Row, body: Body, variant: str, isa: str | None) -> Description:
+    """For the CPU's `isa`, or with None for a GPU. `variant` is the layout of the row's matrix."""
+    kernel = _kernel_for(row, body, variant)
+    alone = replace(row, bodies=(body,), kernels=(kernel,))
+    table = Table("Python", "python", (alone,))
+    for_gpu, for_cpu = emit.row_files(table, alone).values()
+    x86 = platform.machine() == "x86_64"
+    return {
+        "row": row.name,
+        "kernel": kernel.name,
+        "skeleton": kernel.skeleton,
+        "size": kernel.size,
+        "parameters": parameters(body),
+        "fields": [_number(term.dtype) for term in body.terms],
+        "ordered": body.is_ordered,
+        "source": (for_cpu if isa else for_gpu)(),
+        "symbol": isa and f"{symbol(table, kernel.name)}_{isa}",
+        "flags": isa and [f"-I{paths.SOURCES}", *toolchain.cpu_flags(isa, x86=x86)],
+    }
+
+
+def typings(choices: Mapping[str, list[str]]) -> Iterator[dict[str, str]]:
+    """The ways to give each of some numbers one of its types, the likeliest first."""
+    for _, types in zip(range(MOST_TYPINGS), product(*choices.values()), strict=False):
+        yield dict(zip(choices, types, strict=True))
+
+
+def _check_sums(body: Body) -> None:
+    for total in body.totals:
+        dtype = total.terms[0].dtype
+        is_narrow = dtype.is_integer and dtype.size < 8
+        is_cast = total.arguments[0].kind.name == "CAST"
+        if total.fold.domain and total.fold.name in ("sum", "prod") and is_narrow and not is_cast:
+            raise RowError(
+                "sum",
+                f"NumPy would take this {total.fold.name} of {dtype.name} in 64 bits; say which "
+                f"you want, as in {total.fold.name}(np.int64(x))",
+            )
+
+
+def fused_row(
+    section: str, name: str, keys: dict[str, object], folds: Mapping[str, dict[str, object]]
+) -> Row:
+    known = dict(BUILT_IN)
+    for fold, definition in folds.items():
+        known[fold] = read_fold(fold, Keys(definition))
+        check_fold(known[fold])
+    name = "fused" if names.function_problem(name, names.TABLE_SCOPE) else name
+    row = FAMILIES[section].row(name, Keys(keys), Context(HACK_SIZES, known))
+    _check_sums(row.bodies[0])
+    return row
+
+
+def loaded_rows(path: Path) -> tuple[Row, ...]:
+    return tuple(row for row in load_table(path, HACK_SIZES).rows if row.bodies)

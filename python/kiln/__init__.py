@@ -1,0 +1,55 @@
+"""Fused GPU and CPU kernels, sorts, hash tables, sparse matrices and solvers.
+
+Arrays of NumPy, PyTorch, CuPy and JAX come and go without a copy. kiln's own rows, such as
+`kiln.dot` and `kiln.softmax`, are attributes of this module too.
+"""
+
+from functools import cache as _cache
+
+from . import _native
+from ._fuse import Fused, fuse
+from ._hash_map import HashMap
+from ._native import Error, gpu_count, set_cpu_threads
+from ._rows import BuiltInRow as _BuiltInRow
+from ._rows import Function as _Function
+from ._rows import load
+from ._solve import Solver, SolveResult, bicgstab, cg, gmres
+from ._sort import argsort, sort, sort_by_key, top_k
+from ._sparse import SparseMatrix
+
+__version__ = _native.version()
+__all__ = [
+    "Error",
+    "Fused",
+    "HashMap",
+    "SolveResult",
+    "Solver",
+    "SparseMatrix",
+    "argsort",
+    "bicgstab",
+    "cg",
+    "fuse",
+    "gmres",
+    "gpu_count",
+    "load",
+    "set_cpu_threads",
+    "sort",
+    "sort_by_key",
+    "top_k",
+]
+
+
+@_cache
+def _row_names() -> list[str]:
+    return sorted({kernel.row for kernel in _native.built_in_kernels()})
+
+
+def __getattr__(name: str) -> _Function:
+    if name not in _row_names():
+        raise AttributeError(f"module 'kiln' has no attribute {name!r}")
+    row = globals()[name] = _BuiltInRow(name)
+    return row
+
+
+def __dir__() -> list[str]:
+    return [*__all__, *_row_names(), "__version__"]

@@ -1,0 +1,219 @@
+"""Rows as functions: kiln's own, and those of a table."""
+
+import inspect
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass
+from enum import IntEnum
+from pathlib import Path
+from types import SimpleNamespace
+from typing import Any, NamedTuple
+
+from . import _native
+from ._compile import Description, generator, kernel_for
+from ._types import FLOATS, INDICES, SHORT
+
+Role = IntEnum(
+    "Role", "LENGTH MATRIX TABLE INPUT INOUT SCALAR OUTPUT RESULT TARGET OFFSETS WIDTH", start=0
+)
+MADE = (Role.OUTPUT, Role.RESULT)
+
+
+class Width(IntEnum):
+    """A width that no argument gives."""
+
+    LAST_AXIS = -1
+    ALL_ELEMENTS = -2
+
+
+class Form(IntEnum):
+    """The shape of an output."""
+
+    USUAL = 0
+    ROWS = 1
+    KEPT_ROWS = 2
+    FLAT = 3
+    SINGLE = 4
+
+
+class Plan(NamedTuple):
+    kernel: _native.Kernel
+    sources: list[int]
+    """For each parameter before the outputs: an argument's position, or a `Width`."""
+    forms: list[int]
+    can_fault: bool
+
+
+class Parameter(NamedTuple):
+    name: str
+    role: int
+    type: int
+    key_type: int
+
+
+@dataclass(frozen=True)
+class Given:
+    """What a kernel depends on in one argument. See native/function.cpp for the kinds."""
+
+    kind: str
+    type: int = 0
+    key_type: int = 0
+    variant: str = ""
+
+    def __str__(self) -> str:
+        t = SHORT[self.type]
+        return {
+            "a": f"an array of {t}",
+            "z": f"a scalar of {t}",
+            "m": f"a matrix of {t}",
+            "t": f"a HashMap from {SHORT[self.key_type]} to {t}",
+            "f": "a float",
+            "i": "an int",
+            "b": "a bool",
+            "n": "None",
+        }[self.kind]
+
+
+def read_signature(signature: str) -> tuple[list[Given], int]:
+    """The arguments, and the device."""
+
+    def given(word: str) -> Given:
+        types = [ord(letter) - ord("a") for letter in word[1 : 3 if word[0] == "t" else 2]]
+        first, second, *_ = *types, 0, 0
+        return Given(word[0], first, second, word[2:] if word[0] == "m" else "")
+
+    *words, device = signature.split()
+    return [given(word) for word in words], int(device)
+
+
+def can_fault(parameters: Sequence[Description]) -> bool:
+    checked = (Role.TARGET, Role.OFFSETS)
+    return any(p["role"] in checked or (p["gathered"] and not p["searched"]) for p in parameters)
+
+
+def variant_of(given: Sequence[Given]) -> str:
+    return next((one.variant for one in given if one.variant), "")
+
+
+def _wanted(parameter: Parameter) -> Given:
+    roles: dict[int, str] = {Role.MATRIX: "m", Role.TABLE: "t"}
+    roles |= dict.fromkeys((Role.SCALAR, Role.LENGTH, Role.WIDTH), "z")
+    kind = roles.get(parameter.role, "a")
+    return Given(kind, parameter.type, parameter.key_type if kind == "t" else 0)
+
+
+def _suits(parameter: Parameter, given: Given, *, is_optional: bool) -> bool:
+    wanted = _wanted(parameter)
+    if parameter.role == Role.OFFSETS:
+        return given.kind == "a" and given.type in INDICES
+    if given.kind in "fibn":
+        numbers = "fib" if parameter.type in FLOATS else "ib"
+        return wanted.kind == "z" and given.kind in numbers + "n" * is_optional
+    return wanted == Given(given.kind, given.type, given.key_type)
+
+
+class Function(_native.Function):
+    """The native part asks `_plan` for the kernel of each new combination of types."""
+
+    def __init__(self, signature: inspect.Signature) -> None:
+        super().__init__([*signature.parameters])
+        self._parameters = signature
+        out = inspect.Parameter("out", inspect.Parameter.KEYWORD_ONLY, default=None)
+        self.__signature__ = signature.replace(parameters=[*signature.parameters.values(), out])
+
+    def _bind(self, args: tuple[object, ...], keywords: dict[str, object]) -> tuple[object, ...]:
+        bound = self._parameters.bind(*args, **keywords)
+        bound.apply_defaults()
+        return tuple(bound.arguments.values())
+
+    def _plan(self, signature: str) -> Plan:
+        raise NotImplementedError
+
+
+class Row(Function):
+    """A row of a table, which has a kernel for each of some types."""
+
+    def __init__(self, name: str, typed: Sequence[Sequence[Parameter]], *, scans: bool) -> None:
+        self._typed = [[p for p in each if p.role not in MADE] for each in typed]
+        self._outputs = len(typed[0]) - len(self._typed[0])
+        names = [p.name for p in self._typed[0]]
+        self._optional = [scans and name.partition("_")[0] == "init" for name in names]
+        plain = inspect.Parameter.POSITIONAL_OR_KEYWORD
+        super().__init__(
+            inspect.Signature(
+                [
+                    inspect.Parameter(name, plain, default=None if may else inspect.Parameter.empty)
+                    for name, may in zip(names, self._optional, strict=True)
+                ]
+            )
+        )
+        self.__name__ = name
+        made = ", ".join(p.name for p in typed[0] if p.role in MADE) or "nothing"
+        self.__doc__ = f"The row {name}({', '.join(names)}), which gives {made}."
+
+    def _choose(self, given: Sequence[Given]) -> int:
+        """If only numbers tell the kernels apart, the widest."""
+        left = list(range(len(self._typed)))
+        for k, one in enumerate(given):
+            choices = [self._typed[choice][k] for choice in left]
+            suit = [_suits(p, one, is_optional=self._optional[k]) for p in choices]
+            if not any(suit):
+                wanted = " or ".join(dict.fromkeys(str(_wanted(p)) for p in choices))
+                raise TypeError(f"{self.__name__}: '{choices[0].name}' must be {wanted}, not {one}")
+            left = [choice for choice, suits in zip(left, suit, strict=True) if suits]
+        return max(left, key=lambda choice: sum("64" in SHORT[p.type] for p in self._typed[choice]))
+
+    def _kernel(self, choice: int, given: list[Given], device: int) -> tuple[_native.Kernel, bool]:
+        raise NotImplementedError
+
+    def _plan(self, signature: str) -> Plan:
+        given, device = read_signature(signature)
+        kernel, faults = self._kernel(self._choose(given), given, device)
+        return Plan(kernel, [*range(len(given))], [Form.USUAL] * self._outputs, faults)
+
+
+class BuiltInRow(Row):
+    def __init__(self, name: str) -> None:
+        self._kernels = [kernel for kernel in _native.built_in_kernels() if kernel.row == name]
+        typed = [[Parameter(*p) for p in kernel.parameters] for kernel in self._kernels]
+        super().__init__(name, typed, scans=name.endswith("_scan"))
+
+    def _kernel(self, choice: int, given: list[Given], device: int) -> tuple[_native.Kernel, bool]:
+        is_checked = any(p.role in (Role.TARGET, Role.OFFSETS) for p in self._typed[choice])
+        return self._kernels[choice], is_checked or self.__name__ == "gather"
+
+
+class LoadedRow(Row):
+    def __init__(self, row: Any, table: str) -> None:
+        self._row, self._table = row, table
+        typed = [
+            [
+                Parameter(*(p[key] for key in Parameter._fields))
+                for p in generator().parameters(body)
+            ]
+            for body in row.bodies
+        ]
+        super().__init__(row.name, typed, scans=row.family.section == "scan")
+
+    def _kernel(self, choice: int, given: list[Given], device: int) -> tuple[_native.Kernel, bool]:
+        variant = variant_of(given)
+
+        def describe(isa: str | None) -> Description:
+            try:
+                return dict(generator().describe(self._row, self._row.bodies[choice], variant, isa))
+            except generator().GeneratorError as error:
+                raise _native.Error(str(error)) from None
+
+        key = [self._table, self.__name__, choice, variant]
+        kernel, description = kernel_for(key, device, describe)
+        return kernel, can_fault(description["parameters"])
+
+
+def load(path: str | os.PathLike[str]) -> SimpleNamespace:
+    """The rows of a pattern table as functions. Each is compiled at its first call."""
+    try:
+        rows = generator().loaded_rows(Path(path))
+    except generator().GeneratorError as error:
+        raise _native.Error(str(error)) from None
+    content = Path(path).read_bytes().hex()
+    return SimpleNamespace(**{row.name: LoadedRow(row, content) for row in rows})

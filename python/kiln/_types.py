@@ -1,0 +1,74 @@
+"""Element types and devices, as the native module numbers them."""
+
+from typing import Any
+
+import numpy as np
+
+from . import _native
+
+Array = Any
+"""Of NumPy, PyTorch, CuPy, JAX, or any library that speaks DLPack."""
+
+NAMES = {
+    "bool": "bool",
+    "u8": "uint8",
+    "i32": "int32",
+    "u32": "uint32",
+    "i64": "int64",
+    "u64": "uint64",
+    "f32": "float32",
+    "f64": "float64",
+    "i8": "int8",
+    "i16": "int16",
+    "u16": "uint16",
+    "f16": "float16",
+    "bf16": "bfloat16",
+}
+"""The table's name of each type, with NumPy's, in the order of kiln::Type."""
+SHORT = tuple(NAMES)
+LONG = tuple(NAMES.values())
+
+
+def numbers(*names: str) -> list[int]:
+    return [SHORT.index(name) for name in names]
+
+
+BOOL, I64 = numbers("bool", "i64")
+FLOATS = numbers("f32", "f64")
+INDICES = numbers("i32", "i64")
+INTEGERS = numbers("i32", "u32", "i64", "u64")
+WORDS = FLOATS + INTEGERS
+
+
+def type_number(dtype: Any, name: str, allowed: list[int]) -> int:
+    """Of a dtype of any library."""
+    text = str(dtype)
+    spelt = text.removeprefix("torch.") if text.startswith("torch.") else np.dtype(dtype).name
+    for number in allowed:
+        if LONG[number] == spelt:
+            return number
+    raise TypeError(f"'{name}' must be {' or '.join(LONG[k] for k in allowed)}, not {spelt}")
+
+
+def device_number(device: object) -> int:
+    """Of "cpu", "cuda" or "cuda:1". None stands for kiln's default."""
+    if device is None:
+        return _native.default_device()
+    match str(device).split(":"):
+        case ["cpu"]:
+            return -1
+        case ["cuda"]:
+            return 0
+        case ["cuda", ordinal] if ordinal.isdecimal():
+            return int(ordinal)
+    raise ValueError(f"'device' is {device!r}; give 'cpu', 'cuda' or one such as 'cuda:1'")
+
+
+def device_name(number: int) -> str:
+    return "cpu" if number < 0 else f"cuda:{number}"
+
+
+def position_of(word: object, name: str, words: tuple[object, ...]) -> int:
+    if word not in words:
+        raise ValueError(f"'{name}' is {word!r}; give one of {', '.join(map(repr, words))}")
+    return words.index(word)

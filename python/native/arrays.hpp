@@ -1,0 +1,53 @@
+// Arrays of any library, by way of DLPack.
+#pragma once
+
+#include <nanobind/nanobind.h>
+#include <nanobind/ndarray.h>
+
+#include <kiln/memory.hpp>
+#include <span>
+
+#include "runtime/fail.hpp"
+
+namespace kiln::python {
+
+namespace nb = nanobind;
+using detail::Range;
+using Shape = std::span<const std::int64_t>;
+
+/// The members of a `Library` of kiln/_arrays.py.
+struct Library {
+  nb::object export_array, empty, adopt, stream, stream_owner;
+  bool is_writable;
+};
+
+struct Array {
+  nb::ndarray<nb::ro> held;
+  nb::handle object;
+  const Library* library = nullptr;
+  Range range;
+
+  Shape shape() const { return {held.shape_ptr(), held.ndim()}; }
+};
+
+/// Throws unless it is contiguous, and of a type and on a device that kiln has.
+Array import_array(nb::handle object, const char* name, bool is_written = false);
+
+/// An array that owns the buffer, for a library's `from_dlpack`.
+nb::object export_buffer(detail::Buffer buffer, Shape shape, Type type);
+
+nb::tuple tuple_of(Shape shape);
+
+template <class... Parts>
+[[noreturn]] void wrong_type(const Parts&... parts) {
+  throw nb::type_error(detail::join(parts...).c_str());
+}
+template <class... Parts>
+[[noreturn]] void wrong_value(const Parts&... parts) {
+  throw nb::value_error(detail::join(parts...).c_str());
+}
+
+/// A Python number as a value of that type. With `wraps`, any integer will do.
+std::uint64_t bits_of_number(nb::handle number, Type type, const char* name, bool wraps = false);
+
+}  // namespace kiln::python

@@ -1,0 +1,262 @@
+// A row as a Python function. A call finds its kernel by the types of its arguments, and asks
+// Python only for one that it has not met: see `Row` in kiln/_rows.py.
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/vector.h>
+
+#include <unordered_map>
+
+#include "python/native/call.hpp"
+#include "python/native/containers.hpp"
+#include "runtime/row_launch.hpp"
+
+namespace kiln::python {
+namespace {
+
+using detail::ArgumentKind;
+using detail::RawArgument;
+
+/// As `Width` and `Form` in kiln/_rows.py. A source that is not negative is an argument's position.
+enum Width : std::int8_t { last_axis = -1, all_elements = -2 };
+enum Form : std::uint8_t { usual, rows, kept_rows, flat, single };
+
+struct Plan {
+  const Kernel* kernel;
+  std::vector<int> sources;  ///< Of the parameters before the outputs.
+  std::vector<int> forms;    ///< Of the outputs and results.
+  bool can_fault;
+};
+
+struct Given {
+  char kind =
+      'n';  ///< An array, one of no axes, a float, an integer, a bool, a matrix, a table, or None.
+  nb::handle object;
+  Array array;
+  RawArgument container;
+};
+
+struct Function {
+  std::vector<std::string> names;
+  std::unordered_map<std::string, Plan> plans;
+};
+
+Given classify(nb::handle object, const char* name) {
+  Given given{'n', object, {}, {}};
+  if (PyFloat_CheckExact(object.ptr())) given.kind = 'f';
+  else if (PyBool_Check(object.ptr())) given.kind = 'b';
+  else if (PyLong_Check(object.ptr())) given.kind = 'i';
+  else if (nb::isinstance<Matrix>(object))
+    given = {'m', object, {}, nb::cast<Matrix&>(object).argument()};
+  else if (nb::isinstance<Table>(object))
+    given = {'t', object, {}, nb::cast<Table&>(object).argument()};
+  else if (!object.is_none()) given.array = import_array(object, name);
+  if (given.array.library != nullptr) given.kind = given.array.held.ndim() > 0 ? 'a' : 'z';
+  return given;
+}
+
+class Invocation {
+ public:
+  Invocation(const Function& function, const nb::tuple& arguments) : function_(function) {
+    given_.reserve(arguments.size());
+    for (const nb::handle object : arguments) {
+      const Given& one = given_.emplace_back(classify(object, name(given_.size())));
+      if (one.kind == 'm' || one.kind == 't') home_ = one.container.range.device;
+      if (one.kind == 'a' && first_ < 0) first_ = int(given_.size()) - 1;
+    }
+  }
+
+  /// A word for each argument, and then the device.
+  std::string signature() const {
+    std::string text;
+    for (const Given& one : given_) {
+      text += one.kind;
+      if (one.array.library != nullptr) text += char('a' + int(one.array.range.type));
+      if (one.kind == 'm' || one.kind == 't') text += char('a' + int(one.container.range.type));
+      if (one.kind == 't') text += char('a' + one.container.bits);
+      if (one.kind == 'm') text += nb::cast<Matrix&>(one.object).core.layout().variant;
+      text += ' ';
+    }
+    return text + std::to_string(number_of(home_         ? *home_
+                                           : first_ >= 0 ? given_[first_].array.range.device
+                                                         : Device::cpu()));
+  }
+
+  nb::object run(const Plan& plan, nb::handle out) {
+    const Kernel& kernel = *plan.kernel;
+    const auto outs = out.is_none()                    ? nb::tuple()
+                      : nb::isinstance<nb::tuple>(out) ? nb::borrow<nb::tuple>(out)
+                                                       : nb::make_tuple(out);
+    const detail::Family& family = *kernel.code.family;
+    const bool counts = family.counts() && kernel.parameters.back().role == Role::result;
+    if (!out.is_none() && outs.size() != plan.forms.size() - counts)
+      wrong_value("'out' has ", outs.size(), " arrays, but ", kernel.pattern, " gives ",
+                  plan.forms.size() - counts);
+    find_leader(plan, outs);
+    Call call(leader_, leader_name_, home_);
+    bool has_table = false;
+    for (std::size_t k = 0; k < plan.sources.size(); ++k) {
+      arguments_.push_back(input(call, kernel.parameters[k], plan.sources[k]));
+      has_table |= kernel.parameters[k].role == Role::table;
+    }
+    const detail::Call checked = detail::check_arguments(kernel, arguments_);
+    nb::list results;
+    for (std::size_t k = 0; k < plan.forms.size(); ++k)
+      results.append(output(call, checked, Form(plan.forms[k]),
+                            k < outs.size() ? nb::object(outs[k]) : nb::none()));
+
+    std::int64_t count = 0;
+    const bool is_long =
+        counts || (call.device() == Device::cpu() && (checked.n > 1 << 14 || home_));
+    call.run(is_long, has_table, [&] {
+      if (has_table && plan.forms.empty())
+        return void(detail::call_row(kernel, arguments_));  // It may grow.
+      detail::run_row(&call.queue(), kernel, arguments_, false);
+      if (counts) detail::download(arguments_[arguments_.size() - 1].range, &count, 1);
+    });
+    call.finish(plan.can_fault);
+
+    const auto finished = [&](std::size_t k) {
+      const Parameter& parameter = kernel.parameters[plan.sources.size() + k];
+      const bool is_scalar = parameter.role == Role::result || plan.forms[k] == single;
+      const nb::object result =
+          k < outs.size() ? nb::object(results[k]) : call.give(results[k], is_scalar);
+      return counts && family.is_counted(parameter) ? nb::object(result[nb::slice(count)]) : result;
+    };
+    const std::size_t given = plan.forms.size() - counts;
+    if (given < 2) return given == 0 ? nb::none() : finished(0);
+    nb::list all;
+    for (std::size_t k = 0; k < given; ++k) all.append(finished(k));
+    return nb::tuple(all);
+  }
+
+ private:
+  const char* name(std::size_t k) const { return function_.names[k].c_str(); }
+
+  /// The array whose shape the elements have, and whose library the results take.
+  void find_leader(const Plan& plan, const nb::tuple& outs) {
+    for (std::size_t k = plan.sources.size(); k-- > 0;) {
+      if (!plan.kernel->parameters[k].elementwise) continue;
+      first_ = plan.sources[k];
+      leads_elements_ = true;
+    }
+    if (first_ >= 0) {
+      leader_ = given_[first_].array;
+      leader_name_ = name(first_);
+      return;
+    }
+    stand_in_ =
+        outs.size() > 0 ? nb::object(outs[0]) : nb::module_::import_("numpy").attr("empty")(0);
+    leader_ = import_array(stand_in_, leader_name_);
+  }
+
+  RawArgument input(Call& call, const Parameter& parameter, int source) {
+    const auto value = [&](std::uint64_t bits) {
+      return RawArgument{ArgumentKind::value, {nullptr, 0, parameter.type, {}}, bits};
+    };
+    if (source < 0)
+      return value(std::max<std::size_t>(
+          source == last_axis ? leader_.shape().back() : leader_.range.size, 1));
+    Given& one = given_[source];
+    if (one.kind == 'm' || one.kind == 't') return one.container;
+    if (one.kind == 'n') return {ArgumentKind::absent, {nullptr, 0, parameter.type, {}}};
+    if (one.array.library == nullptr)
+      return value(bits_of_number(one.object, parameter.type, name(source), parameter.wraps));
+    if (one.kind == 'z' && one.array.range.device == Device::cpu()) {
+      RawArgument scalar = value(0);
+      std::memcpy(&scalar.bits, one.array.range.data, one.array.range.bytes());
+      return scalar;
+    }
+    if (one.kind == 'z') return {ArgumentKind::read_scalar, call.use(one.array, name(source))};
+    const bool is_written = parameter.role == Role::inout || parameter.role == Role::target;
+    if (is_written) one.array = import_array(one.object, name(source), true);
+    if (parameter.elementwise)
+      require_shape(one.array, name(source), leader_.shape(), leader_name_);
+    if ((!parameter.elementwise || parameter.gathered || parameter.multiplied) &&
+        one.array.held.ndim() != 1)
+      wrong_value("'", name(source), "' is indexed, so it must have one axis, not ",
+                  one.array.held.ndim());
+    return {is_written ? ArgumentKind::write : ArgumentKind::read,
+            call.use(one.array, name(source), is_written)};
+  }
+
+  nb::object output(Call& call, const detail::Call& checked, Form form, const nb::object& out) {
+    const Parameter& parameter = checked.kernel->parameters[arguments_.size()];
+    const bool is_result = parameter.role == Role::result;
+    const detail::Family& family = *checked.kernel->code.family;
+    const bool is_like_leader = form == usual && parameter.elementwise && leads_elements_ &&
+                                !(family.counts() && family.is_counted(parameter));
+    std::vector<std::int64_t> own;
+    if (form == rows || form == kept_rows)
+      own.assign(leader_.shape().begin(), leader_.shape().end() - 1);
+    if (form == kept_rows) own.push_back(1);
+    if (!is_result && !is_like_leader && (form == usual || form == flat))
+      own.push_back(std::int64_t(detail::output_length(*checked.kernel, checked, parameter)));
+    const ArgumentKind kind = is_result ? ArgumentKind::write_scalar : ArgumentKind::write;
+    if (out.is_none()) {
+      auto [made, range] =
+          call.make(is_like_leader ? std::nullopt : std::optional<Shape>(own), parameter.type);
+      arguments_.push_back({kind, range});
+      return std::move(made);
+    }
+    const Array array = import_array(out, "out", true);
+    if (array.range.type != parameter.type)
+      wrong_type("'out' must be ", parameter.type, ", not ", array.range.type);
+    require_shape(array, "out", is_like_leader ? leader_.shape() : Shape(own), "the result");
+    arguments_.push_back({kind, call.use(array, "out", true)});
+    return out;
+  }
+
+  static void require_shape(const Array& array, const char* name, Shape wanted, const char* whose) {
+    if (std::ranges::equal(array.shape(), wanted)) return;
+    wrong_value("'", name, "' has the shape ", nb::str(tuple_of(array.shape())).c_str(), " but '",
+                whose, "' has ", nb::str(tuple_of(wanted)).c_str(), "; kiln does not broadcast");
+  }
+
+  const Function& function_;
+  std::vector<Given> given_;
+  std::optional<Device> home_;
+  int first_ = -1;
+  nb::object stand_in_;
+  Array leader_;
+  const char* leader_name_ = "out";
+  bool leads_elements_ = false;
+  detail::Arguments arguments_;
+};
+
+nb::object call(nb::pointer_and_handle<Function> self, const nb::args& args,
+                const nb::kwargs& keywords) {
+  Function& function = *self.p;
+  nb::object out = nb::none();
+  if (keywords.size() > 0) out = keywords.attr("pop")("out", nb::none());
+  const bool is_plain = keywords.size() == 0 && args.size() == function.names.size();
+  const auto arguments =
+      is_plain ? nb::borrow<nb::tuple>(args) : nb::tuple(self.h.attr("_bind")(args, keywords));
+  Invocation invocation(function, arguments);
+  const std::string signature = invocation.signature();
+  auto plan = function.plans.find(signature);
+  if (plan == function.plans.end()) {
+    const nb::object found = self.h.attr("_plan")(signature);
+    plan =
+        function.plans
+            .emplace(signature,
+                     Plan{nb::cast<const Kernel*>(found[0]), nb::cast<std::vector<int>>(found[1]),
+                          nb::cast<std::vector<int>>(found[2]), nb::cast<bool>(found[3])})
+            .first;
+  }
+  return invocation.run(plan->second, out);
+}
+
+}  // namespace
+
+void bind_functions(nb::module_& module) {
+  nb::class_<Function>(module, "Function")
+      .def("__init__",
+           [](Function* self, std::vector<std::string> names) {
+             new (self) Function{std::move(names), {}};
+           })
+      .def("__call__", call)
+      .def("_signature", [](const Function& self, const nb::tuple& arguments) {
+        return Invocation(self, arguments).signature();
+      });
+}
+
+}  // namespace kiln::python

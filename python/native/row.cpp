@@ -1,0 +1,130 @@
+#include "python/native/row.hpp"
+
+#include <dlfcn.h>
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/vector.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <kiln/dispatch.hpp>
+#include <map>
+
+#include "jit/compiler.hpp"
+#include "jit/disk_cache.hpp"
+#include "jit/sha256.hpp"
+#include "kernels/host/shape_of.hpp"
+#include "runtime/environment.hpp"
+#include "runtime/functions.hpp"
+
+namespace kiln::detail {
+extern const Family any_layout_family, csr_balanced_family, csr_lanes_family, hll_family,
+    map_family, reduce_family, runs_family, scan_family, scatter_family, search_family,
+    segments_family, select_family, widths_family;
+}
+
+namespace kiln::python {
+namespace {
+
+const detail::Family* family_named(const std::string& skeleton) {
+#define KILN_FAMILY(name) {#name, &detail::name##_family}
+  static const std::map<std::string, const detail::Family*> all{
+      KILN_FAMILY(any_layout), KILN_FAMILY(csr_balanced), KILN_FAMILY(csr_lanes),
+      KILN_FAMILY(hll),        KILN_FAMILY(map),          KILN_FAMILY(reduce),
+      KILN_FAMILY(runs),       KILN_FAMILY(scan),         KILN_FAMILY(scatter),
+      KILN_FAMILY(search),     KILN_FAMILY(segments),     KILN_FAMILY(select),
+      KILN_FAMILY(widths)};
+#undef KILN_FAMILY
+  return all.at(skeleton);
+}
+
+template <class Enum>
+Enum enum_at(nb::handle fields, const char* key) {
+  return static_cast<Enum>(nb::cast<int>(fields[key]));
+}
+
+/// From memory, so that no folder need allow programs. The file stays open, which keeps its name
+/// its own.
+detail::CpuEntry* load_entry(const std::string& library, const char* symbol) {
+  const int file = memfd_create("kiln-row", MFD_CLOEXEC);
+  if (file < 0 || write(file, library.data(), library.size()) != std::ssize(library))
+    detail::fail("a compiled row cannot be loaded: ", std::strerror(errno));
+  void* loaded = dlopen(detail::join("/proc/self/fd/", file).c_str(), RTLD_NOW | RTLD_LOCAL);
+  void* entry = loaded != nullptr ? dlsym(loaded, symbol) : nullptr;
+  if (entry == nullptr) detail::fail("a compiled row cannot be loaded: ", dlerror());
+  return reinterpret_cast<detail::CpuEntry*>(entry);
+}
+
+nb::bytes bytes_of(const std::string& text) { return nb::bytes(text.data(), text.size()); }
+
+}  // namespace
+
+CompiledRow::CompiledRow(const nb::dict& description, const nb::bytes& code)
+    : code_(code.c_str(), code.size()) {
+  for (const nb::handle p : description["parameters"]) {
+    const auto flag = [&](const char* key) { return nb::cast<bool>(p[key]); };
+    parameters_.push_back({kept(p["name"]), enum_at<Role>(p, "role"), enum_at<Type>(p, "type"),
+                           enum_at<Type>(p, "key_type"), flag("elementwise"), flag("gathered"),
+                           flag("multiplied"), flag("wraps"), flag("searched"),
+                           enum_at<abi::Update>(p, "update")});
+  }
+  std::vector<Type> fields;
+  for (const nb::handle field : description["fields"])
+    fields.push_back(static_cast<Type>(nb::cast<int>(field)));
+  shape_ = detail::shape_of(parameters_, fields, nb::cast<bool>(description["ordered"]));
+  kernel_.name = kept(description["kernel"]);
+  kernel_.pattern = kept(description["row"]);
+  kernel_.parameters = parameters_;
+  kernel_.code.family = family_named(kept(description["skeleton"]));
+  kernel_.code.size = nb::cast<int>(description["size"]);
+  kernel_.code.shape = &shape_;
+  if (description["symbol"].is_none())
+    kernel_.code.image = reinterpret_cast<const unsigned char*>(code_.data());
+  else
+    std::ranges::fill(kernel_.code.cpu,
+                      load_entry(std::exchange(code_, {}), kept(description["symbol"])));
+}
+
+void bind_rows(nb::module_& module) {
+  constexpr auto borrowed = nb::rv_policy::reference;
+  nb::class_<Kernel>(module, "Kernel")
+      .def_ro("row", &Kernel::pattern)
+      .def_prop_ro("parameters", [](const Kernel& kernel) {
+        nb::list all;
+        for (const Parameter& p : kernel.parameters)
+          all.append(nb::make_tuple(p.name, int(p.role), int(p.type), int(p.key_type)));
+        return all;
+      });
+  module.def(
+      "built_in_kernels",
+      [] {
+        std::vector<const Kernel*> all;
+        for (const Kernel& kernel : registries().front()->kernels) {
+          if (kernel.code.family->front_end == nullptr && kernel.code.position == 0)
+            all.push_back(&kernel);
+        }
+        return all;
+      },
+      borrowed);
+  module.def(
+      "load_kernel",
+      [](const nb::dict& description, const nb::bytes& code) {
+        return &(new CompiledRow(description, code))->kernel();
+      },
+      borrowed);
+
+  module.def("cpu_isa", detail::cpu_isa_name);
+  module.def("has_nvrtc", [] { return !detail::locate_nvrtc().empty(); });
+  module.def("gpu_arch", [](int ordinal) { return detail::arch_of(Device::cuda(ordinal)); });
+  module.def("compile_cuda", [](const std::string& source, int arch) {
+    return bytes_of((nb::gil_scoped_release(), detail::compile_cuda(source, arch)));
+  });
+  module.def("cache_load", [](const std::string& key) {
+    return bytes_of(detail::DiskCache::from_environment().load(detail::sha256(key)));
+  });
+  module.def("cache_store", [](const std::string& key, const nb::bytes& content) {
+    detail::DiskCache::from_environment().store(detail::sha256(key),
+                                                {content.c_str(), content.size()});
+  });
+}
+
+}  // namespace kiln::python
