@@ -64,7 +64,8 @@ def on_gpu(name: str, n: int) -> None:
     ta, tb = torch.rand(n, device="cuda"), torch.rand(n, device="cuda")
     ca, cb = cupy.from_dlpack(ta), cupy.from_dlpack(tb)
     eager, plain = function_of(EXPRESSIONS[name], torch), function_of(EXPRESSIONS[name], cupy)
-    compiled, joined, own = torch.compile(eager, dynamic=False), cupy.fuse(plain), fused(name)
+    compiled, own = torch.compile(eager, dynamic=False), fused(name)
+    joined = cupy.fuse(kernel_name="joined")(plain)
     peers = {
         "PyTorch": lambda: eager(ta, tb),
         "torch.compile": lambda: compiled(ta, tb),

@@ -116,7 +116,8 @@ void bind_rows(nb::module_& module) {
   module.def("has_nvrtc", [] { return !detail::locate_nvrtc().empty(); });
   module.def("gpu_arch", [](int ordinal) { return detail::arch_of(Device::cuda(ordinal)); });
   module.def("compile_cuda", [](const std::string& source, int arch) {
-    return bytes_of((nb::gil_scoped_release(), detail::compile_cuda(source, arch)));
+    const std::string image = (nb::gil_scoped_release(), detail::compile_cuda(source, arch));
+    return bytes_of(image);
   });
   module.def("cache_load", [](const std::string& key) {
     return bytes_of(detail::DiskCache::from_environment().load(detail::sha256(key)));

@@ -36,6 +36,12 @@ class MatrixSystem final : public System<T> {
   }
   void multiply_with_dots(Queue& queue, View<const T> x, View<const T> u, View<T> y,
                           View<double> dots) override {
+    // Where rows are long the vectors cost little, and the fused kernel's fewer threads cost more:
+    // an iteration of CG on a mesh takes 163 us for 153.
+    const MatrixOperand& a = *matrix();
+    if (a.is_hll() && this->device != Device::cpu() && !a.layout.fits_l2 &&
+        a.entries >= 12 * a.rows)
+      return System<T>::multiply_with_dots(queue, x, u, y, dots);
     static const Kernel& kernel = row("product_and_dots", "csr_balanced");
     run(queue, kernel, {matrix_, x, u, y, dots.at(0), dots.at(1)});
   }

@@ -83,6 +83,20 @@ void check_convergence(Device device, double rtol) {
   }
 }
 
+void check_counts(Device device) {
+  const auto csr = diffusion(12);
+  const auto b = noise<double>(csr.rows);
+  for (const SolveMethod method : methods) {
+    const auto all = solved(device, method, csr, b, {.rtol = 1e-12, .restart = 5, .history = true});
+    for (const int most : {0, 1, 5, 7, 17}) {
+      const auto some =
+          solved(device, method, csr, b, {.rtol = 0, .max_iterations = most, .restart = 5});
+      CHECK((some.status == SolveStatus::max_iterations && some.iterations == most));
+      CHECK(some.true_residual == doctest::Approx(all.history[most]).scale(0).epsilon(1e-8));
+    }
+  }
+}
+
 struct WithoutResidentCg {
   WithoutResidentCg() { detail::avoid_resident_cg = true; }
   ~WithoutResidentCg() { detail::avoid_resident_cg = false; }
@@ -96,19 +110,7 @@ DEVICE_TEST(
   check_convergence<float>(device, 1e-4);
 }
 
-DEVICE_TEST("solvers take exactly the iterations that they may") {
-  const auto csr = diffusion(12);
-  const auto b = noise<double>(csr.rows);
-  for (const SolveMethod method : methods) {
-    const auto all = solved(device, method, csr, b, {.rtol = 1e-12, .restart = 5, .history = true});
-    for (const int most : {0, 1, 5, 7, 17}) {
-      const auto some =
-          solved(device, method, csr, b, {.rtol = 0, .max_iterations = most, .restart = 5});
-      CHECK((some.status == SolveStatus::max_iterations && some.iterations == most));
-      CHECK(some.true_residual == doctest::Approx(all.history[most]).scale(0).epsilon(1e-8));
-    }
-  }
-}
+DEVICE_TEST("solvers take exactly the iterations that they may") { check_counts(device); }
 
 DEVICE_TEST("solvers do not depend on the scale of b, and leave a solution alone") {
   const auto csr = diffusion<float>(9);
@@ -248,6 +250,7 @@ GPU_TEST("CG in one launch agrees with the rows, in every layout and up to the c
 GPU_TEST("solvers converge where the host must run their loops") {
   detail::avoid_device_loops = true;
   check_convergence<double>(device, 1e-4);
+  check_counts(device);
   detail::avoid_device_loops = false;
 }
 
