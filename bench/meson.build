@@ -53,6 +53,7 @@ foreach isa : eigen.found() ? built_isas : []
   eigen_builds += static_library('eigen_' + isa, 'peers/eigen.cpp',
     cpp_args: plan[isa] + ['-ffp-contract=fast', '-DNDEBUG', '-DEigen=Eigen_' + isa],
     dependencies: [harness_dep.partial_dependency(includes: true, sources: true), eigen, openmp],
+    override_options: ['warning_level=0'],  # g++ 12 warns of its own AVX-512 headers there.
   )
 endforeach
 
