@@ -22,7 +22,8 @@ from .table import load_table
 __all__ = ["GeneratorError", "RowError", "describe", "fused_row", "loaded_rows", "typings"]
 
 Description = dict[str, Any]
-HACK_SIZES = (16, 32, 64)
+HACK_SIZES = tuple(2**k for k in range(1, 9))
+"""All that a build can have. Only the matrix's own is compiled."""
 UPDATES = ("", "assign", "sum", "count", "min", "max", "bit_or")
 """In the order of abi::Update."""
 MOST_TYPINGS = 64

@@ -197,6 +197,8 @@ class Translator(ast.NodeTransformer):
         self._axes.add(axis)
         if len(self._axes) > 1:
             self._fail("a function reduces either everything or along axis=-1; use two")
+        if name in ("sum", "cumsum") and any(map(self._is_mask, node.args)):
+            node.args = [ast.Call(ast.Name("i64", ast.Load()), node.args, [])]
         self.generic_visit(node)
         if self._extent in (Extent.ROWS, Extent.KEPT_ROWS):
             self._fail("a reduction cannot be reduced again; use two functions")

@@ -28,7 +28,13 @@ def scaled_sum(a, b, factor=3):
 
 def several(a, b):
     a = np.abs(a) * RATE
-    return np.where(a > b, a, -np.inf), (a * b).max(), np.argmin(b), b.astype(np.float64) / 3
+    return (
+        np.where(a > b, a, -np.inf),
+        (a * b).max(),
+        np.argmin(b),
+        b.astype(np.float64) / 3,
+        np.sum(a > b),
+    )
 
 
 def softmax(a, b):
