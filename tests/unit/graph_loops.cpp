@@ -63,7 +63,7 @@ DEVICE_TEST("an element of a vector stands wherever a device scalar does") {
   DeviceScalar<double> copy(device);
   copy.copy_from(queue, h.at(2));
   CHECK(copy.to_host() == 6);
-  CHECK_ERROR("4", h.at(4));
+  CHECK_ERROR("does not fit in 4", h.at(4));
   CHECK_ERROR("overlaps", dot(queue, x, x, x.at(0)));
 }
 
