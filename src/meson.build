@@ -72,6 +72,7 @@ library_sources = files(
   'io/byte_source.cpp',
   'io/header.cpp',
   'io/line.cpp',
+  'io/matrix_text.cpp',
   'io/reader.cpp',
   'io/triplets.cpp',
   'io/unpacked_file.cpp',

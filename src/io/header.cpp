@@ -55,8 +55,8 @@ void Header::read_banner(Line line) {
   if (is_array && is_pattern) throw LineError{"an array cannot be a pattern"};
 }
 
-void Header::read_sizes(Line line) {
-  constexpr std::uint64_t most = std::numeric_limits<std::int32_t>::max();
+void Header::read_sizes(Line line, std::uint64_t most) {
+  if (is_array) most = std::numeric_limits<std::int32_t>::max();  // Its entries must be countable.
   rows = line.count("number of rows");
   cols = is_vector ? 1 : line.count("number of columns");
   if (!is_array) entries = line.count("number of entries");

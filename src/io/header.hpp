@@ -16,9 +16,11 @@ struct Header {
   std::uint64_t rows = 0;
   std::uint64_t cols = 0;
   std::uint64_t entries = 0;  ///< Lines of data that should follow.
+  std::uint64_t size_line = 0;
 
   void read_banner(Line line);
-  void read_sizes(Line line);
+  /// `most` limits the rows and columns.
+  void read_sizes(Line line, std::uint64_t most);
 };
 
 }  // namespace kiln::detail

@@ -4,19 +4,20 @@
 #include <algorithm>
 #include <charconv>
 #include <cstdint>
+#include <kiln/types.hpp>
 #include <string>
 #include <string_view>
 
 namespace kiln::detail {
 
 /// A mistake in a line. The reader adds the file and the line's number.
-struct LineError {
+struct KILN_API LineError {
   std::string cause;
 };
 
 constexpr std::size_t longest_line = 1 << 20;
 
-class Line {
+class KILN_API Line {
  public:
   /// Takes the first line off `text`.
   explicit Line(std::string_view& text) : next_(text.data()) {

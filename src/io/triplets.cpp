@@ -84,8 +84,9 @@ void close_gaps(CsrMatrix<T>& csr) {
 
 }  // namespace
 
-template <class T>
-std::optional<Position> listed_with_its_mirror(const Triplets<T>& pieces) {
+template <class T, class Index>
+std::optional<std::pair<Index, Index>> listed_with_its_mirror(const Triplets<T, Index>& pieces) {
+  using Position = std::pair<Index, Index>;
   std::atomic<bool> has_lower = false;
   std::atomic<bool> has_upper = false;
   in_parallel(pieces.size() > 4 ? cpu_threads() : 1, pieces.size(), [&](std::size_t p) {
@@ -166,8 +167,12 @@ CsrMatrix<T> assemble(const Header& header, Triplets<T> pieces) {
   return csr;
 }
 
-template std::optional<Position> listed_with_its_mirror(const Triplets<float>&);
-template std::optional<Position> listed_with_its_mirror(const Triplets<double>&);
+#define KILN_INSTANTIATE(T, Index) \
+  template std::optional<std::pair<Index, Index>> listed_with_its_mirror(const Triplets<T, Index>&);
+KILN_INSTANTIATE(float, std::int32_t)
+KILN_INSTANTIATE(double, std::int32_t)
+KILN_INSTANTIATE(float, std::int64_t)
+KILN_INSTANTIATE(double, std::int64_t)
 template CsrMatrix<float> assemble(const Header&, Triplets<float>);
 template CsrMatrix<double> assemble(const Header&, Triplets<double>);
 

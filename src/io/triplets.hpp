@@ -10,25 +10,24 @@
 
 namespace kiln::detail {
 
-template <class T>
+template <class T, class Index = std::int32_t>
 struct Triplet {
-  std::int32_t row;
-  std::int32_t column;
+  Index row;
+  Index column;
   T value;
 };
 
 /// One piece for each stretch of text that a thread parsed.
-template <class T>
-using Triplets = std::vector<std::vector<Triplet<T>>>;
-
-using Position = std::pair<std::int32_t, std::int32_t>;
+template <class T, class Index = std::int32_t>
+using Triplets = std::vector<std::vector<Triplet<T, Index>>>;
 
 /// A row and column below the diagonal for which the entry above it is listed too.
-template <class T>
-std::optional<Position> listed_with_its_mirror(const Triplets<T>& pieces);
+template <class T, class Index>
+KILN_API std::optional<std::pair<Index, Index>> listed_with_its_mirror(
+    const Triplets<T, Index>& pieces);
 
 /// Mirrors a symmetric matrix, sorts each row and sums duplicates. It frees the pieces as it goes.
 template <class T>
-CsrMatrix<T> assemble(const Header& header, Triplets<T> pieces);
+KILN_API CsrMatrix<T> assemble(const Header& header, Triplets<T> pieces);
 
 }  // namespace kiln::detail

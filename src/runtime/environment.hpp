@@ -21,6 +21,6 @@ KILN_API const char* cpu_isa_name();
 bool& has_fast_gather();
 
 /// How many threads work on this many bytes deserves.
-int threads_for(std::size_t bytes);
+KILN_API int threads_for(std::size_t bytes);
 
 }  // namespace kiln::detail
