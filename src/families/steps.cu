@@ -20,6 +20,7 @@ namespace kiln::skeleton {
 KILN_STEP(Fill)
 KILN_STEP(Count)
 KILN_STEP(Permute)
+KILN_STEP(AddAt)
 KILN_STEP(CheckOffsets)
 KILN_STEP(CheckEntries)
 KILN_STEP(CopyOffsets)

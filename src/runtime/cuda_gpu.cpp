@@ -33,23 +33,20 @@ class CudaGpu final : public Gpu {
   void require_context() const override { context_.require(); }
 
   void* allocate(std::size_t bytes, Stream stream) override {
-    const Relaxed relaxed(context_);
-    CUdeviceptr data = 0;
-    const CUresult result = pool_ != nullptr
-                                ? api_.call_cuMemAllocFromPoolAsync(&data, bytes, pool_, stream)
-                                : api_.call_cuMemAlloc(&data, bytes);
-    if (result != CUDA_SUCCESS) {
-      api_.fail(result, pool_ != nullptr ? "cuMemAllocFromPoolAsync" : "cuMemAlloc",
-                join("cannot allocate ", bytes, " bytes on cuda:", ordinal_));
-    }
-    return reinterpret_cast<void*>(data);  // NOLINT(performance-no-int-to-ptr)
+    return allocate_from(pool_, bytes, stream);
   }
 
   void free(void* data, Stream stream) noexcept override {
-    clean_up([&] {
-      if (pool_ != nullptr) api_.call_cuMemFreeAsync(address(data), stream);
-      else api_.call_cuMemFree(address(data));
-    });
+    if (pool_ == nullptr) return free_unpooled(data);
+    clean_up([&] { api_.call_cuMemFreeAsync(address(data), stream); });
+  }
+
+  void* allocate_unpooled(std::size_t bytes) override {
+    return allocate_from(nullptr, bytes, legacy_stream);
+  }
+
+  void free_unpooled(void* data) noexcept override {
+    clean_up([&] { api_.call_cuMemFree(address(data)); });
   }
 
   void trim() override {
@@ -62,6 +59,13 @@ class CudaGpu final : public Gpu {
     void* data = nullptr;
     KILN_CHECK(cuMemHostAlloc, &data, bytes, CU_MEMHOSTALLOC_PORTABLE | CU_MEMHOSTALLOC_DEVICEMAP);
     return data;
+  }
+
+  void free_mapped(void* data) noexcept override {
+    clean_up([&] {
+      drain();
+      api_.call_cuMemFreeHost(data);
+    });
   }
 
   void upload(Stream stream, void* to, const void* from, std::size_t bytes) override {
@@ -269,6 +273,19 @@ class CudaGpu final : public Gpu {
   }
 
  private:
+  void* allocate_from(CUmemoryPool pool, std::size_t bytes, Stream stream) {
+    const Relaxed relaxed(context_);
+    CUdeviceptr data = 0;
+    const CUresult result = pool != nullptr
+                                ? api_.call_cuMemAllocFromPoolAsync(&data, bytes, pool, stream)
+                                : api_.call_cuMemAlloc(&data, bytes);
+    if (result != CUDA_SUCCESS) {
+      api_.fail(result, pool != nullptr ? "cuMemAllocFromPoolAsync" : "cuMemAlloc",
+                join("cannot allocate ", bytes, " bytes on cuda:", ordinal_));
+    }
+    return reinterpret_cast<void*>(data);  // NOLINT(performance-no-int-to-ptr)
+  }
+
   /// After a fork, a reset or the driver's own shutdown there is nothing left to give back.
   template <class Release>
   void clean_up(Release release) const noexcept {

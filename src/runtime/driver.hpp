@@ -29,6 +29,7 @@
   X(cuMemAlloc, 3020)                                  \
   X(cuMemFree, 3020)                                   \
   X(cuMemHostAlloc, 2020)                              \
+  X(cuMemFreeHost, 2000)                               \
   X(cuMemcpyHtoD, 3020)                                \
   X(cuMemcpyDtoH, 3020)                                \
   X(cuMemcpyHtoDAsync, 3020)                           \

@@ -27,7 +27,7 @@ void launch(QueueState& queue, const Kernel& kernel, const Pass& pass,
 }
 
 /// A kernel of kiln's own table that the library itself relies on.
-const Kernel& own_kernel(std::string_view name);
+KILN_API const Kernel& own_kernel(std::string_view name);
 
 /// Defined by generated code; kiln's own table comes first.
 std::vector<const Registry*> built_in_registries();

@@ -53,6 +53,10 @@ class Gpu {
   virtual void trim() = 0;
   /// Host memory that kernels can write.
   virtual void* allocate_mapped(std::size_t bytes) = 0;
+  virtual void free_mapped(void* data) noexcept = 0;
+  /// Device memory that other processes can be given a handle to, as that of a pool cannot.
+  virtual void* allocate_unpooled(std::size_t bytes) = 0;
+  virtual void free_unpooled(void* data) noexcept = 0;
 
   /// On the legacy stream these two return when the host memory is free for use.
   virtual void upload(Stream stream, void* to, const void* from, std::size_t bytes) = 0;

@@ -36,7 +36,7 @@ void run_step(QueueState& queue, std::size_t count, const Step& step, std::size_
 }
 
 /// Throws if a view is null or misaligned.
-void check_memory(const char* caller, const char* name, const Range& range);
+KILN_API void check_memory(const char* caller, const char* name, const Range& range);
 
 /// `fill` and `copy` on a queue that is already resolved.
 void set_bytes(QueueState& queue, void* to, unsigned char value, std::size_t bytes);

@@ -27,6 +27,9 @@ class Method {
 template <class T>
 std::unique_ptr<Method<T>> cg_method(Workspace<T>& work, Preconditioning<T>& preconditioning);
 template <class T>
+std::unique_ptr<Method<T>> one_reduction_cg_method(Workspace<T>& work,
+                                                   Preconditioning<T>& preconditioning);
+template <class T>
 std::unique_ptr<Method<T>> bicgstab_method(Workspace<T>& work, Preconditioning<T>& preconditioning);
 template <class T>
 std::unique_ptr<Method<T>> gmres_method(Workspace<T>& work, Preconditioning<T>& preconditioning,

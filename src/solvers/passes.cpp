@@ -33,9 +33,12 @@ Passes<T>::Passes(SolveMethod method, Workspace<T>& work, Preconditioning<T>& pr
     method_ = gmres_method(work, preconditioning, int(cycle_));
     return;
   }
-  method_ = (method == SolveMethod::cg ? cg_method<T> : bicgstab_method<T>)(work, preconditioning);
+  const auto make = method == SolveMethod::bicgstab ? bicgstab_method<T>
+                    : options.one_reduction         ? one_reduction_cg_method<T>
+                                                    : cg_method<T>;
+  method_ = make(work, preconditioning);
   const MatrixOperand* matrix = work.system->matrix();
-  if (method == SolveMethod::cg && matrix != nullptr && preconditioning.is_diagonal())
+  if (make == cg_method<T> && matrix != nullptr && preconditioning.is_diagonal())
     resident_ = ResidentCg::plan(work.state(), *matrix);
 }
 

@@ -10,7 +10,7 @@
 namespace kiln::detail {
 
 template <class T>
-class Solving {
+class KILN_API Solving {
  public:
   Solving(SolveMethod method, std::unique_ptr<System<T>> system, const SolveOptions& options,
           LinearMap<T> preconditioner);

@@ -51,7 +51,7 @@ class MatrixSystem final : public System<T> {
   }
   void dominant_diagonal(Queue& queue, View<const T> d, View<T> weights) override {
     static const Kernel& kernel = row("dominant_diagonal", "any_layout");
-    run(queue, kernel, {matrix_, d, weights});
+    run(queue, kernel, {matrix_, d, d, weights});
   }
   const MatrixOperand* matrix() const override { return &operand_of(matrix_); }
 

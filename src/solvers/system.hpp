@@ -10,7 +10,7 @@ namespace kiln::detail {
 
 /// Its vectors may be one process's share of longer ones.
 template <class T>
-class System {
+class KILN_API System {
  public:
   System(std::size_t size, Device device) : size(size), device(device) {}
   virtual ~System() = default;
@@ -36,7 +36,7 @@ class System {
 };
 
 template <class T>
-std::unique_ptr<System<T>> system_of(const Argument& matrix);
+KILN_API std::unique_ptr<System<T>> system_of(const Argument& matrix);
 template <class T>
 std::unique_ptr<System<T>> system_of(LinearMap<T> multiply, std::size_t size, Device device);
 

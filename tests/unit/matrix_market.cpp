@@ -44,25 +44,6 @@ std::string tar_member(const std::string& name, const std::string& content, char
   return header + content + std::string(-content.size() % 512, '\0');
 }
 
-/// The rows of a CSV file without quoted fields in its first columns, if the shared folder has it.
-std::vector<std::vector<std::string>> shared_rows(const std::string& name,
-                                                  std::filesystem::path& folder) {
-  const char* shared = std::getenv("KILN_SHARED");
-  const std::filesystem::path path =
-      std::filesystem::path(shared != nullptr ? shared : "../shared") / name;
-  std::ifstream file(path);
-  if (!file) harness::skip("no folder of real matrices; KILN_SHARED names it");
-  folder = path.parent_path();
-  std::vector<std::vector<std::string>> rows;
-  std::string line;
-  for (std::getline(file, line); std::getline(file, line);) {
-    std::istringstream fields(line + ",");
-    rows.emplace_back();
-    for (std::string field; std::getline(fields, field, ',');) rows.back().push_back(field);
-  }
-  return rows;
-}
-
 Doubles times_ramp(const CsrMatrix<double>& csr, Device device) {
   return spmv(SparseMatrix<double>(csr, device), on(device, harness::ramp<double>(csr.cols)))
       .to_host();

@@ -10,39 +10,6 @@ using enum Preconditioner;
 constexpr auto cg = SolveMethod::cg, bicgstab = SolveMethod::bicgstab, gmres = SolveMethod::gmres;
 constexpr SolveMethod methods[] = {cg, bicgstab, gmres};
 
-/// Diffusion on a square, with unevenly scaled unknowns. Wind makes it unsymmetric.
-template <class T = double>
-CsrMatrix<T> diffusion(int side, double wind = 0) {
-  const auto n = std::size_t(side) * side;
-  CsrMatrix<T> csr{n, n, {0}, {}, {}};
-  const auto scale = [](int node) { return 1 + double(scramble(node) % 4); };
-  for (int r = 0; r < side * side; ++r) {
-    for (const int step : {-side, -1, 0, 1, side}) {
-      const int c = r + step;
-      if (c < 0 || c >= side * side || (std::abs(step) == 1 && c / side != r / side)) continue;
-      csr.columns.push_back(c);
-      csr.values.push_back(T(scale(r) * scale(c) *
-                             (step == 0  ? 4.25
-                              : step > 0 ? wind - 1
-                                         : -wind - 1)));
-    }
-    csr.row_offsets.push_back(std::ssize(csr.columns));
-  }
-  return csr;
-}
-
-template <class T>
-double residual_of(const CsrMatrix<T>& csr, const std::vector<T>& b, const DeviceVec<T>& x) {
-  const auto product = harness::SparseReference<T>(csr, x.to_host()).product;
-  long double off = 0;
-  long double whole = 0;
-  for (std::size_t i = 0; i < b.size(); ++i) {
-    off += std::pow<long double>(b[i] - product[i], 2);
-    whole += std::pow<long double>(b[i], 2);
-  }
-  return double(std::sqrt(off / whole));
-}
-
 template <class T>
 struct Solved : SolveResult {
   std::vector<T> x;
@@ -103,6 +70,24 @@ struct WithoutResidentCg {
 };
 
 }  // namespace
+
+DEVICE_TEST("CG with one reduction takes the steps of CG") {
+  const auto csr = diffusion(17);
+  const auto b = noise<double>(csr.rows);
+  for (const Preconditioner preconditioner : {none, jacobi, chebyshev}) {
+    SolveOptions options{.rtol = 1e-9, .preconditioner = preconditioner, .history = true};
+    const auto plain = solved(device, cg, csr, b, options);
+    options.one_reduction = true;
+    const auto result = solved(device, cg, csr, b, options);
+    CHECK(result.true_residual < 1.05e-9);
+    CHECK(std::abs(result.iterations - plain.iterations) <= 1);
+    CHECK(result.history.at(7) == doctest::Approx(plain.history.at(7)).scale(0).epsilon(1e-9));
+  }
+  const SolveOptions options{.rtol = 1e-4, .one_reduction = true};
+  CHECK(solved(device, cg, diffusion<float>(17), noise<float>(b.size()), options).converged);
+  const CsrMatrix<double> saddle{2, 2, {0, 1, 2}, {0, 1}, {1, -2}};
+  CHECK(solved(device, cg, saddle, {1, 1}, options).status == SolveStatus::indefinite);
+}
 
 DEVICE_TEST(
     "solvers converge with every preconditioner, and stop at the first iteration that has") {

@@ -16,6 +16,8 @@ struct SolveOptions {
   int restart = 30;      ///< The iterations of one cycle of GMRES.
   int degree = 3;        ///< The products in each use of Chebyshev's preconditioner.
   bool history = false;  ///< Fill in `SolveResult::history`.
+  /// CG takes its sums together: one message between ranks for two, and more work on vectors.
+  bool one_reduction = false;
 };
 
 enum class SolveStatus : std::uint8_t {
@@ -45,7 +47,7 @@ using LinearMap = std::function<void(Queue& queue, View<const T> x, View<T> y)>;
 namespace detail {
 
 template <class T>
-class Solving;
+class KILN_API Solving;
 
 template <class Matrix, class T>
 concept OperatorOf = Same<Matrix, SparseMatrix<T>> || std::is_convertible_v<Matrix, LinearMap<T>>;
