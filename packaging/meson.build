@@ -23,6 +23,7 @@ package = {
   'pc_to_prefix': '/'.join(up + ['..']),
   'to_prefix': '/'.join(up + ['..', '..']),
   'library_kind': is_static ? 'STATIC' : 'SHARED',
+  'mpi_file': mpi.found() ? fs.name(libkiln_mpi.full_path()) : '',
   'library_file': is_static ? 'libkiln.a' : 'libkiln.so',
   'static_libraries': is_static ? '-lz -ldl -lpthread -lstdc++ -lm' : '',
   'openmp': openmp_libraries,
@@ -30,6 +31,17 @@ package = {
 foreach name, folder : {'kiln.pc': 'pkgconfig', 'kiln-config.cmake': 'cmake/kiln', 'kiln-config-version.cmake': 'cmake/kiln'}
   configure_file(input: name + '.in', output: name, configuration: package, install_dir: get_option('libdir') / folder)
 endforeach
+
+if mpi.found()
+  import('pkgconfig').generate(
+    name: 'kiln-mpi',
+    description: 'Sparse products and solvers across the ranks of MPI',
+    requires: 'kiln',
+    libraries: ['-L${libdir}', '-lkiln-mpi', mpi],
+    extra_cflags: mpi_arguments,
+  )
+  install_headers('../src/mpi/include/kiln/mpi.hpp', subdir: 'kiln')
+endif
 
 foreach name, is_built : {'kiln-testing': build_tests, 'kiln-bench': build_bench}
   if is_built

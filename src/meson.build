@@ -17,6 +17,9 @@ foreach isa, flag : {'avx2': 'avx2', 'avx512': 'avx512vl'}
     best_isa = isa
   endif
 endforeach
+if get_option('cpu_isa') != 'auto'
+  best_isa = get_option('cpu_isa')
+endif
 
 # Each instruction set gets its own build of the CPU kernels; the runtime picks one.
 cpu_kernels = []

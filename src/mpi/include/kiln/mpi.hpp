@@ -1,0 +1,217 @@
+// Matrices, products and solvers across the ranks of an MPI communicator. See docs/mpi.md.
+//
+// Every call that takes a communicator or a matrix is collective. An error on one rank throws a
+// kiln::Error on all.
+#pragma once
+
+#include <mpi.h>
+
+#include <array>
+#include <cstring>
+#include <kiln/error.hpp>
+#include <kiln/solve.hpp>
+#include <memory>
+#include <optional>
+#include <tuple>
+
+namespace kiln::detail {
+
+template <class T>
+class SplitMatrix;
+
+/// Replaces `left` by its combination with `right`.
+struct Combination {
+  void (*apply)(void* left, const void* right, std::size_t bytes, const void* context);
+  const void* context = nullptr;
+};
+
+/// For values that lie one after another. `combine` must outlive the result.
+template <class T, class Combine>
+Combination combination_of(const Combine& combine) {
+  const auto apply = [](void* left, const void* right, std::size_t bytes, const void* context) {
+    for (std::size_t at = 0; at < bytes; at += sizeof(T)) {
+      T a, b;
+      std::memcpy(&a, static_cast<char*>(left) + at, sizeof(T));
+      std::memcpy(&b, static_cast<const char*>(right) + at, sizeof(T));
+      a = (*static_cast<const Combine*>(context))(a, b);
+      std::memcpy(static_cast<char*>(left) + at, &a, sizeof(T));
+    }
+  };
+  return {apply, &combine};
+}
+
+template <Fold Which>
+inline constexpr auto fold_of_two = []<class T>(T a, T b) -> T {
+  using Wrapping = std::conditional_t<std::is_integral_v<T>, std::uint64_t, T>;
+  if constexpr (Which == Fold::sum) return T(Wrapping(a) + Wrapping(b));
+  else if constexpr (Which == Fold::prod) return T(Wrapping(a) * Wrapping(b));
+  else if constexpr (Which == Fold::min) return b < a || b != b ? b : a;
+  else if constexpr (Which == Fold::max) return b > a || b != b ? b : a;
+  else if constexpr (Which == Fold::all || Which == Fold::bit_and) return T(a & b);
+  else if constexpr (Which == Fold::any || Which == Fold::bit_or) return T(a | b);
+  else {
+    static_assert(Which == Fold::bit_xor,
+                  "the results of this fold do not say enough; combine a struct of your own");
+    return T(a ^ b);
+  }
+};
+
+KILN_API void all_reduce(MPI_Comm comm, void* value, std::size_t bytes, Combination combination);
+KILN_API void all_reduce(MPI_Comm comm, const Range& values, Combination combination);
+
+template <class T>
+T number_of(std::uint64_t bits) {
+  T number;
+  std::memcpy(&number, &bits, sizeof number);
+  return number;
+}
+
+template <Fold... Folds, std::size_t... K, class... Ts>
+std::tuple<Ts...> fold_across(MPI_Comm comm, std::index_sequence<K...> /*places*/, Ts... values) {
+  using Cells = std::array<std::uint64_t, sizeof...(Ts)>;
+  const auto combine = [](const Cells& a, const Cells& b) {
+    return Cells{bits_of(fold_of_two<Folds>(number_of<Ts>(a[K]), number_of<Ts>(b[K])))...};
+  };
+  Cells cells{bits_of(values)...};
+  all_reduce(comm, &cells, sizeof cells, combination_of<Cells>(combine));
+  return {number_of<Ts>(cells[K])...};
+}
+
+}  // namespace kiln::detail
+
+namespace kiln::mpi {
+
+/// One of the node's GPUs, by the rank's place on the node; or the CPU, as for `default_device`.
+[[nodiscard]] KILN_API Device device_of_rank(MPI_Comm comm);
+
+/// `combine(left, right)` of all ranks' values, in the order of the ranks. It must be associative,
+/// and must not throw. Every rank gets the same bits.
+template <class T, std::invocable<T, T> Combine>
+[[nodiscard]] T all_reduce(MPI_Comm comm, T value, Combine combine) {
+  static_assert(std::is_trivially_copyable_v<T>, "the value travels as its bytes");
+  detail::all_reduce(comm, &value, sizeof value, detail::combination_of<T>(combine));
+  return value;
+}
+
+/// Numbers, each under its fold, in one message: `all_reduce<Fold::sum, Fold::max>(comm, a, b)`.
+/// It gives a tuple, or the one number.
+template <Fold... Folds, class... Ts>
+  requires(sizeof...(Folds) == sizeof...(Ts) &&
+           ((std::is_arithmetic_v<Ts> && sizeof(Ts) <= 8) && ...))
+[[nodiscard]] auto all_reduce(MPI_Comm comm, Ts... values) {
+  const auto all = detail::fold_across<Folds...>(comm, std::index_sequence_for<Ts...>(), values...);
+  if constexpr (sizeof...(Ts) == 1) return std::get<0>(all);
+  else return all;
+}
+
+/// In place, element by element, such as the bins of a histogram.
+template <Fold Which, class T>
+void all_reduce(MPI_Comm comm, View<T> values) {
+  detail::all_reduce(comm, values, detail::combination_of<T>(detail::fold_of_two<Which>));
+}
+template <Fold Which, class T>
+void all_reduce(MPI_Comm comm, DeviceVec<T>& values) {
+  all_reduce<Which>(comm, values.view());
+}
+
+/// One rank's rows on the host, zero-based, with the columns of the whole matrix.
+template <class T>
+struct CsrRows {
+  std::size_t cols = 0;
+  std::vector<std::int64_t> row_offsets{0};
+  std::vector<std::int64_t> columns;
+  std::vector<T> values;
+};
+
+/// A matrix whose rows follow one another by rank. It never changes, and copies share it.
+template <class T>
+class KILN_API SparseMatrix {
+  static_assert(detail::Same<T, float, double>, "a SparseMatrix holds float or double");
+
+ public:
+  using value_type = T;
+
+  /// From this rank's rows. The device is `device_of_rank` unless one is given.
+  SparseMatrix(MPI_Comm comm, const CsrRows<T>& rows, const SparseOptions& options = {},
+               std::optional<Device> device = {});
+  /// The same from arrays on any device: `rows` counts this rank's, and `cols` all.
+  SparseMatrix(MPI_Comm comm, const CsrView<T, std::int64_t>& rows,
+               const SparseOptions& options = {}, std::optional<Device> device = {});
+  SparseMatrix(const SparseMatrix&) = default;
+  SparseMatrix& operator=(const SparseMatrix&) = default;
+
+  std::size_t rows() const;
+  std::size_t cols() const;
+  std::size_t nnz() const;
+  Device device() const;
+
+  /// This rank's share of y, in y = A x.
+  std::size_t first_row() const;
+  std::size_t local_rows() const;
+  /// Its share of x: that of y if the matrix is square, and else an even one.
+  std::size_t first_col() const;
+  std::size_t local_cols() const;
+  /// The elements of x that it gets from other ranks in each product.
+  std::size_t ghosts() const;
+
+  /// This rank's rows.
+  [[nodiscard]] CsrRows<T> to_host() const;
+
+ private:
+  friend class detail::SplitMatrix<T>;
+  explicit SparseMatrix(std::shared_ptr<detail::SplitMatrix<T>> state) : state_(std::move(state)) {}
+  std::shared_ptr<detail::SplitMatrix<T>> state_;
+};
+
+/// Reads as `kiln::read_matrix_market` does, and gives each rank about as many entries. Only rank 0
+/// opens the file.
+template <class T>
+[[nodiscard]] KILN_API SparseMatrix<T> read_matrix_market(MPI_Comm comm, const std::string& path,
+                                                          const SparseOptions& options = {},
+                                                          std::optional<Device> device = {});
+
+/// y = A x, from this rank's share of x to its share of y.
+template <class T>
+[[nodiscard]] KILN_API DeviceVec<T> spmv(const SparseMatrix<T>& matrix,
+                                         detail::Given<View<const T>> x);
+/// The host waits for the queue's earlier work and for the messages, so no graph can hold it.
+template <class T>
+KILN_API void spmv(Queue& queue, const SparseMatrix<T>& matrix, detail::Given<View<const T>> x,
+                   detail::Given<View<T>> y);
+
+/// `kiln::Solver`, on shares of b and x. It keeps the matrix alive.
+template <class T>
+class KILN_API Solver {
+ public:
+  Solver(SolveMethod method, const SparseMatrix<T>& matrix, const SolveOptions& options = {},
+         const LinearMap<T>& preconditioner = {});
+  Solver(Solver&& other) noexcept;
+  Solver& operator=(Solver&& other) noexcept;
+  ~Solver();
+
+  /// Every rank gets the same result.
+  SolveResult solve(View<const T> b, View<T> x);
+
+ private:
+  SparseMatrix<T> matrix_;
+  std::unique_ptr<detail::Solving<T>> state_;
+};
+
+extern template class SparseMatrix<float>;
+extern template class SparseMatrix<double>;
+extern template class Solver<float>;
+extern template class Solver<double>;
+
+#define KILN_SOLVER(method)                                                             \
+  template <class T>                                                                    \
+  SolveResult method(const SparseMatrix<T>& matrix, detail::Given<View<const T>> b,     \
+                     detail::Given<View<T>> x, const SolveOptions& options = {},        \
+                     const detail::Given<LinearMap<T>>& preconditioner = {}) {          \
+    return Solver<T>(SolveMethod::method, matrix, options, preconditioner).solve(b, x); \
+  }
+KILN_SOLVER(cg)
+KILN_SOLVER(bicgstab)
+KILN_SOLVER(gmres)
+#undef KILN_SOLVER
+
+}  // namespace kiln::mpi

@@ -1,0 +1,48 @@
+#include "mpi/node.hpp"
+
+#include <omp.h>
+#include <sched.h>
+
+#include <algorithm>
+#include <cstdlib>
+
+#include "runtime/fail.hpp"
+
+/// The MPI standard has no such question before version 4.1. Open MPI, MPICH and those made from
+/// them answer this one, if they know of CUDA at all.
+extern "C" [[gnu::weak]] int MPIX_Query_cuda_support();
+
+namespace kiln::detail {
+
+Node Node::join(MPI_Comm comm) {
+  MPI_Comm neighbours = MPI_COMM_NULL;
+  MPI_Comm_split_type(comm, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &neighbours);
+  Node node;
+  int count = 0;
+  MPI_Comm_rank(neighbours, &node.place);
+  MPI_Comm_size(neighbours, &count);
+  cpu_set_t cores{};
+  const bool knows_cores = sched_getaffinity(0, sizeof cores, &cores) == 0;
+  MPI_Allreduce(MPI_IN_PLACE, &cores, sizeof cores, MPI_BYTE, MPI_BOR, neighbours);
+  MPI_Comm_free(&neighbours);
+
+  const int share = std::max(CPU_COUNT(&cores) / count, 1);
+  const bool is_chosen =
+      std::getenv("OMP_NUM_THREADS") != nullptr || cpu_threads() != omp_get_num_procs();
+  if (knows_cores && !is_chosen && share < cpu_threads()) set_cpu_threads(share);
+  return node;
+}
+
+Device Node::device() const {
+  return default_device() == Device::cpu() ? Device::cpu() : Device::cuda(place % gpu_count());
+}
+
+bool mpi_takes_device_memory() {
+  const char* set = std::getenv("KILN_MPI_DEVICE_MEMORY");
+  const std::string_view told = set != nullptr ? set : "";
+  if (told == "0" || told == "1") return told == "1";
+  if (!told.empty()) fail("KILN_MPI_DEVICE_MEMORY is '", told, "'; use 0 or 1");
+  return MPIX_Query_cuda_support != nullptr && MPIX_Query_cuda_support() != 0;
+}
+
+}  // namespace kiln::detail

@@ -1,0 +1,249 @@
+#include "mpi/ranks.hpp"
+
+#include <algorithm>
+#include <bit>
+#include <cstdio>
+#include <thread>
+
+#include "runtime/fail.hpp"
+
+namespace kiln::detail {
+namespace {
+
+constexpr int tag = 0;
+
+/// Longer ones go in parts. So a count fits an int, and a rank that has run out of memory still has
+/// room for any message that it must discard.
+constexpr std::size_t longest_message = 4 << 20;
+char discarded[longest_message];
+
+/// Where ranks outnumber cores, one that only spins keeps out the one that it waits for.
+template <class Done>
+void poll(Done done) {
+  constexpr int eager_polls = 200;
+  for (int polls = 0; !done(); polls = std::min(polls + 1, eager_polls)) {
+    if (polls == eager_polls) std::this_thread::yield();
+  }
+}
+
+MPI_Status complete(MPI_Request& request) {
+  MPI_Status status;
+  poll([&] {
+    int is_done = 0;
+    MPI_Test(&request, &is_done, &status);
+    return is_done != 0;
+  });
+  return status;
+}
+
+bool is_empty(const MPI_Status& status) {
+  int is_cancelled = 0;
+  int bytes = 0;
+  MPI_Test_cancelled(&status, &is_cancelled);
+  if (is_cancelled == 0) MPI_Get_count(&status, MPI_BYTE, &bytes);
+  return is_cancelled == 0 && bytes == 0;
+}
+
+bool is_finalized() {
+  int finalized = 0;
+  MPI_Finalized(&finalized);
+  return finalized != 0;
+}
+
+int attribute_key() {
+  const auto forget = [](MPI_Comm, int, void* kept, void*) {
+    delete static_cast<std::shared_ptr<Ranks>*>(kept);
+    return int{MPI_SUCCESS};
+  };
+  int key = 0;
+  MPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, forget, &key, nullptr);
+  return key;
+}
+
+}  // namespace
+
+void Ranks::require_mpi() {
+  int initialized = 0;
+  MPI_Initialized(&initialized);
+  if (initialized == 0 || is_finalized())
+    fail("kiln::mpi works only between MPI_Init and MPI_Finalize");
+}
+
+std::shared_ptr<Ranks> Ranks::of(MPI_Comm comm) {
+  require_mpi();
+  int is_unfit = comm == MPI_COMM_NULL ? 1 : 0;
+  if (is_unfit == 0) MPI_Comm_test_inter(comm, &is_unfit);
+  if (is_unfit != 0) fail("kiln::mpi cannot work on MPI_COMM_NULL or on an intercommunicator");
+
+  static const int key = attribute_key();
+  std::shared_ptr<Ranks>* kept = nullptr;
+  int is_there = 0;
+  MPI_Comm_get_attr(comm, key, static_cast<void*>(&kept), &is_there);
+  if (is_there != 0) return *kept;
+
+  MPI_Comm duplicate = MPI_COMM_NULL;
+  if (MPI_Comm_dup(comm, &duplicate) != MPI_SUCCESS) fail("MPI cannot duplicate the communicator");
+  MPI_Comm_set_errhandler(duplicate, MPI_ERRORS_ARE_FATAL);
+  const Node node = Node::join(duplicate);
+  std::unique_ptr<std::shared_ptr<Ranks>> made;
+  try {
+    made = std::make_unique<std::shared_ptr<Ranks>>();
+    *made = std::make_shared<Ranks>(duplicate, node);
+  } catch (const std::bad_alloc&) {
+    made.reset();
+  }
+  is_there = made ? 1 : 0;
+  MPI_Allreduce(MPI_IN_PLACE, &is_there, 1, MPI_INT, MPI_MIN, duplicate);
+  if (!made) MPI_Comm_free(&duplicate);
+  if (is_there == 0) fail("a rank is out of memory");
+  kept = made.release();
+  MPI_Comm_set_attr(comm, key, kept);
+  return *kept;
+}
+
+Ranks::Ranks(MPI_Comm duplicate, Node node) : comm_(duplicate), node_(node) {
+  MPI_Comm_rank(comm_, &rank_);
+  MPI_Comm_size(comm_, &size_);
+  requests_.reserve(2);  // A reduction allocates nothing once it has begun.
+}
+
+Ranks::~Ranks() {
+  if (!is_finalized()) MPI_Comm_free(&comm_);
+}
+
+Ranks::Messages::Messages(Ranks& ranks) : ranks_(ranks) {
+  if (ranks.has_given_up_) throw Abandoned{};
+}
+
+Ranks::Messages::~Messages() {
+  if (!ranks_.requests_.empty()) ranks_.give_up();
+}
+
+void Ranks::Messages::send(int to, const void* data, std::size_t bytes) {
+  for (std::size_t at = 0; at < bytes; at += longest_message) {
+    MPI_Isend(static_cast<const char*>(data) + at, int(std::min(longest_message, bytes - at)),
+              MPI_BYTE, to, tag, ranks_.comm_,
+              &ranks_.requests_.emplace_back(Request{MPI_REQUEST_NULL, false}).handle);
+  }
+}
+
+void Ranks::Messages::receive(int from, void* data, std::size_t bytes) {
+  for (std::size_t at = 0; at < bytes; at += longest_message) {
+    MPI_Irecv(static_cast<char*>(data) + at, int(std::min(longest_message, bytes - at)), MPI_BYTE,
+              from, tag, ranks_.comm_,
+              &ranks_.requests_.emplace_back(Request{MPI_REQUEST_NULL, true}).handle);
+  }
+}
+
+void Ranks::Messages::wait() {
+  for (Request& request : ranks_.requests_) {
+    const MPI_Status status = complete(request.handle);
+    if (!request.receives || !is_empty(status)) continue;
+    ++ranks_.others_given_up_;
+    throw Abandoned{};
+  }
+  ranks_.requests_.clear();
+}
+
+void Ranks::give_up() noexcept {
+  if (std::exchange(has_given_up_, true)) return;
+  for (int other = 0; other < size_; ++other) {
+    if (other == rank_) continue;
+    MPI_Request notice = MPI_REQUEST_NULL;
+    MPI_Isend(discarded, 0, MPI_BYTE, other, tag, comm_, &notice);
+    MPI_Request_free(&notice);
+  }
+  // The last first: else a message could slip past its own receive into a later, shorter one.
+  for (auto request = requests_.rbegin(); request != requests_.rend(); ++request) {
+    if (!request->receives || request->handle == MPI_REQUEST_NULL) continue;
+    MPI_Cancel(&request->handle);
+    if (is_empty(complete(request->handle))) ++others_given_up_;
+  }
+  while (others_given_up_ < size_ - 1) {
+    MPI_Request any = MPI_REQUEST_NULL;
+    MPI_Irecv(discarded, longest_message, MPI_BYTE, MPI_ANY_SOURCE, tag, comm_, &any);
+    if (is_empty(complete(any))) ++others_given_up_;
+  }
+  for (Request& request : requests_) complete(request.handle);
+  requests_.clear();
+}
+
+/// The lowest rank that has an error of its own tells it to the others.
+void Ranks::throw_on_all() {
+  char message[4096] = {};
+  int teller = rank_;
+  const auto keep = [&](const char* cause) { std::snprintf(message, sizeof message, "%s", cause); };
+  try {
+    throw;
+  } catch (const Abandoned&) {
+    teller = size_;
+  } catch (const std::bad_alloc&) {
+    keep("out of memory");
+  } catch (const std::exception& error) {
+    keep(error.what());
+  } catch (...) {
+    keep("an exception that is no std::exception");
+  }
+  give_up();
+  has_given_up_ = false;
+  others_given_up_ = 0;
+  MPI_Request request = MPI_REQUEST_NULL;
+  MPI_Iallreduce(MPI_IN_PLACE, &teller, 1, MPI_INT, MPI_MIN, comm_, &request);
+  complete(request);
+  if (teller == size_) fail("a rank failed, and the caller's own function hid its error");
+  MPI_Ibcast(message, sizeof message, MPI_CHAR, teller, comm_, &request);
+  complete(request);
+  fail("rank ", teller, ": ", static_cast<const char*>(message));
+}
+
+// Recursive doubling. Both partners combine the same two operands in the same order. Beyond a power
+// of two, the first ranks pair up beforehand, and the odd one of each pair sits out.
+void Ranks::reduce(void* data, std::size_t bytes, Combination combination) {
+  if (bytes == 0) return;
+  operand_.resize(std::max(operand_.size(), bytes));
+  requests_.reserve(2 * (bytes / longest_message + 1));
+  const auto talk = [&](int other, bool sends, void* into) {
+    Messages messages(*this);
+    if (into != nullptr) messages.receive(other, into, bytes);
+    if (sends) messages.send(other, data, bytes);
+    messages.wait();
+  };
+  const auto combine_with = [&](int other, bool sends) {
+    talk(other, sends, operand_.data());
+    if (other < rank_)
+      std::swap_ranges(operand_.data(), operand_.data() + bytes, static_cast<char*>(data));
+    combination.apply(data, operand_.data(), bytes, combination.context);
+  };
+
+  const int seats = int(std::bit_floor(unsigned(size_)));
+  const int pairs = size_ - seats;
+  const bool is_paired = rank_ < 2 * pairs;
+  if (is_paired && rank_ % 2 == 1) {
+    talk(rank_ - 1, true, nullptr);
+    return talk(rank_ - 1, false, data);
+  }
+  if (is_paired) combine_with(rank_ + 1, false);
+  const int seat = is_paired ? rank_ / 2 : rank_ - pairs;
+  for (int distance = 1; distance < seats; distance *= 2) {
+    const int opposite = seat ^ distance;
+    combine_with(opposite + std::min(opposite, pairs), true);
+  }
+  if (is_paired) talk(rank_ + 1, true, nullptr);
+}
+
+void Ranks::agree() {
+  char token = 0;
+  reduce(&token, 1, {[](void*, const void*, std::size_t, const void*) {}});
+}
+
+/// A collective of MPI's own is safe straight after an agreement: nothing can fail in between.
+std::vector<std::uint64_t> Ranks::trade_counts(const std::vector<std::uint64_t>& counts) {
+  std::vector<std::uint64_t> given(size_);
+  agree();
+  MPI_Request request = MPI_REQUEST_NULL;
+  MPI_Ialltoall(counts.data(), 1, MPI_UINT64_T, given.data(), 1, MPI_UINT64_T, comm_, &request);
+  complete(request);
+  return given;
+}
+
+}  // namespace kiln::detail

@@ -1,0 +1,231 @@
+// Reads a Matrix Market file across ranks. Rank 0 reads the text once, and deals a block to each
+// rank in every round. The ranks parse those, agree on who gets which rows, and trade the entries.
+// So each holds about its share at all times, in whatever order the file lists them.
+#include <bit>
+
+#include "io/parallel.hpp"
+#include "io/tally.hpp"
+#include "mpi/collectives.hpp"
+#include "mpi/share.hpp"
+#include "runtime/environment.hpp"
+
+namespace kiln::detail {
+namespace {
+
+using std::int64_t;
+
+template <class T>
+class SplitReader {
+  using Pieces = Triplets<T, int64_t>;
+
+ public:
+  SplitReader(Ranks& ranks, const std::string& path)
+      : ranks_(ranks),
+        text_(ranks.rank() == 0 ? std::make_unique<MatrixText>(path, highest<int64_t>, 1)
+                                : nullptr),
+        header_(broadcast(ranks, text_ ? text_->header() : Header{})),
+        tally_(broadcast(ranks, text_ ? text_->name() : std::string()), header_) {}
+
+  Share<T> read() {
+    while (parse_round()) {
+    }
+    text_.reset();
+    tally_.finish();
+    const Split rows = balanced_rows();
+    const Split cols = rows.for_columns(int64_t(header_.cols));
+    Pieces pieces = deliver(rows);
+    tally_.refuse_mirrored_entries(pieces);
+    return assembled({rows, cols}, std::move(pieces));
+  }
+
+ private:
+  bool is_mirrored(const Triplet<T, int64_t>& entry) const {
+    return header_.symmetry != Symmetry::general && entry.row != entry.column;
+  }
+
+  /// Empty for those that come after the file's end.
+  std::string dealt_block() {
+    std::string own;
+    if (!text_) {
+      std::size_t bytes = 0;
+      Ranks::Messages messages(ranks_);
+      messages.receive(0, &bytes, sizeof bytes);
+      messages.wait();
+      own.resize(bytes);
+      messages.receive(0, own.data(), bytes);
+      messages.wait();
+      return own;
+    }
+    own = text_->next();
+    for (int other = 1; other < ranks_.size(); ++other) {
+      const std::string_view block = text_->next();
+      const std::size_t bytes = block.size();
+      Ranks::Messages messages(ranks_);
+      messages.send(other, &bytes, sizeof bytes);
+      messages.send(other, block.data(), bytes);
+      messages.wait();
+    }
+    return own;
+  }
+
+  /// Returns whether the file may go on. Of several mistakes, the lowest rank has the first.
+  bool parse_round() {
+    const std::string block = dealt_block();
+    auto stretches = stretches_of<T, int64_t>(block);
+    in_parallel(threads_for(block.size() / 4), stretches.size(),
+                [&](std::size_t k) { stretches[k].parse(header_, highest<std::uint64_t>); });
+    struct Parsed {
+      std::uint64_t lines, entries;
+    } own{};
+    for (const auto& stretch : stretches)
+      own = {own.lines + stretch.lines, own.entries + stretch.entries.size()};
+
+    const std::vector<Parsed> all = gather_all(ranks_, own);
+    Pieces& pieces = rounds_.emplace_back();
+    for (int rank = 0; rank < ranks_.size(); ++rank) {
+      if (text_) text_->count_entries(all[rank].entries);
+      if (rank != ranks_.rank()) tally_.skip(all[rank].lines, all[rank].entries);
+      else
+        for (auto& stretch : stretches) pieces.push_back(tally_.take(stretch));
+    }
+    ranks_.agree();  // The counts mean nothing if a rank has found a mistake.
+    return all.back().lines > 0;
+  }
+
+  std::vector<int64_t> sorted_rows_of_entries() const {
+    const auto each_row = [&](auto f) {
+      for (const Pieces& pieces : rounds_) {
+        for (const auto& piece : pieces) {
+          for (const auto& entry : piece) {
+            f(entry.row);
+            if (is_mirrored(entry)) f(entry.column);
+          }
+        }
+      }
+    };
+    std::size_t count = 0;
+    each_row([&](int64_t /*row*/) { ++count; });
+    std::vector<int64_t> rows;
+    rows.reserve(count);
+    each_row([&](int64_t row) { rows.push_back(row); });
+    std::ranges::sort(rows);
+    return rows;
+  }
+
+  /// Finds all ranks' first rows at once, a bit at a time. A row itself weighs a little, so that
+  /// empty ones are shared out too.
+  Split balanced_rows() {
+    constexpr int64_t entry_weight = 16;
+    const std::vector<int64_t> listed = sorted_rows_of_entries();
+    const auto weights_before = [&](const std::vector<int64_t>& rows) {
+      std::vector<int64_t> weights(rows.size());
+      for (std::size_t k = 0; k < rows.size(); ++k)
+        weights[k] = std::ranges::lower_bound(listed, rows[k]) - listed.begin();
+      add_up<int64_t>(ranks_, weights);
+      for (std::size_t k = 0; k < rows.size(); ++k)
+        weights[k] = entry_weight * weights[k] + rows[k];
+      return weights;
+    };
+    const auto rows = int64_t(header_.rows);
+    const int64_t share = weights_before({rows})[0] / ranks_.size();
+    std::vector<int64_t> starts(ranks_.size());
+    for (auto bit = int64_t(std::bit_floor(header_.rows)); bit > 0; bit /= 2) {
+      std::vector<int64_t> tried = starts;
+      for (int64_t& row : tried) row = std::min(row + bit, rows);
+      const std::vector<int64_t> weights = weights_before(tried);
+      for (int rank = 0; rank < ranks_.size(); ++rank) {
+        if (weights[rank] <= share * rank) starts[rank] = tried[rank];
+      }
+    }
+    starts.push_back(rows);
+    return {std::move(starts), ranks_.rank()};
+  }
+
+  /// Returns the entries that touch this rank's rows, in the file's order. The ranks start at
+  /// different rounds: in a sorted file, all of one round's entries are for the same rank.
+  Pieces deliver(const Split& rows) {
+    const std::size_t ranks = ranks_.size();
+    Pieces delivered(rounds_.size() * ranks);
+    for (std::size_t step = 0; step < rounds_.size(); ++step) {
+      const auto round_of = [&](std::size_t rank) {
+        return (step + rank * rounds_.size() / ranks) % rounds_.size();
+      };
+      Pieces by_owner(ranks);
+      for (const auto& piece : std::exchange(rounds_[round_of(ranks_.rank())], {})) {
+        for (const auto& entry : piece) {
+          const int owner = rows.owner(entry.row);
+          by_owner[owner].push_back(entry);
+          const int other = is_mirrored(entry) ? rows.owner(entry.column) : owner;
+          if (other != owner) by_owner[other].push_back(entry);
+        }
+      }
+      Pieces given = trade(ranks_, by_owner);
+      for (std::size_t rank = 0; rank < ranks; ++rank)
+        delivered[round_of(rank) * ranks + rank] = std::move(given[rank]);
+    }
+    std::erase_if(delivered, [](const auto& piece) { return piece.empty(); });
+    return delivered;
+  }
+
+  Share<T> assembled(Share<T> share, Pieces pieces) const {
+    const Split& rows = share.rows;
+    const Split& cols = share.cols;
+    const auto each_entry = [&](const auto& piece, auto f) {
+      const T sign = header_.symmetry == Symmetry::skew ? -1 : 1;
+      for (const auto& entry : piece) {
+        if (rows.owns(entry.row)) f(entry.row, entry.column, entry.value);
+        if (is_mirrored(entry) && rows.owns(entry.column))
+          f(entry.column, entry.row, sign * entry.value);
+      }
+    };
+    std::vector<int64_t> foreign;
+    for (const auto& piece : pieces) {
+      each_entry(piece, [&](int64_t /*row*/, int64_t column, T /*value*/) {
+        if (!cols.owns(column)) foreign.push_back(column);
+      });
+    }
+    share.ghosts = Ghosts(std::move(foreign));
+
+    Triplets<T> own;
+    Triplets<T> border;
+    for (auto& piece : pieces) {
+      own.emplace_back();
+      border.emplace_back();
+      each_entry(std::exchange(piece, {}), [&](int64_t row, int64_t column, T value) {
+        const auto local = std::int32_t(row - rows.first());
+        if (cols.owns(column))
+          own.back().push_back({local, std::int32_t(column - cols.first()), value});
+        else border.back().push_back({local, share.ghosts.index_of(column), value});
+      });
+      own.back().shrink_to_fit();
+      border.back().shrink_to_fit();
+    }
+    const auto csr_of = [&](Triplets<T>& triplets, std::uint64_t width) {
+      Header part{.rows = std::uint64_t(rows.count()), .cols = width};
+      for (const auto& piece : triplets) part.entries += piece.size();
+      return assemble(part, std::move(triplets));
+    };
+    share.own = csr_of(own, cols.count());
+    share.border = csr_of(border, share.ghosts.columns().size());
+    return share;
+  }
+
+  Ranks& ranks_;
+  std::unique_ptr<MatrixText> text_;  ///< On rank 0.
+  Header header_;
+  Tally tally_;
+  std::vector<Pieces> rounds_;  ///< What this rank parsed in each.
+};
+
+}  // namespace
+
+template <class T>
+Share<T> share_of_file(Ranks& ranks, const std::string& path) {
+  require_same(ranks, "the file and its type", join(path, " as ", type_of<T>));
+  return SplitReader<T>(ranks, path).read();
+}
+
+template Share<float> share_of_file(Ranks&, const std::string&);
+template Share<double> share_of_file(Ranks&, const std::string&);
+
+}  // namespace kiln::detail
