@@ -58,3 +58,7 @@ if with_cuda
     suite: 'examples',
   )
 endif
+
+if mpi.found()  # tests/python/test_mpi.py starts its ranks.
+  executable('solve_on_ranks', 'solve_on_ranks.cpp', dependencies: kiln_mpi_dep, override_options: ['optimization=0'])
+endif

@@ -31,6 +31,8 @@ missing_packages() {
       has_python_headers || echo python3-dev
       has_program gfortran || echo gfortran
       has_program git || echo git
+      has_program mpirun && has_program mpicxx || echo openmpi-bin libopenmpi-dev
+      has_program mpirun.mpich && has_program mpicxx.mpich || echo mpich libmpich-dev
       has_program qemu-x86_64 || echo qemu-user
       ;;
     lint)
