@@ -50,7 +50,11 @@ class SplitSystem final : public System<T> {
     gather(queue, on_host.data(), nullptr, sums);
   }
 
-  void diagonal(Queue& queue, View<T> d) override { own_->diagonal(queue, d); }
+  /// The matrix never changes, so it is searched once.
+  void diagonal(Queue& queue, View<T> d) override {
+    if (!diagonal_) diagonal_ = matrix_.own.diagonal();
+    d.copy_from(queue, *diagonal_);
+  }
 
   void dominant_diagonal(Queue& queue, View<const T> d, View<T> weights) override {
     const View<const T> ghosts =
@@ -65,6 +69,7 @@ class SplitSystem final : public System<T> {
  private:
   SplitMatrix<T>& matrix_;
   std::unique_ptr<System<T>> own_;
+  std::optional<DeviceVec<T>> diagonal_;
   std::optional<Parcel> pinned_;
 };
 

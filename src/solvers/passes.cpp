@@ -19,6 +19,13 @@ std::size_t round_for(std::size_t entries) {
 /// Between two calls of `Workspace::check_in`.
 constexpr std::int64_t rounds_unchecked = 256;
 
+/// A method finds this out itself, but only after the next product.
+void halt_if_over(skeleton::Progress& progress) {
+  if (!progress.goes || !(progress.rr <= progress.goal || progress.done >= progress.most)) return;
+  progress.halt = skeleton::pass_over;
+  progress.goes = false;
+}
+
 }  // namespace
 
 template <class T>
@@ -93,9 +100,10 @@ bool Passes<T>::goes_on() {
 
 template <class T>
 void Passes<T>::loop_on_host() {
-  const int batch = work_.state().gpu() != nullptr ? host_batch : 1;
+  const bool on_gpu = work_.state().gpu() != nullptr;
   do {
-    for (int k = 0; k < batch; ++k) iterate();
+    for (int k = 0; k < (on_gpu ? host_batch : 1); ++k) iterate();
+    if (!on_gpu) halt_if_over(*work_.progress);
   } while (goes_on());
 }
 

@@ -104,8 +104,20 @@ Progress Solving<T>::measure(View<const T> b, View<const T> x) {
   kiln_internal::blend(work_.queue, b, work_.r, 1, -1, work_.r);
   sum_squares(x, work_.progress->x);
   sum_squares(work_.r, work_.progress->r);
-  work_.system->add_up(work_.queue, work_.sums(work_.progress->b.parts, 10));
+  work_.system->add_up(work_.queue, work_.sums(work_.progress->x.parts, 6));
   return read_back(work_.state(), work_.progress);
+}
+
+/// The usual first guess is 0, whose residual takes no product.
+template <class T>
+Progress Solving<T>::measure_start(View<const T> b, View<const T> x) {
+  sum_squares(b, work_.progress->b);
+  sum_squares(x, work_.progress->x);
+  work_.r.copy_from(work_.queue, b);
+  work_.system->add_up(work_.queue, work_.sums(work_.progress->b.parts, 10));
+  Progress start = read_back(work_.state(), work_.progress);
+  start.r = norm_of(start.x) == 0 ? start.b : measure(b, x).r;
+  return start;
 }
 
 /// Leaves the corrected x in e. A recurrence goes on falling long after the true residual has
@@ -177,9 +189,8 @@ SolveResult Solving<T>::solve(View<const T> b, View<T> x, const std::function<vo
   ordered.note(b, Use::read_by_host);
   ordered.note(x, Use::read_by_host);
   run_step(ordered, 1, skeleton::SetProgress{work_.progress, {}});
-  sum_squares(b, work_.progress->b);
   preconditioning_.prepare();
-  const Progress start = measure(b, x);
+  const Progress start = measure_start(b, x);
   const double b_norm = norm_of(start.b);
 
   SolveResult result;

@@ -23,6 +23,7 @@ class KILN_API Solving {
   void sum_squares(View<const T> x, skeleton::Squares& to);
   /// Leaves the residual of x in r, and waits.
   skeleton::Progress measure(View<const T> b, View<const T> x);
+  skeleton::Progress measure_start(View<const T> b, View<const T> x);
   skeleton::Progress run_pass(View<const T> b, View<const T> x, double norm, double goal,
                               bool may_give_up, std::int64_t done);
   void extend_history(SolveResult& result, double factor) const;
