@@ -14,17 +14,16 @@ namespace {
 
 using std::int64_t;
 
-template <class T>
+template <class T, class Index>
 class SplitReader {
-  using Pieces = Triplets<T, int64_t>;
+  using Pieces = Triplets<T, Index>;
 
  public:
-  SplitReader(Ranks& ranks, const std::string& path)
+  SplitReader(Ranks& ranks, std::unique_ptr<MatrixText> text, const Header& header)
       : ranks_(ranks),
-        text_(ranks.rank() == 0 ? std::make_unique<MatrixText>(path, highest<int64_t>, 1)
-                                : nullptr),
-        header_(broadcast(ranks, text_ ? text_->header() : Header{})),
-        tally_(broadcast(ranks, text_ ? text_->name() : std::string()), header_) {}
+        text_(std::move(text)),
+        header_(header),
+        tally_(broadcast(ranks, text_ ? text_->name() : std::string()), header) {}
 
   Share<T> read() {
     while (parse_round()) {
@@ -39,7 +38,7 @@ class SplitReader {
   }
 
  private:
-  bool is_mirrored(const Triplet<T, int64_t>& entry) const {
+  bool is_mirrored(const Triplet<T, Index>& entry) const {
     return header_.symmetry != Symmetry::general && entry.row != entry.column;
   }
 
@@ -71,7 +70,7 @@ class SplitReader {
   /// Returns whether the file may go on. Of several mistakes, the lowest rank has the first.
   bool parse_round() {
     const std::string block = dealt_block();
-    auto stretches = stretches_of<T, int64_t>(block);
+    auto stretches = stretches_of<T, Index>(block);
     in_parallel(threads_for(block.size() / 4), stretches.size(),
                 [&](std::size_t k) { stretches[k].parse(header_, highest<std::uint64_t>); });
     struct Parsed {
@@ -92,7 +91,7 @@ class SplitReader {
     return all.back().lines > 0;
   }
 
-  std::vector<int64_t> sorted_rows_of_entries() const {
+  std::vector<Index> sorted_rows_of_entries() const {
     const auto each_row = [&](auto f) {
       for (const Pieces& pieces : rounds_) {
         for (const auto& piece : pieces) {
@@ -104,10 +103,10 @@ class SplitReader {
       }
     };
     std::size_t count = 0;
-    each_row([&](int64_t /*row*/) { ++count; });
-    std::vector<int64_t> rows;
+    each_row([&](Index /*row*/) { ++count; });
+    std::vector<Index> rows;
     rows.reserve(count);
-    each_row([&](int64_t row) { rows.push_back(row); });
+    each_row([&](Index row) { rows.push_back(row); });
     std::ranges::sort(rows);
     return rows;
   }
@@ -116,7 +115,7 @@ class SplitReader {
   /// empty ones are shared out too.
   Split balanced_rows() {
     constexpr int64_t entry_weight = 16;
-    const std::vector<int64_t> listed = sorted_rows_of_entries();
+    const std::vector<Index> listed = sorted_rows_of_entries();
     const auto weights_before = [&](const std::vector<int64_t>& rows) {
       std::vector<int64_t> weights(rows.size());
       for (std::size_t k = 0; k < rows.size(); ++k)
@@ -222,7 +221,11 @@ class SplitReader {
 template <class T>
 Share<T> share_of_file(Ranks& ranks, const std::string& path) {
   require_same(ranks, "the file and its type", join(path, " as ", type_of<T>));
-  return SplitReader<T>(ranks, path).read();
+  auto text = ranks.rank() == 0 ? std::make_unique<MatrixText>(path, highest<int64_t>, 1) : nullptr;
+  const Header header = broadcast(ranks, text ? text->header() : Header{});
+  if (std::max(header.rows, header.cols) > highest<std::int32_t>)
+    return SplitReader<T, int64_t>(ranks, std::move(text), header).read();
+  return SplitReader<T, std::int32_t>(ranks, std::move(text), header).read();
 }
 
 template Share<float> share_of_file(Ranks&, const std::string&);
