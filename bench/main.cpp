@@ -1,9 +1,10 @@
 // The command line of kiln-bench.
-#include <fmt/chrono.h>
+#include <fmt/format.h>
 #include <unistd.h>
 
 #include <CLI/CLI.hpp>
 #include <csignal>
+#include <filesystem>
 #include <iostream>
 #include <kiln/kiln.hpp>
 
@@ -94,14 +95,6 @@ void tour(Session& session) {
   bench_solver(session, "cg");
 }
 
-void name_results(const std::string& command, Arguments& arguments) {
-  if (!arguments.csv.empty() || !arguments.json.empty()) return;
-  const std::string stem = fmt::format("results/{}-{:%Y%m%d-%H%M%S}-{}", command,
-                                       fmt::localtime(std::time(nullptr)), getpid());
-  arguments.csv = stem + ".csv";
-  arguments.json = stem + ".json";
-}
-
 /// Standard output is kept for x.
 int solve(Arguments& arguments) {
   arguments.settings.seconds = 0;
@@ -117,7 +110,7 @@ int solve(Arguments& arguments) {
 }
 
 int run_timed(const std::string& command, Arguments& arguments) {
-  name_results(command, arguments);
+  name_results(command, arguments.csv, arguments.json);
   if (command == "solve") return solve(arguments);
   Session::stop_on_interrupt();
   Session session(arguments.settings);
@@ -193,6 +186,9 @@ void describe_commands(CLI::App& app, Arguments& arguments) {
   app.add_option("--filter", settings.filter, "Only kernels or rows whose name matches this glob");
 
   add("list", "Every kernel: name, family, back ends");
+  add("mpi", "Under mpirun: time products and CG across ranks")->callback([] {
+    throw CLI::ValidationError("mpi", "it must be the first argument, before any option");
+  });
   CLI::App* hash = add("hash", "Time the hash table's variants");
   for (CLI::App* command :
        {add("map", "Time the maps"), add("reduce", "Time the reductions"),
@@ -249,7 +245,18 @@ void describe_commands(CLI::App& app, Arguments& arguments) {
   describe_solve(*solver, arguments.request);
 }
 
+/// Passes on the arguments from `mpi` on.
+[[noreturn]] void become_mpi_program(char** arguments) {
+  const auto program =
+      std::filesystem::read_symlink("/proc/self/exe").replace_filename("kiln-bench-mpi");
+  execv(program.c_str(), arguments);
+  throw std::runtime_error(
+      program.string() +
+      " cannot be started; it is built where there is MPI, or with -Dmpi=enabled");
+}
+
 int run(int argc, char** argv) {
+  if (argc > 1 && argv[1] == std::string_view("mpi")) become_mpi_program(argv + 1);
   Arguments arguments;
   CLI::App app(
       "Checks and times kiln's kernels beside their peers. Without a command: a short tour.",

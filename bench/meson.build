@@ -99,3 +99,22 @@ libbench = static_library('kiln-bench', 'peers/cpu.cpp', 'peers/no_gpu.cpp',
   install: installs_harness,
 )
 meson.override_dependency('kiln-bench', declare_dependency(link_with: libbench, dependencies: harness_dep))
+
+if mpi.found()
+  petsc = dependency('PETSc', required: false, include_type: 'system')
+  # One for another MPI, or for other numbers, cannot be a peer.
+  with_petsc = peers.allowed() and petsc.found() and cxx.compiles(
+    '#include <petscsys.h>\ndouble* numbers = static_cast<PetscScalar*>(nullptr);',
+    args: mpi_arguments,
+    dependencies: [petsc, mpi],
+    name: 'PETSc for this MPI and for doubles',
+  )
+  executable('kiln-bench-mpi', 'mpi/case.cpp', 'mpi/main.cpp', 'mpi/petsc.cpp',
+    cpp_args: bench_arguments + ['-DKILN_PEER_PETSC=@0@'.format(with_petsc.to_int())],
+    link_with: libbench,
+    dependencies: [harness_dep, kiln_mpi_dep, library_dependencies, with_petsc ? petsc : []],
+    override_options: ['optimization=0'],
+    install: true,
+    install_rpath: '$ORIGIN/../' + get_option('libdir'),
+  )
+endif

@@ -53,7 +53,9 @@ Json fields(const Record& r) {
           {"break_even", figure(r.break_even)},
           {"iterations", r.iterations > 0 ? Json(r.iterations) : Json()},
           {"residual", figure(r.residual)},
-          {"history", r.history}};
+          {"history", r.history},
+          {"ranks", r.ranks > 0 ? Json(r.ranks) : Json()},
+          {"ghosts", r.ranks > 0 ? Json(r.ghosts) : Json()}};
 }
 
 /// A spreadsheet would run a cell that starts like a formula, so such a cell gets an apostrophe

@@ -37,7 +37,9 @@ struct Record {
   double break_even = 0;  ///< The products after which this set-up beats the quick one.
   std::int64_t iterations = 0;
   double residual = 0;
-  std::string history{};  ///< A solver's residuals by iteration, such as "0=1;1=0.25".
+  std::string history{};   ///< A solver's residuals by iteration, such as "0=1;1=0.25".
+  int ranks = 0;           ///< Under MPI. `threads` are then those of each.
+  std::size_t ghosts = 0;  ///< The most of any rank.
 
   /// Keeps the fastest peer, and lists them all.
   void add_peer(const std::string& name, const Timing& its);

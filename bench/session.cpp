@@ -1,6 +1,6 @@
 #include "bench/session.hpp"
 
-#include <fmt/format.h>
+#include <fmt/chrono.h>
 #include <omp.h>
 #include <unistd.h>
 
@@ -51,6 +51,14 @@ void warn_of_other_builds(int arch) {
 }
 
 }  // namespace
+
+void name_results(const std::string& command, std::string& csv, std::string& json) {
+  if (!csv.empty() || !json.empty()) return;
+  const std::string stem = fmt::format("results/{}-{:%Y%m%d-%H%M%S}-{}", command,
+                                       fmt::localtime(std::time(nullptr)), getpid());
+  csv = stem + ".csv";
+  json = stem + ".json";
+}
 
 Session::Session(const Settings& given) : settings(given), timer(given.device, given.seconds) {
   std::cout << "kiln " << version() << " on " << device_name(device()) << "\n";

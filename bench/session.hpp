@@ -76,6 +76,9 @@ class Session {
   bool failed_ = false;
 };
 
+/// Names both result files, unless one has a name.
+void name_results(const std::string& command, std::string& csv, std::string& json);
+
 /// Without `with_own`, only the rows of other tables than kiln's.
 void bench_rows(Session& session, const std::string& family, bool with_own = true);
 void bench_scatter(Session& session);

@@ -12,12 +12,14 @@ namespace {
 using std::int64_t;
 
 /// A cube of nodes, each coupled to its 26 neighbours, or with `faces_only` to 6.
-CsrMatrix<double> cube(double entries, int unknowns, bool faces_only) {
+CsrMatrix<double> cube(double entries, int unknowns, bool faces_only, RowRange range = {}) {
   const double edge = std::cbrt(entries / (unknowns * unknowns * (faces_only ? 7 : 27)));
   const auto side = static_cast<int64_t>(
       std::ceil(edge + (faces_only ? 0.3 : 0.67)));  // Boundary nodes have fewer neighbours.
+  const int64_t rows = side * side * side * unknowns;
   return matrix_of_rows(
-      side * side * side * unknowns, Values::positive_definite, [=](int64_t row, Columns& columns) {
+      rows, rows, Values::positive_definite,
+      [=](int64_t row, Columns& columns) {
         const int64_t node = row / unknowns;
         const int64_t at[] = {node % side, node / side % side, node / side / side};
         for (int k = 0; k < 27; ++k) {
@@ -29,7 +31,8 @@ CsrMatrix<double> cube(double entries, int unknowns, bool faces_only) {
           for (int u = 0; inside && u < unknowns; ++u)
             columns.push_back((node + step[0] + side * (step[1] + side * step[2])) * unknowns + u);
         }
-      });
+      },
+      range);
 }
 
 /// A square grid of crossings, with seven streets in ten present.
@@ -54,17 +57,27 @@ CsrMatrix<double> power_law(double entries) {
       });
 }
 
+std::pair<std::string, double> kind_and_entries(const std::string& name, int times) {
+  const std::size_t colon = name.find(':');
+  const double entries =
+      colon == std::string::npos ? 4e6 : static_cast<double>(parse_size(name.substr(colon + 1)));
+  if (entries * times > 5e9) throw Error("a synthetic matrix has at most 5e9 entries");
+  return {name.substr(0, colon), entries * times};
+}
+
 }  // namespace
+
+CsrMatrix<double> synthetic_rows(const std::string& name, RowRange range, int times) {
+  const auto [kind, entries] = kind_and_entries(name, times);
+  if (kind != "fem" && kind != "stencil")
+    throw Error("only fem and stencil are made in parts; write any other with `kiln-bench write`");
+  return cube(entries, kind == "fem" ? 3 : 1, kind == "stencil", range);
+}
 
 CsrMatrix<double> synthetic_matrix(const std::string& name) {
   if (name.ends_with("-like")) return stand_in(name);
-  const std::size_t colon = name.find(':');
-  const std::string kind = name.substr(0, colon);
-  const double entries =
-      colon == std::string::npos ? 4e6 : static_cast<double>(parse_size(name.substr(colon + 1)));
-  if (entries > 5e9) throw Error("a synthetic matrix has at most 5e9 entries");
-  if (kind == "fem") return cube(entries, 3, false);
-  if (kind == "stencil") return cube(entries, 1, true);
+  const auto [kind, entries] = kind_and_entries(name, 1);
+  if (kind == "fem" || kind == "stencil") return synthetic_rows(name, {}, 1);
   if (kind == "road") return road(entries);
   if (kind == "powerlaw") return power_law(entries);
   if (kind == "mesh") return irregular_mesh(entries, 1, false);

@@ -9,6 +9,14 @@ namespace kiln::bench {
 /// A kind, such as `fem`, with an optional `:ENTRIES`; or `NAME-like`.
 CsrMatrix<double> synthetic_matrix(const std::string& name);
 
+/// One of so many equal ranges of a matrix's rows.
+struct RowRange {
+  int index = 0;
+  int count = 1;
+};
+/// Of `fem` or `stencil`, with `times` as many entries as the name says.
+CsrMatrix<double> synthetic_rows(const std::string& name, RowRange range, int times);
+
 /// A node at a random place in each cell of a cube, coupled to those within reach.
 CsrMatrix<double> irregular_mesh(double entries, int unknowns, bool shuffled);
 CsrMatrix<double> rmat(double entries);

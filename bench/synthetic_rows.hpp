@@ -5,6 +5,7 @@
 #include <kiln/csr.hpp>
 #include <numeric>
 
+#include "bench/synthetic.hpp"
 #include "harness/case.hpp"
 
 namespace kiln::bench {
@@ -20,7 +21,10 @@ enum class Values : std::uint8_t { random, ones, positive_definite };
 
 /// `list(row, columns)` may give columns in any order, twice, or out of range.
 template <class List>
-CsrMatrix<double> matrix_of_rows(std::int64_t rows, std::int64_t cols, Values values, List list) {
+CsrMatrix<double> matrix_of_rows(std::int64_t all_rows, std::int64_t cols, Values values, List list,
+                                 RowRange range = {}) {
+  const std::int64_t first = all_rows * range.index / range.count;
+  const std::int64_t rows = all_rows * (range.index + 1) / range.count - first;
   CsrMatrix<double> csr{
       std::size_t(rows), std::size_t(cols), std::vector<std::int64_t>(rows + 1), {}, {}};
   const auto is_outside = [cols](std::int64_t c) { return c < 0 || c >= cols; };
@@ -29,7 +33,7 @@ CsrMatrix<double> matrix_of_rows(std::int64_t rows, std::int64_t cols, Values va
     {
       Columns columns;
 #pragma omp for schedule(dynamic, 1024)
-      for (std::int64_t r = 0; r < rows; ++r) {
+      for (std::int64_t r = first; r < first + rows; ++r) {
         columns.clear();
         list(r, columns);
         std::erase_if(columns, is_outside);
@@ -41,13 +45,13 @@ CsrMatrix<double> matrix_of_rows(std::int64_t rows, std::int64_t cols, Values va
     }
   };
   each_row([&](std::int64_t r, const Columns& columns) {
-    csr.row_offsets[r + 1] = std::ssize(columns);
+    csr.row_offsets[r - first + 1] = std::ssize(columns);
   });
   std::partial_sum(csr.row_offsets.begin(), csr.row_offsets.end(), csr.row_offsets.begin());
   csr.columns.resize(csr.row_offsets.back());
   csr.values.resize(csr.row_offsets.back());
   each_row([&](std::int64_t r, const Columns& columns) {
-    std::int64_t e = csr.row_offsets[r];
+    std::int64_t e = csr.row_offsets[r - first];
     for (const std::int64_t c : columns) {
       // Symmetric, with a diagonal that outweighs its row.
       const double coupling =

@@ -136,7 +136,7 @@ def hack_size(records: Sequence[Record]) -> Figure | None:
 def speedup_by_threads(records: Sequence[Record]) -> Figure | None:
     times: dict[tuple[object, ...], dict[int, float]] = defaultdict(dict)
     for r in records:
-        if r.threads and r.chosen:
+        if r.threads and r.chosen and not r.ranks:
             times[r.family, r.kernel, r.type, r.input, r.n, r.mode][r.threads] = r.median_us
     gains: dict[object, dict[int, list[float]]] = defaultdict(lambda: defaultdict(list))
     for (family, *_), by_threads in times.items():
@@ -165,7 +165,7 @@ MODE_LABELS = {"launch": "", "host": "to the host"}
 
 def other_families(records: Sequence[Record]) -> Figure | None:
     values: dict[str, float] = {}
-    for family in dict.fromkeys(r.family for r in records if r.family != "spmv"):
+    for family in dict.fromkeys(r.family for r in records if r.family != "spmv" and not r.ranks):
         for r in _at_most_threads(
             r for r in records if r.family == family and r.chosen and r.peer_us
         ):
@@ -190,6 +190,35 @@ def convergence(records: Sequence[Record]) -> Figure | None:
     return figure
 
 
+def _scaling(records: Sequence[Record], mode: str, quantity: str) -> Figure | None:
+    """Entries for each second, against those of the same case on its fewest ranks."""
+    cases: dict[str, dict[int, Record]] = defaultdict(dict)
+    for r in sorted((r for r in records if r.mode == mode and r.nnz), key=lambda r: r.ranks):
+        threads = f", {r.threads} thr." if r.threads else ""
+        cases[f"{r.input[:40]}, {r.family}{threads}"][r.ranks] = r
+    if not (cases := {name: runs for name, runs in cases.items() if len(runs) > 1}):
+        return None
+    figure, axes = _axes(f"{mode.title()} scaling, {records[0].device}", max(14, len(cases)))
+    curves = []
+    for runs in cases.values():
+        rates = [r.gflops() / (r.ranks if mode == "weak" else 1) for r in runs.values()]
+        curves += axes.plot(list(runs), [rate / rates[0] for rate in rates], "o-")
+    counts = sorted({ranks for runs in cases.values() for ranks in runs})
+    axes.set_xscale("log", base=2)
+    axes.set_xticks(counts, [str(count) for count in counts])
+    axes.set(xlabel="ranks", ylabel=quantity, ylim=(0, None))
+    figure.legend(curves, list(cases), loc="outside right center", frameon=False)
+    return figure
+
+
+def strong_scaling(records: Sequence[Record]) -> Figure | None:
+    return _scaling(records, "strong", "speed-up over the fewest ranks")
+
+
+def weak_scaling(records: Sequence[Record]) -> Figure | None:
+    return _scaling(records, "weak", "rate of one rank, over that on the fewest ranks")
+
+
 CHARTS = (
     speedup_by_matrix,
     gflops_by_matrix,
@@ -198,4 +227,6 @@ CHARTS = (
     speedup_by_threads,
     other_families,
     convergence,
+    strong_scaling,
+    weak_scaling,
 )

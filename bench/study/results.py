@@ -37,6 +37,7 @@ class Record:
     copy_gb_per_s: float
     history: tuple[tuple[int, float], ...] = ()
     """Of a solve: iterations, each with its relative residual."""
+    ranks: int = 0
 
     @property
     def speedup(self) -> float:
@@ -73,7 +74,8 @@ def _record(fields: Mapping[str, Any]) -> Record:
     texts, counts = (family, kernel, dtype, source, mode, device, peer), (n, nnz, threads)
     median, peer_us, rate, copy_rate = figures
     history = _history(fields.get("history") or "")
-    return Record(*texts, *counts, bool(chosen), median, peer_us, rate, copy_rate, history)
+    ranks = _number(fields, "ranks", int) if fields.get("ranks") else 0
+    return Record(*texts, *counts, bool(chosen), median, peer_us, rate, copy_rate, history, ranks)
 
 
 def _csv_rows(text: str) -> Iterator[Mapping[str, Any]]:
@@ -110,7 +112,8 @@ def load(paths: Iterable[Path]) -> list[Record]:
     for path in paths:
         try:
             for r in map(_record, _rows(path)):
-                cases[r.device, r.family, r.kernel, r.type, r.input, r.n, r.mode, r.threads] = r
+                case = (r.device, r.family, r.kernel, r.type, r.input, r.n, r.mode)
+                cases[*case, r.threads, r.ranks] = r
         except OSError as error:
             raise ResultsError(f"{path}: cannot be read: {error.strerror}") from None
         except KeyError as error:
