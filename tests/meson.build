@@ -46,7 +46,7 @@ foreach name, program : {'kernels': kernel_tests, 'library': unit_tests}
   test(name + ' on the GPU', program, args: '-tc=*[cuda]', env: test_environment, suite: 'gpu', timeout: 600, is_parallel: not get_option('require_gpu'))
 endforeach
 foreach isa : ['baseline', 'avx2']
-  if isa == 'baseline' or best_isa == 'avx512'
+  if isa in built_isas and isa != best_isa
     foreach name, program : {'kernels': kernel_tests, 'library': unit_tests}
       test('@0@ with @1@'.format(name, isa), program,
         args: '-tc=*[cpu]',
@@ -68,10 +68,13 @@ test('fuzzing corpus',
 if with_cuda
   subdir('driver')
 endif
+if mpi.found()
+  subdir('mpi')
+endif
 
 # These run the programs that the build made; each file is one test.
 python_environment = test_environment + {'KILN_BUILD': meson.project_build_root(), 'PYTHONDONTWRITEBYTECODE': '1'}
-foreach name : ['bench', 'compatibility', 'generator', 'projects', 'recording', 'solve', 'study', 'wheel']
+foreach name : ['bench', 'compatibility', 'generator', 'mpi', 'projects', 'recording', 'solve', 'study', 'wheel']
   test(name, python,
     args: ['-m', 'pytest', '-q', '-rs', files('python/test_@0@.py'.format(name))],
     env: python_environment,

@@ -98,11 +98,11 @@ def test_meson_through_pkg_config(prefix, tmp_path):
     assert " 0 failed" in run(tmp_path / "mine-tests").stdout
 
 
-def pkg_config(prefix):
+def pkg_config(prefix, name="kiln"):
     """With a shared kiln, the program also needs LD_LIBRARY_PATH."""
     (description,) = prefix.rglob("kiln.pc")
     environment = {"PKG_CONFIG_PATH": str(description.parent)}
-    flags = run("pkg-config", "--cflags", "--libs", "kiln", env=environment).stdout
+    flags = run("pkg-config", "--cflags", "--libs", name, env=environment).stdout
     return shlex.split(flags), {"LD_LIBRARY_PATH": str(description.parent.parent)}
 
 
@@ -122,6 +122,30 @@ def test_c99_with_a_users_table(prefix, tmp_path):
     assert output("docs.c") == "25"
     assert output(CONSUMER / "consumer.c") == "-1 0.5 1, 0 0.25 0.25\n"
     assert output(ROOT / "examples/solve.c", ROOT / "examples/poisson.mtx").startswith("converged")
+
+
+def test_mpi_through_pkg_config_and_through_cmake(prefix, tmp_path):
+    """The program is the code of docs/mpi.md."""
+    if not any(prefix.rglob("kiln-mpi.pc")):
+        pytest.skip("this build has no MPI")
+    need("cmake")
+    blocks = re.findall(r"```cpp\n(.*?)```", (ROOT / "docs/mpi.md").read_text(), re.DOTALL)
+    (tmp_path / "docs.cpp").write_text(
+        "#include <cassert>\n#include <kiln/kiln.hpp>\n#include <kiln/mpi.hpp>\n"
+        f"int main() {{\nMPI_Init(nullptr, nullptr);\n{''.join(blocks)}MPI_Finalize();\n}}"
+    )
+    (tmp_path / "CMakeLists.txt").write_text(
+        "cmake_minimum_required(VERSION 3.18)\nproject(docs CXX)\n"
+        "find_package(kiln REQUIRED COMPONENTS mpi)\n"
+        "add_executable(docs docs.cpp)\ntarget_link_libraries(docs PRIVATE kiln::mpi)\n"
+    )
+    flags, environment = pkg_config(prefix, "kiln-mpi")
+    run("c++", "-std=c++20", "docs.cpp", *flags, cwd=tmp_path)
+    run("cmake", "-S.", "-Bbuild", f"-DCMAKE_PREFIX_PATH={prefix}", cwd=tmp_path)
+    run("cmake", "--build", "build", cwd=tmp_path)
+    shutil.copy(ROOT / "examples/poisson.mtx", tmp_path)
+    for program in ("./a.out", "build/docs"):
+        run(ROOT / "tools/on-ranks", 3, program, cwd=tmp_path, env=environment)
 
 
 def test_fortran(prefix, tmp_path):
@@ -204,7 +228,8 @@ def test_a_wrong_chain_does_not_compile(prefix, code, words):
 
 def test_the_code_in_the_docs_runs(prefix, tmp_path):
     """A page's TOML blocks form its table, and its C++ blocks the body of a function."""
-    pages = [path.read_text() for path in (ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")))]
+    paths = (ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")))
+    pages = [path.read_text() for path in paths if path.name != "mpi.md"]
     rows = [row for page in pages for row in re.findall(r"```toml\n(.*?)```", page, re.DOTALL)]
     rows = [re.sub(r"(?m)^(version|namespace) = .*", "", row) for row in rows]
     (tmp_path / "docs.toml").write_text('version = 1\nnamespace = "mine"\n' + "\n".join(rows))
@@ -261,6 +286,8 @@ def test_as_a_subproject_from_a_wrap_with_recorded_rows(build, tmp_path):
         "-Dkiln:cuda=disabled",
         "-Dkiln:hack_sizes=16",
         "-Dkiln:this_machine=true",
+        "-Dkiln:cpu_isa=baseline",
+        "-Dkiln:mpi=disabled",
         "-Dwerror=true",
     )
     run("meson", "setup", "build", *options, cwd=project, env=QUICKLY)
@@ -283,13 +310,14 @@ def test_as_a_subproject_from_a_wrap_with_recorded_rows(build, tmp_path):
 def test_a_new_row_is_built_alone_and_a_wrong_kernel_fails_its_test(build, tmp_path):
     copy_sources(tmp_path)
     has_cuda = any(build.glob("templates/*.fatbin"))
-    options = ("-Dcuda_archs=none", "-Dhack_sizes=16", "-Dbench=disabled", "-Doptimization=0")
+    options = ("-Dcuda_archs=90", "-Dhack_sizes=16", "-Dbench=disabled", "-Doptimization=0")
     run(
         "meson",
         "setup",
         "build",
         *options,
         "-Dthis_machine=true",
+        "-Dcpu_isa=baseline",
         f"-Dcuda={'enabled' if has_cuda else 'disabled'}",
         cwd=tmp_path,
         env=QUICKLY,

@@ -10,7 +10,7 @@ from conftest import ROOT, run
 
 def test_the_wheel(build, tmp_path):
     has_gpu = bool(shutil.which("nvidia-smi"))
-    options = ["-Dthis_machine=true", "-Dhack_sizes=16,32", "-Dwerror=true"]
+    options = ["-Dthis_machine=true", "-Dcpu_isa=baseline", "-Dhack_sizes=16,32", "-Dwerror=true"]
     options += [] if has_gpu else ["-Dcuda=disabled"]
     settings = [f"--config-settings=setup-args={option}" for option in options]
     quickly = {"CXX": shlex.quote(str(ROOT / "tools/unoptimised-c++"))}
