@@ -40,7 +40,8 @@ std::string remedy(CUresult result, int driver_version) {
   }
 }
 
-void resolve_functions(Driver& driver, void* library) {
+/// Returns how the driver answered for its version. If that failed, cuInit may say more.
+CUresult resolve_functions(Driver& driver, void* library) {
   const auto find =
       reinterpret_cast<PFN_cuGetProcAddress_v12000>(dlsym(library, "cuGetProcAddress_v2"));
   if (find == nullptr) fail("the CUDA driver lacks cuGetProcAddress_v2", too_old);
@@ -53,11 +54,12 @@ void resolve_functions(Driver& driver, void* library) {
   };
 #define KILN_RESOLVE(name, version) resolve(driver.call_##name, #name, version);
   KILN_DRIVER_FUNCTIONS(KILN_RESOLVE)
-  driver.check(driver.call_cuDriverGetVersion(&driver.version), "cuDriverGetVersion");
+  const CUresult versioned = driver.call_cuDriverGetVersion(&driver.version);
   driver.can_loop = KILN_HAS_GRAPH_LOOPS && driver.version >= 12040;
-  if (!driver.can_loop) return;
+  if (!driver.can_loop) return versioned;
   KILN_LOOP_FUNCTIONS(KILN_RESOLVE)
 #undef KILN_RESOLVE
+  return versioned;
 }
 
 /// The toolkit's stub library answers everything with one error: that is no driver, not a broken
@@ -81,11 +83,12 @@ std::unique_ptr<Driver> open_driver() {
     driver->why_no_gpu = "no CUDA driver (libcuda.so.1) was found; install one, or use the CPU";
     return driver;
   }
-  resolve_functions(*driver, library);
+  const CUresult versioned = resolve_functions(*driver, library);
   driver->why_no_gpu = "the CUDA driver sees no GPU; check CUDA_VISIBLE_DEVICES, or use the CPU";
   const CUresult started = driver->call_cuInit(0);
   if (started == CUDA_ERROR_NO_DEVICE) return driver;
   driver->check(started, "cuInit");
+  driver->check(versioned, "cuDriverGetVersion");
   driver->check(driver->call_cuDeviceGetCount(&driver->gpu_count), "cuDeviceGetCount");
   return driver;
 }
