@@ -74,13 +74,13 @@ endif
 
 # These run the programs that the build made; each file is one test.
 python_environment = test_environment + {'KILN_BUILD': meson.project_build_root(), 'PYTHONDONTWRITEBYTECODE': '1'}
-foreach name : ['bench', 'compatibility', 'generator', 'mpi', 'projects', 'recording', 'solve', 'study', 'wheel']
+foreach name : ['bench', 'compatibility', 'generator', 'mpi', 'projects', 'recording', 'solve', 'study', 'subproject', 'wheel']
   test(name, python,
     args: ['-m', 'pytest', '-q', '-rs', files('python/test_@0@.py'.format(name))],
     env: python_environment,
     workdir: meson.project_build_root(),
     suite: 'python',
     timeout: 1200,
-    priority: name in ['projects', 'wheel'] ? 1 : 0,
+    priority: name in ['projects', 'subproject', 'wheel'] ? 1 : 0,
   )
 endforeach

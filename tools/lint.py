@@ -12,6 +12,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
 FOLDERS = ("bench", "examples", "harness", "python", "src", "tests")
+TIDY = "clang-tidy-22"  # Earlier ones spend half of their time in the standard headers.
 SUFFIXES = (".c", ".h", ".cpp", ".hpp", ".cu", ".cuh")
 
 
@@ -44,8 +45,10 @@ def tidy_commands(build: Path, sources: list[Path]) -> list[list[str]]:
     nanobind = Path(str(resources.files("nanobind")))
     folders = (nanobind / "include", sysconfig.get_path("include"))
     includes = [f"--extra-arg=-I{database}", *(f"--extra-arg=-isystem{f}" for f in folders)]
+    clang = subprocess.check_output(["clang++", "-print-resource-dir"], text=True).strip()
+    includes.append(f"--extra-arg=-idirafter{clang}/include")  # For omp.h.
     return [
-        ["clang-tidy", "--quiet", f"-p={database}", *includes, f"--extra-arg=-I{ROOT}", str(path)]
+        [TIDY, "--quiet", f"-p={database}", *includes, f"--extra-arg=-I{ROOT}", str(path)]
         for path in sources
         if path.suffix == ".cpp" and (has_cuda or path.name not in needs_cuda)
     ]

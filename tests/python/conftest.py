@@ -1,6 +1,7 @@
 """Where the build is, and a last line that tools/count_tests.py can total."""
 
 import os
+import shutil
 import subprocess
 from pathlib import Path
 
@@ -8,11 +9,18 @@ import pytest
 from hypothesis import settings
 
 ROOT = Path(__file__).resolve().parents[2]
+# What these tests check does not depend on the optimiser, which would take most of their time.
+QUICK_CXX = ROOT / "tools/unoptimised-c++"
 
 settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, max_examples=300
 )
 settings.load_profile("seeded")
+
+
+def need(program):
+    if not shutil.which(program):
+        pytest.skip(f"{program} is not installed")
 
 
 def run(*command, status=0, env=None, **options):

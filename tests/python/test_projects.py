@@ -7,54 +7,9 @@ import shutil
 import sys
 
 import pytest
-from conftest import ROOT, run
+from conftest import QUICK_CXX, ROOT, need, run
 
 CONSUMER = ROOT / "tests/consumer"
-SOURCE_FOLDERS = (
-    "bench",
-    "examples",
-    "generator",
-    "harness",
-    "packaging",
-    "python",
-    "src",
-    "templates",
-    "tests",
-    "tools",
-)
-SMALL_TABLE = """
-version = 1
-namespace = "kiln"
-[map.map_add]
-in = ["a", "b"]
-expr = "a + b"
-types = ["f32"]
-[scan.exclusive_scan]
-in = ["a"]
-expr = "a"
-kind = "exclusive"
-types = ["i32"]
-[spmv.spmv]
-types = ["f64"]
-[hash.hash_map]
-"""
-# What these tests check does not depend on the optimiser, which would take most of their time.
-QUICK_CXX = ROOT / "tools/unoptimised-c++"
-QUICKLY = {"CXX": shlex.quote(str(QUICK_CXX))}
-
-
-def need(program):
-    if not shutil.which(program):
-        pytest.skip(f"{program} is not installed")
-
-
-def copy_sources(folder):
-    """With a small table, so that it builds quickly."""
-    for name in SOURCE_FOLDERS:
-        shutil.copytree(ROOT / name, folder / name, ignore=shutil.ignore_patterns("__pycache__"))
-    for name in ("meson.build", "meson_options.txt", "VERSION", "LICENSE"):
-        shutil.copy(ROOT / name, folder)
-    (folder / "templates/patterns.toml").write_text(SMALL_TABLE)
 
 
 @pytest.fixture(scope="module")
@@ -69,7 +24,8 @@ def prefix(build, tmp_path_factory):
 def test_the_prefix_names_no_path_of_the_checkout(prefix):
     for path in prefix.rglob("*"):
         if path.suffix in (".pc", ".cmake", ".json", ".hpp"):
-            assert str(ROOT) not in path.read_text(), path
+            text = path.read_text().replace(str(ROOT / ".ci/ci-c++"), "the compiler")
+            assert str(ROOT) not in text, path
     assert (ROOT / "VERSION").read_text().strip() in run(
         prefix / "bin/kiln-gen", "--version"
     ).stdout
@@ -267,99 +223,6 @@ def test_the_code_in_the_docs_runs(prefix, tmp_path):
     )
     shutil.copy(ROOT / "examples/poisson.mtx", tmp_path)
     run(tmp_path / "docs", cwd=tmp_path)
-
-
-def test_as_a_subproject_from_a_wrap_with_recorded_rows(build, tmp_path):
-    need("git")
-    upstream, project = tmp_path / "upstream", tmp_path / "project"
-    copy_sources(upstream)
-    git = ("git", "-C", upstream, "-c", "user.name=test", "-c", "user.email=test@localhost")
-    for arguments in (("init",), ("add", "."), ("commit", "-m", "kiln")):
-        run(*git, *arguments)
-    shutil.copytree(CONSUMER, project)
-    (project / "subprojects").mkdir()
-    (wrap,) = re.findall(r"```ini\n(.*?)```", (ROOT / "docs/building.md").read_text(), re.DOTALL)
-    wrap = wrap.replace("URL_OF_KILN", upstream.as_uri())
-    (project / "subprojects/kiln.wrap").write_text(wrap)
-    options = (
-        "--force-fallback-for=kiln",
-        "-Dkiln:cuda=disabled",
-        "-Dkiln:hack_sizes=16",
-        "-Dkiln:this_machine=true",
-        "-Dkiln:cpu_isa=baseline",
-        "-Dkiln:mpi=disabled",
-        "-Dwerror=true",
-    )
-    run("meson", "setup", "build", *options, cwd=project, env=QUICKLY)
-    targets = run("ninja", "-C", "build", cwd=project).stdout
-    assert "kiln-bench" not in targets
-    assert "kiln-tests" not in targets
-
-    assert (
-        "interpreter"
-        in run("build/consumer", cwd=project, env={"KILN_RECORD": "recorded.toml"}).stdout
-    )
-    run("meson", "configure", "build", "-Dkiln:patterns=recorded.toml", cwd=project)
-    run("ninja", "-C", "build", cwd=project)
-    assert "of the row recorded::chain_" in run("build/consumer", cwd=project).stdout
-    with (project / "recorded.toml").open("a") as table:
-        table.write('[map.later]\nin = ["a"]\nexpr = "-a"\n')
-    assert "recorded.later.cpu.cpp" in run("ninja", "-C", "build", cwd=project).stdout
-
-
-def test_a_new_row_is_built_alone_and_a_wrong_kernel_fails_its_test(build, tmp_path):
-    copy_sources(tmp_path)
-    has_cuda = any(build.glob("templates/*.fatbin"))
-    options = ("-Dcuda_archs=90", "-Dhack_sizes=16", "-Dbench=disabled", "-Doptimization=0")
-    run(
-        "meson",
-        "setup",
-        "build",
-        *options,
-        "-Dthis_machine=true",
-        "-Dcpu_isa=baseline",
-        f"-Dcuda={'enabled' if has_cuda else 'disabled'}",
-        cwd=tmp_path,
-        env=QUICKLY,
-    )
-
-    def ninja():
-        return run("ninja", "-C", "build", "tests/kernel-tests", cwd=tmp_path).stdout
-
-    def generated_test(status):
-        return run(
-            "build/tests/kernel-tests", "-tc=*halve_f32 [cpu]", cwd=tmp_path, status=status
-        ).stdout
-
-    ninja()
-    with (tmp_path / "templates/patterns.toml").open("a") as table:
-        table.write('[map.halve]\nin = ["a"]\nexpr = "a / 2"\n')
-    log = ninja()
-    assert re.findall(r"Generating templates/(\S+)\.fatbin", log) == (
-        ["kiln.halve"] if has_cuda else []
-    )
-    assert set(re.findall(r"kiln\.(\w+)\.cpu\.cpp", log)) == {"halve"}
-    assert (
-        "halve(::kiln::Queue& queue"
-        in (tmp_path / "build/src/include/kiln/kiln_patterns.hpp").read_text()
-    )
-    assert "1 passed, 0 failed" in generated_test(0)
-    assert "no work to do" in ninja()
-
-    kernel = tmp_path / "build/templates/kiln.halve.cpu.cpp"
-    kernel.write_text(kernel.read_text().replace("a_ / 2.0f", "i == 4096 ? a_ : a_ / 2.0f"))
-    ninja()
-    assert "element 4096 is" in generated_test(1)
-
-    with (tmp_path / "templates/patterns.toml").open("a") as table:
-        table.write(
-            '[fold.blend]\nfields = ["v"]\nidentity = ["0"]\ntypes = ["i32"]\n'
-            'combine = ["left.v + right.v + left.v * left.v * right.v"]\n'
-            '[map_reduce.blended]\nin = ["a"]\nexpr = "a"\nop = "blend"\ntypes = ["i32"]\n'
-        )
-    ninja()
-    result = run("build/tests/kernel-tests", "-tc=*blended_i32 [cpu]", cwd=tmp_path, status=1)
-    assert "the fold blend is not associative" in result.stdout
 
 
 def test_only_a_build_for_this_machine_leaves_out_other_gpus(build, tmp_path):

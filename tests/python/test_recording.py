@@ -2,7 +2,7 @@
 
 import sys
 
-from conftest import ROOT, run
+from conftest import QUICK_CXX, ROOT, run
 
 FOLDER = ROOT / "tests/recorded"
 KILN_GEN = (sys.executable, ROOT / "tools/kiln-gen")
@@ -13,7 +13,17 @@ def test_any_chain_is_recorded_as_a_row_that_builds_and_is_found(build, tmp_path
     libraries = (f"-L{build}/src", f"-Wl,-rpath,{build}/src", "-lkiln", "-fopenmp", "-lz", "-ldl")
 
     def printed(table, *more, record):
-        run(*KILN_GEN, "build", table, "--out", ".", "--nvcc", "none", cwd=tmp_path)
+        run(
+            *KILN_GEN,
+            "build",
+            table,
+            "--out",
+            ".",
+            "--nvcc",
+            "none",
+            f"--cxx={QUICK_CXX}",
+            cwd=tmp_path,
+        )
         sources = (FOLDER / "program.cpp", *more, "libown_patterns.a")
         run("c++", "-std=c++20", *includes, *sources, *libraries, "-o", "program", cwd=tmp_path)
         environment = {"KILN_BACKEND": "cpu", "KILN_RECORD": record}

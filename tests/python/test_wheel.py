@@ -5,7 +5,7 @@ import shlex
 import shutil
 import sys
 
-from conftest import ROOT, run
+from conftest import QUICK_CXX, ROOT, run
 
 
 def test_the_wheel(build, tmp_path):
@@ -13,7 +13,7 @@ def test_the_wheel(build, tmp_path):
     options = ["-Dthis_machine=true", "-Dcpu_isa=baseline", "-Dhack_sizes=16,32", "-Dwerror=true"]
     options += [] if has_gpu else ["-Dcuda=disabled"]
     settings = [f"--config-settings=setup-args={option}" for option in options]
-    quickly = {"CXX": shlex.quote(str(ROOT / "tools/unoptimised-c++"))}
+    quickly = {"CXX": shlex.quote(str(QUICK_CXX))}
     run(
         sys.executable,
         "-m",
