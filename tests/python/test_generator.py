@@ -216,10 +216,14 @@ def test_a_table_may_keep_the_names_that_segments_and_functions_bring(tmp_path):
 
 
 def test_the_runtime_names_no_family():
-    names = "|".join({*FAMILIES, "reduce", "csr", "hll", "sparse", "scatter", "segments"} - {"map"})
+    names = "|".join(
+        {*FAMILIES, "reduce", "csr", "hll", "sparse", "scatter", "segments"} - {"map", "blocks"}
+    )
     for path in (ROOT / "src/runtime").iterdir():
         code = re.sub(r'"[^"\n]* [^"\n]*"', "", path.read_text())
-        assert not re.findall(rf"(?i)\b(?:{names}|map_family|families/\w+/)(?:\b|_)", code), path
+        assert not re.findall(
+            rf"(?i)\b(?:{names}|map_family|blocks_family|families/\w+/)(?:\b|_)", code
+        ), path
 
 
 def test_a_table_from_windows_gives_the_same_files(tmp_path):
