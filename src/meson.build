@@ -33,8 +33,8 @@ foreach isa, bit : {'baseline': 1, 'avx2': 2, 'avx512': 4}
   isa_mask += bit
   lighter = get_option('this_machine') and isa != best_isa ? ['-O1'] : []
   if get_option('b_sanitize') != 'none'
-    # Instrumenting the kernels is slow, so it is done only for those that this machine runs.
-    lighter = isa == best_isa ? ['-O1'] : ['-O0', '-fno-sanitize=all']
+    # Instrumented kernels are very slow to optimise. Only those that this machine runs get the checks.
+    lighter = isa == best_isa ? ['-O0'] : ['-O0', '-fno-sanitize=all']
   endif
   cpu_kernels += static_library('kiln_' + isa,
     cpu_sources, 'chains/interpreter.cpp', generated_headers,

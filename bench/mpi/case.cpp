@@ -45,7 +45,7 @@ SolveOptions cg_options(int iterations, double rtol = 0) {
 
 /// For a matrix across ranks or a whole one, each with its own kind of solver.
 template <class Solver, class AnyMatrix>
-Contender contender(std::string name, std::shared_ptr<AnyMatrix> matrix, const Host& x,
+Contender contender(std::string name, const std::shared_ptr<AnyMatrix>& matrix, const Host& x,
                     std::size_t rows, bool one_reduction = false) {
   struct State {
     Queue queue;

@@ -55,7 +55,7 @@ std::string sha256(std::string_view data) {
   static const State initial = root_fractions<8>([](double x) { return std::sqrt(x); });
   State state = initial;
   const std::uint64_t bits = 8 * data.size();
-  for (; data.size() >= 64; data.remove_prefix(64)) absorb(state, data.data());
+  for (; data.size() >= 64; data.remove_prefix(64)) absorb(state, &data.front());
   std::string tail = std::string(data) + '\x80';
   tail.resize(tail.size() <= 56 ? 56 : 120);
   for (int shift = 56; shift >= 0; shift -= 8) tail += static_cast<char>(bits >> shift);

@@ -74,6 +74,7 @@ def project(has_cuda, tmp_path_factory):
         "-Dkiln:cpu_isa=baseline",
         "-Dkiln:mpi=disabled",
         "-Dwerror=true",
+        "-Dcpp_args=-O0",
     )
     run("meson", "setup", "build", *options, cwd=project, env={"CXX": shlex.quote(str(QUICK_CXX))})
     return project

@@ -29,6 +29,7 @@ const Kernel& variant(const Kernel& kernel, const Call& call, bool exact) {
   const MatrixOperand& matrix = matrix_of(call);
   const bool both_csr = !matrix.is_hll() && kernel.code.family != &hll_family;
   const bool is_plain = matrix.layout.csr.book == nullptr && matrix.layout.csr.popular == nullptr;
+  // NOLINTNEXTLINE(bugprone-return-const-ref-from-parameter): a registry holds it.
   if (exact && both_csr && is_plain) return kernel;
   for (const Kernel& sibling : exact && !both_csr ? std::span(&kernel, 1) : siblings_of(kernel)) {
     if (sibling.code.family == matrix.family && sibling.code.size == matrix.size) return sibling;
