@@ -13,6 +13,26 @@
 extern "C" [[gnu::weak]] int MPIX_Query_cuda_support();
 
 namespace kiln::detail {
+namespace {
+
+/// Open MPI 4 answers for how it was built, and conda-forge's has CUDA turned off until asked.
+bool is_cuda_turned_off() {
+  int provided = 0;
+  int index = 0;
+  int count = 0;
+  std::uint64_t is_on = 1;  // Wide enough for a bool or an int.
+  MPI_T_cvar_handle handle{};
+  if (MPI_T_init_thread(MPI_THREAD_SINGLE, &provided) != MPI_SUCCESS) return false;
+  if (MPI_T_cvar_get_index("opal_cuda_support", &index) == MPI_SUCCESS &&
+      MPI_T_cvar_handle_alloc(index, nullptr, &handle, &count) == MPI_SUCCESS) {
+    MPI_T_cvar_read(handle, &is_on);
+    MPI_T_cvar_handle_free(&handle);
+  }
+  MPI_T_finalize();
+  return is_on == 0;
+}
+
+}  // namespace
 
 Node Node::join(MPI_Comm comm) {
   MPI_Comm neighbours = MPI_COMM_NULL;
@@ -42,7 +62,9 @@ bool mpi_takes_device_memory() {
   const std::string_view told = set != nullptr ? set : "";
   if (told == "0" || told == "1") return told == "1";
   if (!told.empty()) fail("KILN_MPI_DEVICE_MEMORY is '", told, "'; use 0 or 1");
-  return MPIX_Query_cuda_support != nullptr && MPIX_Query_cuda_support() != 0;
+  static const bool says_so =
+      MPIX_Query_cuda_support != nullptr && MPIX_Query_cuda_support() != 0 && !is_cuda_turned_off();
+  return says_so;
 }
 
 }  // namespace kiln::detail
