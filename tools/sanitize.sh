@@ -17,4 +17,4 @@ if [[ ! -f $1/build.ninja ]]; then
 fi
 export LSAN_OPTIONS="suppressions='$root/tools/leak_suppressions.txt'"
 # One test asks for an impossible allocation, which must fail rather than abort.
-ASAN_OPTIONS=allocator_may_return_null=1 meson test -C "$1" --print-errorlogs --suite unit --suite fuzz
+ASAN_OPTIONS=allocator_may_return_null=1 meson test -C "$1" --print-errorlogs --timeout-multiplier 3 --suite unit --suite fuzz
