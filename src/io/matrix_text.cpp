@@ -13,6 +13,8 @@ MatrixText::MatrixText(const std::string& path, std::uint64_t most_rows, int thr
   read_header(most_rows);
 }
 
+MatrixText::~MatrixText() = default;
+
 void MatrixText::count_entries(std::uint64_t entries) {
   constexpr std::uint64_t bytes_per_entry = 128;  // More than the line of any entry takes.
   source_.vouch_for(entries * bytes_per_entry);

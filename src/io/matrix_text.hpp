@@ -15,6 +15,7 @@ class KILN_API MatrixText {
  public:
   /// Reads the header. A block has work for so many threads.
   MatrixText(const std::string& path, std::uint64_t most_rows, int threads);
+  ~MatrixText();
 
   const std::string& name() const { return source_.name(); }
   const Header& header() const { return header_; }

@@ -12,9 +12,9 @@ void check_shapes(Device device) {
   const auto few = [](std::size_t r) { return scramble(r) % 9; };
   for (const auto& [rows, cols] :
        {std::pair(900, 900), {900, 70}, {70, 900}, {2, 2}, {1, 5}, {5, 1}, {0, 3}, {0, 0}}) {
-    CAPTURE(rows);
-    CAPTURE(cols);
     const auto csr = make<T>(rows, cols, few, anywhere);
+    CAPTURE(csr.rows);
+    CAPTURE(csr.cols);
     const auto matrix = split(csr, device);
     CHECK((matrix.rows() == csr.rows && matrix.cols() == csr.cols && matrix.nnz() == csr.nnz()));
     CHECK(matrix.first_row() == uneven_start(rows, world().rank));
