@@ -38,6 +38,7 @@ missing_packages() {
     lint)
       has_python_headers || echo python3-dev
       has_program clang-tidy-22 || echo clang-tidy-22
+      has_program mpicxx || echo libopenmpi-dev
       has_program clang++ || echo clang
       CXX=clang++ has_header omp.h || echo libomp-dev
       ;;
