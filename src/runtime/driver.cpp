@@ -40,26 +40,15 @@ std::string remedy(CUresult result, int driver_version) {
   }
 }
 
-/// Returns how the driver answered for its version. If that failed, cuInit may say more.
-CUresult resolve_functions(Driver& driver, void* library) {
+template <class Function>
+void resolve(void* library, Function& function, const char* name, int version) {
   const auto find =
       reinterpret_cast<PFN_cuGetProcAddress_v12000>(dlsym(library, "cuGetProcAddress_v2"));
   if (find == nullptr) fail("the CUDA driver lacks cuGetProcAddress_v2", too_old);
-  const auto resolve = [&]<class Function>(Function& function, const char* name, int version) {
-    void* address = nullptr;
-    const CUresult result =
-        find(name, &address, version, CU_GET_PROC_ADDRESS_LEGACY_STREAM, nullptr);
-    if (result != CUDA_SUCCESS || address == nullptr) fail("the CUDA driver lacks ", name, too_old);
-    function = reinterpret_cast<Function>(address);
-  };
-#define KILN_RESOLVE(name, version) resolve(driver.call_##name, #name, version);
-  KILN_DRIVER_FUNCTIONS(KILN_RESOLVE)
-  const CUresult versioned = driver.call_cuDriverGetVersion(&driver.version);
-  driver.can_loop = KILN_HAS_GRAPH_LOOPS && driver.version >= 12040;
-  if (!driver.can_loop) return versioned;
-  KILN_LOOP_FUNCTIONS(KILN_RESOLVE)
-#undef KILN_RESOLVE
-  return versioned;
+  void* address = nullptr;
+  const CUresult result = find(name, &address, version, CU_GET_PROC_ADDRESS_LEGACY_STREAM, nullptr);
+  if (result != CUDA_SUCCESS || address == nullptr) fail("the CUDA driver lacks ", name, too_old);
+  function = reinterpret_cast<Function>(address);
 }
 
 /// The toolkit's stub library answers everything with one error: that is no driver, not a broken
@@ -83,12 +72,18 @@ std::unique_ptr<Driver> open_driver() {
     driver->why_no_gpu = "no CUDA driver (libcuda.so.1) was found; install one, or use the CPU";
     return driver;
   }
-  const CUresult versioned = resolve_functions(*driver, library);
+#define KILN_RESOLVE(name, version) resolve(library, driver->call_##name, #name, version);
+  KILN_DRIVER_FUNCTIONS(KILN_RESOLVE)
   driver->why_no_gpu = "the CUDA driver sees no GPU; check CUDA_VISIBLE_DEVICES, or use the CPU";
   const CUresult started = driver->call_cuInit(0);
   if (started == CUDA_ERROR_NO_DEVICE) return driver;
   driver->check(started, "cuInit");
-  driver->check(versioned, "cuDriverGetVersion");
+  driver->check(driver->call_cuDriverGetVersion(&driver->version), "cuDriverGetVersion");
+  driver->can_loop = KILN_HAS_GRAPH_LOOPS && driver->version >= 12040;
+  if (driver->can_loop) {
+    KILN_LOOP_FUNCTIONS(KILN_RESOLVE)
+  }
+#undef KILN_RESOLVE
   driver->check(driver->call_cuDeviceGetCount(&driver->gpu_count), "cuDeviceGetCount");
   return driver;
 }
