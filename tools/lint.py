@@ -47,6 +47,7 @@ def tidy_commands(build: Path, sources: list[Path]) -> list[list[str]]:
     includes = [f"--extra-arg=-I{database}", *(f"--extra-arg=-isystem{f}" for f in folders)]
     clang = subprocess.check_output(["clang++", "-print-resource-dir"], text=True).strip()
     includes.append(f"--extra-arg=-idirafter{clang}/include")  # For omp.h.
+    includes.append("--extra-arg=-Wno-deprecated-declarations")  # libstdc++ 12 trips over its own.
     return [
         [TIDY, "--quiet", f"-p={database}", *includes, f"--extra-arg=-I{ROOT}", str(path)]
         for path in sources
