@@ -28,7 +28,7 @@ double scale_for(double norm) {
   return std::ldexp(1.0, std::clamp(-std::ilogb(norm), -1022, 1022));
 }
 
-const SolveOptions& checked(SolveMethod method, const SolveOptions& options, bool has_function) {
+SolveOptions checked(SolveMethod method, const SolveOptions& options, bool has_function) {
   if (!(options.rtol >= 0)) fail("SolveOptions::rtol is ", options.rtol, "; give 0 or more");
   if (options.max_iterations < 0)
     fail("SolveOptions::max_iterations is ", options.max_iterations, "; give 0 or more");

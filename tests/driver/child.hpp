@@ -20,7 +20,7 @@ int in_child(Trial trial) {
     try {
       _exit(trial());
     } catch (const std::exception& error) {
-      std::cerr << error.what() << std::endl;
+      std::cerr << error.what() << '\n';
       _exit(wrong);
     }
   }

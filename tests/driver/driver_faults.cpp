@@ -16,7 +16,7 @@ constexpr Device gpu = Device::cuda();
 
 Verdict expect(const std::string& message, const char* words) {
   if (message.find(words) != std::string::npos) return fine;
-  std::cerr << "expected '" << words << "' in: " << message << std::endl;
+  std::cerr << "expected '" << words << "' in: " << message << '\n';
   return wrong;
 }
 

@@ -26,7 +26,7 @@ void check_file(const std::string& path, Device device) {
 
 /// Blocks of the file go to different ranks. Long lines make many of them out of few entries.
 template <class Line>
-std::string long_file(const std::string& header, int lines, Line line) {
+std::string long_file(const std::string& header, int lines, const Line& line) {
   std::string text = "%%MatrixMarket matrix " + header + "\n";
   for (int k = 0; k < lines; ++k) text += line(k) + std::string(1000, ' ') + "\n";
   return text;
@@ -46,12 +46,12 @@ TEST_CASE("a long file reads as it does in one process, mistakes too") {
     return entry(row, scramble(~k) % row, k);
   };
   const auto number = [](int k) { return std::to_string(k); };
-  const auto but_at = [&](std::vector<int> places, const char* instead) {
+  const auto but_at = [&](const std::vector<int>& places, const char* instead) {
     return [=](int k) { return std::ranges::count(places, k) > 0 ? instead : anywhere_below(k); };
   };
   const std::string general = "coordinate real general\n60 70 ";
   const SharedFolder folder;
-  const auto check = [&](const std::string& header, auto line) {
+  const auto check = [&](const std::string& header, const auto& line) {
     check_file(folder.write(long_file(header, lines, line)), Device::cpu());
   };
   check(general + "5050", anywhere_below);
