@@ -24,20 +24,16 @@ std::vector<T> gather_all(Ranks& ranks, const T& own) {
 }
 
 /// Rank 0's.
-inline void broadcast_bytes(Ranks& ranks, void* data, std::size_t bytes) {
-  ranks.reduce(data, bytes, {[](void*, const void*, std::size_t, const void*) {}});
-}
-
 template <class T>
 T broadcast(Ranks& ranks, T value) {
   static_assert(std::is_trivially_copyable_v<T>);
-  broadcast_bytes(ranks, &value, sizeof value);
+  ranks.broadcast(&value, sizeof value);
   return value;
 }
 
 inline std::string broadcast(Ranks& ranks, std::string text) {
   text.resize(broadcast(ranks, text.size()));
-  broadcast_bytes(ranks, text.data(), text.size());
+  ranks.broadcast(text.data(), text.size());
   return text;
 }
 
@@ -49,12 +45,11 @@ inline void require_same(Ranks& ranks, const char* what, const std::string& own)
 }
 
 /// Gives `parts[k]` to rank k, and returns what each rank gave to this one.
-template <class Part>
-auto trade(Ranks& ranks, const std::vector<Part>& parts) {
-  using T = typename Part::value_type;
+template <class T>
+std::vector<std::vector<T>> trade(Ranks& ranks, const std::vector<std::vector<T>>& parts) {
   std::vector<std::uint64_t> counts;
   counts.reserve(parts.size());
-  for (const Part& part : parts) counts.push_back(part.size());
+  for (const auto& part : parts) counts.push_back(part.size());
   counts = ranks.trade_counts(counts);
   std::vector<std::vector<T>> given(parts.size());
   Ranks::Messages messages(ranks);
@@ -64,7 +59,7 @@ auto trade(Ranks& ranks, const std::vector<Part>& parts) {
     messages.receive(other, given[other].data(), counts[other] * sizeof(T));
     messages.send(other, parts[other].data(), parts[other].size() * sizeof(T));
   }
-  given[ranks.rank()].assign(parts[ranks.rank()].begin(), parts[ranks.rank()].end());
+  given[ranks.rank()] = parts[ranks.rank()];
   messages.wait();
   return given;
 }

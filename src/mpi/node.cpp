@@ -4,8 +4,8 @@
 #include <sched.h>
 
 #include <algorithm>
-#include <cstdlib>
 
+#include "runtime/environment.hpp"
 #include "runtime/fail.hpp"
 
 /// The MPI standard has no such question before version 4.1. Open MPI, MPICH and those made from
@@ -48,7 +48,7 @@ Node Node::join(MPI_Comm comm) {
 
   const int share = std::max(CPU_COUNT(&cores) / count, 1);
   const bool is_chosen =
-      std::getenv("OMP_NUM_THREADS") != nullptr || cpu_threads() != omp_get_num_procs();
+      !environment("OMP_NUM_THREADS").empty() || cpu_threads() != omp_get_num_procs();
   if (knows_cores && !is_chosen && share < cpu_threads()) set_cpu_threads(share);
   return node;
 }
@@ -58,8 +58,7 @@ Device Node::device() const {
 }
 
 bool mpi_takes_device_memory() {
-  const char* set = std::getenv("KILN_MPI_DEVICE_MEMORY");
-  const std::string_view told = set != nullptr ? set : "";
+  const std::string_view told = environment("KILN_MPI_DEVICE_MEMORY");
   if (told == "0" || told == "1") return told == "1";
   if (!told.empty()) fail("KILN_MPI_DEVICE_MEMORY is '", told, "'; use 0 or 1");
   static const bool says_so =

@@ -18,22 +18,15 @@ constexpr std::size_t longest_message = 4 << 20;
 char discarded[longest_message];
 
 /// Where ranks outnumber cores, one that only spins keeps out the one that it waits for.
-template <class Done>
-void poll(Done done) {
-  constexpr int eager_polls = 200;
-  for (int polls = 0; !done(); polls = std::min(polls + 1, eager_polls)) {
-    if (polls == eager_polls) std::this_thread::yield();
-  }
-}
-
 MPI_Status complete(MPI_Request& request) {
-  MPI_Status status;
-  poll([&] {
+  constexpr int eager_polls = 200;
+  for (int polls = 0;; polls = std::min(polls + 1, eager_polls)) {
+    MPI_Status status;
     int is_done = 0;
     MPI_Test(&request, &is_done, &status);
-    return is_done != 0;
-  });
-  return status;
+    if (is_done != 0) return status;
+    if (polls == eager_polls) std::this_thread::yield();
+  }
 }
 
 bool is_empty(const MPI_Status& status) {
@@ -104,7 +97,6 @@ std::shared_ptr<Ranks> Ranks::of(MPI_Comm comm) {
 Ranks::Ranks(MPI_Comm duplicate, Node node) : comm_(duplicate), node_(node) {
   MPI_Comm_rank(comm_, &rank_);
   MPI_Comm_size(comm_, &size_);
-  requests_.reserve(2);  // A reduction allocates nothing once it has begun.
 }
 
 Ranks::~Ranks() {
@@ -200,6 +192,7 @@ void Ranks::throw_on_all() {
 // of two, the first ranks pair up beforehand, and the odd one of each pair sits out.
 void Ranks::reduce(void* data, std::size_t bytes, Combination combination) {
   if (bytes == 0) return;
+  // Nothing is allocated once the messages have begun.
   operand_.resize(std::max(operand_.size(), bytes));
   requests_.reserve(2 * (bytes / longest_message + 1));
   const auto talk = [&](int other, bool sends, void* into) {
@@ -231,9 +224,14 @@ void Ranks::reduce(void* data, std::size_t bytes, Combination combination) {
   if (is_paired) talk(rank_ + 1, true, nullptr);
 }
 
+void Ranks::broadcast(void* data, std::size_t bytes) {
+  const auto keep_left = [](void*, const void*, std::size_t, const void*) {};
+  reduce(data, bytes, {keep_left});
+}
+
 void Ranks::agree() {
   char token = 0;
-  reduce(&token, 1, {[](void*, const void*, std::size_t, const void*) {}});
+  broadcast(&token, 1);
 }
 
 /// A collective of MPI's own is safe straight after an agreement: nothing can fail in between.

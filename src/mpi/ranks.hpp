@@ -70,6 +70,8 @@ class Ranks {
 
   /// Leaves the same bits on every rank, after about log2(size) messages from each.
   void reduce(void* data, std::size_t bytes, Combination combination);
+  /// Gives all the bytes of rank 0.
+  void broadcast(void* data, std::size_t bytes);
   /// Returns once every rank has come this far.
   void agree();
   /// Gives `counts[k]` to rank k, and returns what each rank gave to this one.

@@ -8,7 +8,7 @@
 namespace kiln::detail {
 
 /// Empty if the variable is not set.
-std::string_view environment(const char* name);
+KILN_API std::string_view environment(const char* name);
 
 /// How many forks lie between the process that loaded kiln and this one.
 int fork_depth();

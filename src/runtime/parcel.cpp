@@ -22,7 +22,6 @@ Parcel::~Parcel() {
 }
 
 void Parcel::upload(Queue& queue, void* to) const {
-  if (bytes_ == 0) return;
   QueueState& on = queue_on(&queue, device_, "upload");
   on.on_gpu([&](Stream stream) { on.gpu()->upload(stream, to, data_, bytes_); });
 }
