@@ -11,8 +11,6 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr std::string_view synthetic_prefix = "synthetic:";
-
 /// The length of the extension that marks a matrix file, or 0.
 std::size_t extension_length(const std::string& name) {
   for (const std::string_view extension : {".mtx.gz", ".tar.gz", ".mtx", ".tgz"}) {

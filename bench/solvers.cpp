@@ -8,25 +8,13 @@
 #include <kiln/kiln.hpp>
 
 #include "bench/matrices.hpp"
+#include "bench/solutions.hpp"
 #include "harness/sparse_reference.hpp"
 
 namespace kiln::bench {
 namespace {
 
 using Host = std::vector<double>;
-
-/// After so few, rounding has not yet parted two runs of one method.
-constexpr int compared_iterations = 6;
-
-double distance(const Host& found, const Host& wanted) {
-  double off = 0;
-  double whole = 0;
-  for (std::size_t i = 0; i < found.size(); ++i) {
-    off += std::pow(found[i] - wanted[i], 2);
-    whole += std::pow(wanted[i], 2);
-  }
-  return std::sqrt(off / whole);
-}
 
 class Solves {
  public:
@@ -91,8 +79,10 @@ class Solves {
     const Host b = b_.to_host();
     Host blurred = b;
     for (std::size_t i = 0; i < b.size(); ++i) blurred[i] += reference.slack[i];
-    const double residual = distance(reference.product, b);
-    if (std::abs(residual - result.residual) <= 1e-6 * residual + distance(blurred, b)) return "";
+    const double residual = distance_of(reference.product, b).relative();
+    if (std::abs(residual - result.residual) <=
+        1e-6 * residual + distance_of(blurred, b).relative())
+      return "";
     return fmt::format("the residual is {}, not {}", residual, result.residual);
   }
 
@@ -113,7 +103,7 @@ class Solves {
          })) {
       session_.tolerate(peer.name + " is left out", [&] {
         peer.run(compared);
-        if (const double off = distance(x_.to_host(), expected); !(off < 1e-6))
+        if (const double off = distance_of(x_.to_host(), expected).relative(); !(off < 1e-6))
           throw std::runtime_error(fmt::format("its x differs from kiln's by {}", off));
         Work work = [=] { peer.run(iterations); };
         if (on_gpu)

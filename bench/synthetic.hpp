@@ -6,6 +6,9 @@
 
 namespace kiln::bench {
 
+/// What a command line puts before the name of one.
+constexpr std::string_view synthetic_prefix = "synthetic:";
+
 /// A kind, such as `fem`, with an optional `:ENTRIES`; or `NAME-like`.
 CsrMatrix<double> synthetic_matrix(const std::string& name);
 

@@ -44,11 +44,12 @@ struct SparseReference {
   }
 };
 
-/// x[j] = 1 + j mod 7.
+inline double ramp_at(std::size_t j) { return double(1 + j % 7); }
+
 template <class T>
-std::vector<T> ramp(std::size_t n) {
+std::vector<T> ramp(std::size_t n, std::size_t first = 0) {
   std::vector<T> x(n);
-  for (std::size_t j = 0; j < n; ++j) x[j] = static_cast<T>(1 + j % 7);
+  for (std::size_t j = 0; j < n; ++j) x[j] = static_cast<T>(ramp_at(first + j));
   return x;
 }
 

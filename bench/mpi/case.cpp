@@ -9,17 +9,15 @@
 #include <map>
 #include <thread>
 
+#include "bench/solutions.hpp"
 #include "bench/synthetic.hpp"
+#include "harness/sparse_reference.hpp"
 
 namespace kiln::bench {
 namespace {
 
 using Host = std::vector<double>;
 using Matrix = mpi::SparseMatrix<double>;
-
-constexpr std::string_view synthetic_prefix = "synthetic:";
-/// After so few, rounding has not yet parted two runs of CG.
-constexpr int compared_iterations = 6;
 
 int world_rank() {
   int rank = 0;
@@ -30,13 +28,6 @@ int world_size() {
   int size = 0;
   MPI_Comm_size(MPI_COMM_WORLD, &size);
   return size;
-}
-
-double element(std::size_t index) { return double(1 + index % 7); }
-Host ramp(std::size_t first, std::size_t count) {
-  Host x(count);
-  for (std::size_t k = 0; k < count; ++k) x[k] = element(first + k);
-  return x;
 }
 
 SolveOptions cg_options(int iterations, double rtol = 0) {
@@ -94,7 +85,7 @@ class Case {
  public:
   Case(const std::string& source, const RankSettings& settings)
       : source_(source), settings_(settings), matrix_(std::make_shared<Matrix>(load())) {
-    const Host x = ramp(matrix_->first_col(), matrix_->local_cols());
+    const Host x = harness::ramp<double>(matrix_->local_cols(), matrix_->first_col());
     for (const bool one : {false, true})
       own_.push_back(
           contender<mpi::Solver<double>>("kiln", matrix_, x, matrix_->local_rows(), one));
@@ -147,7 +138,8 @@ class Case {
   void make_one_process() {
     const auto whole = std::make_shared<SparseMatrix<double>>(
         is_synthetic() ? synthetic({}) : read_matrix_market<double>(source_), settings_.device);
-    alone_ = contender<Solver<double>>("one process", whole, ramp(0, whole->cols()), whole->rows());
+    alone_ = contender<Solver<double>>("one process", whole, harness::ramp<double>(whole->cols()),
+                                       whole->rows());
   }
 
   Host reference_product() const {
@@ -155,7 +147,7 @@ class Case {
     Host y(matrix_->local_rows());
     for (std::size_t r = 0; r < y.size(); ++r) {
       for (auto e = rows.row_offsets[r]; e < rows.row_offsets[r + 1]; ++e)
-        y[r] += rows.values[e] * element(rows.columns[e]);
+        y[r] += rows.values[e] * harness::ramp_at(rows.columns[e]);
     }
     return y;
   }
@@ -163,7 +155,7 @@ class Case {
   /// Those of a solve, up to a limit; none if CG does not suit the matrix. It checks the residual.
   int iterations_to_time() const {
     if (matrix_->rows() != matrix_->cols()) return 0;
-    const Host b = ramp(matrix_->first_row(), matrix_->local_rows());
+    const Host b = harness::ramp<double>(matrix_->local_rows(), matrix_->first_row());
     DeviceVec<double> x(b.size(), settings_.device);
     const SolveResult result = mpi::cg(*matrix_, DeviceVec<double>::from_host(b, settings_.device),
                                        x, cg_options(120, 1e-10));
@@ -176,14 +168,10 @@ class Case {
 
   /// Over all ranks, in the places that `found` has.
   static double distance(const Host& found, const Host& wanted) {
-    double off = 0;
-    double whole = 0;
-    for (std::size_t i = 0; i < wanted.size(); ++i) {
-      off += i < found.size() ? std::pow(found[i] - wanted[i], 2) : 0;
-      whole += std::pow(wanted[i], 2);
-    }
-    const auto [all_off, all] = mpi::all_reduce<Fold::sum, Fold::sum>(MPI_COMM_WORLD, off, whole);
-    return all_off == 0 ? 0 : std::sqrt(all_off / all);
+    const Distance own = distance_of(found, wanted);
+    const auto [off, whole] =
+        mpi::all_reduce<Fold::sum, Fold::sum>(MPI_COMM_WORLD, own.off, own.whole);
+    return Distance{off, whole}.relative();
   }
 
   /// Of the slowest rank. All take the same count of calls.
