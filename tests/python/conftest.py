@@ -23,6 +23,11 @@ def need(program):
         pytest.skip(f"{program} is not installed")
 
 
+def library_flags(build):
+    """Those that link a program with the build's library, static or shared."""
+    return (f"-L{build}/src", f"-Wl,-rpath,{build}/src", "-lkiln", "-fopenmp", "-lz", "-ldl")
+
+
 def run(*command, status=0, env=None, **options):
     """Run a command, and require its exit status."""
     result = subprocess.run(

@@ -5,7 +5,7 @@ import re
 import shutil
 
 import pytest
-from conftest import ROOT, run
+from conftest import ROOT, library_flags, run
 from study import report
 
 ON_RANKS = ROOT / "tools/on-ranks"
@@ -59,8 +59,7 @@ def test_with_mpich(build, tmp_path):
     sources = [*ROOT.glob("src/mpi/*.cpp"), *ROOT.glob("tests/mpi/*.cpp")]
     folders = (ROOT, ROOT / "src", ROOT / "src/include", ROOT / "src/mpi/include")
     includes = [f"-I{folder}" for folder in (*folders, build / "src/include")]
-    libraries = (f"-L{build}/harness", f"-L{build}/src", f"-Wl,-rpath,{build}/src")
-    libraries += ("-lkiln-testing", "-lkiln-harness", "-lkiln", "-fopenmp", "-lz", "-ldl")
+    libraries = (f"-L{build}/harness", "-lkiln-testing", "-lkiln-harness", *library_flags(build))
     flags = ("-std=c++20", "-DMPICH_SKIP_MPICXX", "-DDOCTEST_CONFIG_SUPER_FAST_ASSERTS")
     # As one source, which compiles in a fraction of the time.
     (tmp_path / "all.cpp").write_text("".join(f'#include "{path}"\n' for path in sorted(sources)))

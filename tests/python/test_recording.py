@@ -2,7 +2,7 @@
 
 import sys
 
-from conftest import QUICK_CXX, ROOT, run
+from conftest import QUICK_CXX, ROOT, library_flags, run
 
 FOLDER = ROOT / "tests/recorded"
 KILN_GEN = (sys.executable, ROOT / "tools/kiln-gen")
@@ -10,7 +10,7 @@ KILN_GEN = (sys.executable, ROOT / "tools/kiln-gen")
 
 def test_any_chain_is_recorded_as_a_row_that_builds_and_is_found(build, tmp_path):
     includes = [f"-I{folder}" for folder in (tmp_path, ROOT / "src/include", build / "src/include")]
-    libraries = (f"-L{build}/src", f"-Wl,-rpath,{build}/src", "-lkiln", "-fopenmp", "-lz", "-ldl")
+    libraries = library_flags(build)
 
     def printed(table, *more, record):
         run(
