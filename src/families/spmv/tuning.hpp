@@ -150,8 +150,9 @@ constexpr int cpu_hack_vectors = 4;
 /// A shorter CSR row is summed an entry at a time: adding up the lanes would cost more than they
 /// save.
 constexpr int cpu_least_vector_row = 16;
-/// A longer one takes vectors of at most this size, which leave few entries over.
-constexpr int cpu_row_vector_bytes = 32;
+/// The most for a vector that is filled by separate loads. A longer one saves few instructions, can
+/// slow the clock, and leaves more of a CSR row over.
+constexpr int cpu_loaded_vector_bytes = 32;
 /// Threads share a row in pieces of this many entries, once one row has the second number. That
 /// takes one more parallel region, which costs about as much as a piece.
 constexpr i64 cpu_piece = 4096;

@@ -13,7 +13,7 @@ inline namespace KILN_TARGET {
 /// The entries of a matrix, each times its element of x. `Stride` is 2 for 64-bit columns.
 template <class T, int Stride, bool HasValues>
 struct Terms {
-  static constexpr int lanes = lesser(vector_bytes, tuning::cpu_row_vector_bytes) / sizeof(T);
+  static constexpr int lanes = loaded_vector_bytes / sizeof(T);
   using Values = Vector<T, lanes>;
   const i32* columns;
   const T* values;

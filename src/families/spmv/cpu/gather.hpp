@@ -13,6 +13,8 @@
 namespace kiln::skeleton {
 inline namespace KILN_TARGET {
 
+constexpr int loaded_vector_bytes = lesser(vector_bytes, tuning::cpu_loaded_vector_bytes);
+
 template <int Lanes>
 constexpr auto each_lane = std::make_integer_sequence<int, Lanes>{};
 
@@ -37,11 +39,11 @@ KILN_FN auto load_each(const T* x, const Index* at, std::integer_sequence<int, L
   return Vector<T, sizeof...(Lane)>{x[at[Lane * Stride]]...};
 }
 
+/// A vector of 64 bytes comes by the gather instruction, and a shorter one by separate loads.
 template <class T, int Lanes>
 struct Gather {
   using Values = Vector<T, Lanes>;
   const T* x;
-  bool has_instruction;  ///< `Launch::fast_gather`.
 
   /// `terms[j]` gets x[at[0] + j], x[at[1] + j], ... Two doubles of a run take one load.
   template <int Run, class Index>
@@ -61,9 +63,7 @@ struct Gather {
   template <class Index>
   KILN_FN Values singles(const T* from, const Index* at) const {
 #ifdef __AVX512F__
-    if constexpr (sizeof(Values) == vector_bytes) {
-      if (has_instruction) return by_instruction(from, at);
-    }
+    if constexpr (sizeof(Values) == vector_bytes) return by_instruction(from, at);
 #endif
     return load_each<1>(from, at, each_lane<Lanes>);
   }

@@ -81,8 +81,8 @@ KILN_FN bool is_in_order(const Lane* lanes) {
   return strays == 0;
 }
 
-template <int HackSize, class Row>
-inline typename Row::State hll_chunk(const Launch& launch, const Row row, i64 begin, i64 end) {
+template <int HackSize, int VectorBytes, class Row>
+inline typename Row::State hll_chunk(const Row row, i64 begin, i64 end) {
   using T = typename Row::T;
   auto sums = Row::Fold::identity();
   const Matrix& matrix = row.matrix();
@@ -91,9 +91,8 @@ inline typename Row::State hll_chunk(const Launch& launch, const Row row, i64 be
     const i64 place = h * HackSize;
     const Lane* lanes = matrix.lanes + place;
     const i64 first_row = row_of(place, lanes[0]);
-    const Gather<T, lesser(HackSize, int(vector_bytes / sizeof(T)))> gather{
-        row.multiplied() + (hack.coding == Coding::diagonal ? first_row : hack.base),
-        launch.fast_gather};
+    const Gather<T, lesser(HackSize, int(VectorBytes / sizeof(T)))> gather{
+        row.multiplied() + (hack.coding == Coding::diagonal ? first_row : hack.base)};
     alignas(line_bytes) T products[HackSize];
     const auto multiply = [&]<class Form>(Form) {
       if (matrix.values) hack_products<HackSize, Form, true>(matrix, hack, lanes, gather, products);
@@ -123,7 +122,8 @@ inline void hll(const Launch& launch, Row row) {
   sum_pieces(launch, row);
   run_chunks(launch, row, chunks, [&](i64 chunk) {
     const auto [first, last] = share_of(matrix.hack_count, chunk, chunks, work_before);
-    auto sums = hll_chunk<HackSize>(launch, row, first, last);
+    auto sums = launch.fast_gather ? hll_chunk<HackSize, vector_bytes>(row, first, last)
+                                   : hll_chunk<HackSize, loaded_vector_bytes>(row, first, last);
     if (overflow > 0) csr_chunk(launch, row, chunk, chunks, sums);
     return sums;
   });
