@@ -145,8 +145,11 @@ constexpr u64 popular_samples = 1 << 19;
 
 /// How far ahead entries are requested: a page of f64.
 constexpr i64 cpu_entries_ahead = 512;
-/// Vectors of a hack that are summed side by side: as many as the registers of AVX2 hold.
-constexpr int cpu_hack_vectors = 4;
+/// Vectors of a hack that are summed side by side: with AVX2, all of a hack of f64, which is then
+/// read in one pass.
+constexpr int cpu_hack_vectors = 8;
+/// The least work of a chunk, which costs two searches to find.
+constexpr i64 cpu_least_product_chunk = 16384;
 /// A shorter CSR row is summed an entry at a time: adding up the lanes would cost more than they
 /// save.
 constexpr int cpu_least_vector_row = 16;

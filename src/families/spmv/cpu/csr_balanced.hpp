@@ -133,7 +133,7 @@ inline void csr_chunk(const Launch& launch, const Row row, i64 chunk, i64 chunks
 template <class Row>
 KILN_FN i64 chunk_count(const Launch& launch, i64 work) {
   if (!Row::folds) return launch.threads;
-  return lesser(divide_up(work + 1, tuning::cpu_least_chunk), i64(tuning::cpu_chunks));
+  return lesser(divide_up(work + 1, tuning::cpu_least_product_chunk), i64(tuning::cpu_chunks));
 }
 
 template <class Row>

@@ -1,6 +1,9 @@
-// HLL product. The rows of a hack are the lanes of a few vectors. Padding names the hack's first
-// column, and what a lane fetches past its row's length is replaced by zero. Chunks hold equal
-// numbers of slots.
+// HLL product. The rows of a hack are the lanes of a few vectors. Chunks hold equal numbers of
+// slots.
+//
+// Padding is a zero in the hack's first column, which changes no sum unless x is not finite there.
+// So it is multiplied like any entry, and a row whose sum is a NaN is summed again without it. A
+// matrix of ones stores no zeros, so its lanes stop at their lengths.
 //
 // On the CPU each lane has a pattern of its own, unless the whole hack is diagonal.
 #pragma once
@@ -17,10 +20,10 @@ KILN_FN Vector<T, Lanes> lengths_of(const Lane* lanes) {
   return __builtin_convertvector(lengths & (lengths != absent), Vector<T, Lanes>);
 }
 
-/// The products of the rows of one hack. `x` starts at its base, or if it is diagonal, its first
-/// row.
+/// The products of the rows of one hack, and whether one may be a NaN. `x` starts at its base, or
+/// if it is diagonal, its first row.
 template <int HackSize, class Form, bool HasValues, class T, int Lanes>
-KILN_FN void hack_products(const Matrix& matrix, const Hack& hack, const Lane* lanes,
+KILN_FN bool hack_products(const Matrix& matrix, const Hack& hack, const Lane* lanes,
                            Gather<T, Lanes> gather, T* products) {
   using Values = Vector<T, Lanes>;
   using Index = typename Form::Index;
@@ -29,6 +32,7 @@ KILN_FN void hack_products(const Matrix& matrix, const Hack& hack, const Lane* l
   const T* values =
       HasValues ? static_cast<const T*>(matrix.values) + i64(hack.first_slot) * HackSize : nullptr;
 
+  Values all{};
   for (int first = 0; first < HackSize; first += vectors * Lanes) {
     Values sums[vectors];
     Values lengths[vectors];
@@ -49,8 +53,6 @@ KILN_FN void hack_products(const Matrix& matrix, const Hack& hack, const Lane* l
           const Index* at = indices + run * HackSize + lane;
           if (v * Lanes * sizeof(Index) % line_bytes == 0) prefetch_ahead(at);
           gather.runs(at, terms);
-          KILN_UNROLL
-          for (Values& term : terms) term = slot < lengths[v] ? term : Values{};
         }
         KILN_UNROLL
         for (int j = 0; j < Form::run; ++j) {
@@ -58,14 +60,32 @@ KILN_FN void hack_products(const Matrix& matrix, const Hack& hack, const Lane* l
             const T* factors = values + (k + j) * HackSize + lane;
             if (v * sizeof(Values) % line_bytes == 0) prefetch_ahead(factors);
             sums[v] += load_vector<Values>(factors) * terms[j];
-          } else {
+          } else if constexpr (Form::coding == Coding::diagonal) {
             sums[v] += terms[j];
+          } else {
+            sums[v] += slot < lengths[v] ? terms[j] : Values{};
           }
         }
       }
     }
     KILN_UNROLL
-    for (int v = 0; v < vectors; ++v) store_vector(products + first + v * Lanes, sums[v]);
+    for (int v = 0; v < vectors; ++v) {
+      store_vector(products + first + v * Lanes, sums[v]);
+      all += sums[v];
+    }
+  }
+  return __builtin_isnan(sum_of_lanes<Lanes>(all));
+}
+
+template <class T>
+KILN_BULKY_FN void mend_nans(const Matrix matrix, const T* x, i64 place, T* products) {
+  for (int lane = 0; lane < 1 << matrix.hack_shift; ++lane) {
+    if (!__builtin_isnan(products[lane])) continue;
+    T sum = 0;
+    LaneRow(matrix, place + lane).each_plain<T>([&](i64 column, T entry) {
+      sum += entry * x[column];
+    });
+    products[lane] = sum;
   }
 }
 
@@ -81,6 +101,23 @@ KILN_FN bool is_in_order(const Lane* lanes) {
   return strays == 0;
 }
 
+/// Returns the hack's own total, which stays in registers where the chunk's would not.
+template <int HackSize, class Row>
+KILN_FN typename Row::State take_hack(const Row& row, i64 place, const typename Row::T* products) {
+  const Lane* lanes = row.matrix().lanes + place;
+  auto sums = Row::Fold::identity();
+  if (is_in_order<HackSize>(lanes)) {
+    const i64 first_row = row_of(place, lanes[0]);
+    _Pragma("GCC unroll 1")
+    for (int lane = 0; lane < HackSize; ++lane) row.take(first_row + lane, products[lane], sums);
+    return sums;
+  }
+  for (int lane = 0; lane < HackSize; ++lane) {
+    if (lanes[lane].length != absent) row.take(row_of(place, lanes[lane]), products[lane], sums);
+  }
+  return sums;
+}
+
 template <int HackSize, int VectorBytes, class Row>
 inline typename Row::State hll_chunk(const Row row, i64 begin, i64 end) {
   using T = typename Row::T;
@@ -90,24 +127,17 @@ inline typename Row::State hll_chunk(const Row row, i64 begin, i64 end) {
     const Hack hack = matrix.hacks[h];
     const i64 place = h * HackSize;
     const Lane* lanes = matrix.lanes + place;
-    const i64 first_row = row_of(place, lanes[0]);
     const Gather<T, lesser(HackSize, int(VectorBytes / sizeof(T)))> gather{
-        row.multiplied() + (hack.coding == Coding::diagonal ? first_row : hack.base)};
+        row.multiplied() + (hack.coding == Coding::diagonal ? row_of(place, lanes[0]) : hack.base)};
     alignas(line_bytes) T products[HackSize];
     const auto multiply = [&]<class Form>(Form) {
-      if (matrix.values) hack_products<HackSize, Form, true>(matrix, hack, lanes, gather, products);
-      else hack_products<HackSize, Form, false>(matrix, hack, lanes, gather, products);
+      return matrix.values
+                 ? hack_products<HackSize, Form, true>(matrix, hack, lanes, gather, products)
+                 : hack_products<HackSize, Form, false>(matrix, hack, lanes, gather, products);
     };
     if (hack.coding == Coding::diagonal) multiply(HackForm<Coding::diagonal, 1>{});
-    else with_form(hack, multiply);
-    if (is_in_order<HackSize>(lanes)) {
-      _Pragma("GCC unroll 1")
-      for (int lane = 0; lane < HackSize; ++lane) row.take(first_row + lane, products[lane], sums);
-      continue;
-    }
-    for (int lane = 0; lane < HackSize; ++lane) {
-      if (lanes[lane].length != absent) row.take(row_of(place, lanes[lane]), products[lane], sums);
-    }
+    else if (with_form(hack, multiply)) mend_nans(matrix, row.multiplied(), place, products);
+    sums = Row::Fold::combine(sums, take_hack<HackSize>(row, place, products));
   }
   return sums;
 }
@@ -116,12 +146,12 @@ template <int HackSize, class Row>
 inline void hll(const Launch& launch, Row row) {
   row.resolve();
   const Matrix& matrix = row.matrix();
-  const auto work_before = [&](i64 h) { return work_before_hack(matrix, h); };
   const i64 overflow = matrix.csr.rows > 0 ? row_start(matrix.csr, matrix.csr.rows) : 0;
-  const i64 chunks = chunk_count<Row>(launch, work_before(matrix.hack_count) * HackSize + overflow);
+  const i64 chunks =
+      chunk_count<Row>(launch, work_before_hack(matrix, matrix.hack_count) * HackSize + overflow);
   sum_pieces(launch, row);
   run_chunks(launch, row, chunks, [&](i64 chunk) {
-    const auto [first, last] = share_of(matrix.hack_count, chunk, chunks, work_before);
+    const auto [first, last] = hacks_of(matrix, chunk, chunks);
     auto sums = launch.fast_gather ? hll_chunk<HackSize, vector_bytes>(row, first, last)
                                    : hll_chunk<HackSize, loaded_vector_bytes>(row, first, last);
     if (overflow > 0) csr_chunk(launch, row, chunk, chunks, sums);
