@@ -59,6 +59,11 @@ struct Gather {
     for (int j = paired; j < Run; ++j) terms[j] = singles(x + j, at);
   }
 
+  /// Separate loads leave little room to wait even for L2, so their lines are brought to L1.
+  static KILN_FN void prefetch_ahead(const auto* array) {
+    __builtin_prefetch(array + tuning::cpu_entries_ahead, 0, sizeof(Values) == 64 ? 2 : 3);
+  }
+
  private:
   template <class Index>
   KILN_FN Values singles(const T* from, const Index* at) const {

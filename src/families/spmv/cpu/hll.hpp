@@ -51,14 +51,14 @@ KILN_FN bool hack_products(const Matrix& matrix, const Hack& hack, const Lane* l
           terms[0] = load_vector<Values>(gather.x + lane + indices[k]);
         } else {
           const Index* at = indices + run * HackSize + lane;
-          if (v * Lanes * sizeof(Index) % line_bytes == 0) prefetch_ahead(at);
+          if (v * Lanes * sizeof(Index) % line_bytes == 0) gather.prefetch_ahead(at);
           gather.runs(at, terms);
         }
         KILN_UNROLL
         for (int j = 0; j < Form::run; ++j) {
           if constexpr (HasValues) {
             const T* factors = values + (k + j) * HackSize + lane;
-            if (v * sizeof(Values) % line_bytes == 0) prefetch_ahead(factors);
+            if (v * sizeof(Values) % line_bytes == 0) gather.prefetch_ahead(factors);
             sums[v] += load_vector<Values>(factors) * terms[j];
           } else if constexpr (Form::coding == Coding::diagonal) {
             sums[v] += terms[j];
