@@ -40,12 +40,17 @@ Passes<T>::Passes(SolveMethod method, Workspace<T>& work, Preconditioning<T>& pr
     method_ = gmres_method(work, preconditioning, int(cycle_));
     return;
   }
-  const auto make = method == SolveMethod::bicgstab ? bicgstab_method<T>
-                    : options.one_reduction         ? one_reduction_cg_method<T>
-                                                    : cg_method<T>;
-  method_ = make(work, preconditioning);
+  if (method == SolveMethod::bicgstab) {
+    method_ = bicgstab_method(work, preconditioning);
+    return;
+  }
+  if (options.one_reduction) {
+    method_ = one_reduction_cg_method(work, preconditioning);
+    return;
+  }
+  method_ = cg_method(work, preconditioning);
   const MatrixOperand* matrix = work.system->matrix();
-  if (make == cg_method<T> && matrix != nullptr && preconditioning.is_diagonal())
+  if (matrix != nullptr && preconditioning.is_diagonal())
     resident_ = ResidentCg::plan(work.state(), *matrix);
 }
 
