@@ -1,5 +1,6 @@
 // Sparse products in every layout, judged by the serial reference.
 #include <cmath>
+#include <extra_patterns.hpp>
 #include <numeric>
 
 #include "families/spmv/host/operand.hpp"
@@ -170,6 +171,29 @@ DEVICE_TEST("padding ignores an infinite x, and a stored zero does not") {
     x[infinite] = INFINITY;
     for (const SparseOptions& options : layouts(device))
       check_product(SparseMatrix<double>(csr, options, device), csr, x);
+  }
+}
+
+DEVICE_TEST("a NaN in x reaches only the rows that name its column, in every coding") {
+  for (const Csr& csr : shapes<double>()) {
+    Doubles x = noise<double>(csr.cols, 1);
+    for (std::size_t j = 0; j < x.size(); j += 1 + j / 3) x[j] = NAN;
+    check_product(SparseMatrix<double>(csr, {Format::hll}, device), csr, x);
+  }
+}
+
+DEVICE_TEST("a fold over a row meets each of its entries, in every coding") {
+  for (const Csr& csr : shapes<double>()) {
+    const auto labels = tabulate<std::uint16_t>(csr.cols, scramble);
+    std::vector<std::uint16_t> least(csr.rows, 0xffff);
+    for (std::size_t r = 0; r < csr.rows; ++r) {
+      for (auto e = csr.row_offsets[r]; e < csr.row_offsets[r + 1]; ++e)
+        least[r] = std::min(least[r], labels[csr.columns[e]]);
+    }
+    for (const SparseOptions& options : layouts(device)) {
+      const SparseMatrix<double> matrix(csr, options, device);
+      CHECK(extra::least_label(matrix, on(device, labels), 9.0).to_host() == least);
+    }
   }
 }
 
