@@ -25,6 +25,7 @@ def _apply_settings(args: argparse.Namespace) -> None:
         "cuda_archs": "75,80,90",
         "nvcc": "nvcc",
         "nvcc_host": "",
+        "isas": ",".join(toolchain.ISA_FLAGS),
         "includedir": "include",
     }
     path = ROOT / "build_settings.json" if args.settings == "installed" else Path(args.settings)
@@ -69,6 +70,7 @@ def _build(args: argparse.Namespace) -> None:
         nvcc=None if args.nvcc == "none" else args.nvcc,
         nvcc_host=args.nvcc_host,
         archs=toolchain.parse_archs(args.cuda_archs),
+        isas=tuple(args.isas.split(",")),
         include=Path(args.include),
         jobs=args.jobs,
     )

@@ -23,6 +23,7 @@ class Tools:
     nvcc: str | None
     nvcc_host: str
     archs: tuple[int, ...]
+    isas: tuple[str, ...]
     include: Path
     jobs: int
 
@@ -71,9 +72,9 @@ def _jobs(table: Table, work: Path, tools: Tools) -> Iterator[Job]:
         return Job(source, target, ([*command, "-o", str(target)],))
 
     registry = work / f"{table.namespace}_registry.cpp"
-    yield compile_cpp(
-        registry, registry.with_suffix(".o"), [f"-DKILN_WITH_CUDA={int(bool(tools.nvcc))}"]
-    )
+    isa_mask = sum(1 << k for k, isa in enumerate(toolchain.ISA_FLAGS) if isa in tools.isas)
+    built_for = [f"-DKILN_WITH_CUDA={int(bool(tools.nvcc))}", f"-DKILN_ISAS={isa_mask}"]
+    yield compile_cpp(registry, registry.with_suffix(".o"), built_for)
     for_c = work.parent / f"{table.namespace}_c_functions.cpp"
     yield compile_cpp(for_c, work / f"{for_c.stem}.o", [])
     for row in table.rows:
@@ -95,7 +96,7 @@ def _jobs(table: Table, work: Path, tools: Tools) -> Iterator[Job]:
                 f'-DKILN_FILE="{image}"',
             ]
             yield Job(Path(source), Path(target), (nvcc, embed))
-    for name, isa in product(emit.sources([table]), toolchain.ISA_FLAGS):
+    for name, isa in product(emit.sources([table]), tools.isas):
         if name.endswith(".cpu.cpp"):
             built = work / name.replace(".cpu.cpp", f".{isa}.o")
             yield compile_cpp(work / name, built, toolchain.cpu_flags(isa, x86=x86))

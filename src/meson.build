@@ -11,26 +11,9 @@ library_dependencies = [openmp, zlib, dependency('threads'), cxx.find_library('d
 public_includes = include_directories('include')
 private_includes = [public_includes, include_directories('.')]
 
-best_isa = 'baseline'
-foreach isa, flag : {'avx2': 'avx2', 'avx512': 'avx512vl'}
-  if run_command('grep', '-qw', flag, '/proc/cpuinfo', check: false).returncode() == 0
-    best_isa = isa
-  endif
-endforeach
-if get_option('cpu_isa') != 'auto'
-  best_isa = get_option('cpu_isa')
-endif
-
 # Each instruction set gets its own build of the CPU kernels; the runtime picks one.
 cpu_kernels = []
-built_isas = []
-isa_mask = 0
-foreach isa, bit : {'baseline': 1, 'avx2': 2, 'avx512': 4}
-  if get_option('this_machine') and isa not in ['baseline', best_isa]
-    continue
-  endif
-  built_isas += isa
-  isa_mask += bit
+foreach isa : built_isas
   lighter = get_option('this_machine') and isa != best_isa ? ['-O1'] : []
   if get_option('b_sanitize') != 'none'
     # Instrumented kernels are very slow to optimise. Only those that this machine runs get the checks.
@@ -46,7 +29,7 @@ foreach isa, bit : {'baseline': 1, 'avx2': 2, 'avx512': 4}
   ).extract_all_objects(recursive: false)
 endforeach
 
-# A user's table calls these for each instruction set, also for one that this library leaves out.
+# A table that is built without this build's settings calls these for every instruction set.
 foreach isa : ['avx2', 'avx512']
   cpu_kernels += static_library('kiln_maths_' + isa, 'kernels/host/vector_maths.cpp',
     cpp_args: plan[isa] + ['-fno-sanitize=all'],

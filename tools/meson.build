@@ -37,6 +37,24 @@ elif cuda_archs == 'auto'
   cuda_archs = 'none'
 endif
 
+best_isa = 'baseline'
+foreach isa, flag : {'avx2': 'avx2', 'avx512': 'avx512vl'}
+  if run_command('grep', '-qw', flag, '/proc/cpuinfo', check: false).returncode() == 0
+    best_isa = isa
+  endif
+endforeach
+if get_option('cpu_isa') != 'auto'
+  best_isa = get_option('cpu_isa')
+endif
+built_isas = []
+isa_mask = 0
+foreach isa, bit : {'baseline': 1, 'avx2': 2, 'avx512': 4}
+  if not get_option('this_machine') or isa in ['baseline', best_isa]
+    built_isas += isa
+    isa_mask += bit
+  endif
+endforeach
+
 tables = files('../templates/patterns.toml', '../templates/internal.toml')
 foreach table : get_option('patterns')
   # A relative path is the user's: in a subproject, it starts at the parent project.
@@ -74,6 +92,7 @@ build_settings = configure_file(input: 'build_settings.json.in', output: 'build_
   'nvcc_host': nvcc_host,
   'cuda_archs': cuda_archs,
   'hack_sizes': get_option('hack_sizes'),
+  'isas': ','.join(built_isas),
   'includedir': get_option('includedir'),
 })
 build_settings_path = meson.current_build_dir() / 'build_settings.json'

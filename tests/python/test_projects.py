@@ -136,6 +136,17 @@ def test_a_table_from_another_compiler_one_job_at_a_time(prefix, tmp_path):
     run(tmp_path / "a.out", env=environment)
 
 
+def test_a_table_is_built_for_the_instruction_sets_of_the_library(prefix, tmp_path):
+    (tmp_path / "settings.json").write_text('{"isas": "baseline", "nvcc": "none"}')
+    options = ("--out", ".", "--settings", "settings.json", f"--cxx={QUICK_CXX}")
+    run(prefix / "bin/kiln-gen", "build", CONSUMER / "mine.toml", *options, cwd=tmp_path)
+    assert not any(tmp_path.rglob("*.avx*.o"))
+    flags, environment = pkg_config(prefix)
+    sources = (CONSUMER / "consumer.cpp", "libmine_patterns.a")
+    run("c++", "-std=c++20", "-I.", *sources, *flags, cwd=tmp_path)
+    run(tmp_path / "a.out", env=environment)
+
+
 def test_nvcc_gets_the_projects_compiler_and_set_up_tries_it(tmp_path):
     need("nvcc")
     (tmp_path / "gcc").write_text("#!/bin/sh\necho unsupported GNU version >&2\nexit 1\n")
