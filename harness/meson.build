@@ -3,9 +3,12 @@
 harness_includes = include_directories('..', '../src')
 installs_harness = not meson.is_subproject()
 
+# Under sanitizers the references would take longer than all that they judge.
+unsanitized = get_option('b_sanitize') == 'none' ? [] : ['-fno-sanitize=all']
+
 libharness = static_library('kiln-harness',
   'case.cpp', 'operand.cpp', 'operators.cpp', 'samples.cpp', 'scattered.cpp', 'trial.cpp', 'value.cpp', 'verdict.cpp',
-  cpp_args: '-ffp-contract=off',
+  cpp_args: ['-ffp-contract=off', unsanitized],
   override_options: ['optimization=2'],
   include_directories: harness_includes,
   dependencies: [kiln_dep, openmp],
@@ -26,6 +29,7 @@ if build_tests
   endif
   libtesting = static_library('kiln-testing', 'blocks_test.cpp', 'hash_test.cpp', 'kernel_test.cpp', 'sort_test.cpp',
     'test_main.cpp', 'top_k_test.cpp',
+    cpp_args: unsanitized,
     dependencies: harness_dep,
     override_options: ['optimization=1'],
     install: installs_harness,

@@ -11,6 +11,8 @@ using Floats = std::vector<float>;
 using Longs = std::vector<std::int64_t>;
 
 constexpr std::size_t many_tiles = 3'000'017;
+/// For a scan. A GPU has hundreds of tiles under way at once, and the CPU one for each thread.
+std::size_t many_scanned(Device device) { return device == Device::cpu() ? 300'017 : many_tiles; }
 
 std::vector<std::uint32_t> hashes_through(const std::vector<std::uint8_t>& bytes,
                                           std::uint32_t hash) {
@@ -96,13 +98,13 @@ DEVICE_TEST("a chain ends in any built-in fold") {
 }
 
 DEVICE_TEST("a moving average is right across many tiles") {
-  const Floats values = noise<float>(many_tiles);
+  const Floats values = noise<float>(many_scanned(device));
   const auto x = on(device, values);
   for (const float w : {0.25F, 0x1p-14F}) {
     const Floats from_row = extra::moving_average(x, w, 1, 3).to_host();
     double average = 3;
     double worst = 0;
-    for (std::size_t i = 0; i < many_tiles; ++i) {
+    for (std::size_t i = 0; i < values.size(); ++i) {
       average = (1 - w) * average + w * values[i];
       worst = std::max(worst, std::abs(from_row[i] - average));
     }
@@ -115,7 +117,7 @@ DEVICE_TEST("a moving average is right across many tiles") {
 }
 
 DEVICE_TEST("a fold that does not commute keeps its order in every skeleton") {
-  for (const std::size_t n : {std::size_t{1}, std::size_t{70'001}, 4 * many_tiles}) {
+  for (const std::size_t n : {std::size_t{1}, std::size_t{70'001}, 4 * many_scanned(device)}) {
     const auto host = tabulate<std::uint8_t>(n, scramble);
     const auto bytes = on(device, host);
     const auto expected = hashes_through(host, 0);
