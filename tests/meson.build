@@ -82,6 +82,6 @@ foreach name : ['bench', 'compatibility', 'generator', 'mpi', 'projects', 'recor
     workdir: meson.project_build_root(),
     suite: 'python',
     timeout: 1200,
-    priority: name in ['projects', 'subproject', 'wheel'] ? 1 : 0,
+    priority: name in ['bench', 'projects', 'subproject', 'wheel'] ? 1 : 0,
   )
 endforeach
