@@ -145,6 +145,9 @@ constexpr u64 popular_samples = 1 << 19;
 
 /// How far ahead entries are requested: a page of f64.
 constexpr i64 cpu_entries_ahead = 512;
+/// The same for lines that go to L1, in bytes of values. On a Zen 3, a page costs a large f64 mesh
+/// up to a fifth of its speed, and 512 bytes cost an f32 matrix of blocks a quarter.
+constexpr i64 cpu_value_bytes_ahead_in_l1 = 1536;
 /// Vectors of a hack that are summed side by side: with AVX2, all of a hack of f64, which is then
 /// read in one pass.
 constexpr int cpu_hack_vectors = 8;

@@ -61,7 +61,8 @@ struct Gather {
 
   /// Separate loads leave little room to wait even for L2, so their lines are brought to L1.
   static KILN_FN void prefetch_ahead(const auto* array) {
-    __builtin_prefetch(array + tuning::cpu_entries_ahead, 0, sizeof(Values) == 64 ? 2 : 3);
+    if constexpr (sizeof(Values) == 64) prefetch(array + tuning::cpu_entries_ahead);
+    else __builtin_prefetch(array + tuning::cpu_value_bytes_ahead_in_l1 / sizeof(T));
   }
 
  private:
