@@ -39,6 +39,12 @@ KILN_FN auto load_each(const T* x, const Index* at, std::integer_sequence<int, L
   return Vector<T, sizeof...(Lane)>{x[at[Lane * Stride]]...};
 }
 
+/// Asks for the part of a matrix's array that will be read soon.
+template <class T>
+KILN_FN void prefetch_ahead(const T* array) {
+  prefetch(array + tuning::cpu_entries_ahead);
+}
+
 /// A vector of 64 bytes comes by the gather instruction, and a shorter one by separate loads.
 template <class T, int Lanes>
 struct Gather {
@@ -61,7 +67,7 @@ struct Gather {
 
   /// Separate loads leave little room to wait even for L2, so their lines are brought to L1.
   static KILN_FN void prefetch_ahead(const auto* array) {
-    if constexpr (sizeof(Values) == 64) prefetch(array + tuning::cpu_entries_ahead);
+    if constexpr (sizeof(Values) == 64) skeleton::prefetch_ahead(array);
     else __builtin_prefetch(array + tuning::cpu_value_bytes_ahead_in_l1 / sizeof(T));
   }
 
@@ -101,12 +107,6 @@ struct Gather {
   }
 #endif
 };
-
-/// Asks for the part of a matrix's array that will be read soon.
-template <class T>
-KILN_FN void prefetch_ahead(const T* array) {
-  prefetch(array + tuning::cpu_entries_ahead);
-}
 
 }  // namespace KILN_TARGET
 }  // namespace kiln::skeleton
