@@ -45,37 +45,31 @@ template <class First, class... F>
   requires(sizeof(First) >= 4 && ((sizeof(F) == sizeof(First)) && ...))
 constexpr int scan_lanes<Members<First, F...>> = lesser(int(vector_bytes / sizeof(First)), 8);
 
-/// Writes the inclusive prefixes of a block, counted from `carry`, to `prefixes` from `at` on, and
-/// returns the last. The terms of a vector are combined first, so only one step in each vector
-/// waits for the previous one.
-template <class Row, class Prefixes>
-KILN_FN auto scan_block(const Row& row, i64 first, i64 count, typename Row::State carry,
-                        Prefixes& prefixes, i64 at) {
-  using Fold = typename Row::Fold;
-  constexpr int lanes = scan_lanes<typename Row::State>;
-  i64 k = 0;
-  if constexpr (lanes > 1) {
-    using Lanes = StateLanes<Fold, lanes>;
+/// Replaces the terms in [k, end) by their inclusive prefixes, counted from `carry`, and returns
+/// the last. The terms of a vector are combined first, so only one step in each vector waits for
+/// the previous one.
+template <class Fold, class States>
+KILN_FN auto scan_terms(States& states, int k, int end, typename Fold::State carry) {
+  constexpr int count = scan_lanes<typename Fold::State>;
+  if constexpr (count > 1) {
+    using Lanes = StateLanes<Fold, count>;
     const auto none = Lanes::all(Fold::identity());
-    for (; k + lanes <= count; k += lanes) {
+    for (; k + count <= end; k += count) {
       Lanes terms;
-      KILN_INDEPENDENT
-      _Pragma("GCC unroll 1")
-      for (int lane = 0; lane < lanes; ++lane) terms.set(lane, row.element(first + k + lane).term);
-      terms = terms.template shifted<1>(none).then(terms);
-      if constexpr (lanes > 2) terms = terms.template shifted<2>(none).then(terms);
-      if constexpr (lanes > 4) terms = terms.template shifted<4>(none).then(terms);
-      Lanes::all(carry).then(terms).zip(prefixes, [&]<class T>(const T* from, T* to) KILN_INLINE {
-        store_vector(to + at + k, load_vector<Vector<T, lanes>>(from));
+      terms.zip(states, [k]<class T>(T* to, const T* from) KILN_INLINE {
+        store_vector(to, load_vector<Vector<T, count>>(from + k));
       });
-      carry = Fold::combine(carry, terms[lanes - 1]);
+      terms = terms.template shifted<1>(none).then(terms);
+      if constexpr (count > 2) terms = terms.template shifted<2>(none).then(terms);
+      if constexpr (count > 4) terms = terms.template shifted<4>(none).then(terms);
+      Lanes::all(carry).then(terms).zip(states, [k]<class T>(const T* from, T* to) KILN_INLINE {
+        store_vector(to + k, load_vector<Vector<T, count>>(from));
+      });
+      carry = Fold::combine(carry, terms[count - 1]);
     }
   }
   _Pragma("GCC unroll 1")
-  for (; k < count; ++k) {
-    carry = Fold::combine(carry, row.element(first + k).term);
-    prefixes.set(at + k, carry);
-  }
+  for (; k < end; ++k) states.set(k, carry = Fold::combine(carry, states[k]));
   return carry;
 }
 
@@ -98,7 +92,13 @@ inline void scan_tile(const Launch& launch, const Row row, LookBack<typename Row
   auto total = Fold::identity();
   prefixes.set(margin - 1, total);
   each_block(row, begin, end, [&](const auto& block, i64 first, int count) KILN_INLINE {
-    total = scan_block(block, first, count, total, prefixes, margin + (first - begin));
+    const int at = margin + int(first - begin);
+    // The terms have a loop of their own. Where a term is just an input, g++ for AVX2 copies it in
+    // half vectors, and a whole one that is loaded at once waits for both: five times as slow.
+    each_element(block, first, count, [&](i64 group, int lane, auto element) KILN_INLINE {
+      prefixes.set(at + group + lane, element.term);
+    });
+    total = scan_terms<Fold>(prefixes, at, at + count, total);
   });
 
   const auto before = chain.prefix(tile, total);
