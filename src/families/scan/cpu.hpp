@@ -6,6 +6,14 @@
 #include "kernels/cpu/columns.hpp"
 #include "kernels/cpu/look_back.hpp"
 
+/// Before a loop over one vector's lanes. g++ vectorises it only as a loop. clang keeps the lanes
+/// in registers only if it is unrolled.
+#ifdef __clang__
+#define KILN_OVER_LANES _Pragma("unroll")
+#else
+#define KILN_OVER_LANES _Pragma("GCC unroll 1")
+#endif
+
 namespace kiln::skeleton {
 inline namespace KILN_TARGET {
 
@@ -15,7 +23,7 @@ template <class Fold, int Count>
 struct StateLanes : Columns<typename Fold::State, Count> {
   static KILN_FN StateLanes all(const typename Fold::State& state) {
     StateLanes lanes;
-    _Pragma("GCC unroll 1")
+    KILN_OVER_LANES
     for (int k = 0; k < Count; ++k) lanes.set(k, state);
     return lanes;
   }
@@ -32,7 +40,7 @@ struct StateLanes : Columns<typename Fold::State, Count> {
 
   KILN_FN StateLanes then(const StateLanes& later) const {
     StateLanes lanes;
-    _Pragma("GCC unroll 1")
+    KILN_OVER_LANES
     for (int k = 0; k < Count; ++k) lanes.set(k, Fold::combine((*this)[k], later[k]));
     return lanes;
   }
