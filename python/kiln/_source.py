@@ -12,6 +12,7 @@ from typing import Any, NoReturn
 import numpy as np
 
 from . import _native
+from ._text import text_of
 from ._types import NAMES
 
 MODULES = ("numpy", "math", "cupy", "torch", "jax.numpy")
@@ -119,25 +120,12 @@ def _signature_of(arguments: ast.arguments) -> inspect.Signature:
     return inspect.Signature([inspect.Parameter(name, plain, default=d) for name, d in pairs])
 
 
-def _text_of(function: Callable[..., Any]) -> tuple[str, str, int]:
-    try:
-        if function.__name__ == "<lambda>":
-            raise OSError
-        lines, first = inspect.getsourcelines(function)
-    except OSError:
-        raise _native.Error(
-            f"the source of {function.__name__} cannot be read; write it with def in a file or a "
-            'notebook, or pass it as a string, as in kiln.fuse("lambda a, b: a + b")'
-        ) from None
-    return "".join(lines), function.__code__.co_filename, first
-
-
 def read(function: Callable[..., Any] | str) -> Source:
     outside: dict[str, object] = {"np": np, "math": math}
     if isinstance(function, str):
         text, file, first = function, "<string>", 1
     else:
-        text, file, first = _text_of(function)
+        text, file, first = text_of(function)
         variables = inspect.getclosurevars(function)
         outside = {**function.__globals__, **variables.nonlocals}
     try:
