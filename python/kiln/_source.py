@@ -123,13 +123,19 @@ def _signature_of(arguments: ast.arguments) -> inspect.Signature:
 def read(function: Callable[..., Any] | str) -> Source:
     outside: dict[str, object] = {"np": np, "math": math}
     if isinstance(function, str):
-        text, file, first = function, "<string>", 1
-    else:
-        text, file, first = text_of(function)
+        text, file, first = textwrap.dedent(function), "<string>", 1
+    elif hasattr(function, "__code__"):
+        # Not what it wraps: that would drop a decorator's work.
+        code = function.__code__
+        text, file, first = text_of(code), code.co_filename, code.co_firstlineno
         variables = inspect.getclosurevars(function)
         outside = {**function.__globals__, **variables.nonlocals}
+    else:
+        raise TypeError(
+            f"kiln.fuse takes a def, a lambda or a string, not {type(function).__name__}"
+        )
     try:
-        definition = _definition(textwrap.dedent(text))
+        definition = _definition(text)
     except SyntaxError as error:
         raise _native.Error(f"{file}:{first + (error.lineno or 1) - 1}: {error.msg}") from None
     if not definition:
@@ -137,7 +143,9 @@ def read(function: Callable[..., Any] | str) -> Source:
 
     arguments = definition.args
     signature = (
-        _signature_of(arguments) if isinstance(function, str) else inspect.signature(function)
+        _signature_of(arguments)
+        if isinstance(function, str)
+        else inspect.signature(function, follow_wrapped=False)
     )
     statements = definition.body[ast.get_docstring(definition) is not None :]
     source = Source(definition.name, signature, statements, file, text.split("\n"), first)

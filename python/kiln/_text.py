@@ -1,20 +1,42 @@
 """Finds the text that a Python function was written as."""
 
+import ast
 import inspect
-from collections.abc import Callable
-from typing import Any
+from types import CodeType
 
 from . import _native
 
 
-def text_of(function: Callable[..., Any]) -> tuple[str, str, int]:
+def _def_text(code: CodeType) -> str:
+    """A comment or a continued line may be indented less than the `def`."""
+    lines, _ = inspect.getsourcelines(code)
+    indent = lines[0].removesuffix(lines[0].lstrip())
+    return "".join(line.removeprefix(indent) for line in lines)
+
+
+def _lambda_text(code: CodeType) -> str:
+    """A line may hold several. Ours is the innermost around the code's first instruction."""
+    text = "".join(inspect.findsource(code)[0])
+    starts = [(line, column) for line, _, column, _ in code.co_positions() if line and column]
+    around = [
+        node
+        for start in starts[:1]
+        for node in ast.walk(ast.parse(text))
+        if isinstance(node, ast.Lambda)
+        and (node.lineno, node.col_offset) < start < (node.end_lineno, node.end_col_offset)
+    ]
+    if not around:
+        raise OSError
+    return f"({ast.get_source_segment(text, around[-1])})"
+
+
+def text_of(code: CodeType) -> str:
+    """It parses on its own, and its first line is the code's."""
     try:
-        if function.__name__ == "<lambda>":
-            raise OSError
-        lines, first = inspect.getsourcelines(function)
+        return _lambda_text(code) if code.co_name == "<lambda>" else _def_text(code)
     except OSError:
         raise _native.Error(
-            f"the source of {function.__name__} cannot be read; write it with def in a file or a "
-            'notebook, or pass it as a string, as in kiln.fuse("lambda a, b: a + b")'
+            f"Python kept no source of {code.co_name}, as at its prompt, in exec or under %%time; "
+            "write it in a file or a plain cell, or pass it as a string, as in "
+            'kiln.fuse("lambda a, b: a + b")'
         ) from None
-    return "".join(lines), function.__code__.co_filename, first

@@ -194,18 +194,6 @@ def test_a_mistake_points_at_its_line(line, words):
     assert str(caught.value).endswith(line)
 
 
-def test_a_mistake_in_a_file_and_a_function_without_source():
-    @kiln.fuse
-    def halve(x):
-        return x / 2
-
-    line = halve.__wrapped__.__code__.co_firstlineno + 2
-    with pytest.raises(kiln.Error, match=rf"test_fuse.py:{line}: .*write //"):
-        halve(np.arange(3))
-    with pytest.raises(kiln.Error, match="pass it as a string"):
-        kiln.fuse(lambda x: x)
-
-
 def test_a_function_prints_the_row_that_a_table_loads(xp, tmp_path):
     a, b = xp([1, 2], "float32"), xp([0, 5], "float32")
     table = tmp_path / "mine.toml"

@@ -1,0 +1,64 @@
+"""The ways in which a function may be written."""
+
+import functools
+import runpy
+
+import kiln
+import numpy as np
+import pytest
+
+X = np.arange(3.0)
+
+
+def defined(tmp_path, text):
+    path = tmp_path / "mine.py"
+    path.write_text(text)
+    return runpy.run_path(str(path))["f"]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "f = lambda a: a * 2",
+        "g, f, h = lambda a: a * 5, lambda a: a * 2, lambda a: a * 7",
+        "é = 'ééééééééééééééééééééé'; g = lambda a: a * 5; f = lambda a: a * 2",
+        "f = (lambda k: lambda a: a * k)(2)",
+        "f = [\n    lambda a:\n  a\n  * 2,\n][0]",
+        "if True:\n    def f(a):\n#       a = a * 5\n        return (a\n* 2)",
+        "if True:\n\tdef f(a):\n\t\t'''One\nand two.'''\n\t\treturn a * 2",
+    ],
+)
+def test_the_function_that_was_passed_is_the_one_that_runs(tmp_path, text):
+    assert kiln.fuse(defined(tmp_path, text))(X).tolist() == [0, 2, 4]
+
+
+@pytest.mark.parametrize("text", ["\ndef f(x):\n    return x / 2", "\nf = (lambda x:\n    x / 2)"])
+def test_a_mistake_names_its_file_and_line(tmp_path, text):
+    with pytest.raises(kiln.Error, match=r"mine.py:3: .*write //"):
+        kiln.fuse(defined(tmp_path, text))(np.arange(3))
+
+
+def test_a_decorator_is_not_dropped():
+    def plain(a):
+        return a + 1
+
+    @functools.wraps(plain)
+    def negated(a):
+        return -plain(a)
+
+    with pytest.raises(kiln.Error, match=r"return -plain\(a\)"):
+        kiln.fuse(negated)(X)
+
+
+@pytest.mark.parametrize("text", ["f = lambda a: a", "def f(a): return a"])
+def test_a_function_without_source(text):
+    names = {}
+    exec(text, names)
+    with pytest.raises(kiln.Error, match="pass it as a string"):
+        kiln.fuse(names["f"])
+
+
+@pytest.mark.parametrize("other", [np.add, functools.partial(max, 1), 3])
+def test_what_is_no_function(other):
+    with pytest.raises(TypeError, match=f"a string, not {type(other).__name__}"):
+        kiln.fuse(other)
