@@ -2,7 +2,9 @@
 
 import ast
 import inspect
+import itertools
 import math
+import sys
 import textwrap
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
@@ -58,6 +60,17 @@ def _literal(number: Any) -> ast.expr:
     return ast.parse(repr(number), mode="eval").body
 
 
+def _library_name(function: object, written: str) -> str | None:
+    """What its library calls an imported function, which may not be what the user does."""
+    own = getattr(function, "__name__", written)
+    if isinstance(function, np.ufunc):  # SciPy's too.
+        return own
+    for module, name in itertools.product(MODULES, (own, written)):
+        if getattr(sys.modules.get(module), name, None) is function:
+            return name
+    return None
+
+
 class _Respeller(ast.NodeTransformer):
     def __init__(self, source: Source, outside: Mapping[str, object]) -> None:
         self._source, self._outside = source, outside
@@ -75,6 +88,12 @@ class _Respeller(ast.NodeTransformer):
                     f"{node.id!r} is a position here, but also a number outside; rename that",
                 )
             return _literal(value)
+        if callable(value):
+            if name := _library_name(value, node.id):
+                return ast.Name(SPELLINGS.get(name, name), ast.Load())
+            self._source.fail(
+                node.lineno, f"{node.id!r} is a function from outside; write its body here"
+            )
         if hasattr(value, "__dlpack__"):
             self._source.fail(
                 node.lineno, f"{node.id!r} is an array from outside; pass it as an argument"

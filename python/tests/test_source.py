@@ -62,3 +62,23 @@ def test_a_function_without_source(text):
 def test_what_is_no_function(other):
     with pytest.raises(TypeError, match=f"a string, not {type(other).__name__}"):
         kiln.fuse(other)
+
+
+def test_an_imported_function_is_known_by_its_own_name():
+    from math import asin
+
+    from numpy import cos as sin
+    from numpy import float32 as single
+    from scipy.special import erf
+
+    result = kiln.fuse(lambda a: single(asin(sin(a)) + erf(a)))(X)
+    assert result.dtype == np.float32
+    assert result == pytest.approx(np.arcsin(np.cos(X)) + erf(X))
+
+
+def test_a_function_of_ones_own_is_not_taken_for_its_namesake():
+    def exp(a):
+        return a + 100
+
+    with pytest.raises(kiln.Error, match="'exp' is a function from outside"):
+        kiln.fuse(lambda a: exp(a))
