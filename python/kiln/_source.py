@@ -8,6 +8,7 @@ import sys
 import textwrap
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from inspect import Parameter
 from types import ModuleType
 from typing import Any, NoReturn
 
@@ -131,12 +132,19 @@ def _definition(text: str) -> ast.FunctionDef | None:
 
 def _signature_of(arguments: ast.arguments) -> inspect.Signature:
     """Of a string, whose defaults must be literals."""
-    names = [argument.arg for argument in arguments.posonlyargs + arguments.args]
-    defaults = [ast.literal_eval(default) for default in arguments.defaults]
-    defaults = [inspect.Parameter.empty] * (len(names) - len(defaults)) + defaults
-    plain = inspect.Parameter.POSITIONAL_OR_KEYWORD
-    pairs = zip(names, defaults, strict=True)
-    return inspect.Signature([inspect.Parameter(name, plain, default=d) for name, d in pairs])
+    plain, named = arguments.posonlyargs + arguments.args, arguments.kwonlyargs
+    defaults = [None] * (len(plain) - len(arguments.defaults)) + arguments.defaults
+    parameters = []
+    for argument, default in zip(plain + named, defaults + arguments.kw_defaults, strict=True):
+        kind = Parameter.KEYWORD_ONLY if argument in named else Parameter.POSITIONAL_OR_KEYWORD
+        try:
+            value = ast.literal_eval(default) if default else Parameter.empty
+        except ValueError:
+            raise _native.Error(
+                f"<string>:{argument.lineno}: the default of {argument.arg!r} must be a literal"
+            ) from None
+        parameters.append(Parameter(argument.arg, kind, default=value))
+    return inspect.Signature(parameters)
 
 
 def read(function: Callable[..., Any] | str) -> Source:

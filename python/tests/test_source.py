@@ -82,3 +82,11 @@ def test_a_function_of_ones_own_is_not_taken_for_its_namesake():
 
     with pytest.raises(kiln.Error, match="'exp' is a function from outside"):
         kiln.fuse(lambda a: exp(a))
+
+
+def test_the_parameters_of_a_string():
+    f = kiln.fuse("lambda a, b=1, *, c, d=-2: a * b + c * d")
+    assert f(X, c=3).tolist() == [-6, -5, -4]
+    assert f(X, 2, d=1, c=1).tolist() == [1, 3, 5]
+    with pytest.raises(kiln.Error, match="the default of 'b' must be a literal"):
+        kiln.fuse("lambda a, b=np.pi: a * b")
