@@ -207,6 +207,9 @@ class Translator(ast.NodeTransformer):
             self._extent = Extent.FLAT if scans else Extent.TOTAL
         else:
             self._extent = Extent.ELEMENTS if scans else Extent.KEPT_ROWS if keeps else Extent.ROWS
+            if name in ("argmin", "argmax"):  # NumPy counts from the row's start.
+                node.args = [copy.copy(node), ast.parse("min(i)", mode="eval").body]
+                node.func = ast.Name("subtract", ast.Load())
         return node
 
     def _options(self, node: ast.Call) -> tuple[int | None, bool]:

@@ -42,6 +42,10 @@ def softmax(a, b):
     return e / e.sum(axis=-1, keepdims=True), np.mean(b, axis=-1)
 
 
+def places(a, b):
+    return np.argmax(a, axis=-1), b.argmin(axis=-1, keepdims=True)
+
+
 def centred(a, b):
     return a - np.mean(a), np.sum(b)
 
@@ -60,7 +64,7 @@ def pair(xp, shape=(3, 4, 25)):
     return a, b, xp(a), xp(b)
 
 
-@pytest.mark.parametrize("function", [several, softmax, centred, running, selected])
+@pytest.mark.parametrize("function", [several, softmax, places, centred, running, selected])
 def test_results_have_numpys_values_shapes_and_types(xp, function):
     a, b, *theirs = pair(xp)
     expected, found = function(a, b), kiln.fuse(function)(*theirs)
