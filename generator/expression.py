@@ -187,10 +187,11 @@ class Builder:
         typed = {k: self.build(arg) for k, arg in enumerate(args) if not is_untyped(arg)}
         dtype = next((operand.dtype for operand in typed.values()), hint)
         operands = tuple(typed.get(k) or self.build(arg, dtype) for k, arg in enumerate(args))
-        first, *others = dict.fromkeys(operand.dtype.name for operand in operands)
-        for last in others:
-            text = ast.unparse(node)[:60]
-            self.fail(node, f"{text!r} mixes {first} and {last}; convert one, as in {first}(x)")
+        types = [*dict.fromkeys(operand.dtype for operand in operands)][:2]
+        if len(types) > 1:
+            text, mixed = ast.unparse(node)[:60], " and ".join(one.name for one in types)
+            wider = max(types, key=lambda one: (one.is_float, one.size, one.is_integer))
+            self.fail(node, f"{text!r} mixes {mixed}; convert one, as in {wider.name}(x)")
         return operands
 
     def _apply(self, node: ast.expr, name: str, args: list[ast.expr], hint: DType | None) -> Node:

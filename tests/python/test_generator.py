@@ -147,6 +147,8 @@ def test_a_mistake_names_file_line_row_and_cause(tmp_path, text, line, words):
     [
         ("a / b", "write //"),
         ("f32(a) + b", "mixes f32 and i32"),
+        ("(a > 0) * f32(b)", r"mixes bool and f32; convert one, as in f32\(x\)"),
+        ("a * i64(b)", r"mixes i32 and i64; convert one, as in i64\(x\)"),
         ("a + b + 0.5", "stands beside i32"),
         ("a + b + 3000000000", "does not fit i32"),
         ("a < b & a < b", "do not chain"),
