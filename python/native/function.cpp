@@ -3,6 +3,7 @@
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/vector.h>
 
+#include <algorithm>
 #include <unordered_map>
 
 #include "python/native/call.hpp"
@@ -185,8 +186,11 @@ class Invocation {
     const bool is_like_leader = form == usual && parameter.elementwise && leads_elements_ &&
                                 !(family.counts() && family.is_counted(parameter));
     std::vector<std::int64_t> own;
-    if (form == rows || form == kept_rows)
+    if (form == rows || form == kept_rows) {
       own.assign(leader_.shape().begin(), leader_.shape().end() - 1);
+      if (leader_.shape().back() == 0 && std::ranges::count(own, 0) == 0)
+        wrong_value("the last axis of '", leader_name_, "' is empty, so it cannot be reduced");
+    }
     if (form == kept_rows) own.push_back(1);
     if (!is_result && !is_like_leader && (form == usual || form == flat))
       own.push_back(std::int64_t(detail::output_length(*checked.kernel, checked, parameter)));

@@ -170,6 +170,13 @@ def test_a_wrong_argument_is_named(arguments, error, words):
         distance(*arguments)
 
 
+def test_no_rows_give_nothing_and_empty_rows_are_refused():
+    f = kiln.fuse(places)
+    assert [one.shape for one in f(*np.ones((2, 0, 3)))] == [(0,), (0, 1)]
+    with pytest.raises(ValueError, match="the last axis of 'a' is empty"):
+        f(*np.ones((2, 3, 0)))
+
+
 def test_a_read_only_array_is_read_but_not_written():
     fixed = np.ones(3)
     fixed.flags.writeable = False
