@@ -3,6 +3,7 @@
 #include <cstdlib>
 #include <iostream>
 #include <map>
+#include <sstream>
 
 #include "harness/testing.hpp"
 
@@ -57,6 +58,9 @@ int main(int argc, char** argv) {
     std::cout << "skipped " << count << ": " << reason << "\n";
     skipped += count;
   }
-  std::cout << passed << " passed, " << failed << " failed, " << skipped << " skipped\n";
+  // One write, which starts its own line: MPI ranks share their output, and MPICH buffers none.
+  std::ostringstream summary;
+  summary << '\n' << passed << " passed, " << failed << " failed, " << skipped << " skipped\n";
+  std::cout << std::flush << summary.str() << std::flush;
   return status == 0 && passed == 0 && skipped > 0 ? 77 : status;
 }
