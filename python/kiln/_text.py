@@ -18,12 +18,13 @@ def _lambda_text(code: CodeType) -> str:
     """A line may hold several. Ours is the innermost around the code's first instruction."""
     text = "".join(inspect.findsource(code)[0])
     starts = [(line, column) for line, _, column, _ in code.co_positions() if line and column]
+    if not starts:
+        raise OSError
     around = [
         node
-        for start in starts[:1]
         for node in ast.walk(ast.parse(text))
         if isinstance(node, ast.Lambda)
-        and (node.lineno, node.col_offset) < start < (node.end_lineno, node.end_col_offset)
+        and (node.lineno, node.col_offset) < starts[0] < (node.end_lineno, node.end_col_offset)
     ]
     if not around:
         raise OSError
