@@ -38,6 +38,16 @@ def test_a_mistake_names_its_file_and_line(tmp_path, text):
         kiln.fuse(defined(tmp_path, text))(np.arange(3))
 
 
+def test_the_line_of_a_mistake_counts_the_decorator():
+    @kiln.fuse
+    def halve(x):
+        return x / 2
+
+    line = halve.__wrapped__.__code__.co_firstlineno + 2
+    with pytest.raises(kiln.Error, match=rf"test_source.py:{line}: .*write //"):
+        halve(np.arange(3))
+
+
 def test_a_decorator_is_not_dropped():
     def plain(a):
         return a + 1
