@@ -77,16 +77,17 @@ class DotsShare {
     for (int s = 0; s < 2 * most; ++s) sums[s][threadIdx.x] = own[s];
   }
 
-  /// Half a warp adds up the terms of each sum.
+  /// Half a warp adds up the terms of each sum. A group of few vectors has sums without terms.
   template <class Term, class Take>
   KILN_FN void each_sum(int terms, Term term, Take take) const {
     constexpr int lanes = threads / (2 * most);
     const int s = threadIdx.x / lanes;
+    const bool is_used = s % most < count_;
     f64 sum = 0;
     _Pragma("unroll 8")
-    for (int k = threadIdx.x % lanes; k < terms; k += lanes) sum += term(s, k);
+    for (int k = threadIdx.x % lanes; k < (is_used ? terms : 0); k += lanes) sum += term(s, k);
     sum = warp_sum(sum, lanes);
-    if (threadIdx.x % lanes == 0 && s % most < count_) take(s, sum);
+    if (threadIdx.x % lanes == 0 && is_used) take(s, sum);
   }
 
   const DotsJob& job_;
