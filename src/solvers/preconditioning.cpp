@@ -47,12 +47,12 @@ void Preconditioning<T>::apply_chebyshev(View<const T> r, View<T> z) {
   constexpr double centre = (1 + least_eigenvalue) / 2;
   constexpr double radius = (1 - least_eigenvalue) / 2;
   Queue& queue = work_.queue;
-  kiln_internal::chebyshev_step(queue, r, product_, inverse_, step_, z, true, 0, 1 / centre);
+  kiln_internal::chebyshev_start(queue, r, inverse_, 1 / centre, step_, z);
   double ratio = radius / centre;
   for (int k = 0; k < degree_; ++k) {
     const double last = std::exchange(ratio, 1 / (2 * centre / radius - ratio));
     work_.system->multiply(queue, z, product_);
-    kiln_internal::chebyshev_step(queue, r, product_, inverse_, step_, z, false, ratio * last,
+    kiln_internal::chebyshev_step(queue, r, product_, inverse_, step_, z, ratio * last,
                                   2 * ratio / radius);
   }
 }
