@@ -58,7 +58,7 @@ inline void block_dots(const DotsJob& job) {
   const VectorBlock& block = job.block;
   const i64 live = block.live_count();
   const i64 sums = job.pairs ? 2 : 1;
-  const i64 size = chunk_size(block.n);
+  const i64 size = tuning::cpu_chunk(block.n);
   const i64 chunks = divide_up(block.n, size);
   parallel_for(job.threads, chunks, [&](i64 chunk) {
     const i64 first = chunk * size;

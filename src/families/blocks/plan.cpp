@@ -62,8 +62,7 @@ void launch_dots(QueueState& queue, Type type, skeleton::DotsJob job) {
   };
   const auto n = std::size_t(job.block.n);
   if (queue.gpu() == nullptr) {
-    keep_partials(job.block.count *
-                  std::min<std::size_t>(n / tuning::cpu_least_chunk + 1, tuning::cpu_chunks));
+    keep_partials(job.block.count * blocks_for(n + 1, tuning::cpu_chunk(job.block.n)));
     return run_on_cpu(queue, kernels[type], job, bytes_of(job.block, type));
   }
   constexpr int threads = tuning::block_dots_threads;

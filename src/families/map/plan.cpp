@@ -7,7 +7,7 @@ namespace {
 namespace tuning = skeleton::tuning;
 
 std::size_t tile(const Code& code, Backend backend) {
-  return backend == Backend::cpu ? tuning::cpu_least_chunk : tuning::map_tile(*code.shape);
+  return backend == Backend::cpu ? tuning::cpu_usual_chunk : tuning::map_tile(*code.shape);
 }
 
 GpuPlan gpu_plan(const Code& code, const Call& call, const GpuProperties& /*gpu*/) {

@@ -8,7 +8,7 @@ namespace {
 namespace tuning = skeleton::tuning;
 
 std::size_t tile(const Code& code, Backend backend) {
-  return backend == Backend::cpu ? tuning::cpu_least_chunk : tuning::reduce_tile(*code.shape);
+  return backend == Backend::cpu ? tuning::cpu_usual_chunk : tuning::reduce_tile(*code.shape);
 }
 
 /// The scratch is that of the largest grid, so that it does not grow with the input.

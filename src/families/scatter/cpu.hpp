@@ -72,7 +72,7 @@ template <class Row>
 inline void scatter(const Launch& launch, Row row) {
   row.resolve();
   if (launch.stage == rehearsal_stage) return sketch_keys(launch, row);
-  const i64 size = chunk_size(launch.n);
+  const i64 size = tuning::cpu_chunk(launch.n);
   const i64 chunks = divide_up(launch.n, size);
   const int workers = lesser(launch.threads, launch.grain);
   const auto in_parallel = [&](auto work) {

@@ -47,7 +47,7 @@ TableOperand& table_at(const Range& range) {
 std::size_t sketch_bytes(const Call& call) { return count_targets(call, true) * sizeof(Sketch); }
 
 std::size_t tile(const Code& /*code*/, Backend backend) {
-  return backend == Backend::cpu ? tuning::cpu_least_chunk : tuning::scatter_least_share;
+  return backend == Backend::cpu ? tuning::cpu_usual_chunk : tuning::scatter_least_share;
 }
 
 /// A short input gets little shared memory: its block would spend its time clearing that.

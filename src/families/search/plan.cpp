@@ -10,7 +10,7 @@ namespace {
 namespace tuning = skeleton::tuning;
 
 std::size_t tile(const Code& code, Backend backend) {
-  return backend == Backend::cpu ? tuning::cpu_least_chunk : tuning::search_tile(*code.shape);
+  return backend == Backend::cpu ? tuning::cpu_usual_chunk : tuning::search_tile(*code.shape);
 }
 
 /// The row's first searched vector is the one that is staged.

@@ -73,16 +73,10 @@ inline void run_chunks(const Launch& launch, const Row& row, i64 chunks, Work wo
   }
 }
 
-/// A launch is cut into chunks by its length alone.
-KILN_FN i64 chunk_size(i64 n) {
-  return tuning::cpu_least_chunk *
-         divide_up(n + 1, i64(tuning::cpu_chunks) * tuning::cpu_least_chunk);
-}
-
 /// Runs `work(begin, end)` on each chunk.
 template <class Row, class Work>
 inline void run_ranges(const Launch& launch, const Row& row, Work work) {
-  const i64 size = chunk_size(launch.n);
+  const i64 size = tuning::cpu_chunk(launch.n);
   run_chunks(launch, row, divide_up(launch.n, size),
              [&](i64 chunk) { return work(chunk * size, lesser(launch.n, (chunk + 1) * size)); });
 }
