@@ -105,6 +105,12 @@ DEVICE_TEST("a fault comes out once, at the next wait of any kind, and names its
   HashMap<int, int> table(device);
   Queue queue(device);
   Queue later(device);
+  DeviceVec<float> spare(1, device);
+  // An idle queue has nothing to wait for. Work on it comes after the calls that name no queue.
+  const auto work_later = [&] {
+    map_add(later, spare, spare, spare);
+    later.wait();
+  };
   const std::function<void()> waits[] = {
       [&] { queue.wait(); },
       [&] { (void)work.y.to_host(); },
@@ -116,21 +122,22 @@ DEVICE_TEST("a fault comes out once, at the next wait of any kind, and names its
       },
       [&] {
         work.x.fill(0);
-        later.wait();
+        work_later();
       },
       [&] {
         queue = Queue(device);
-        later.wait();
+        work_later();
       },
   };
-  for (const auto& wait : waits) {
+  for (std::size_t kind = 0; kind < std::size(waits); ++kind) {
+    CAPTURE(kind);
     work.on_queue(queue);
-    CHECK_ERROR(stray, wait());
+    CHECK_ERROR(stray, waits[kind]());
     queue.wait();
     CHECK(work.y.to_host() == Floats{0, 0});
   }
   (void)gather(work.x, work.k);
-  CHECK_ERROR(stray, later.wait());
+  CHECK_ERROR(stray, work_later());
 }
 
 GPU_TEST("a fault comes out when its data leaves the device") {
