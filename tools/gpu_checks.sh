@@ -31,7 +31,10 @@ for tool in memcheck racecheck initcheck synccheck; do
   # kiln asks whether the legacy stream is usable by a call that fails if it is not.
   sanitize=(compute-sanitizer --tool "$tool" --error-exitcode 1 --report-api-errors no)
   check "kernels $tool" "${sanitize[@]}" "$folder/kernel-tests" -tc="${kernels//,/ [cuda],} [cuda]"
-  check "library $tool" "${sanitize[@]}" "$folder/kiln-tests" -tc="$library" -tce='*[cpu]'
+  left_out='*[cpu]'
+  # Racecheck (CUDA 13.0) loses track of a launch in this case's threads, and never ends.
+  [[ $tool == racecheck ]] && left_out+=',a random mix with wrapped streams*'
+  check "library $tool" "${sanitize[@]}" "$folder/kiln-tests" -tc="$library" -tce="$left_out"
 done
 for program in kernel-tests kiln-tests; do
   CUDA_FORCE_PTX_JIT=1 check "$program PTX" "$folder/$program" -tc='*[cuda]'
