@@ -32,7 +32,7 @@ for tool in memcheck racecheck initcheck synccheck; do
   sanitize=(compute-sanitizer --tool "$tool" --error-exitcode 1 --report-api-errors no)
   check "kernels $tool" "${sanitize[@]}" "$folder/kernel-tests" -tc="${kernels//,/ [cuda],} [cuda]"
   left_out='*[cpu]'
-  # Racecheck (CUDA 13.0) loses track of a launch in this case's threads, and never ends.
+  # Racecheck (CUDA 13.0) loses track of a launch in this case's threads, and stalls.
   [[ $tool == racecheck ]] && left_out+=',a random mix with wrapped streams*'
   check "library $tool" "${sanitize[@]}" "$folder/kiln-tests" -tc="$library" -tce="$left_out"
 done
