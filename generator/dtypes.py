@@ -70,4 +70,4 @@ BF16 = DType("bf16", "half", 2, "::kiln::BFloat16")
 ROW_TYPES = {t.name: t for t in (F32, F64, I32, U32, I64, U64)}
 """What T can be."""
 ALL_TYPES = {t.name: t for t in (BOOL, U8, I32, U32, I64, U64, F32, F64, I8, I16, U16, F16, BF16)}
-"""In the order of kiln::Type, whose numbers are permanent: a new one goes last."""
+"""In the order of kiln::Type, and of the constants in kiln.h."""

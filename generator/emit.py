@@ -7,7 +7,7 @@ from pathlib import Path
 
 import jinja2
 
-from . import descriptors, names
+from . import descriptors
 from .c_functions import c_functions
 from .descriptors import symbol
 from .dtypes import ALL_TYPES
@@ -169,13 +169,7 @@ def lists() -> Files:
 
 
 def library_headers(tables: Sequence[Table]) -> Files:
-    groups = {
-        "kiln": [op for op in OPERATORS.values() if op.name in names.FIRST_OPERATORS],
-        "kiln::detail::for_chains": [
-            op for op in OPERATORS.values() if op.name not in names.FIRST_OPERATORS
-        ],
-    }
-    operators = partial(_render, "chain_operators.hpp.j2", groups=groups)
+    operators = partial(_render, "chain_operators.hpp.j2", operators=OPERATORS.values())
     public = [table for table in tables if not table.is_internal]
     return headers(public) | lists() | {"chain_operators.hpp": operators}
 

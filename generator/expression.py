@@ -63,7 +63,7 @@ class Builder:
         named = []
         for statement in self.statements(text):
             name, expression = self.assignment(statement)
-            if message := names.problem(name, names.LANGUAGE):
+            if message := names.problem(name, names.VALUES):
                 self.fail(statement, message)
             if name in self.scope.values:
                 self.fail(statement, f"the name {name!r} is used twice")

@@ -129,12 +129,12 @@ BUILT_IN = {
         _single("bit_xor", "Integer", "0", "{} ^ {}"),
     )
 }
-"""In the order of kiln::Fold, whose numbers are permanent: a new one goes last."""
+"""In the order of kiln::Fold."""
 
 
 def read_fold(name: str, keys: Keys) -> Fold:
     keys.allow("fields", "identity", "combine", "commutes", "let", "types")
-    if message := names.function_problem(name, names.LANGUAGE):
+    if message := names.function_problem(name, names.VALUES):
         raise RowError(None, message)
     for key in ("fields", "identity", "combine"):
         keys.required(key)

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 
 from .family import Shorthand
 from .model import Body, Operand, Role, Row
-from .names import FIRST_ROWS
 
 
 @dataclass(frozen=True)
@@ -22,8 +21,6 @@ class Interface:
     result_struct: str
     result_fields: list[str]
     functions: list[Function]
-    is_apart: bool
-    """Whether it stays out of argument-dependent lookup."""
 
 
 def _parameter(operand: Operand, *, exact: bool, viewed: bool) -> str:
@@ -68,15 +65,13 @@ def _results(body: Body) -> list[Operand]:
 
 
 class Functions:
-    """Makes the functions of one body. With `yields`, they lose to a program's own function of the
-    same name and parameters."""
+    """Makes the functions of one body."""
 
-    def __init__(self, namespace: str, row: Row, body: Body, *, yields: bool) -> None:
+    def __init__(self, namespace: str, row: Row, body: Body) -> None:
         self.row, self.body = row, body
         self._exact = not _is_deducible(row)
         t = body.t.cpp
-        is_template = self._exact or yields
-        self._template = f"template <::kiln::detail::Same<{t}> T = {t}>\n" if is_template else ""
+        self._template = f"template <::kiln::detail::Same<{t}> T = {t}>\n" if self._exact else ""
         name = next(kernel.name for kernel in row.kernels if kernel.body is body)
         self._kernel = f"::{namespace}::kernel(::{namespace}::KernelId::{name})"
 
@@ -134,8 +129,6 @@ class Functions:
 
 def interface(namespace: str, row: Row, body: Body) -> Interface:
     assert isinstance(row.family, Shorthand)
-    is_apart = namespace == "kiln" and row.name not in FIRST_ROWS
-    yields = is_apart or (namespace == "kiln" and bool(body.key_suffix))
-    functions = row.family.functions(Functions(namespace, row, body, yields=yields))
+    functions = row.family.functions(Functions(namespace, row, body))
     fields = [f"{_returned(o)} {o.field or o.name};" for o in _results(body)]
-    return Interface(result_struct(row, body), fields, functions, is_apart)
+    return Interface(result_struct(row, body), fields, functions)

@@ -61,7 +61,7 @@ class Lowering:
         self._named = RowBuilder(scope, "let").let(keys.text("let")) if "let" in keys.values else []
 
     def check_name(self, key: str, name: str, line: int = 0) -> None:
-        reserved = names.LANGUAGE | names.GENERATED | frozenset(self._own)
+        reserved = names.VALUES | names.GENERATED | frozenset(self._own)
         if message := names.problem(name, reserved):
             raise RowError(key, message, line)
 

@@ -5,6 +5,8 @@ import re
 from functools import cache
 from pathlib import Path
 
+from .operators import OPERATORS
+
 
 def _words(text: str) -> frozenset[str]:
     return frozenset(text.split())
@@ -29,23 +31,7 @@ MACROS = _words("""
 CONSTANTS = _words("inf nan pi")
 
 VALUES = _words("i T") | CONSTANTS
-
-# Nothing is ever added to the next three lists: a table or a program may already use any other
-# name, and its own meaning wins.
-FIRST_OPERATORS = _words("""
-    add subtract multiply divide floor_divide remainder negative square abs minimum maximum
-    bitwise_and bitwise_or bitwise_xor invert left_shift right_shift equal not_equal less less_equal
-    greater greater_equal isnan isinf isfinite floor ceil trunc rint copysign sqrt exp exp2 expm1
-    log log2 log10 log1p sin cos tan arcsin arccos arctan sinh cosh tanh arctan2 hypot power
-""")
-LANGUAGE = (
-    VALUES | FIRST_OPERATORS | _words("where sum prod min max bool u8 i32 u32 i64 u64 f32 f64")
-)
-FIRST_ROWS = _words("""
-    map_add map_add_scalar map_mul_scalar map_add_mul_scalar axpy normalise gather reduce_sum
-    reduce_min reduce_max map_add_reduce map_mul_scalar_reduce dot exclusive_scan inclusive_scan
-    select_greater positive_indices spmv cg_direction cg_residual cg_update pagerank_step join_dot
-""")
+"""The only words of the language that are reserved. A name may hide any function or fold."""
 
 # What generated code itself declares beside a row's operands.
 GENERATED = _words("queue std kiln")
@@ -53,11 +39,11 @@ GENERATED = _words("queue std kiln")
 # What every table's namespace holds beside its rows.
 TABLE_SCOPE = _words("Pattern KernelId registry kernel dispatch registered detail std kiln")
 
-KILN_API = FIRST_OPERATORS | _words("""
+KILN_API = frozenset(OPERATORS) | _words("""
     sort sort_by_key argsort take constant counting cast where explain fused_collect fused_reduce
     version registries find_kernel read_matrix_market read_matrix_market_vector write_matrix_market
     gpu_count default_device device_name release_memory cpu_threads set_cpu_threads size_of name_of
-    type_of fma abi skeleton harness bench
+    type_of abi skeleton harness bench
 """)
 
 # Global names of other common headers than those behind taken/globals.txt.

@@ -126,7 +126,7 @@ def rendered(table):
         (AFFINE.replace("right.b", "right.c"), 7, "unknown name 'right.c'"),
         (AFFINE.replace("right.b", "T(i)"), 7, "unknown name 'i'"),
         (AFFINE.replace("left.a * right.a", "left.a > right.a"), 7, "'a' is f32, not bool"),
-        (AFFINE.replace("affine", "sum"), 4, "reserved"),
+        (AFFINE.replace("affine", "pi"), 4, "reserved"),
         (AFFINE + 'commutes = "yes"', 8, "true or false"),
         (AFFINE + MATRIX.format("affine(p, p)"), 13, "name a field, as in affine(...).a"),
         (AFFINE + MATRIX.format("affine(p, p).c"), 13, "unknown field 'c'"),

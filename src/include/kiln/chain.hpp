@@ -11,7 +11,7 @@ namespace kiln {
 /// An expression that has not run yet. It borrows its vectors; the members from `collect` on run
 /// it.
 template <class T>
-class [[nodiscard]] Chain : detail::for_chains::Tag {
+class [[nodiscard]] Chain {
   using Op = detail::Operation;
   using Domain = detail::Domain;
 
@@ -170,20 +170,17 @@ auto take(Source&& source, Index&& index) {
 /// Before the keys that equal a value, or after them.
 enum class SearchSide : std::uint8_t { left, right };
 
-namespace detail::for_chains {
-
 /// A table's `searchsorted`. On a vector, the row of that name runs at once.
-template <Lazy Sorted, class T>
+template <detail::Lazy Sorted, class T>
 Chain<std::int64_t> searchsorted(Sorted&& sorted, const Chain<T>& wanted,
                                  SearchSide side = SearchSide::left) {
-  require_lasting<Sorted>();
-  require_domain<Domain::Numeric, T>();
+  using detail::Operation;
+  detail::require_lasting<Sorted>();
+  detail::require_domain<detail::Domain::Numeric, T>();
   return Chain<std::int64_t>(
-      Tree(side == SearchSide::left ? Operation::search_left : Operation::search_right,
-           View<const T>(sorted), tree_of<T>(wanted)));
+      detail::Tree(side == SearchSide::left ? Operation::search_left : Operation::search_right,
+                   View<const T>(sorted), detail::tree_of<T>(wanted)));
 }
-
-}  // namespace detail::for_chains
 
 /// Like `collect` and `reduce`, but only through a row of a table. Otherwise they throw, with the
 /// row to add.

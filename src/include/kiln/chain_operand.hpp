@@ -5,12 +5,6 @@
 
 namespace kiln::detail {
 
-/// The functions that argument-dependent lookup finds for a `Chain` alone, so that they cannot take
-/// the place of a program's own function on vectors.
-namespace for_chains {
-struct Tag {};
-}  // namespace for_chains
-
 template <class X>
 struct Operand {
   static constexpr bool lazy = false;

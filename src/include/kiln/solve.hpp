@@ -93,21 +93,19 @@ SolveResult solve_once(SolveMethod method, const Matrix& matrix, View<const T> b
   else return Solver<T>(method, matrix, b.size(), b.device(), options, preconditioner).solve(b, x);
 }
 
-namespace rows {
+}  // namespace detail
 
 /// cg, bicgstab and gmres: one solve, with a SparseMatrix or a LinearMap.
 #define KILN_SOLVER(method)                                                               \
-  template <OfFloats Vector, class T = typename Vector::value_type, OperatorOf<T> Matrix> \
-  SolveResult method(const Matrix& matrix, const Vector& b, Given<View<T>> x,             \
+  template <detail::OfFloats Vector, class T = typename Vector::value_type, detail::OperatorOf<T> Matrix> \
+  SolveResult method(const Matrix& matrix, const Vector& b, detail::Given<View<T>> x,             \
                      const SolveOptions& options = {},                                    \
-                     const Given<LinearMap<T>>& preconditioner = {}) {                    \
-    return solve_once<T>(SolveMethod::method, matrix, b, x, options, preconditioner);     \
+                     const detail::Given<LinearMap<T>>& preconditioner = {}) {                    \
+    return detail::solve_once<T>(SolveMethod::method, matrix, b, x, options, preconditioner);     \
   }
 KILN_SOLVER(cg)
 KILN_SOLVER(bicgstab)
 KILN_SOLVER(gmres)
 #undef KILN_SOLVER
 
-}  // namespace rows
-}  // namespace detail
 }  // namespace kiln

@@ -65,9 +65,6 @@ void argsort(Queue& queue, const Keys& keys, View<std::int64_t> indices,
   detail::argsort(&queue, detail::readable(keys), indices, order);
 }
 
-// Like the rows of kiln's table, these stay out of argument-dependent lookup.
-namespace detail::rows {
-
 template <class T>
 struct TopK {
   DeviceVec<T> values;
@@ -75,22 +72,19 @@ struct TopK {
 };
 
 /// The first k keys of a stable sort, with their indices: by default the largest.
-template <Sortable Keys, class T = typename Keys::value_type>
+template <detail::Sortable Keys, class T = typename Keys::value_type>
 [[nodiscard]] TopK<T> top_k(const Keys& keys, std::size_t k, Order order = Order::descending) {
-  check_top_k(keys.size(), k);
+  detail::check_top_k(keys.size(), k);
   TopK<T> top{DeviceVec<T>::uninitialized(k, keys.device()),
               DeviceVec<std::int64_t>::uninitialized(k, keys.device())};
-  detail::top_k(nullptr, readable(keys), top.values.view(), top.indices.view(), order);
+  detail::top_k(nullptr, detail::readable(keys), top.values.view(), top.indices.view(), order);
   return top;
 }
 /// k is the length of `values` and of `indices`.
-template <Sortable Keys>
+template <detail::Sortable Keys>
 void top_k(Queue& queue, const Keys& keys, View<typename Keys::value_type> values,
            View<std::int64_t> indices, Order order = Order::descending) {
-  detail::top_k(&queue, readable(keys), values, indices, order);
+  detail::top_k(&queue, detail::readable(keys), values, indices, order);
 }
-
-}  // namespace detail::rows
-using namespace detail::rows;
 
 }  // namespace kiln
