@@ -23,7 +23,7 @@ class Interface:
     functions: list[Function]
 
 
-def _parameter(operand: Operand, *, exact: bool, viewed: bool) -> str:
+def _parameter(operand: Operand, *, exact: bool) -> str:
     t = operand.dtype.cpp
     key = operand.key_type.cpp if operand.key_type else ""
     spelling = {
@@ -34,7 +34,7 @@ def _parameter(operand: Operand, *, exact: bool, viewed: bool) -> str:
         Role.INOUT: f"::kiln::View<{t}>",
         Role.SCALAR: f"::kiln::{'ExactScalar' if exact else 'Scalar'}<{t}>",
         Role.OUTPUT: f"::kiln::View<{t}>",
-        Role.RESULT: f"::kiln::ScalarView<{t}>" if viewed else f"::kiln::DeviceScalar<{t}>&",
+        Role.RESULT: f"::kiln::ScalarView<{t}>",
         Role.TARGET: f"::kiln::View<{t}>",
         Role.OFFSETS: "::kiln::detail::Offsets",
         Role.WIDTH: "std::int64_t",
@@ -82,9 +82,8 @@ class Functions:
         lines: list[str],
         *,
         queued: bool = False,
-        viewed: bool = False,
     ) -> Function:
-        parameters = [_parameter(operand, exact=self._exact, viewed=viewed) for operand in operands]
+        parameters = [_parameter(operand, exact=self._exact) for operand in operands]
         listed = ", ".join(["::kiln::Queue& queue", *parameters] if queued else parameters)
         prefix = "inline void" if returns == "void" else f"[[nodiscard]] inline {returns}"
         return Function(self._template + prefix, f"{self.row.name}({listed})", lines)
@@ -93,10 +92,10 @@ class Functions:
         return f"::kiln::detail::call({self._kernel}, {{{', '.join(values)}}})"
 
     def queued(
-        self, operands: list[Operand], values: list[str], *, viewed: bool = False
+        self, operands: list[Operand], values: list[str]
     ) -> Function:
         line = f"::kiln::detail::run(queue, {self._kernel}, {{{', '.join(values)}}});"
-        return self.function("void", operands, [line], queued=True, viewed=viewed)
+        return self.function("void", operands, [line], queued=True)
 
     def short(self, operands: list[Operand], values: list[str], results: list[Operand]) -> Function:
         if not results:
@@ -110,7 +109,7 @@ class Functions:
         return self.function(struct or _returned(results[0]), operands, lines)
 
     def general(self, *, with_optional: bool = True) -> list[Function]:
-        """The queue form, once more if views can take its results, and the short form."""
+        """The queue form and the short form."""
 
         def parts(operands: Sequence[Operand]) -> tuple[list[Operand], list[str]]:
             named = [operand for operand in operands if with_optional or not operand.optional]
@@ -120,11 +119,7 @@ class Functions:
             ]
 
         given = [o for o in self.body.operands if o.role not in (Role.OUTPUT, Role.RESULT)]
-        forms = (False, True) if self.body.having(Role.RESULT) else (False,)
-        return [
-            *(self.queued(*parts(self.body.operands), viewed=viewed) for viewed in forms),
-            self.short(*parts(given), _results(self.body)),
-        ]
+        return [self.queued(*parts(self.body.operands)), self.short(*parts(given), _results(self.body))]
 
 
 def interface(namespace: str, row: Row, body: Body) -> Interface:

@@ -63,9 +63,7 @@ class Argument {
   Argument(T value) : Argument(Kind::value, {nullptr, 0, type_of<T>, {}}, detail::bits_of(value)) {}
   template <class T>
   Argument(const Scalar<T>& scalar)
-      : Argument(scalar.on_device   ? Argument(*scalar.on_device)
-                 : scalar.is_viewed ? Argument(scalar.viewed)
-                                    : Argument(scalar.value)) {
+      : Argument(scalar.on_device ? Argument(*scalar.on_device) : Argument(scalar.value)) {
     raw_.excess = scalar.excess;
   }
   Argument(const detail::Offsets& offsets) : Argument(Kind::read, offsets.range) {}

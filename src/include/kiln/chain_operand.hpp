@@ -61,7 +61,7 @@ Tree tree_of(X&& x) {
                 "kiln::cast<T>(x), or write 2.0f for a float");
   if constexpr (!OperandOf<X, T>) return {};
   else if constexpr (Same<Plain, Chain<T>>) return x.tree_;
-  else if constexpr (Same<Plain, DeviceScalar<T>, ScalarView<T>, ScalarView<const T>>)
+  else if constexpr (OnDevice<Plain, T>)
     return {Operation::scalar, std::as_const(x), Tree::no_length};
   else if constexpr (!Lazy<X>) return {Operation::scalar, Scalar<T>(x), Tree::no_length};
   else return {Operation::element, View<const T>(x), x.size()};

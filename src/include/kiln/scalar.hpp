@@ -1,6 +1,7 @@
 #pragma once
 
 #include <kiln/device_vec.hpp>
+#include <optional>
 
 namespace kiln {
 
@@ -35,6 +36,11 @@ class DeviceScalar {
   DeviceVec<T> storage_;
 };
 
+namespace detail {
+template <class X, class T>
+concept OnDevice = Same<X, DeviceScalar<T>, ScalarView<T>, ScalarView<const T>>;
+}
+
 /// A scalar argument: a host value, or one on the device that is read when the kernel runs.
 template <class T>
 struct Scalar {
@@ -44,15 +50,11 @@ struct Scalar {
   template <int ExponentBits>
     requires detail::Same<T, ShortFloat<ExponentBits>>
   Scalar(ShortFloat<ExponentBits> from) : value(from) {}
-  Scalar(const DeviceScalar<T>& from) : on_device(&from) {}
-  template <detail::Same<T, const T> U>
-  Scalar(ScalarView<U> from) : viewed(from), is_viewed(true) {}
+  Scalar(const detail::OnDevice<T> auto& from) : on_device(from) {}
 
   T value{};
-  const DeviceScalar<T>* on_device = nullptr;
   std::int8_t excess = 0;  ///< Its sign says on which side of T the given number lay, if outside.
-  ScalarView<const T> viewed{};
-  bool is_viewed = false;
+  std::optional<ScalarView<const T>> on_device;
 };
 
 /// A scalar argument that converts nothing, where its type alone selects the kernel.
@@ -60,9 +62,7 @@ template <class T>
 struct ExactScalar : Scalar<T> {
   template <detail::Same<T> U>
   ExactScalar(U from) : Scalar<T>(from) {}
-  ExactScalar(const DeviceScalar<T>& from) : Scalar<T>(from) {}
-  template <detail::Same<T, const T> U>
-  ExactScalar(ScalarView<U> from) : Scalar<T>(from) {}
+  ExactScalar(const detail::OnDevice<T> auto& from) : Scalar<T>(from) {}
 };
 
 }  // namespace kiln

@@ -20,14 +20,9 @@ class ScalarView {
   /// Wraps foreign memory.
   explicit ScalarView(T* data, Device device) : data_(data), device_(device) {}
 
-  template <class Owner,
-            class Target = std::conditional_t<std::is_const_v<T>, const DeviceScalar<value_type>&,
-                                              DeviceScalar<value_type>&>>
-    requires(std::is_class_v<std::remove_cvref_t<Owner>> && std::is_convertible_v<Owner, Target>)
-  ScalarView(Owner&& owner) {  // NOLINT(bugprone-forwarding-reference-overload)
-    Target scalar = static_cast<Owner&&>(owner);
-    *this = ScalarView(scalar.data(), scalar.device());
-  }
+  ScalarView(std::conditional_t<std::is_const_v<T>, const DeviceScalar<value_type>&,
+                                DeviceScalar<value_type>&> owner)
+      : ScalarView(owner.data(), owner.device()) {}
   template <detail::Same<value_type> U>
     requires std::is_const_v<T>
   ScalarView(ScalarView<U> other) : ScalarView(other.data(), other.device()) {}
