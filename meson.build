@@ -35,7 +35,7 @@ if build_tests
 endif
 
 summary({
-  'CUDA kernels': with_cuda ? 'PTX, and cubins for ' + cuda_archs : 'none: this build runs on the CPU alone',
+  'CUDA kernels': with_cuda ? 'PTX, and cubins for ' + gpu_archs : 'none: this build runs on the CPU alone',
   'MPI': mpi.found() ? mpi.version() : 'none: this build has no kiln-mpi',
   'Hack sizes': get_option('hack_sizes'),
   'Rows': plan['units'].length(),

@@ -15,7 +15,7 @@ gpu_peers = with_cuda and peers.allowed() and cuda_maths != ''
 if with_cuda and peers.enabled() and not gpu_peers
   error('-Dpeers=enabled, but the CUDA toolkit lacks cuSPARSE or cuBLAS; install them, or use -Dpeers=auto')
 endif
-if get_option('this_machine') and cuda_archs == 'none' and not peers.enabled()
+if get_option('this_machine') and gpu_archs == 'none' and not peers.enabled()
   gpu_peers = false
 endif
 cccl = get_option('cccl')
@@ -57,7 +57,7 @@ foreach isa : eigen.found() ? built_isas : []
   )
 endforeach
 
-bench_arguments = ['-DFMT_HEADER_ONLY', '-DNDEBUG', '-DKILN_GPU_ARCHS="@0@"'.format(cuda_archs)]
+bench_arguments = ['-DFMT_HEADER_ONLY', '-DNDEBUG', '-DKILN_GPU_ARCHS="@0@"'.format(gpu_archs)]
 # These time nothing, and their libraries take long to optimise.
 bench_shell = static_library('bench-shell', 'main.cpp', 'record.cpp', 'session.cpp', 'settings.cpp', 'solve.cpp',
   cpp_args: bench_arguments,

@@ -22,7 +22,7 @@ def _apply_settings(args: argparse.Namespace) -> None:
     """Options that were not given follow how kiln was built, so that a table matches it."""
     settings = {
         "hack_sizes": "16,32,64",
-        "cuda_archs": "75,80,90",
+        "gpu_archs": "75,80,90",
         "nvcc": "nvcc",
         "nvcc_host": "",
         "isas": ",".join(toolchain.ISA_FLAGS),
@@ -69,7 +69,7 @@ def _build(args: argparse.Namespace) -> None:
         cxx=(args.cxx,) if Path(args.cxx).exists() else tuple(shlex.split(args.cxx)),
         nvcc=None if args.nvcc == "none" else args.nvcc,
         nvcc_host=args.nvcc_host,
-        archs=toolchain.parse_archs(args.cuda_archs),
+        archs=toolchain.parse_archs(args.gpu_archs),
         isas=tuple(args.isas.split(",")),
         include=Path(args.include),
         jobs=args.jobs,
@@ -91,7 +91,7 @@ def _plan(args: argparse.Namespace) -> None:
     tables = _tables(args)
     lines = {part: list(files(tables)) for part, files in emit.PARTS.items()}
     lines["units"] = [f"{emit.unit_name(t, r)}={symbol(t, r.name)}" for t in tables for r in t.rows]
-    lines["nvcc"] = toolchain.nvcc_flags(toolchain.parse_archs(args.cuda_archs))
+    lines["nvcc"] = toolchain.nvcc_flags(toolchain.parse_archs(args.gpu_archs))
     lines |= {
         isa: toolchain.cpu_flags(isa, x86=platform.machine() == "x86_64")
         for isa in toolchain.ISA_FLAGS
@@ -160,7 +160,7 @@ def _parser() -> argparse.ArgumentParser:
     for command in (build, generate):
         command.add_argument("--out", type=Path, required=True, metavar="FOLDER")
     for command in (build, plan):
-        command.add_argument("--cuda-archs", metavar="N,N", help="default: as kiln was built")
+        command.add_argument("--gpu-archs", metavar="N,N", help="default: as kiln was built")
     return parser
 
 

@@ -53,7 +53,7 @@ def parse_archs(text: str) -> tuple[int, ...]:
     archs = [] if text == "none" else _numbers(text)
     if archs is None or any(arch < OLDEST_ARCH for arch in archs):
         raise GeneratorError(
-            f"cuda_archs is {text!r}; list compute capabilities from {OLDEST_ARCH} on, "
+            f"gpu_archs is {text!r}; list compute capabilities from {OLDEST_ARCH} on, "
             "as in 80,90, or say none for PTX alone"
         )
     return tuple(archs)

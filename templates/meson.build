@@ -33,7 +33,7 @@ nvcc_warnings = get_option('werror') ? ['-Werror=all-warnings'] : []
 if with_cuda
   # For the peers and one example. CUB and Thrust compile slowly, so only for the newest architecture.
   nvcc_with_host_code = [nvcc_command, '-c', '-O2', '-std=c++20', '-Xcompiler=-fPIC', nvcc_warnings,
-                         '-arch=sm_' + (cuda_archs == 'none' ? '75' : cuda_archs.split(',')[-1]),
+                         '-arch=sm_' + (gpu_archs == 'none' ? '75' : gpu_archs.split(',')[-1]),
                          '-I' + meson.project_source_root() / 'src/include',
                          '-I' + meson.project_build_root() / 'src/include']
   cuda_runtime = [cxx.find_library('cudart_static', dirs: cuda_libraries, required: build_tests or build_bench),

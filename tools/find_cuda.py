@@ -53,20 +53,7 @@ def folder_with(name: str, candidates: list[Path]) -> Path | None:
     return next((folder for folder in candidates if any(folder.glob(name))), None)
 
 
-def requested_archs(build_folder: Path) -> str | None:
-    """The value of -Dcuda_archs. Meson reserves names that start with cuda_: it accepts and stores
-    the option, but does not hand it over. So read the running command, or else the stored one."""
-    stored = build_folder / "meson-private" / "cmd_line.txt"
-    for path in (Path(f"/proc/{os.getppid()}/cmdline"), stored):
-        text = path.read_text(errors="replace").replace("\0", "\n") if path.exists() else ""
-        if values := re.findall(r"^(?:-D)?(?:kiln:)?cuda_archs ?= ?(.*)$", text, re.MULTILINE):
-            return str(values[-1])
-    return None
-
-
-def main(nvcc: str, cxx: str, archs: str, build_folder: str, without_gpu: str) -> None:
-    if archs == "auto":
-        archs = requested_archs(Path(build_folder)) or archs
+def main(nvcc: str, cxx: str, archs: str, without_gpu: str) -> None:
     release = re.search(r"release (\d+)", output_of(nvcc, "--version"))
     if not release or int(release[1]) < 12:
         sys.exit(
@@ -80,7 +67,7 @@ def main(nvcc: str, cxx: str, archs: str, build_folder: str, without_gpu: str) -
     for arch in re.findall(r"\d+", archs):
         if arch not in supported:
             sys.exit(
-                f"-Dcuda_archs: this nvcc cannot build for {arch}; it knows {','.join(supported)}"
+                f"-Dgpu_archs: this nvcc cannot build for {arch}; it knows {','.join(supported)}"
             )
 
     host = choose_host(nvcc, cxx)

@@ -14,27 +14,27 @@ elif not with_cuda
   message('Building for the CPU alone: ' + (get_option('cuda').disabled() ? 'CUDA is disabled' : 'nvcc was not found'))
 endif
 
-cuda_archs = get_option('gpu_archs')
+gpu_archs = get_option('gpu_archs')
 cuda_libraries = ''
 cuda_include = ''
 cuda_maths = ''
 nvcc_host = ''
 if with_cuda
   launcher = fs.name(cxx.cmd_array()[0]) in ['ccache', 'sccache', 'distcc']
-  found = run_command(python, files('find_cuda.py'), nvcc.full_path(), cxx.cmd_array().get(launcher ? 1 : 0), cuda_archs, meson.global_build_root(),
+  found = run_command(python, files('find_cuda.py'), nvcc.full_path(), cxx.cmd_array().get(launcher ? 1 : 0), gpu_archs,
                       get_option('this_machine') ? 'none' : '75,80,90', check: false)
   if found.returncode() != 0
     error(found.stderr().strip())
   endif
   found = found.stdout().split('\n')
-  cuda_archs = found[0]
+  gpu_archs = found[0]
   cuda_libraries = found[1]
   cuda_include = found[2]
   cuda_maths = found[3]
   nvcc_host = found[4]
   nvcc_command = [nvcc, nvcc_host == '' ? [] : ['-ccbin', nvcc_host]]
-elif cuda_archs == 'auto'
-  cuda_archs = 'none'
+elif gpu_archs == 'auto'
+  gpu_archs = 'none'
 endif
 
 best_isa = 'baseline'
@@ -66,7 +66,7 @@ foreach table : get_option('patterns')
 endforeach
 table_arguments = ['--hack-sizes=' + get_option('hack_sizes'), tables]
 
-planned = run_command(kiln_gen, 'plan', '--cuda-archs=' + cuda_archs, table_arguments, check: false)
+planned = run_command(kiln_gen, 'plan', '--gpu-archs=' + gpu_archs, table_arguments, check: false)
 if planned.returncode() != 0
   error(planned.stderr().strip())
 endif
@@ -90,12 +90,12 @@ run_command(python, '-c', '', generator_files, check: true)
 build_settings = configure_file(input: 'build_settings.json.in', output: 'build_settings.json', configuration: {
   'nvcc': with_cuda ? nvcc.full_path() : 'none',
   'nvcc_host': nvcc_host,
-  'cuda_archs': cuda_archs,
+  'gpu_archs': gpu_archs,
   'hack_sizes': get_option('hack_sizes'),
   'isas': ','.join(built_isas),
   'includedir': get_option('includedir'),
 })
 build_settings_path = meson.current_build_dir() / 'build_settings.json'
 kiln_gen_build = [kiln_gen, 'build', '--settings', build_settings_path, '--cxx=' + ' '.join(cxx.cmd_array()),
-                  '--cuda-archs=' + cuda_archs.split(',')[-1]]
+                  '--gpu-archs=' + gpu_archs.split(',')[-1]]
 meson.override_find_program('kiln-gen', files('kiln-gen')[0])

@@ -64,7 +64,7 @@ def pkg_config(prefix, name="kiln"):
 
 def test_c99_with_a_users_table(prefix, tmp_path):
     flags, environment = pkg_config(prefix)
-    options = ("--out", tmp_path, "--cuda-archs=none", f"--cxx={QUICK_CXX}")
+    options = ("--out", tmp_path, "--gpu-archs=none", f"--cxx={QUICK_CXX}")
     run(prefix / "bin/kiln-gen", "build", CONSUMER / "mine.toml", *options)
     (block,) = re.findall(r"```c\n(.*?)```", (ROOT / "docs/c.md").read_text(), re.DOTALL)
     includes = "#include <kiln/kiln.h>\n#include <stdio.h>\n"
@@ -128,7 +128,7 @@ def test_a_table_from_another_compiler_one_job_at_a_time(prefix, tmp_path):
     compiler = tmp_path / "alone"
     compiler.write_text('#!/bin/sh\nmkdir "$0.busy" && clang++ "$@" && rmdir "$0.busy"\n')
     compiler.chmod(0o755)
-    options = ("--out", tmp_path, "--cxx", compiler, "--jobs=1", "--cuda-archs=none")
+    options = ("--out", tmp_path, "--cxx", compiler, "--jobs=1", "--gpu-archs=none")
     run(prefix / "bin/kiln-gen", "build", CONSUMER / "mine.toml", *options)
     flags, environment = pkg_config(prefix)
     sources = (CONSUMER / "consumer.cpp", "libmine_patterns.a")
@@ -206,7 +206,7 @@ def test_the_code_in_the_docs_runs(prefix, tmp_path):
         tmp_path / "docs.toml",
         "--out",
         tmp_path,
-        "--cuda-archs=none",
+        "--gpu-archs=none",
         f"--cxx={QUICK_CXX}",
     )
     bodies = ["".join(re.findall(r"```cpp\n(.*?)```", page, re.DOTALL)) for page in pages]
