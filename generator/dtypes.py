@@ -29,6 +29,11 @@ class DType:
         return "boolean" if self.kind == "bool" else self.name
 
     @property
+    def in_memory(self) -> str:
+        """The type in which a kernel moves it. A caller's bool may be any byte."""
+        return "u8" if self.kind == "bool" else self.name
+
+    @property
     def lowest(self) -> Number:
         if self.is_float:
             return -math.inf

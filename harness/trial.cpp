@@ -12,6 +12,9 @@ namespace {
 constexpr std::size_t guard_bytes = 256;
 constexpr std::uint8_t poison = 0xa5;
 
+/// A caller's bool may hold any byte but 0 for true.
+std::uint8_t true_byte(std::size_t sample) { return 1 + scramble(sample) % 255; }
+
 const Samples& required_samples(const Kernel& kernel) {
   if (reference_of(kernel) == nullptr)
     throw Error(std::string(kernel.name) + " has no reference; link its table's cases");
@@ -162,6 +165,9 @@ void Trial::load(std::size_t k) {
   const std::size_t size = size_of(parameter.type);
   std::uint64_t bits[sample_count] = {};
   for (std::size_t s = 0; s < sample_count; ++s) store(samples_.parameters[k].values[s], bits + s);
+  if (parameter.type == Type::boolean && parameter.role != Role::target) {
+    for (std::size_t s = 0; s < sample_count; ++s) bits[s] *= true_byte(s);
+  }
   auto host = DeviceVec<std::uint8_t>::uninitialized(length * size, Device::cpu());
   std::uint8_t* bytes = host.data();
 #pragma omp parallel for if (length > 1 << 16)

@@ -13,7 +13,7 @@ from .reduce import REDUCE
 
 
 def _target(operand: Operand) -> str:
-    aggregate = f"Aggregate<{operand.dtype.name}, Update::{operand.update}>"
+    aggregate = f"Aggregate<{operand.dtype.in_memory}, Update::{operand.update}>"
     if operand.key_type:
         return f"Groups<{operand.key_type.name}, {aggregate}>"
     return f"Target<{aggregate}>"

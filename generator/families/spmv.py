@@ -99,7 +99,7 @@ class Spmv(Shorthand, ExpressionFamily):
             yield replace(self._scaled_product(Scope(F64), "A: f32"), key_suffix="mixed")
 
     def members(self, body: Body) -> list[str]:
-        vectors = (f"const {o.dtype.name}*" for o in body.operands if o.multiplied)
+        vectors = (f"const {o.dtype.in_memory}*" for o in body.operands if o.multiplied)
         entry = body.having(Role.MATRIX)[0].dtype.name
         return [f"using Entry = {entry};", f"using Own = {tuple_of(['Matrix', *vectors])};"]
 

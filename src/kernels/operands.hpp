@@ -9,8 +9,8 @@ inline namespace KILN_TARGET {
 /// A value passed with the launch, or left on the device by earlier work.
 template <class T>
 struct Scalar {
-  const T* on_device;
-  T value;
+  const Stored<T>* on_device;
+  Stored<T> value;
 
   KILN_FN operator T() const { return value; }
 };
@@ -18,11 +18,11 @@ struct Scalar {
 /// A scalar that the caller may leave out.
 template <class T>
 struct Optional {
-  const T* on_device;
-  T value;
+  const Stored<T>* on_device;
+  Stored<T> value;
 
   KILN_FN T value_or(T missing) const {
-    return u64(on_device) == absent_address ? missing : on_device ? *on_device : value;
+    return u64(on_device) == absent_address ? missing : T(on_device ? *on_device : value);
   }
 };
 
@@ -38,7 +38,7 @@ KILN_FN bool precedes(T held, T wanted, Side side) {
 /// A vector that is read as x[k].
 template <class T>
 struct Gathered {
-  const T* data;
+  const Stored<T>* data;
   u64 size;
   volatile u32* fault;
 
@@ -56,7 +56,7 @@ struct Gathered {
   }
   template <class Index>
   KILN_FN T peek(Index k) const {
-    return lacks(k) ? T{} : data[k];
+    return lacks(k) ? T{} : T(data[k]);
   }
   KILN_FN void report(bool strayed) const {
     if (strayed) *fault = 1;

@@ -66,7 +66,7 @@ template <class E, class... I, class... S, class... X, class... O, class... R, c
 struct Row<E, Members<I...>, Members<S...>, Members<X...>, Members<O...>, Members<R...>,
            Members<F...>> {
   using Source = E;
-  using In = Members<I...>;
+  using In = Tuple<Stored<typename I::Type>...>;
   using Out = Members<O...>;
   using Fold = FoldOf<typename E::Fold>;
   using State = typename Fold::State;
@@ -85,7 +85,7 @@ struct Row<E, Members<I...>, Members<S...>, Members<X...>, Members<O...>, Member
   static constexpr int outputs_at = own_at + sizeof...(X);
   static constexpr int results_at = outputs_at + sizeof...(O);
 
-  Tuple<const typename I::Type*..., typename S::Type..., typename X::Type..., typename O::Type*...,
+  Tuple<const Stored<typename I::Type>*..., typename S::Type..., typename X::Type..., typename O::Type*...,
         typename R::Type*...>
       operands;
 
@@ -100,7 +100,7 @@ struct Row<E, Members<I...>, Members<S...>, Members<X...>, Members<O...>, Member
   /// Each calls f(pointer, member) with a vector or result, and the member that holds its value.
   template <class Function>
   KILN_FN void each_input([[maybe_unused]] Function f) const {
-    (f(get<I::index>(operands), &I::value), ...);
+    (f(get<I::index>(operands), &Member<I::index, Stored<typename I::Type>>::value), ...);
   }
   template <class Function>
   KILN_FN void each_output([[maybe_unused]] Function f) const {

@@ -67,6 +67,18 @@ using Unsigned = Choose<Bytes == 1, u8, Choose<Bytes == 2, u16, Choose<Bytes == 
 template <class T>
 using Bits = Choose<sizeof(T) == 8, u64, u32>;
 
+/// A bool in the caller's memory, where any byte but 0 is true: Pillow's masks hold 255. To load
+/// such a byte as a C++ bool would be undefined.
+struct StoredBool {
+  u8 byte;
+
+  KILN_FN operator bool() const { return byte != 0; }
+};
+
+/// The type through which a kernel reads a T of the caller's.
+template <class T>
+using Stored = Choose<is_same<T, bool>, StoredBool, T>;
+
 template <class To, class From>
 KILN_FN To bit_cast(From from) {
   static_assert(sizeof(To) == sizeof(From));

@@ -3,6 +3,7 @@
 #include <cstdlib>
 #include <cstring>
 #include <kiln/memory.hpp>
+#include <span>
 
 #include "runtime/basic_steps.hpp"
 #include "runtime/fail.hpp"
@@ -161,6 +162,9 @@ void upload(Range to, const void* from, std::size_t size) {
 
 void download(Range from, void* to, std::size_t size) {
   transfer(nullptr, from, {to, size, from.type, Device::cpu()}, Use::read_by_host);
+  if (from.type == Type::boolean) {  // Foreign memory may hold any byte for true.
+    for (std::uint8_t& byte : std::span(static_cast<std::uint8_t*>(to), size)) byte = byte != 0;
+  }
   default_queue(from.device).faults().report();
 }
 

@@ -207,7 +207,7 @@ void QueueState::replay_while(GraphState& graph, const Range& flag, std::int64_t
   if (most < 0) fail("replay_while: the most rounds are ", most, "; give 0 or more");
   begin_replay(graph);
   note(flag, Use::read);
-  const auto* address = static_cast<const bool*>(flag.data);
+  const auto* address = static_cast<const std::uint8_t*>(flag.data);
   auto& [last_flag, last_most, script] = graph.loop;
   if (is_capturing() || !script || last_flag != address || last_most != most) {
     const auto rounds = std::make_shared<Buffer>(1, sizeof most, device_);

@@ -17,7 +17,7 @@ struct GraphState {
   QueueState* queue = nullptr;
   std::shared_ptr<Script> script;
   struct {
-    const bool* flag = nullptr;
+    const std::uint8_t* flag = nullptr;
     std::int64_t most = 0;
     std::optional<Script> script;
   } loop;  ///< The last that it was replayed in.

@@ -65,11 +65,11 @@ void Script::run(Stream stream) const {
 
 void Script::run_on_host(const Loop& loop, Stream stream) const {
   const auto holds = [&] {
-    if (gpu_ == nullptr) return *loop.flag;
-    bool flag = false;
+    if (gpu_ == nullptr) return *loop.flag != 0;
+    std::uint8_t flag = 0;
     gpu_->download(stream, &flag, loop.flag, sizeof flag);
     gpu_->synchronize(stream);
-    return flag;
+    return flag != 0;
   };
   for (std::int64_t round = 0; round < loop.most && holds(); ++round) loop.body->run(stream);
 }

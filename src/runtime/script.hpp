@@ -40,7 +40,7 @@ class Script {
  public:
   struct Loop {
     std::shared_ptr<const Script> body;
-    const bool* flag;
+    const std::uint8_t* flag;  ///< A bool of the caller's.
     std::int64_t most;
     std::shared_ptr<Buffer> rounds;  ///< On a GPU: where the loop counts.
   };

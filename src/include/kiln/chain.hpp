@@ -37,7 +37,8 @@ class [[nodiscard]] Chain {
   Chain<To> view() const {
     static_assert(sizeof(To) == sizeof(T) && !detail::Same<To, bool>,
                   "kiln: view keeps the size, and gives no bool; convert with kiln::cast");
-    return Chain<To>(detail::Tree(Op::view, type_of<To>, {tree_}));
+    constexpr Op op = detail::Same<T, bool> ? Op::cast : Op::view;  // True is 1, whatever its byte.
+    return Chain<To>(detail::Tree(op, type_of<To>, {tree_}));
   }
 
   /// Calls a generic lambda once, with this chain and the others, to extend the expression.

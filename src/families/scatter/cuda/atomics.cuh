@@ -12,8 +12,8 @@ template <class T, Update How>
 KILN_FN void fold_atomically(Aggregate<T, How> aggregate, T* at, T value) {
   if constexpr (How == Update::assign) {
     *at = value;
-  } else if constexpr (is_same<T, bool>) {
-    if (value) *at = true;
+  } else if constexpr (sizeof(T) == 1) {  // Only a bool's `|=` has so narrow a target.
+    if (value) *at = 1;
   } else if constexpr (How == Update::sum || How == Update::count) {
     Atomics::accumulate(at, value);
   } else {
