@@ -110,7 +110,8 @@ Value test(const Value& a, bool holds) { return after({a}, bits(Type::boolean, h
 
 bool is_negative(const Value& a) { return is_signed(a.type) && std::int64_t(a.bits) < 0; }
 Bits magnitude(const Value& a) { return is_negative(a) ? -a.bits : a.bits; }
-unsigned shift_count(const Value& b) { return b.bits % (8 * size_of(b.type)); }
+Bits shifted_up(Bits a, Bits count) { return count < 64 ? a << count : 0; }
+Bits shifted_down(Bits a, Bits count) { return count < 64 ? a >> count : 0; }
 
 Bits floored_quotient(const Value& a, const Value& b) {
   if (a.is_float() || b.bits == 0) return 0;
@@ -222,8 +223,8 @@ Value bitwise_and(const Value& a, const Value& b) { return integer({a, b}, a.bit
 Value bitwise_or(const Value& a, const Value& b) { return integer({a, b}, a.bits | b.bits); }
 Value bitwise_xor(const Value& a, const Value& b) { return integer({a, b}, a.bits ^ b.bits); }
 Value invert(const Value& a) { return integer({a}, a.type == Type::boolean ? a.bits ^ 1 : ~a.bits); }
-Value left_shift(const Value& a, const Value& b) { return integer({a, b}, a.bits << shift_count(b)); }
-Value right_shift(const Value& a, const Value& b) { return integer({a, b}, is_negative(a) ? ~(~a.bits >> shift_count(b)) : a.bits >> shift_count(b)); }
+Value left_shift(const Value& a, const Value& b) { return integer({a, b}, shifted_up(a.bits, b.bits)); }
+Value right_shift(const Value& a, const Value& b) { return integer({a, b}, is_negative(a) ? ~shifted_down(~a.bits, b.bits) : shifted_down(a.bits, b.bits)); }
 
 Value equal(const Value& a, const Value& b) { return comparison(a, b, std::is_eq(order(a, b))); }
 Value not_equal(const Value& a, const Value& b) { return comparison(a, b, std::is_neq(order(a, b))); }

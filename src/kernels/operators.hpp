@@ -1,6 +1,6 @@
 // The table's operators and functions, under their NumPy names. None of them can trap: integers
-// wrap, a zero divisor gives zero, shift counts are masked and conversions saturate. Each
-// rounds once: kernels are compiled without contraction.
+// wrap, a zero divisor gives zero, a long shift moves all bits out, and conversions
+// saturate. Each rounds once: kernels are compiled without contraction.
 #pragma once
 
 #include "kernels/half.hpp"
@@ -118,9 +118,20 @@ template <class T> KILN_FN T bitwise_or(T a, T b) { return T(a | b); }
 template <class T> KILN_FN T bitwise_xor(T a, T b) { return T(a ^ b); }
 template <class T> KILN_FN T invert(T a) { return T(~a); }
 KILN_FN bool invert(bool a) { return !a; }
-template <class T> KILN_FN T left_shift(T a, T b) { return T(Bits<T>(a) << (b & (8 * sizeof(T) - 1))); }
-template <class T> KILN_FN T right_shift(T a, T b) { return T(a >> (b & (8 * sizeof(T) - 1))); }
 // clang-format on
+
+/// A negative count is longer than any type, as in NumPy.
+template <class T>
+KILN_FN T left_shift(T a, T count) {
+  return Bits<T>(count) < 8 * sizeof(T) ? T(Bits<T>(a) << count) : T(0);
+}
+
+template <class T>
+KILN_FN T right_shift(T a, T count) {
+  constexpr Bits<T> last = 8 * sizeof(T) - 1;
+  if constexpr (is_signed<T>) return T(a >> lesser(Bits<T>(count), last));
+  else return count <= last ? T(a >> count) : T(0);
+}
 
 template <class T>
 KILN_FN T bitwise_count(T a) {
