@@ -94,24 +94,27 @@ BUILT_IN = {
             result="T(total / count)",
         ),
         # Squares are taken about each part's own mean (Chan, Golub and LeVeque), so nothing
-        # cancels.
+        # cancels. That mean is one of the part's elements plus an offset: as one number, it would
+        # be rounded at the size of the data and not of its spread.
         Fold(
             "var",
-            fields=("count: f64", "mean: f64", "squares: f64"),
-            identity=("0", "0", "0"),
+            fields=("count: f64", "offset: f64", "squares: f64", "pivot"),
+            identity=("0", "0", "0", "0"),
             let="""
                 both = left.count + right.count
-                gap = right.mean - left.mean
+                pivot = where(left.count > 0, left.pivot, right.pivot)
+                gap = f64(right.pivot) - f64(pivot) + (right.offset - left.offset)
                 step = gap * (right.count / where(both > 0, both, 1))
             """,
             combine=(
                 "both",
-                "left.mean + step",
-                "left.squares + right.squares + gap * left.count * step",
+                "left.offset + step",
+                "left.squares + right.squares + gap * (left.count * step)",
+                "pivot",
             ),
             commutes=True,
             domain="Floating",
-            terms=("1", "f64(x)", "0"),
+            terms=("1", "0", "0", "x"),
             result="T(squares / count)",
         ),
         _single("any", "Truth", "False", "{} | {}"),
