@@ -15,12 +15,12 @@ from .scope import Scope
 from .totals import apply, apply_to_syntax, reading
 from .tree import Kind, Loop, Node, has
 
-_FRACTION = "T(philox_{word}(seed, k) >> {dropped}) * {unit!r}"
+_FRACTION = "T(philox_{word}({key}, k) >> {dropped}) * {unit!r}"
 _RANDOM = {
-    "uniform": "{low}",
-    "normal": "sqrt(-2 * log(1 - {low})) * cos(2 * pi * ({high}))",
+    "uniform": ("seed", "{low}"),
+    "normal": ("seed ^ 0x9E3779B97F4A7C15", "sqrt(-2 * log(1 - {low})) * cos(2 * pi * ({high}))"),
 }
-"""As in kiln/random.hpp."""
+"""The key for Philox, and the formula. Both are as in kiln/random.hpp."""
 
 
 def fold_call(node: ast.expr) -> tuple[str, list[ast.expr], str]:
@@ -80,13 +80,14 @@ class RowBuilder(Builder):
         self.scope.uses_t = True
         t = self.scope.t if self.scope.t.is_float else F64
         digits = 24 if t is F32 else 53
+        key, formula = _RANDOM[name]
         fractions = {
-            word: _FRACTION.format(word=word, dropped=64 - digits, unit=2.0**-digits)
+            word: _FRACTION.format(word=word, key=key, dropped=64 - digits, unit=2.0**-digits)
             for word in ("low", "high")
         }
         values = dict(zip(("seed", "k"), words, strict=True))
         scope = Scope(t, values, segments=self.scope.segments)
-        return Builder(scope, self.key).expression(_RANDOM[name].format(**fractions))
+        return Builder(scope, self.key).expression(formula.format(**fractions))
 
     def _gather(self, node: ast.expr, vector: str, index: ast.expr) -> Node:
         value = super()._gather(node, vector, index)

@@ -60,6 +60,8 @@ DEVICE_TEST("random numbers depend on seed and counter alone, in rows and in cha
   CHECK(std::abs(kiln::mean_var(flat).variance - 1.0 / 12) < 1e-3);
   CHECK(std::abs(kiln::mean_var(bell).mean) < 0.01);
   CHECK(std::abs(kiln::mean_var(bell).variance - 1) < 0.015);
+  const double covariance = ((flat - 0.5) * (bell * bell - 1)).mean();
+  CHECK(std::abs(covariance) / std::sqrt(2.0 / 12) < 0.01);
 }
 
 DEVICE_TEST("16-bit floats round to the nearest, once") {

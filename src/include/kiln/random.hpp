@@ -23,13 +23,14 @@ Chain<T> uniform(std::uint64_t seed, const Chain<Counter>& k) {
   return detail::unit_fraction<T>(philox_low(seed, cast<std::uint64_t>(k)));
 }
 
-/// With mean 0 and variance 1.
+/// With mean 0 and variance 1. A key of its own makes it independent of `uniform`.
 template <class T, class Counter>
   requires std::is_integral_v<Counter>
 Chain<T> normal(std::uint64_t seed, const Chain<Counter>& k) {
   constexpr auto turn = static_cast<T>(6.283185307179586);
-  const Chain<T> angle = detail::unit_fraction<T>(philox_high(seed, cast<std::uint64_t>(k)));
-  return sqrt(-2 * log(1 - uniform<T>(seed, k))) * cos(turn * angle);
+  const std::uint64_t key = seed ^ 0x9E3779B97F4A7C15;
+  const Chain<T> angle = detail::unit_fraction<T>(philox_high(key, cast<std::uint64_t>(k)));
+  return sqrt(-2 * log(1 - uniform<T>(key, k))) * cos(turn * angle);
 }
 
 }  // namespace kiln
