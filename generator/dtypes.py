@@ -72,6 +72,14 @@ U16 = DType("u16", "unsigned", 2, "std::uint16_t")
 F16 = DType("f16", "half", 2, "::kiln::Float16")
 BF16 = DType("bf16", "half", 2, "::kiln::BFloat16")
 
+
+def summed_as(dtype: DType) -> DType:
+    """The type of a sum or product. Integers of under 32 bits widen, as in NumPy."""
+    if dtype.is_integer and dtype.size < 4:
+        return I64 if dtype.kind == "signed" else U64
+    return dtype
+
+
 ROW_TYPES = {t.name: t for t in (F32, F64, I32, U32, I64, U64)}
 """What T can be."""
 ALL_TYPES = {t.name: t for t in (BOOL, U8, I32, U32, I64, U64, F32, F64, I8, I16, U16, F16, BF16)}

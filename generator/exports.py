@@ -20,7 +20,8 @@ def _export(fold: Fold, t: DType) -> Total:
 def built_in_exports() -> Iterator[Total]:
     for fold in BUILT_IN.values():
         assert fold.domain
-        yield from (_export(fold, t) for t in ALL_TYPES.values() if DOMAINS[fold.domain][1](t))
+        types = filter(DOMAINS[fold.domain][1], ALL_TYPES.values())
+        yield from (_export(fold, t) for t in types if fold.working_type(t) is t)
 
 
 def check_fold(fold: Fold) -> None:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 from . import names
-from .dtypes import ROW_TYPES
+from .dtypes import ROW_TYPES, DType, summed_as
 from .errors import RowError
 from .keys import Keys
 from .operators import Domain
@@ -31,6 +31,10 @@ class Fold:
     domain: Domain | None = None
     terms: tuple[str, ...] = ("x",)
     result: str = "value"
+
+    def working_type(self, given: DType) -> DType:
+        """The type in which a built-in fold takes values of the given one."""
+        return summed_as(given) if self.name in ("sum", "prod") else given
 
     @property
     def takes_initial(self) -> bool:

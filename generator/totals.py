@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from . import names
 from .dtypes import DType
 from .errors import RowError, unknown
-from .expression import Builder
+from .expression import Builder, cast
 from .folds import Fold
 from .model import Segments, Total
 from .operators import refusal
@@ -101,8 +101,9 @@ def apply_to_syntax(
         advice = f"; for two values write {fold.name}imum" if fold.name in ("min", "max") else ""
         builder.fail(at, f"{fold.name} takes {wanted} argument(s), not {len(args)}{advice}")
     if fold.domain:
-        arguments = [builder.build(args[0])]
-        t = arguments[0].dtype
+        value = builder.build(args[0])
+        t = fold.working_type(value.dtype)
+        arguments = [cast(value, t)]
         if message := refusal(fold.name, fold.domain, t):
             builder.fail(at, message)
     else:

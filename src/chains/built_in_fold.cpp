@@ -19,6 +19,8 @@ const FoldCode& built_in_fold(Fold fold, Type type, bool keeps_type) {
     return code;
   }
   if (name == nullptr) fail("there is no Fold number ", static_cast<int>(fold));
+  if (widens(fold, type))
+    fail(name, " of ", type, " gives 64 bits; write chain.fold<kiln::Fold::", name, ">()");
   fail(name, " does not take ", type, "; convert the chain with kiln::cast");
 }
 

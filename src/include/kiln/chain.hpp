@@ -56,12 +56,17 @@ class [[nodiscard]] Chain {
     detail::run_chain(&queue, {&tree_, 1}, {}, {out});
   }
 
-  /// The chain under a built-in fold, to be reduced or scanned.
+  /// The chain under a built-in fold, to be reduced or scanned. A sum or product of integers of
+  /// under 32 bits has 64.
   template <Fold Which>
   auto fold() const {
-    using BuiltIn = detail::BuiltInFold<Which, T>;
-    detail::require_domain<BuiltIn::domain, T>();
-    return typename BuiltIn::type(detail::built_in_fold(Which, type_of<T>, false), 0, {tree_});
+    if constexpr (detail::widens(Which, type_of<T>)) {
+      return widened().template fold<Which>();
+    } else {
+      using BuiltIn = detail::BuiltInFold<Which, T>;
+      detail::require_domain<BuiltIn::domain, T>();
+      return typename BuiltIn::type(detail::built_in_fold(Which, type_of<T>, false), 0, {tree_});
+    }
   }
 
   /// sum(), argmax() and so on: a reduction for each `Fold`.
@@ -73,12 +78,22 @@ class [[nodiscard]] Chain {
   KILN_EACH_FOLD(KILN_REDUCTION)
 #undef KILN_REDUCTION
 
+  /// Prefix sums.
+  template <class = void>
+  [[nodiscard]] auto exclusive_scan() const {
+    return fold<Fold::sum>().exclusive_scan();
+  }
+  template <class = void>
+  [[nodiscard]] auto inclusive_scan() const {
+    return fold<Fold::sum>().inclusive_scan();
+  }
+
   /// These take the folds whose result is a T.
   [[nodiscard]] T reduce(Fold fold) const { return under(fold).reduce(); }
   void reduce(Queue& queue, Fold fold, ScalarView<T> result) const {
     under(fold).reduce(queue, result);
   }
-  [[nodiscard]] DeviceVec<T> exclusive_scan(Fold fold = Fold::sum) const {
+  [[nodiscard]] DeviceVec<T> exclusive_scan(Fold fold) const {
     return under(fold).exclusive_scan();
   }
   [[nodiscard]] DeviceVec<T> exclusive_scan(Fold fold, Scalar<T> init) const {
@@ -87,7 +102,7 @@ class [[nodiscard]] Chain {
   void exclusive_scan(Queue& queue, Fold fold, Scalar<T> init, View<T> out) const {
     under(fold).exclusive_scan(queue, init, out);
   }
-  [[nodiscard]] DeviceVec<T> inclusive_scan(Fold fold = Fold::sum) const {
+  [[nodiscard]] DeviceVec<T> inclusive_scan(Fold fold) const {
     return under(fold).inclusive_scan();
   }
   [[nodiscard]] DeviceVec<T> inclusive_scan(Fold fold, Scalar<T> init) const {
@@ -116,6 +131,10 @@ class [[nodiscard]] Chain {
     return detail::apply<Which, In, false>(*this, static_cast<X&&>(x));
   }
 
+  auto widened() const {
+    using Wide = detail::Widened<T>;
+    return Chain<Wide>(detail::Tree(Op::cast, type_of<Wide>, {tree_}));
+  }
   Folded<T, T> under(Fold fold) const {
     return {detail::built_in_fold(fold, type_of<T>, true), 0, {tree_}};
   }
@@ -205,6 +224,7 @@ template <class T>
 }
 template <class T>
 [[nodiscard]] std::string explain(const Chain<T>& chain, Fold fold) {
+  if (detail::widens(fold, type_of<T>)) return explain(cast<detail::Widened<T>>(chain), fold);
   return detail::explain_chain(
       std::array{detail::tree_of<T>(chain)},
       {&detail::reduce_family, &detail::built_in_fold(fold, type_of<T>, false)});

@@ -102,6 +102,15 @@ struct Sink {
 /// The values that a sink takes of each element. A select's predicate comes last.
 using Roots = std::span<const Tree>;
 
+/// Whether the fold takes values of this type as `Widened`, since their total would soon wrap.
+constexpr bool widens(Fold fold, Type type) {
+  const bool is_integer =
+      with_type(type, []<class T>(T) { return is_in<T>(Domain::Integer); });
+  return (fold == Fold::sum || fold == Fold::prod) && is_integer && size_of(type) < 4;
+}
+template <class T>
+using Widened = std::conditional_t<std::is_signed_v<T>, std::int64_t, std::uint64_t>;
+
 /// Throws unless the fold takes `type`, and unless it gives that type too, if that is asked for.
 KILN_API const FoldCode& built_in_fold(Fold fold, Type type, bool keeps_type);
 
