@@ -49,11 +49,12 @@ def argsort(keys: Array, *, descending: bool = False) -> Array:
 
 
 def top_k(keys: Array, k: int, *, largest: bool = True) -> tuple[Array, Array]:
-    """The first k keys of a stable sort, and their indices."""
+    """The first k keys of a stable sort, and their indices. If there are fewer keys, all."""
     operation = _native.Operation(keys, "keys")
     taken, length = vector(operation, keys, "keys", WORDS)
-    if not 0 <= k <= length:
-        raise ValueError(f"'k' is {k}, but there are {length} keys")
+    if k < 0:
+        raise ValueError(f"'k' is {k}; give 0 or more")
+    k = min(k, length)
     values, to_values = operation.make([k], taken.type)
     indices, to_indices = operation.make([k], I64)
     operation.top_k(taken, to_values, to_indices, largest)

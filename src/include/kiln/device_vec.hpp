@@ -26,6 +26,8 @@ class DeviceVec {
       : DeviceVec(uninitialized(size, device)) {
     detail::fill_new(view(), detail::bits_of(value));
   }
+  /// `{3, 7}` could mean two elements or three sevens. Write `from_host({3, 7})` or `(3, 7)`.
+  DeviceVec(std::initializer_list<T> values) = delete;
   explicit DeviceVec(View<const T> from) : DeviceVec(from, from.device()) {}
   DeviceVec(View<const T> from, Device device) : DeviceVec(uninitialized(from.size(), device)) {
     copy_from(from);

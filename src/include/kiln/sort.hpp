@@ -13,7 +13,6 @@ namespace detail {
 KILN_API void sort(Queue* queue, Range keys, const Range* values, Order order);
 KILN_API void argsort(Queue* queue, Range keys, Range indices, Order order);
 KILN_API void top_k(Queue* queue, Range keys, Range values, Range indices, Order order);
-KILN_API void check_top_k(std::size_t n, std::size_t k);
 
 template <class V>
 concept Sortable = sizeof(typename std::remove_cvref_t<V>::value_type) >= 4;
@@ -71,10 +70,11 @@ struct TopK {
   DeviceVec<std::int64_t> indices;
 };
 
-/// The first k keys of a stable sort, with their indices: by default the largest.
+/// The first k keys of a stable sort, with their indices: by default the largest. If there are
+/// fewer keys, all of them.
 template <detail::Sortable Keys, class T = typename Keys::value_type>
 [[nodiscard]] TopK<T> top_k(const Keys& keys, std::size_t k, Order order = Order::descending) {
-  detail::check_top_k(keys.size(), k);
+  if (k > keys.size()) k = keys.size();
   TopK<T> top{DeviceVec<T>::uninitialized(k, keys.device()),
               DeviceVec<std::int64_t>::uninitialized(k, keys.device())};
   detail::top_k(nullptr, detail::readable(keys), top.values.view(), top.indices.view(), order);

@@ -96,7 +96,8 @@ void find_top(QueueState& queue, Range keys, Range values, Range indices, Order 
 
 void top_k(Queue* queue, Range keys, Range values, Range indices, Order order) {
   check_memory("top_k", "keys", keys);
-  check_top_k(keys.size, values.size);
+  if (values.size > keys.size)
+    fail("top_k: k is ", values.size, " but there are only ", keys.size, " keys");
   if (indices.size != values.size)
     fail("top_k: there are ", values.size, " values but ", indices.size,
          " indices; the lengths must be equal");
@@ -110,10 +111,6 @@ void top_k(Queue* queue, Range keys, Range values, Range indices, Order order) {
   on.note(values, Use::write);
   on.note(indices, Use::write);
   find_top(on, keys, values, indices, order);
-}
-
-void check_top_k(std::size_t n, std::size_t k) {
-  if (k > n) fail("top_k: k is ", k, " but there are only ", n, " keys");
 }
 
 }  // namespace kiln::detail
