@@ -108,7 +108,23 @@ struct Atomics {
   template <class T>
   static KILN_FN void accumulate(void* word, T term) {
     using Number = Choose<is_float<T>, T, Native<T>>;
+    if constexpr (is_same<T, f32>) {
+      if (op::abs(term) < least_atomic_term) return add_tiny(static_cast<u32*>(word), term);
+    }
     atomicAdd(static_cast<Number*>(word), Number(term));
+  }
+
+  /// In global memory, the atomic addition of f32 flushes subnormal operands and sums to zero. With
+  /// a term of at least this size, a subnormal operand is lost in rounding anyway, and the sum is
+  /// normal or exactly zero.
+  static constexpr f32 least_atomic_term = 0x1p-100F;
+
+  static KILN_FN void add_tiny(u32* word, f32 term) {
+    for (u32 before = load(word), expected = ~before; before != expected;) {
+      expected = before;
+      const u32 after = bit_cast<u32>(bit_cast<f32>(before) + term);
+      if (after != before) before = atomicCAS(word, expected, after);
+    }
   }
 
   static KILN_FN void fence() { __threadfence(); }

@@ -46,6 +46,8 @@ KILN_FN void fold_at(const A& aggregate, typename A::Value* at, typename A::Valu
       const u32 low = u32(value);
       const u32 high = u32(u64(value) >> 32) + (atomicAdd(halves, low) + low < low);
       if (high != 0) atomicAdd(halves + 1, high);
+    } else if constexpr (InShared && How == Update::sum && is_same<T, f32>) {
+      atomicAdd(reinterpret_cast<f32*>(at), bit_cast<f32>(value));  // Here it keeps subnormals.
     } else {
       fold_atomically(known, reinterpret_cast<T*>(at), bit_cast<T>(value));
     }
