@@ -72,6 +72,7 @@ library_sources = files(
   'runtime/environment.cpp',
   'runtime/fail.cpp',
   'runtime/faults.cpp',
+  'runtime/fork.cpp',
   'runtime/functions.cpp',
   'runtime/mailbox.cpp',
   'runtime/memory.cpp',

@@ -3,6 +3,7 @@
 #include <mutex>
 
 #include "capi/boundary.hpp"
+#include "runtime/fork.hpp"
 
 using namespace kiln;
 using namespace kiln::detail;
@@ -11,7 +12,7 @@ using namespace kiln::detail::capi;
 namespace {
 
 struct Allocations {
-  std::mutex mutex;
+  Mutex mutex;
   std::map<void*, Buffer> buffers;
 };
 

@@ -10,13 +10,14 @@
 #include "runtime/environment.hpp"
 #include "runtime/fail.hpp"
 #include "runtime/row_launch.hpp"
+#include "runtime/fork.hpp"
 
 namespace kiln::detail {
 namespace {
 
 /// The kernel of a chain that has no row. It lives as long as the process.
 struct MadeKernel {
-  std::mutex making;
+  Mutex making;
   bool is_made = false;
   Kernel kernel;
   std::vector<Parameter> parameters;
@@ -69,7 +70,7 @@ void make_kernel(MadeKernel& made, const Listing& listing, Device device) {
 }
 
 const Kernel& made_kernel(const Listing& listing, Device device) {
-  static auto& mutex = *new std::mutex;
+  static auto& mutex = *new Mutex;
   static auto& kernels = *new std::map<std::string, MadeKernel>;
   std::unique_lock lock(mutex);
   MadeKernel& made = kernels[join(device, " ", listing.key())];

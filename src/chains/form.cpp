@@ -10,6 +10,7 @@
 #include <sstream>
 
 #include "runtime/fail.hpp"
+#include "runtime/fork.hpp"
 
 namespace kiln::detail {
 namespace {
@@ -83,7 +84,7 @@ class Forms {
     }
   }
 
-  std::mutex mutex_;
+  Mutex mutex_;
   std::size_t indexed_ = 0;
   std::multimap<std::pair<std::uint64_t, std::string>, Form> forms_;
 };

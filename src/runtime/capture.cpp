@@ -7,13 +7,14 @@
 
 #include "runtime/fail.hpp"
 #include "runtime/gpu.hpp"
+#include "runtime/fork.hpp"
 
 namespace kiln::detail {
 namespace {
 
 /// The driver's callback takes the mutex, so nothing that holds it may call the driver.
 struct Captures {
-  std::mutex mutex;
+  Mutex mutex;
   std::set<std::pair<std::uintptr_t, Capture*>> by_address;
   std::map<std::uint64_t, std::unique_ptr<Capture>> of_callers;
   std::vector<std::uint64_t> ended;

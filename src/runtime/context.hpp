@@ -2,8 +2,8 @@
 #pragma once
 
 #include "runtime/driver.hpp"
-#include "runtime/environment.hpp"
 #include "runtime/fail.hpp"
+#include "runtime/fork.hpp"
 
 namespace kiln::detail {
 

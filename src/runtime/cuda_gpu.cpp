@@ -8,6 +8,7 @@
 #include "runtime/fail.hpp"
 #include "runtime/gpu.hpp"
 #include "runtime/per_device.hpp"
+#include "runtime/fork.hpp"
 
 namespace kiln::detail {
 namespace {
@@ -347,7 +348,7 @@ class CudaGpu final : public Gpu {
   PrimaryContext context_;
   CUmemoryPool pool_ = nullptr;  ///< Null if the device has none.
   std::once_flag anchored_;
-  std::mutex libraries_mutex_;
+  Mutex libraries_mutex_;
   std::map<const unsigned char*, CUlibrary> libraries_;
 };
 

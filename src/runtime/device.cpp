@@ -23,8 +23,10 @@ Device choose_default() {
 }  // namespace
 
 Device default_device() {
-  static const Device device = choose_default();
-  return device;
+  // Threads may race to choose, since a child of a fork would wait for ever at a static's guard.
+  static constinit std::atomic<int> backend = -1;
+  if (backend < 0) backend = static_cast<int>(choose_default().backend);
+  return {static_cast<Backend>(backend.load()), 0};
 }
 
 int gpu_count() {

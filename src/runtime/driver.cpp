@@ -2,10 +2,11 @@
 
 #include <dlfcn.h>
 
+#include <atomic>
 #include <memory>
 
-#include "runtime/environment.hpp"
 #include "runtime/fail.hpp"
+#include "runtime/fork.hpp"
 
 namespace kiln::detail {
 namespace {
@@ -99,7 +100,12 @@ void Driver::fail(CUresult result, const char* function, const std::string& cont
 }
 
 const Driver& driver() {
-  static const Driver* const opened = open_driver().release();
+  // Not a static's own guard: a child of a fork would wait at that for the thread that is opening.
+  static constinit std::atomic<const Driver*> opened = nullptr;
+  static constinit Mutex opening;
+  if (opened != nullptr) return *opened;
+  const std::lock_guard lock(opening);
+  if (opened == nullptr) opened = open_driver().release();
   return *opened;
 }
 

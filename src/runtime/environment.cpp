@@ -4,7 +4,6 @@
 #include <cpuid.h>
 #endif
 #include <omp.h>
-#include <pthread.h>
 
 #include <array>
 #include <atomic>
@@ -14,6 +13,7 @@
 #include "kernels/host/isas.hpp"
 #include "kernels/tuning.hpp"
 #include "runtime/fail.hpp"
+#include "runtime/fork.hpp"
 
 namespace kiln {
 namespace detail {
@@ -21,9 +21,7 @@ namespace {
 
 constexpr std::array isa_names{"baseline", "avx2", "avx512"};
 
-std::atomic<int> forks{0};
 std::atomic<int> chosen_threads{0};
-[[maybe_unused]] const int watching_forks = pthread_atfork(nullptr, nullptr, [] { ++forks; });
 
 int best_isa() {
 #ifdef __x86_64__
@@ -71,8 +69,6 @@ std::string_view environment(const char* name) {
   const char* value = std::getenv(name);
   return value != nullptr ? value : "";
 }
-
-int fork_depth() { return forks.load(std::memory_order_relaxed); }
 
 int cpu_isa() {
   static const int chosen = choose_isa();

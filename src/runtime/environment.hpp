@@ -10,9 +10,6 @@ namespace kiln::detail {
 /// Empty if the variable is not set.
 KILN_API std::string_view environment(const char* name);
 
-/// How many forks lie between the process that loaded kiln and this one.
-int fork_depth();
-
 /// Index into `Code::cpu`: the best that the processor has, unless KILN_CPU_ISA names one.
 KILN_API int cpu_isa();
 KILN_API const char* cpu_isa_name();

@@ -11,6 +11,8 @@
 #include <thread>
 #include <vector>
 
+#include "runtime/fork.hpp"
+
 namespace kiln::detail {
 
 struct FaultFlag;
@@ -33,7 +35,7 @@ class DeviceFaults {
   Device device_;
   std::atomic<FaultFlag*> head_ = nullptr;
   std::atomic<std::uint64_t> joins_ = 1;
-  std::mutex mutex_;
+  Mutex mutex_;
   std::span<std::uint32_t> spare_;
 };
 

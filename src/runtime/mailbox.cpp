@@ -5,13 +5,14 @@
 
 #include "runtime/gpu.hpp"
 #include "runtime/per_device.hpp"
+#include "runtime/fork.hpp"
 
 namespace kiln::detail {
 namespace {
 
 struct SpareMailboxes {
   explicit SpareMailboxes(Device /*device*/) {}
-  std::mutex mutex;
+  Mutex mutex;
   std::vector<Mailbox*> all;
 };
 

@@ -4,6 +4,8 @@
 #include <kiln/device.hpp>
 #include <mutex>
 
+#include "runtime/fork.hpp"
+
 namespace kiln::detail {
 
 /// The one T of a device, made from it on first use. It is never destroyed: objects that outlive
@@ -22,7 +24,7 @@ T& per_device(Device device) {
     return entry;
   };
   if (Entry* entry = find()) return entry->value;
-  static auto& adding = *new std::mutex;
+  static auto& adding = *new Mutex;
   const std::lock_guard lock(adding);
   if (find() == nullptr) head = new Entry{device, T(device), head.load()};
   return find()->value;

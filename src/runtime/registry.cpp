@@ -5,12 +5,13 @@
 #include "kiln_internal_patterns.hpp"
 #include "runtime/fail.hpp"
 #include "runtime/functions.hpp"
+#include "runtime/fork.hpp"
 
 namespace kiln {
 namespace {
 
 struct Known {
-  std::mutex mutex;
+  detail::Mutex mutex;
   std::vector<const Registry*> registries = detail::built_in_registries();
 };
 

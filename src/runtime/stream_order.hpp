@@ -21,6 +21,7 @@
 #include <vector>
 
 #include "runtime/gpu.hpp"
+#include "runtime/fork.hpp"
 
 namespace kiln::detail {
 
@@ -85,7 +86,7 @@ class StreamOrder {
   std::atomic<std::uint64_t> paid_ = 0;
   std::atomic<std::size_t> wrapped_count_ = 0;
   std::atomic<std::size_t> freed_bytes_ = 0;
-  std::mutex mutex_;  ///< For all that follows, and for touching a wrapped stream from outside.
+  Mutex mutex_;  ///< For all that follows, and for touching a wrapped stream from outside.
   std::vector<WrappedStream*> wrapped_;
   std::deque<Freed> freed_;
   Stream side_ = nullptr;

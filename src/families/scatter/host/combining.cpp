@@ -7,6 +7,7 @@
 #include "families/scatter/host/plan.hpp"
 #include "kernels/host/shape_of.hpp"
 #include "runtime/fail.hpp"
+#include "runtime/fork.hpp"
 
 #if KILN_WITH_CUDA
 extern "C" const unsigned char kiln_combining_image[];
@@ -58,7 +59,7 @@ struct CombiningKernel {
 }  // namespace
 
 const Kernel& combining_kernel(Type key, Type value, Update how) {
-  static auto& mutex = *new std::mutex;
+  static auto& mutex = *new Mutex;
   static auto& kernels = *new std::map<std::tuple<Type, Type, Update>, CombiningKernel>;
   const std::lock_guard lock(mutex);
   return kernels.try_emplace({key, value, how}, key, value, how).first->second.kernel;
