@@ -34,7 +34,7 @@ def _number(dtype: DType) -> int:
 
 
 def _parameter(operand: Operand) -> Description:
-    flags = ("name", "elementwise", "gathered", "multiplied", "wraps", "searched", "optional")
+    flags = ("name", "elementwise", "gathered", "multiplied", "wraps", "searched", "indexed")
     return {key: getattr(operand, key) for key in flags} | {
         "role": [*Role].index(operand.role),
         "type": _number(operand.dtype),

@@ -22,7 +22,7 @@ def _types(dtypes: Iterable[DType]) -> str:
 def _parameter(operand: Operand) -> str:
     types = _types([operand.dtype, operand.key_type or operand.dtype])
     uses = (operand.elementwise, operand.gathered, operand.multiplied, operand.wraps)
-    flags = json.dumps([*uses, operand.searched])[1:-1]
+    flags = json.dumps([*uses, operand.searched, operand.indexed])[1:-1]
     update = f", abi::Update::{operand.update}" if operand.update else ""
     return f'{{"{operand.name}", Role::{operand.role}, {types}, {flags}{update}}}'
 

@@ -146,6 +146,7 @@ class Lowering:
             elementwise=operand.elementwise or Kind.ELEMENT in kinds,
             gathered=bool(kinds & {Kind.GATHER, Kind.LENGTH, Kind.SEARCH}),
             searched=Kind.SEARCH in kinds,
+            indexed=Kind.GATHER in kinds,
             update=update,
             multiplied=operand.role is Role.INPUT and bool(kinds & {Kind.PRODUCT, Kind.NEIGHBOUR}),
             wraps=Kind.SCALAR in kinds and operand.dtype.is_integer and operand.name not in exact,

@@ -45,6 +45,8 @@ class Operand:
     field: str = ""
     """Its name in a struct of results, if that is another."""
     searched: bool = False
+    indexed: bool = False
+    """Whether it is read as x[k], which can be out of range."""
     update: str = ""
     """What scatters do to a target or table: a value of abi::Update."""
 

@@ -64,7 +64,7 @@ CompiledRow::CompiledRow(const nb::dict& description, const nb::bytes& code)
     const auto flag = [&](const char* key) { return nb::cast<bool>(p[key]); };
     parameters_.push_back({kept(p["name"]), enum_at<Role>(p, "role"), enum_at<Type>(p, "type"),
                            enum_at<Type>(p, "key_type"), flag("elementwise"), flag("gathered"),
-                           flag("multiplied"), flag("wraps"), flag("searched"),
+                           flag("multiplied"), flag("wraps"), flag("searched"), flag("indexed"),
                            enum_at<abi::Update>(p, "update")});
   }
   std::vector<Type> fields;

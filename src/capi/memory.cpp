@@ -4,6 +4,7 @@
 
 #include "capi/boundary.hpp"
 #include "runtime/fork.hpp"
+#include "runtime/queue_state.hpp"
 
 using namespace kiln;
 using namespace kiln::detail;
@@ -53,6 +54,10 @@ kiln_status kiln_free(kiln_array array) {
   });
 }
 
+kiln_status kiln_release_memory(int device) {
+  return guarded([&] { release_memory(device_from(device)); });
+}
+
 kiln_status kiln_copy(kiln_queue* queue, kiln_array from, kiln_array to) {
   return guarded([&] {
     const Range source = range_from(from, "from");
@@ -75,7 +80,7 @@ kiln_status kiln_queue_wrap(void* stream, int device, kiln_queue** queue) {
 }
 
 kiln_status kiln_queue_wait(kiln_queue* queue) {
-  return guarded([&] { given(queue, "queue").wait(); });
+  return guarded([&] { queue != nullptr ? queue->wait() : wait_for_default_queues(); });
 }
 
 void kiln_queue_destroy(kiln_queue* queue) { delete queue; }

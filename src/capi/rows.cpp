@@ -3,6 +3,7 @@
 #include <kiln/sort.hpp>
 
 #include "capi/boundary.hpp"
+#include "kernels/host/shape_of.hpp"
 #include "runtime/row_launch.hpp"
 
 using namespace kiln;
@@ -82,6 +83,9 @@ void run_kernel(kiln_queue* queue, const Kernel& kernel, std::span<const kiln_ar
     arguments.push_back(raw);
   }
   run_row(queue, kernel, arguments, false);
+  // A C program may read its results with no further call, and would then never hear of a fault.
+  if (queue == nullptr && (checks_indices(kernel) || std::ranges::any_of(kernel.parameters, is_updated)))
+    default_queue(gpu.value_or(Device::cpu())).wait();
   for (const auto& [buffer, host] : awaited)
     download({buffer.data(), 1, host.type, *gpu}, host.data, 1);
 }

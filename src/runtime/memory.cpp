@@ -132,6 +132,9 @@ Buffer::~Buffer() {
 }
 
 void check_memory(const char* caller, const char* name, const Range& range) {
+  if (range.size >> 56 != 0)
+    fail(caller, ": '", name, "' has ", range.size,
+         " elements, and no memory is that large; check that its size is not negative");
   if (range.data == nullptr && range.size > 0)
     fail(caller, ": '", name, "' has no memory; it is null or was moved from");
   if ((reinterpret_cast<std::uintptr_t>(range.data) & (size_of(range.type) - 1)) != 0)

@@ -1,5 +1,6 @@
 #include "runtime/operands.hpp"
 
+#include <algorithm>
 #include <array>
 
 #include "kernels/host/shape_of.hpp"
@@ -113,6 +114,12 @@ void Arguments::push_back(const RawArgument& argument) {
   if (size_ == max_operands)
     fail("a kernel takes at most ", max_operands, " operands; split the expression");
   new (&items_[size_++]) RawArgument(argument);
+}
+
+bool checks_indices(const Kernel& kernel) {
+  return std::ranges::any_of(kernel.parameters, [](const Parameter& parameter) {
+    return parameter.role == Role::target || parameter.role == Role::offsets || parameter.indexed;
+  });
 }
 
 Call check_arguments(const Kernel& kernel, const Arguments& arguments) {

@@ -45,6 +45,9 @@ const RawArgument* find_argument(const Call& call, Predicate is_it) {
 /// Throws, before anything is written, unless the arguments suit the kernel.
 Call check_arguments(const Kernel& kernel, const Arguments& arguments);
 
+/// Whether it may find an index or an offset out of range, which only a wait reports.
+bool checks_indices(const Kernel& kernel);
+
 /// Tells any capture what memory the call uses.
 void note_arguments(QueueState& queue, const Kernel& kernel, const Arguments& arguments, Use read);
 

@@ -11,6 +11,10 @@ namespace {
 
 thread_local GraphState* innermost_recording = nullptr;
 
+/// A thread_local object would be destroyed before the static objects that may still need it.
+using Queues = std::vector<QueueState*>;
+thread_local Queues* default_queues = nullptr;
+
 std::optional<Legacy> if_legacy(Stream stream) {
   return is_legacy(stream) ? std::optional(Legacy::wrapped) : std::nullopt;
 }
@@ -224,14 +228,12 @@ void QueueState::replay_while(GraphState& graph, const Range& flag, std::int64_t
 }
 
 QueueState& default_queue(Device device, Legacy why) {
-  // A thread_local object would be destroyed before the static objects that may still need it.
-  using Queues = std::vector<QueueState*>;
-  static thread_local Queues* queues = nullptr;
+  Queues*& queues = default_queues;
   if (queues == nullptr) {
     static const pthread_key_t at_thread_exit = [] {
       pthread_key_t key{};
       pthread_key_create(&key, [](void*) {
-        const std::unique_ptr<Queues> ending(std::exchange(queues, nullptr));
+        const std::unique_ptr<Queues> ending(std::exchange(default_queues, nullptr));
         for (QueueState* queue : *ending) queue->release();
       });
       return key;
@@ -248,6 +250,12 @@ QueueState& default_queue(Device device, Legacy why) {
   }
   (*found)->begin_call();
   return **found;
+}
+
+void wait_for_default_queues() {
+  for (QueueState* queue : default_queues != nullptr ? *default_queues : Queues()) {
+    if (queue->legacy() == Legacy::ordered) queue->wait();
+  }
 }
 
 QueueState& Access::state(const Queue& queue) { return alive(queue.state_, "Queue"); }

@@ -128,6 +128,9 @@ class QueueState {
 /// Begins a call on one of this thread's queues on the legacy stream.
 QueueState& default_queue(Device device, Legacy why = Legacy::ordered);
 
+/// Waits on each device on which this thread has made a call without a queue.
+void wait_for_default_queues();
+
 struct Access {
   static QueueState& state(const Queue& queue);
   static const RawArgument& raw(const Argument& argument) { return argument.raw_; }

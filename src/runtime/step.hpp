@@ -35,7 +35,7 @@ void run_step(QueueState& queue, std::size_t count, const Step& step, std::size_
   });
 }
 
-/// Throws if a view is null or misaligned.
+/// Throws if a view is null, misaligned, or larger than any memory.
 KILN_API void check_memory(const char* caller, const char* name, const Range& range);
 
 /// `fill` and `copy` on a queue that is already resolved.

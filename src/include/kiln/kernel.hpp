@@ -36,6 +36,7 @@ struct Parameter {
   bool multiplied;
   bool wraps = false;  ///< Only the low bits of this integer scalar matter, so it takes any number.
   bool searched = false;
+  bool indexed = false;  ///< It is read as x[k], which can be out of range.
   abi::Update update{};  ///< What the row's scatters do to a target or table.
 };
 

@@ -55,6 +55,8 @@ typedef struct kiln_queue kiln_queue;
 /* Filled with zeros. It may be freed while work on it is still queued. */
 kiln_status kiln_allocate(size_t size, int type, int device, kiln_array* array);
 kiln_status kiln_free(kiln_array array);
+/* Gives the memory that kiln has freed, and this thread's scratch, back to the system. */
+kiln_status kiln_release_memory(int device);
 /* Only without a queue does it copy between devices; a copy to the CPU is then done on return. */
 kiln_status kiln_copy(kiln_queue* queue, kiln_array from, kiln_array to);
 
@@ -63,6 +65,7 @@ kiln_status kiln_copy(kiln_queue* queue, kiln_array from, kiln_array to);
 kiln_status kiln_queue_create(int device, kiln_queue** queue);
 /* On a cudaStream_t of yours, which must outlive the queue. */
 kiln_status kiln_queue_wrap(void* stream, int device, kiln_queue** queue);
+/* Fails if a kernel has met a fault. With null, it waits for all that this thread has started. */
 kiln_status kiln_queue_wait(kiln_queue* queue);
 void kiln_queue_destroy(kiln_queue* queue);
 
@@ -70,7 +73,8 @@ void kiln_queue_destroy(kiln_queue* queue);
 
 /* Runs a row such as "dot" or "mine::saxpy", in the types of its arguments. Those come in the order
  * of the row's C++ function with a queue. A scalar or a result is an array of one element. If a
- * result is on the CPU while the row runs on a GPU, the call waits for it. */
+ * result is on the CPU while the row runs on a GPU, the call waits for it. Without a queue it also
+ * waits for a row that can meet a fault, such as an index out of range, and then fails. */
 kiln_status kiln_run(kiln_queue* queue, const char* row, const kiln_array* arguments, size_t count);
 
 /* ---- Sorting */
