@@ -1,6 +1,7 @@
 """Names every generated file, prepares its data, and renders it."""
 
 import hashlib
+import uuid
 from collections.abc import Callable, Sequence
 from functools import cache, partial
 from pathlib import Path
@@ -205,6 +206,6 @@ def write_files(files: Files, folder: Path) -> None:
     for name, render in files.items():
         path, data = folder / name, render().encode()
         if not path.exists() or path.read_bytes() != data:
-            partial_file = path.with_name(f"{name}.partial")
+            partial_file = path.with_name(f".partial-{uuid.uuid4().hex}")
             partial_file.write_bytes(data)
             partial_file.replace(path)

@@ -3,9 +3,9 @@
 import argparse
 import base64
 import io
-import os
 import re
 import sys
+import uuid
 import warnings
 from pathlib import Path
 
@@ -17,7 +17,7 @@ from .results import Record, ResultsError, load
 
 def _write(path: Path, data: bytes) -> None:
     """An interruption or a full disk leaves the earlier file whole."""
-    partial = path.with_name(f".partial-{os.getpid()}")
+    partial = path.with_name(f".partial-{uuid.uuid4().hex}")
     try:
         partial.write_bytes(data)
         partial.replace(path)

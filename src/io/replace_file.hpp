@@ -5,12 +5,13 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-#include <atomic>
 #include <cerrno>
 #include <cstring>
 #include <filesystem>
 #include <fstream>
 #include <kiln/error.hpp>
+#include <memory>
+#include <random>
 #include <string>
 
 namespace kiln::detail {
@@ -20,7 +21,6 @@ namespace kiln::detail {
 template <class Write>
 void replace_file(const std::filesystem::path& path, Write write, bool durable = true) {
   namespace fs = std::filesystem;
-  static std::atomic<unsigned> serial{0};
   const auto check = [&](bool fine) {
     if (!fine) throw Error(path.string() + ": cannot be written: " + std::strerror(errno));
   };
@@ -37,17 +37,20 @@ void replace_file(const std::filesystem::path& path, Write write, bool durable =
 
   const fs::path linked = fs::canonical(path, absent);
   const fs::path target = absent ? path : linked;
-  const fs::path temporary = target.parent_path() / (".partial-" + std::to_string(getpid()) + "-" +
-                                                     std::to_string(serial++));
+  // Process numbers repeat across containers that share a folder, so the name is random.
+  std::random_device random;
+  const fs::path temporary =
+      target.parent_path() / (".partial-" + std::to_string(random()) + std::to_string(random()));
+  const fs::perms permissions = absent ? fs::perms{0666} : fs::status(target).permissions();
+  const int file = open(temporary.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC,
+                        static_cast<mode_t>(permissions | fs::perms::owner_write));
+  check(file >= 0);
+  const std::unique_ptr<const int, void (*)(const int*)> closer(&file,
+                                                                [](const int* f) { close(*f); });
   try {
     write_to(temporary);
-    if (durable) {
-      const int file = open(temporary.c_str(), O_RDONLY | O_CLOEXEC);
-      const bool synced = fsync(file) == 0;
-      close(file);
-      check(synced);
-    }
-    if (!absent) fs::permissions(temporary, fs::status(target, absent).permissions(), absent);
+    check(!durable || fsync(file) == 0);
+    if (!absent) fs::permissions(temporary, permissions, absent);
     check(rename(temporary.c_str(), target.c_str()) == 0);
   } catch (...) {
     fs::remove(temporary, absent);
