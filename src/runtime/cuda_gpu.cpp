@@ -5,6 +5,7 @@
 
 #include "runtime/capture_end.hpp"
 #include "runtime/context.hpp"
+#include "runtime/drain.hpp"
 #include "runtime/fail.hpp"
 #include "runtime/gpu.hpp"
 #include "runtime/per_device.hpp"
@@ -139,17 +140,9 @@ class CudaGpu final : public Gpu {
     KILN_CHECK(cuStreamSynchronize, stream);
   }
 
-  // cuCtxSynchronize would end every capture. Freeing plain memory waits for as much, and ends
-  // none.
   void drain() override {
     const Relaxed relaxed(context_);
-    std::call_once(anchored_, [&] {
-      CUdeviceptr anchor = 0;  // It keeps the page of the next ones mapped: ten times as fast.
-      KILN_CHECK(cuMemAlloc, &anchor, 1);
-    });
-    CUdeviceptr data = 0;
-    KILN_CHECK(cuMemAlloc, &data, 1);
-    KILN_CHECK(cuMemFree, data);
+    drain_();
   }
 
   void order(Stream waiter, Stream earlier) override {
@@ -347,7 +340,7 @@ class CudaGpu final : public Gpu {
   GpuProperties properties_;
   PrimaryContext context_;
   CUmemoryPool pool_ = nullptr;  ///< Null if the device has none.
-  std::once_flag anchored_;
+  Drain drain_;
   Mutex libraries_mutex_;
   std::map<const unsigned char*, CUlibrary> libraries_;
 };

@@ -18,6 +18,7 @@
   X(cuDevicePrimaryCtxRetain, 7000)                    \
   X(cuCtxGetCurrent, 4000)                             \
   X(cuCtxGetId, 12000)                                 \
+  X(cuCtxSynchronize, 2000)                            \
   X(cuCtxPushCurrent, 4000)                            \
   X(cuCtxPopCurrent, 4000)                             \
   X(cuMemPoolCreate, 11020)                            \
@@ -65,6 +66,7 @@
   X(cuFuncGetAttribute, 2020)                          \
   X(cuFuncSetAttribute, 9000)                          \
   X(cuOccupancyMaxActiveBlocksPerMultiprocessor, 6050) \
+  X(cuLaunchHostFunc, 10000)                           \
   X(cuLaunchKernelEx, 11060)
 
 #define KILN_HAS_GRAPH_LOOPS (CUDA_VERSION >= 12040)
