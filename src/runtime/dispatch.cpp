@@ -25,7 +25,7 @@ void shrink_to_count(Results& results, const Family& family, std::span<const Par
     if (!family.is_counted(returned[k])) continue;
     Buffer& buffer = results.vectors[k];
     const std::size_t length = std::exchange(results.values[k], count);
-    if (count >= length / 4 || buffer.bytes() == 0) continue;
+    if (!is_worth_trimming(count, length) || buffer.bytes() == 0) continue;
     Buffer exact(count, buffer.bytes() / length, buffer.device());
     copy(nullptr, {buffer.data(), exact.bytes(), Type::u8, buffer.device()},
          {exact.data(), exact.bytes(), Type::u8, buffer.device()});

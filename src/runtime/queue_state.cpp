@@ -9,6 +9,9 @@
 namespace kiln::detail {
 namespace {
 
+/// A job that needs more takes long enough to pay for a new allocation.
+constexpr std::size_t most_kept_scratch = 32 << 20;
+
 thread_local GraphState* innermost_recording = nullptr;
 
 /// A thread_local object would be destroyed before the static objects that may still need it.
@@ -90,7 +93,25 @@ void QueueState::tell_captures(const Range& range, Use use) {
   for (Capture* capture : open_captures_) capture->note_outside(range, use);
 }
 
-const Buffer& QueueState::scratch(Area area, std::size_t bytes) {
+std::shared_ptr<char> QueueState::scratch(Area area, std::size_t bytes) {
+  const bool has_owner = legacy_ != Legacy::ordered && !lend_scratch;
+  if (bytes <= most_kept_scratch || has_owner || is_capturing()) {
+    const std::shared_ptr<Buffer>& kept = kept_scratch(area, bytes);
+    return {kept, static_cast<char*>(kept->data())};
+  }
+  std::shared_ptr<char> passing = passing_scratch(bytes);
+  if (area != Area::work) set_bytes(*this, passing.get(), 0, bytes);
+  return passing;
+}
+
+std::shared_ptr<char> QueueState::passing_scratch(std::size_t bytes) {
+  if (lend_scratch) return {std::shared_ptr<char>(), static_cast<char*>(lend_scratch(bytes))};
+  took_large_scratch = true;
+  const auto buffer = std::make_shared<Buffer>(blocks_for(bytes, 256), 256, device_);
+  return {buffer, static_cast<char*>(buffer->data())};
+}
+
+const std::shared_ptr<Buffer>& QueueState::kept_scratch(Area area, std::size_t bytes) {
   Areas& areas = capture_ != nullptr && !recording_ ? capture_->areas_of(stream_) : areas_;
   std::shared_ptr<Buffer>& held = areas[static_cast<std::size_t>(area)];
   if (!held || held->bytes() < bytes) {
@@ -101,7 +122,7 @@ const Buffer& QueueState::scratch(Area area, std::size_t bytes) {
     held = std::move(grown);
   }
   if (capture_ != nullptr) capture_->keep(held);
-  return *held;
+  return held;
 }
 
 std::size_t QueueState::scratch_bytes() const {

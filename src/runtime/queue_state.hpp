@@ -57,8 +57,11 @@ class QueueState {
     note({const_cast<void*>(data), 1, Type::u8, device_}, use);
   }
 
-  /// At least `bytes`, until the next call for the same area.
-  const Buffer& scratch(Area area, std::size_t bytes);
+  /// At least `bytes`, until the next call for the same area. Hold the pointer until all work that
+  /// uses the memory is queued: a queue that nobody owns keeps no large scratch.
+  std::shared_ptr<char> scratch(Area area, std::size_t bytes);
+  /// The area for look-back words, all of which a kernel may have to reset.
+  const Buffer& status_scratch(std::size_t bytes) { return *kept_scratch(Area::status, bytes); }
   std::size_t scratch_bytes() const;
   void drop_scratch() { areas_ = {}; }
   Mailbox& mailbox();
@@ -90,6 +93,11 @@ class QueueState {
   void replay(const GraphState& graph);
   void replay_while(GraphState& graph, const Range& flag, std::int64_t most);
 
+  /// If set, it gives the large scratch: memory that lasts until the present call has been queued.
+  std::function<void*(std::size_t bytes)> lend_scratch;
+  /// Set whenever large scratch has come from kiln's own pool.
+  bool took_large_scratch = false;
+
   /// Within `Queue::with_length`: the count, on the device.
   const std::int64_t* length = nullptr;
 
@@ -102,6 +110,8 @@ class QueueState {
     if (legacy_) order_->on_legacy(*legacy_, enqueue);
     else enqueue(stream_);
   }
+  const std::shared_ptr<Buffer>& kept_scratch(Area area, std::size_t bytes);
+  std::shared_ptr<char> passing_scratch(std::size_t bytes);
   void begin_replay(const GraphState& graph);
   void play(const Script& script);
   void find_open_captures();

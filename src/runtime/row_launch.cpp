@@ -9,22 +9,28 @@
 namespace kiln::detail {
 namespace {
 
-void provide(QueueState& queue, const Scratch& scratch, abi::Launch& launch) {
-  if (scratch.work > 0) launch.scratch = queue.scratch(Area::work, scratch.work).data();
-  if (scratch.counters > 0)
-    launch.counters =
-        static_cast<abi::u32*>(queue.scratch(Area::counters, scratch.counters).data());
-  if (scratch.status > 0) {
-    const Buffer& status = queue.scratch(Area::status, scratch.status);
+/// Gives a launch its scratch, and holds that.
+class Provision {
+ public:
+  Provision(QueueState& queue, const Scratch& scratch, abi::Launch& launch) {
+    if (scratch.work > 0) work_ = queue.scratch(Area::work, scratch.work);
+    if (scratch.counters > 0) counters_ = queue.scratch(Area::counters, scratch.counters);
+    launch.scratch = work_.get();
+    launch.counters = reinterpret_cast<abi::u32*>(counters_.get());
+    if (scratch.status == 0) return;
+    const Buffer& status = queue.status_scratch(scratch.status);
     launch.status = static_cast<abi::u64*>(status.data());
     launch.status_words = static_cast<abi::i64>(status.bytes() / sizeof(abi::u64));
   }
-}
+
+ private:
+  std::shared_ptr<char> work_, counters_;
+};
 
 void launch_on_gpu(QueueState& queue, const Kernel& kernel, const Call& call,
                    abi::Launch& parameters, const Words& operands) {
   const GpuPlan plan = kernel.code.family->gpu_plan(kernel.code, call, queue.gpu()->properties());
-  provide(queue, plan.scratch, parameters);
+  const Provision provision(queue, plan.scratch, parameters);
   parameters.grain = plan.grain;
   for (const Pass& pass : plan.passes) {
     if (pass.geometry.threads > 0) launch(queue, kernel, pass, parameters, operands);
@@ -40,7 +46,7 @@ void launch_on_cpu(QueueState& queue, const Kernel& kernel, const Call& call,
          ", which picks a kernel for the CPU");
   const CpuPlan plan =
       code.family->cpu_plan != nullptr ? code.family->cpu_plan(code, call) : CpuPlan{};
-  provide(queue, {.work = plan.scratch}, parameters);
+  const Provision provision(queue, {.work = plan.scratch}, parameters);
   parameters.fast_gather = has_fast_gather();
   parameters.feed = code.feed;
   parameters.grain = plan.grain;

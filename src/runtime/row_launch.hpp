@@ -9,6 +9,11 @@ namespace kiln::detail {
 /// raises the mailbox's `done`.
 void launch_row(QueueState& queue, const Kernel& kernel, const Call& call, bool exact, bool signal);
 
+/// Whether a result of which only `count` elements were written is copied to memory of that size.
+constexpr bool is_worth_trimming(std::size_t count, std::size_t length) {
+  return count < length / 2;
+}
+
 /// The queue form and the short form, for arguments that are already gathered.
 void run_row(Queue* queue, const Kernel& kernel, const Arguments& arguments, bool exact);
 Results call_row(const Kernel& kernel, Arguments& arguments);

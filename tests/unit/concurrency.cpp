@@ -84,7 +84,7 @@ GPU_TEST("the call counter of a scan wraps without reviving old status words") {
   DeviceVec<std::int32_t> a(3'000'000, 1, device);
   DeviceVec<std::int32_t> out(a.size(), device);
   inclusive_scan(queue, a, out);
-  const detail::Buffer& status = detail::Access::state(queue).scratch(detail::Area::status, 0);
+  const detail::Buffer& status = detail::Access::state(queue).status_scratch(0);
   const View<std::uint64_t> counter(static_cast<std::uint64_t*>(status.data()), 1, device);
   // Jump to shortly before the stamp of that first call comes round, then get there with small
   // calls, of more than one tile.

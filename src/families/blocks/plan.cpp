@@ -49,16 +49,18 @@ void launch_spmm(QueueState& queue, const MatrixOperand& matrix, skeleton::SpmmJ
     return launch(queue, kernel, pass, job);
   constexpr int threads = tuning::spmm_threads;
   const std::size_t tiles = csr.tile_count;
-  job.pieces = queue.scratch(Area::work, 2 * tiles * row_bytes).data();
+  const auto pieces = queue.scratch(Area::work, 2 * tiles * row_bytes);
+  job.pieces = pieces.get();
   launch(queue, kernel, pass, job);
   launch(queue, kernel, {{blocks_for(tiles * job.columns, threads), threads}, "_pieces"}, job);
 }
 
 void launch_dots(QueueState& queue, Type type, skeleton::DotsJob job) {
   static const Kernels kernels("block_dots");
+  std::shared_ptr<char> partials;
   const auto keep_partials = [&](std::size_t count) {
-    job.partials =
-        static_cast<double*>(queue.scratch(Area::work, 2 * count * sizeof(double)).data());
+    partials = queue.scratch(Area::work, 2 * count * sizeof(double));
+    job.partials = reinterpret_cast<double*>(partials.get());
   };
   const auto n = std::size_t(job.block.n);
   if (queue.gpu() == nullptr) {
@@ -72,7 +74,8 @@ void launch_dots(QueueState& queue, Type type, skeleton::DotsJob job) {
       std::size_t(tuning::block_dots_blocks_per_sm) * queue.gpu()->properties().sm_count;
   const std::size_t blocks = std::clamp(resident, groups, groups * tiles);
   keep_partials(blocks * tuning::dots_group);
-  job.counters = static_cast<abi::u32*>(queue.scratch(Area::counters, 4 * groups).data());
+  const auto counters = queue.scratch(Area::counters, 4 * groups);
+  job.counters = reinterpret_cast<abi::u32*>(counters.get());
   launch(queue, kernels[type], {{blocks, threads}}, job);
 }
 

@@ -136,7 +136,8 @@ void pack_own(QueueState& queue, const Call& call, Words& words) {
 
 std::vector<std::size_t> count_distinct_keys(QueueState& queue, Call call) {
   call.stage = skeleton::rehearsal_stage;
-  void* memory = queue.scratch(Area::work, sketch_bytes(call)).data();
+  const auto scratch = queue.scratch(Area::work, sketch_bytes(call));
+  void* memory = scratch.get();
   set_bytes(queue, memory, 0, sketch_bytes(call));
   launch_row(queue, *call.kernel, call, true, false);
   std::vector<std::size_t> counts(count_targets(call, true));

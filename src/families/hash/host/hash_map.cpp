@@ -189,7 +189,8 @@ void HashCore::extract(Range keys, Range values) const {
   abi::HashJob job = state().job(abi::HashStep::extract, keys);
   job.values = values.data;
   job.n = static_cast<abi::i64>(capacity() + HashStorage::marker_slots);
-  job.tally = static_cast<abi::u64*>(on.scratch(Area::work, sizeof(abi::u64)).data());
+  const auto scratch = on.scratch(Area::work, sizeof(abi::u64));
+  job.tally = reinterpret_cast<abi::u64*>(scratch.get());
   set_bytes(on, job.tally, 0, sizeof *job.tally);
   state().storage->run(on, job);
 }

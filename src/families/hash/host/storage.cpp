@@ -77,13 +77,13 @@ void HashStorage::insert(QueueState& queue, abi::HashJob job) const {
                     slot_bytes_ == std::size_t{job.key_bytes} + job.number.bytes &&
                     n >= tuning::build_least_keys &&
                     slots_.bytes() <= tuning::build_most_bytes_per_key * n;
-  void* scratch = nullptr;
+  std::shared_ptr<char> scratch;
   try {
-    if (pays) scratch = queue.scratch(Area::work, 2 * n * slot_bytes_ / 256 * 256).data();
+    if (pays) scratch = queue.scratch(Area::work, 2 * n * slot_bytes_ / 256 * 256);
   } catch (const Error&) {
     scratch = nullptr;  // A direct insert needs none.
   }
-  if (scratch != nullptr) build(queue, job, static_cast<char*>(scratch));
+  if (scratch != nullptr) build(queue, job, scratch.get());
   else run(queue, job);
 }
 

@@ -47,7 +47,8 @@ void sort_ranges(QueueState& queue, Range keys, Range values, Order order, bool 
   queue.note(values, Use::write);
   const std::size_t copy = keep_keys ? padded(keys.bytes()) : 0;
   const std::size_t bytes = sort_scratch_bytes(queue, keys.type, value_bytes_of(values), keys.size);
-  auto* scratch = static_cast<char*>(queue.scratch(Area::work, copy + bytes).data());
+  const auto held = queue.scratch(Area::work, copy + bytes);
+  char* scratch = held.get();
   if (keep_keys) {
     copy_bytes(queue, scratch, keys.data, keys.bytes());
     keys.data = scratch;
@@ -97,7 +98,8 @@ void sort_in(QueueState& queue, char* scratch, Range keys, Range values, Order o
   const GpuPlan plan = plan_for(queue, kernel, keys.size);
   const Geometry digit = plan.passes[1].geometry;
   if (digit.threads == 0) return launch(queue, kernel, plan.passes[0], job);
-  job.counts = queue.scratch(Area::counters, plan.scratch.counters).data();
+  const auto counts = queue.scratch(Area::counters, plan.scratch.counters);
+  job.counts = counts.get();
   job.items = plan.grain;
   job.tiles = static_cast<abi::i32>(digit.blocks);
   launch(queue, kernel, plan.passes[0], job);

@@ -42,19 +42,19 @@ struct MainValues {
 };
 
 /// The values in the order of CSR. They end in `last` if there is a gathering and that is set.
-const void* gathered(QueueState& queue, const SparseState& matrix, const void* values, void* last) {
-  if (matrix.gatherings.empty()) return values;
+std::shared_ptr<const void> gathered(QueueState& queue, const SparseState& matrix,
+                                     const void* values, void* last) {
   const std::size_t stages = matrix.gatherings.size();
-  const std::size_t bytes = matrix.gatherings.front()->entries * size_of(matrix.type);
-  const std::size_t rooms = std::min<std::size_t>(last != nullptr ? stages - 1 : stages, 2);
-  auto* scratch =
-      rooms > 0 ? static_cast<char*>(queue.scratch(Area::work, rooms * bytes).data()) : nullptr;
+  const std::size_t bytes =
+      stages > 0 ? matrix.gatherings.front()->entries * size_of(matrix.type) : 0;
+  const std::size_t rooms = std::min<std::size_t>(stages - (last != nullptr && stages > 0), 2);
+  const auto scratch = rooms > 0 ? queue.scratch(Area::work, rooms * bytes) : nullptr;
   for (std::size_t k = 0; k < stages; ++k) {
-    void* to = k + 1 == stages && last != nullptr ? last : scratch + k % 2 * bytes;
+    void* to = k + 1 == stages && last != nullptr ? last : scratch.get() + k % 2 * bytes;
     matrix.gatherings[k]->run(queue, to, values, matrix.type);
     values = to;
   }
-  return values;
+  return {scratch, values};
 }
 
 }  // namespace
@@ -83,7 +83,8 @@ void SparseCore::replace_values(Queue* queue, Range values) {
   operand.note(on, Use::write);
   on.note(matrix.offsets.data(), Use::read);
   const MainValues main(operand);
-  const void* sorted = gathered(on, matrix, values.data, operand.is_hll() ? nullptr : main.data);
+  const auto held = gathered(on, matrix, values.data, operand.is_hll() ? nullptr : main.data);
+  const void* sorted = held.get();
   main.mark_plain(on);
   if (operand.is_hll())
     fill_hll(on, operand, plain_csr(operand.rows, matrix.offsets.data(), true, nullptr, sorted),
@@ -107,7 +108,8 @@ void SparseCore::scale(Queue* queue, Side side, Range factors) {
   const bool wide = matrix.type == Type::f64;
   if (const MainValues main(operand); main.book != nullptr) {
     const std::size_t bytes = matrix.storage.slots * size_of(matrix.type);
-    void* plain = on.scratch(Area::work, bytes).data();
+    const auto scratch = on.scratch(Area::work, bytes);
+    void* plain = scratch.get();
     run_step(on, matrix.storage.slots, skeleton::DecodeValues{main.data, main.book, wide, plain});
     copy_bytes(on, main.data, plain, bytes);
     main.mark_plain(on);
@@ -125,7 +127,8 @@ void SparseCore::diagonal(Queue* queue, Range to) const {
   check_vector("diagonal", "results", matrix, to);
   QueueState& on = queue_on(queue, matrix.device, "diagonal");
   Range all{to.data, rows(), to.type, to.device};
-  if (rows() > to.size) all.data = on.scratch(Area::work, all.bytes()).data();
+  const auto scratch = rows() > to.size ? on.scratch(Area::work, all.bytes()) : nullptr;
+  if (scratch) all.data = scratch.get();
   on.note(to, Use::write);
   Arguments arguments;
   arguments.push_back({ArgumentKind::matrix, operand()});

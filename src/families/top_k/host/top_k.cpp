@@ -69,7 +69,8 @@ void find_top(QueueState& queue, Range keys, Range values, Range indices, Order 
   const std::size_t own_bytes = blocks_for(list_bytes + rank_bytes + chosen_bytes, 256) * 256;
   const std::size_t most = std::max(
       {sort_bytes(chunks), sort_bytes(candidates), sort_scratch_bytes(queue, Type::i64, 0, k)});
-  auto* scratch = static_cast<char*>(queue.scratch(Area::work, own_bytes + most).data());
+  const auto held = queue.scratch(Area::work, own_bytes + most);
+  char* scratch = held.get();
   auto* numbers = reinterpret_cast<i64*>(scratch);
   auto* chosen = reinterpret_cast<i64*>(scratch + list_bytes);
   char* ranks = scratch + list_bytes + chosen_bytes;
