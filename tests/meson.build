@@ -4,9 +4,20 @@ generated_tests = custom_target('tests',
   depend_files: generator_files,
 )
 
+# Some tests reach into the library, past what a shared one exports.
+library_objects = get_option('default_library') == 'static' ? [] : libkiln.extract_all_objects(recursive: true)
+lesser_gpu = declare_dependency()
+if with_cuda
+  lesser_gpu = declare_dependency(
+    link_whole: static_library('lesser-gpu', 'driver/lesser_gpu.cpp', cpp_args: cuda_headers, include_directories: harness_includes),
+    link_args: '-Wl,--wrap=dlsym',
+  )
+endif
+
 kernel_tests = executable('kernel-tests', generated_tests,
   link_whole: libcases,
-  dependencies: testing_dep,
+  objects: library_objects,
+  dependencies: [testing_dep, library_dependencies, lesser_gpu],
   override_options: ['optimization=0'],
 )
 
@@ -23,8 +34,6 @@ extra_table = custom_target('extra-table',
   depend_files: [generator_files, skeleton_files],
 )
 
-# Some tests reach into the library, past what a shared one exports.
-library_objects = get_option('default_library') == 'static' ? [] : libkiln.extract_all_objects(recursive: true)
 unit_tests = executable('kiln-tests',
   extra_table, random_rows[1],
   'unit/chain.cpp', 'unit/concurrency.cpp', 'unit/dense.cpp', 'unit/disk_cache.cpp', 'unit/folds.cpp',
@@ -32,11 +41,11 @@ unit_tests = executable('kiln-tests',
   'unit/ownership.cpp', 'unit/runtime.cpp', 'unit/sparse.cpp', 'unit/sparse_codings.cpp',
   'unit/functions.cpp', 'unit/group_by.cpp', 'unit/jobs.cpp', 'unit/scatter.cpp', 'unit/segments.cpp',
   'unit/assembly.cpp', 'unit/c_api.cpp', 'unit/graph_loops.cpp', 'unit/solvers.cpp',
-  with_cuda ? 'unit/mixed.cpp' : [],
+  with_cuda ? ['unit/mixed.cpp', 'unit/resident_cg.cpp', 'unit/shared_memory.cpp'] : [],
   include_directories: private_includes,
   objects: library_objects,
   cpp_pch: 'pch/tests.hpp',
-  dependencies: [testing_dep, library_dependencies],
+  dependencies: [testing_dep, library_dependencies, lesser_gpu],
   cpp_args: [cuda_headers, '-DDOCTEST_CONFIG_SUPER_FAST_ASSERTS', '-Wno-missing-field-initializers'],
   override_options: ['optimization=0'],
 )
@@ -46,6 +55,17 @@ foreach name, program : {'kernels': kernel_tests, 'library': unit_tests}
   test(name + ' on the CPU', program, args: '-tce=*[cuda]', env: test_environment, suite: 'unit', timeout: 600)
   test(name + ' on the GPU', program, args: '-tc=*[cuda]', env: test_environment, suite: 'gpu', timeout: 600, is_parallel: not get_option('require_gpu'))
 endforeach
+if with_cuda
+  on_a_lesser_gpu = '-tc=a graph loops*,solvers*,clustered rows*,popular columns*,*sorts*,insert_or_combine groups*,a batch*'
+  foreach name, run : {'kernels': [kernel_tests, '-tc=*'], 'library': [unit_tests, on_a_lesser_gpu]}
+    test(name + ' on a lesser GPU', run[0],
+      args: [run[1], '-tce=*[cpu]'],
+      env: test_environment + {'KILN_TEST_LESSER_GPU': '1'},
+      suite: 'gpu',
+      timeout: 600,
+    )
+  endforeach
+endif
 foreach isa : ['baseline', 'avx2']
   if isa in built_isas and isa != best_isa
     foreach name, program : {'kernels': kernel_tests, 'library': unit_tests}

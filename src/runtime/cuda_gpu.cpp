@@ -27,7 +27,7 @@ class CudaGpu final : public Gpu {
         properties_(read_properties()),
         context_(device_) {
     const Relaxed relaxed(context_);
-    if (!avoid_memory_pools && attribute(CU_DEVICE_ATTRIBUTE_MEMORY_POOLS_SUPPORTED) != 0)
+    if (attribute(CU_DEVICE_ATTRIBUTE_MEMORY_POOLS_SUPPORTED) != 0)
       create_pool();
   }
 

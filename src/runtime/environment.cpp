@@ -78,8 +78,8 @@ int cpu_isa() {
 
 const char* cpu_isa_name() { return isa_names[cpu_isa()]; }
 
-bool& has_fast_gather() {
-  static bool fast = is_recent_intel();
+bool has_fast_gather() {
+  static const bool fast = is_recent_intel();
   return fast;
 }
 

@@ -14,8 +14,8 @@ KILN_API std::string_view environment(const char* name);
 KILN_API int cpu_isa();
 KILN_API const char* cpu_isa_name();
 
-/// Whether the gather instruction beats separate loads here. A test may change it, to run both.
-bool& has_fast_gather();
+/// Whether the gather instruction beats separate loads here.
+bool has_fast_gather();
 
 /// How many threads work on this many bytes deserves.
 KILN_API int threads_for(std::size_t bytes);

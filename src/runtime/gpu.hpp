@@ -110,9 +110,6 @@ using OwnedStream = std::unique_ptr<CUstream_st, StreamCloser>;
 /// Throws if that GPU cannot be used.
 Gpu& gpu_at(int ordinal);
 
-/// For tests: GPUs opened from now on do without memory pools, as some virtual ones must.
-inline bool avoid_memory_pools = false;
-
 /// 0, with the cause in `why_none`, if there is no driver or no GPU.
 int count_gpus(std::string& why_none);
 

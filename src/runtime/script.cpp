@@ -45,7 +45,7 @@ void Script::seal() {
   if (gpu_ == nullptr) return;
   if (!has_loop()) {
     whole_ = std::get<Recorded>(parts_.front());
-  } else if (gpu_->can_loop() && !avoid_device_loops) {
+  } else if (gpu_->can_loop()) {
     const OwnedStream recorder(gpu_->create_stream(false), {gpu_});
     gpu_->begin_capture(recorder.get());
     add_to(recorder.get());

@@ -70,7 +70,4 @@ class Script {
   std::shared_ptr<Recording> whole_;  ///< Null on the CPU, and where the host must run the loops.
 };
 
-/// For tests: scripts that are sealed from now on loop as they must under an old driver.
-inline bool avoid_device_loops = false;
-
 }  // namespace kiln::detail

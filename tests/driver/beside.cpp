@@ -9,6 +9,7 @@
 #include "runtime/capture.hpp"
 #include "runtime/gpu.hpp"
 #include "tests/driver/child.hpp"
+#include "tests/driver/lesser_gpu.hpp"
 #include "tests/unit/caller.hpp"
 
 namespace kiln::test {
@@ -38,8 +39,8 @@ void every_way(Trial trial) {
   for (const bool no_pools : {false, true}) {
     for (const CUstream_flags kind : both_kinds) {
       const int verdict = in_child([&] {
+        lesser_gpu().has_pools = !no_pools;
         if (gpu_count() == 0) return no_gpu;
-        detail::avoid_memory_pools = no_pools;
         const caller::Context context;
         trial(kind);
         return fine;

@@ -13,7 +13,7 @@ beside = static_library('beside', 'beside.cpp',
   override_options: ['optimization=0'],
 )
 test('beside captures on the GPU',
-  executable('beside-tests', link_whole: beside, objects: library_objects, dependencies: [testing_dep, library_dependencies]),
+  executable('beside-tests', link_whole: beside, objects: library_objects, dependencies: [testing_dep, library_dependencies, lesser_gpu]),
   env: test_environment,
   suite: 'gpu',
   timeout: 600,
@@ -24,7 +24,7 @@ driver_faults = executable('driver-faults', 'driver_faults.cpp',
   objects: library_objects,
   link_with: stand_in_driver,
   link_args: '-Wl,--disable-new-dtags',  # Its path then outranks LD_LIBRARY_PATH, where a real driver may be.
-  dependencies: [testing_dep, library_dependencies],
+  dependencies: [testing_dep, library_dependencies, lesser_gpu],
   cpp_args: '-Wno-missing-field-initializers',
   override_options: ['optimization=0'],
 )

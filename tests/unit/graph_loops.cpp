@@ -1,5 +1,4 @@
 // Scalars inside vectors, graphs inside graphs, and graphs that loop.
-#include "runtime/script.hpp"
 #include "tests/unit/support.hpp"
 
 namespace kiln::test {
@@ -89,12 +88,6 @@ DEVICE_TEST("a graph replays inside another capture, which outlives it") {
 
 DEVICE_TEST("a graph loops until its flag or its count stops it, also inside another loop") {
   check_loops(device);
-}
-
-GPU_TEST("the host runs those loops where the driver cannot") {
-  detail::avoid_device_loops = true;
-  check_loops(device);
-  detail::avoid_device_loops = false;
 }
 
 }  // namespace kiln::test

@@ -1,54 +1,8 @@
 // tests/python/test_solve.py compares the counts of iterations with SciPy's.
-#include "runtime/script.hpp"
-#include "solvers/resident/plan.hpp"
-#include "tests/unit/sparse_support.hpp"
+#include "tests/unit/solver_support.hpp"
 
 namespace kiln::test {
 namespace {
-
-using enum Preconditioner;
-constexpr auto cg = SolveMethod::cg, bicgstab = SolveMethod::bicgstab, gmres = SolveMethod::gmres;
-constexpr SolveMethod methods[] = {cg, bicgstab, gmres};
-
-template <class T>
-struct Solved : SolveResult {
-  std::vector<T> x;
-  double true_residual;
-};
-
-template <class T = double>
-Solved<T> solved(Device device, SolveMethod method, const CsrMatrix<T>& csr,
-                 const std::vector<T>& b, const SolveOptions& options,
-                 const SparseOptions& layout = {}) {
-  const SparseMatrix<T> matrix(csr, layout, device);
-  DeviceVec<T> x(b.size(), device);
-  const SolveResult result = Solver<T>(method, matrix, options).solve(on(device, b), x);
-  CHECK(result.converged == (result.status == SolveStatus::converged));
-  CHECK(std::ranges::all_of(x.to_host(), [](T element) { return std::isfinite(element); }));
-  return {result, x.to_host(), residual_of(csr, b, x)};
-}
-
-template <class T>
-void check_convergence(Device device, double rtol) {
-  for (const SolveMethod method : methods) {
-    const auto csr = diffusion<T>(17, method == cg ? 0 : 0.3);
-    const auto b = noise<T>(csr.rows);
-    std::int64_t weaker = 1000;
-    for (const Preconditioner preconditioner : {none, jacobi, chebyshev}) {
-      CAPTURE(int(method));
-      CAPTURE(int(preconditioner));
-      const auto result = solved(device, method, csr, b,
-                                 {.rtol = rtol, .preconditioner = preconditioner, .history = true});
-      CHECK_MESSAGE(result.converged, result.message);
-      CHECK(result.true_residual < 1.05 * rtol);
-      CHECK(result.residual == doctest::Approx(result.true_residual).scale(0).epsilon(0.05));
-      CHECK(result.iterations < std::exchange(weaker, result.iterations));
-      REQUIRE(std::ssize(result.history) == result.iterations + 1);
-      CHECK(result.history.back() == doctest::Approx(result.residual).scale(0).epsilon(0.1));
-      CHECK(result.history.end()[-2] > rtol);
-    }
-  }
-}
 
 void check_counts(Device device) {
   const auto csr = diffusion(12);
@@ -63,11 +17,6 @@ void check_counts(Device device) {
     }
   }
 }
-
-struct WithoutResidentCg {
-  WithoutResidentCg() { detail::avoid_resident_cg = true; }
-  ~WithoutResidentCg() { detail::avoid_resident_cg = false; }
-};
 
 }  // namespace
 
@@ -214,38 +163,6 @@ DEVICE_TEST("solvers give the same bits on every run and thread count") {
     CHECK(is_reproducible([&] {
       return solved(device, method, csr, noise<double>(csr.rows), {.max_iterations = 4}).x;
     }));
-}
-
-GPU_TEST("CG in one launch agrees with the rows, in every layout and up to the chip's size") {
-  for (const int side : {1, 40, 300, 500}) {
-    const auto csr = diffusion(side);
-    const auto b = noise<double>(csr.rows, 1);
-    const SolveOptions options{.rtol = 1e-9, .preconditioner = jacobi};
-    const auto by_rows = (WithoutResidentCg(), solved(device, cg, csr, b, options));
-    for (const Format format : {Format::csr, Format::hll}) {
-      const auto result = solved(device, cg, csr, b, options, {format});
-      CHECK((result.iterations == by_rows.iterations && result.true_residual < 1e-9));
-      if (side == 40) CHECK(result.x != by_rows.x);  // Or it has not run.
-    }
-  }
-  const WithoutResidentCg without;
-  check_convergence<float>(device, 1e-4);
-}
-
-GPU_TEST("solvers converge where the host must run their loops") {
-  detail::avoid_device_loops = true;
-  check_convergence<double>(device, 1e-4);
-  check_counts(device);
-  detail::avoid_device_loops = false;
-}
-
-GPU_TEST("CG leaves to the rows a matrix whose columns do not fit the chip") {
-  constexpr std::size_t n = 1 << 17;
-  auto csr = make(
-      n, n, [](auto) { return 16; },
-      [](auto r, auto k) { return k == 0 ? r : r ^ (1 + scramble(k) % (n - 1)); });
-  csr.values = tabulate<double>(csr.nnz(), [](auto e) { return e % 16 == 0 ? 16 : -1; });
-  CHECK(solved(device, cg, csr, noise<double>(n), {}).true_residual < 1e-5);
 }
 
 }  // namespace kiln::test

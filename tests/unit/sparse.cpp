@@ -3,7 +3,7 @@
 #include <extra_patterns.hpp>
 #include <numeric>
 
-#include "families/spmv/host/operand.hpp"
+#include "families/spmv/host/choice.hpp"
 #include "runtime/environment.hpp"
 #include "runtime/operands.hpp"
 #include "tests/unit/sparse_support.hpp"
@@ -75,6 +75,30 @@ void check_every_shape(Device device) {
   }
 }
 
+/// Runs copies of the HLL kernels, whose entry point turns `Launch::fast_gather` around.
+template <class T>
+void check_other_gather() {
+  static detail::CpuEntry* entry = nullptr;
+  detail::CpuEntry* const turning = [](const void* given, const void* operands) {
+    abi::Launch launch = *static_cast<const abi::Launch*>(given);
+    launch.fast_gather = !launch.fast_gather;
+    entry(&launch, operands);
+  };
+  const Device cpu = Device::cpu();
+  Queue queue(cpu);
+  for (Kernel kernel : detail::spmv_kernels(type_of<T>)) {
+    if (kernel.code.family != &detail::hll_family) continue;
+    entry = std::exchange(kernel.code.cpu[detail::cpu_isa()], turning);
+    for (const CsrMatrix<T>& csr : shapes<T>()) {
+      const SparseMatrix<T> matrix(csr, {Format::hll, kernel.code.size}, cpu);
+      const std::vector<T> x = noise<T>(csr.cols, 1);
+      DeviceVec<T> y(csr.rows, cpu);
+      dispatch(queue, kernel, {matrix, View<const T>(x.data(), x.size(), cpu), y, T{1}, T{0}});
+      CHECK(harness::SparseReference<T>(csr, x).verify(y.to_host()) == "");
+    }
+  }
+}
+
 Csr transpose(const Csr& csr) {
   std::vector<std::vector<std::pair<std::int32_t, double>>> columns(csr.cols);
   for (std::size_t r = 0; r < csr.rows; ++r) {
@@ -142,10 +166,8 @@ DEVICE_TEST("every layout multiplies every shape, and gives its CSR back") {
 }
 
 TEST_CASE("the way of gathering that this processor does not prefer is right too") {
-  detail::has_fast_gather() ^= true;
-  check_every_shape<double>(Device::cpu());
-  check_every_shape<float>(Device::cpu());
-  detail::has_fast_gather() ^= true;
+  check_other_gather<double>();
+  check_other_gather<float>();
 }
 
 DEVICE_TEST("alpha and beta scale, and a beta of zero never reads y") {

@@ -1,65 +1,11 @@
 // What a large matrix on a GPU gets: clusters, coded values and popular columns. The CPU can build
 // those layouts and read them back, but not multiply them.
 #include <extra_patterns.hpp>
-#include <numeric>
 
-#include "families/spmv/host/storage.hpp"
-#include "tests/unit/sparse_support.hpp"
+#include "tests/unit/refined.hpp"
 
 namespace kiln::test {
 namespace {
-
-struct AsIfLarge {
-  AsIfLarge() { detail::refine_every_matrix = true; }
-  ~AsIfLarge() { detail::refine_every_matrix = false; }
-};
-
-constexpr SparseOptions as_hll{.format = Format::hll, .hack_size = 32};
-constexpr SparseOptions as_csr{.balanced = true};
-
-/// An uneven planar mesh, numbered at random. One node's rows are too long for a hack.
-template <class T>
-CsrMatrix<T> mesh(std::size_t unknowns, std::size_t side = 47) {
-  const std::size_t nodes = side * side;
-  std::vector<std::size_t> node_of(nodes);
-  std::iota(node_of.begin(), node_of.end(), 0);
-  std::sort(node_of.begin(), node_of.end(),
-            [](auto a, auto b) { return scramble(a) < scramble(b); });
-  std::vector<std::size_t> number_of(nodes);
-  for (std::size_t k = 0; k < nodes; ++k) number_of[node_of[k]] = k;
-  return make<T>(
-      nodes * unknowns, nodes * unknowns,
-      [&](auto r) {
-        return unknowns * (r / unknowns == 99 ? 2100 : 17 + scramble(r / unknowns) % 9);
-      },
-      [&](auto r, auto k) {
-        const std::size_t step = k / unknowns % 5 + k / unknowns / 5 * side;
-        return number_of[(node_of[r / unknowns] + nodes + step - 2 * side - 2) % nodes] * unknowns +
-               k % unknowns;
-      });
-}
-
-/// Wide. Each window but the third draws on a few hundred columns.
-template <class T>
-CsrMatrix<T> bands() {
-  return make<T>(
-      9000, 900'000, [](auto r) { return r % 50 == 0 ? 0 : 24; },
-      [](auto r, auto k) {
-        return anywhere(r / 256, anywhere(r, k) % (r / 256 == 2 ? 9000 : 300));
-      });
-}
-
-template <class T>
-CsrMatrix<T> skewed() {
-  return make<T>(
-      9000, 300'000, [](auto r) { return r % 1000 == 7 ? 3000 : r % 9; },
-      [](auto r, auto k) { return scramble(anywhere(r, k) % (k % 2 == 0 ? 400 : 300'000)); });
-}
-
-template <class T>
-bool says(const SparseMatrix<T>& matrix, const char* words) {
-  return matrix.layout().reason.find(words) != std::string::npos;
-}
 
 /// What reads a matrix besides the plain product: a block product, the diagonal, and tuned folds.
 template <class T>
@@ -126,7 +72,7 @@ void check_replacement(SparseMatrix<T>& matrix, CsrMatrix<T> csr) {
 template <class T>
 void check_clusters(Device device) {
   for (const CsrMatrix<T>& csr : {mesh<T>(1), mesh<T>(2), mesh<T>(3), bands<T>()}) {
-    SparseMatrix<T> matrix(csr, as_hll, device);
+    SparseMatrix<T> matrix = refined(csr, as_hll, device);
     CHECK(says(matrix, "x is staged"));
     check_matrix(matrix, csr);
     check_replacement(matrix, csr);
@@ -142,7 +88,7 @@ void check_coding(Device device, std::size_t distinct, T last, const char* words
     csr.values[csr.nnz() - 2] = last;  // No sample finds it.
     for (const SparseOptions& options : {as_csr, as_hll, SparseOptions{Format::hll, 32, 4}}) {
       if (options.hack_size != 0 && csr.rows != csr.cols) continue;
-      SparseMatrix<T> matrix(csr, options, device);
+      SparseMatrix<T> matrix = refined(csr, options, device);
       CHECK((words != nullptr ? says(matrix, words) : !says(matrix, "the values")));
       check_matrix(matrix, csr);
       check_replacement(matrix, csr);
@@ -153,13 +99,11 @@ void check_coding(Device device, std::size_t distinct, T last, const char* words
 }  // namespace
 
 DEVICE_TEST("clustered rows keep the caller's order") {
-  const AsIfLarge large;
   check_clusters<double>(device);
   check_clusters<float>(device);
 }
 
 DEVICE_TEST("values get the smallest coding that holds them all, until they are replaced") {
-  const AsIfLarge large;
   check_coding<double>(device, 3, 0.0, "a dictionary");
   check_coding<double>(device, abi::dictionary_size - 1, 0.1, "a dictionary");
   check_coding<double>(device, abi::dictionary_size, 9, "f32 holds");
@@ -169,10 +113,9 @@ DEVICE_TEST("values get the smallest coding that holds them all, until they are 
 }
 
 DEVICE_TEST("rows and columns are scaled in every layout and coding") {
-  const AsIfLarge large;
   for (CsrMatrix<float> csr : {mesh<float>(3, 21), skewed<float>()}) {
     csr.values = tabulate<float>(csr.nnz(), [](std::size_t e) { return 1 + e % 5; });
-    SparseMatrix<float> matrix(csr, csr.rows == csr.cols ? as_hll : as_csr, device);
+    SparseMatrix<float> matrix = refined(csr, csr.rows == csr.cols ? as_hll : as_csr, device);
     CHECK(says(matrix, "a dictionary"));
     check_matrix(matrix, csr);
     const auto left = noise<float>(csr.rows, 1);
@@ -189,13 +132,12 @@ DEVICE_TEST("rows and columns are scaled in every layout and coding") {
 }
 
 DEVICE_TEST("a stencil's rows share their patterns across its edges, with a dictionary too") {
-  const AsIfLarge large;
   const std::size_t rows = device == Device::cpu() ? 3000 : 300'000;
   CsrMatrix<double> csr = make(
       rows, rows + 999, [](auto r) { return r % 50 == 0 ? 4 : 5; },
       [](auto r, auto k) { return r + 200 * k; });
   csr.values = tabulate<double>(csr.nnz(), [](std::size_t e) { return e % 3 == 0 ? 0.1 : -7; });
-  SparseMatrix<double> matrix(csr, {Format::hll, 32, 1}, device);
+  SparseMatrix<double> matrix = refined(csr, {Format::hll, 32, 1}, device);
   CHECK((says(matrix, "dictionary") && !says(matrix, "staged")));
   CHECK(matrix.layout().bytes < 8 * csr.nnz() + 9 * rows);
   check_matrix(matrix, csr);
@@ -203,12 +145,13 @@ DEVICE_TEST("a stencil's rows share their patterns across its edges, with a dict
 }
 
 DEVICE_TEST("popular columns are renumbered, and every CSR kernel still takes the matrix") {
-  const AsIfLarge large;
   const CsrMatrix<double> csr = skewed<double>();
-  const SparseMatrix<double> matrix(csr, as_csr, device);
-  CHECK(says(matrix, "popular columns"));
+  const SparseMatrix<double> matrix = refined(csr, as_csr, device);
+  const auto gpu = detail::refinements_for(detail::default_queue(device));
+  CHECK(says(matrix, "popular columns") == (!gpu || gpu->shared_bytes > 90 << 10));
   check_matrix(matrix, csr);
-  if (device == Device::cpu()) return;
+  check_matrix(refined(skewed<float>(), as_csr, device), skewed<float>());
+  if (device == Device::cpu() || !says(matrix, "popular columns")) return;
   const auto x = on(device, noise<double>(csr.cols));
   DeviceVec<double> y(csr.rows, device);
   Queue queue(device);
@@ -217,22 +160,20 @@ DEVICE_TEST("popular columns are renumbered, and every CSR kernel still takes th
 }
 
 DEVICE_TEST("a few products get the quick set-up, and scattered rows get no clusters") {
-  const AsIfLarge large;
   CsrMatrix<double> csr = mesh<double>(1);
   std::fill(csr.values.begin(), csr.values.end(), 2);
-  const SparseMatrix<double> quick(csr, {.hack_size = 32, .products = 5}, device);
+  const SparseMatrix<double> quick = refined(csr, {.hack_size = 32, .products = 5}, device);
   CHECK((!says(quick, "staged") && !says(quick, "dictionary")));
   check_matrix(quick, csr);
   const CsrMatrix<double> random = make(9000, 9000, [](auto) { return 9; }, anywhere);
-  CHECK(!says(SparseMatrix<double>(random, as_hll, device), "staged"));
+  CHECK(!says(refined(random, as_hll, device), "staged"));
 }
 
 GPU_TEST("fused rows on those layouts give the same bits every time") {
-  const AsIfLarge large;
   for (const bool is_mesh : {true, false}) {
     const CsrMatrix<float> csr = is_mesh ? mesh<float>(1, 400) : skewed<float>();
     const auto x = on(device, noise<float>(csr.cols));
-    const SparseMatrix<float> matrix(csr, is_mesh ? as_hll : as_csr, device);
+    const SparseMatrix<float> matrix = refined(csr, is_mesh ? as_hll : as_csr, device);
     const std::vector<float> y = spmv(matrix, x).to_host();
     const auto ordered = extra::hash_of_product(matrix, x);
     CHECK(same_bits(ordered.y.to_host(), y));
@@ -241,7 +182,7 @@ GPU_TEST("fused rows on those layouts give the same bits every time") {
     const auto first = cg_direction(matrix, x, 1.0F);
     CHECK(same_bits(first.q.to_host(), y));
     CHECK(1 / first.alpha == doctest::Approx(dot(first.q, x)).epsilon(1e-3));
-    CHECK(cg_direction(SparseMatrix<float>(csr, as_hll, device), x, 1.0F).alpha == first.alpha);
+    CHECK(cg_direction(refined(csr, as_hll, device), x, 1.0F).alpha == first.alpha);
   }
 }
 

@@ -59,6 +59,8 @@ class KILN_API SparseCore {
   SparseCore(const RawCsr& csr, Arrays arrays, Device device, const SparseOptions& options);
   SparseCore(std::size_t rows, std::size_t cols, Range row_indices, Range columns, Range values,
              const SparseOptions& options);
+  /// It takes the state over.
+  explicit SparseCore(SparseState* state) : state_(state) {}
   SparseCore(SparseCore&& other) noexcept : state_(std::exchange(other.state_, nullptr)) {}
   SparseCore& operator=(SparseCore&& other) noexcept;
   ~SparseCore();
@@ -76,7 +78,6 @@ class KILN_API SparseCore {
   void download(std::int64_t* offsets, std::int32_t* columns, void* values) const;
 
  private:
-  explicit SparseCore(SparseState* state) : state_(state) {}
   SparseState& state() const;
   SparseState* state_;
 };
@@ -98,6 +99,8 @@ class SparseMatrix {
                         Device device = default_device())
       : core_(detail::raw_of(csr), Arrays::copied, device, options) {}
   SparseMatrix(const CsrMatrix<T>& csr, Device device) : SparseMatrix(csr, {}, device) {}
+
+  explicit SparseMatrix(detail::SparseCore core) : core_(std::move(core)) {}
 
   /// Converts on the device that holds the arrays; they are not needed afterwards.
   template <class Offset, class Index>
@@ -165,8 +168,6 @@ class SparseMatrix {
   operator Argument() const { return {detail::ArgumentKind::matrix, core_.operand()}; }
 
  private:
-  explicit SparseMatrix(detail::SparseCore core) : core_(std::move(core)) {}
-
   template <class Offset, class Index>
   static detail::RawCsr raw(const CsrView<T, Offset, Index>& csr) {
     static_assert(detail::Same<Offset, std::int32_t, std::int64_t> &&

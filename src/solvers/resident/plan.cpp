@@ -62,7 +62,7 @@ Buffer uploaded(const std::vector<T>& host, Device device) {
 }  // namespace
 
 std::optional<ResidentCg> ResidentCg::plan(QueueState& queue, const MatrixOperand& matrix) {
-  if (queue.gpu() == nullptr || avoid_resident_cg || matrix.entries == 0) return {};
+  if (queue.gpu() == nullptr || matrix.entries == 0) return {};
   const GpuProperties& gpu = queue.gpu()->properties();
   const std::size_t blocks = std::min(gpu.sm_count, resident::most_blocks);
   const int value_bytes = int(size_of(matrix.type));

@@ -22,7 +22,4 @@ class ResidentCg {
   Buffer seats_, seat_numbers_, first_seats_, exchange_;
 };
 
-/// For tests: solvers that are made from now on use the rows alone.
-inline bool avoid_resident_cg = false;
-
 }  // namespace kiln::detail

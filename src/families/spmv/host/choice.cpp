@@ -34,11 +34,12 @@ int nearest_hack_size(Type type, int wanted) {
 
 class Chooser {
  public:
-  Chooser(QueueState& queue, const CsrArrays& arrays, const SparseOptions& options, bool borrow)
+  Chooser(QueueState& queue, const CsrArrays& arrays, const SparseOptions& options, bool borrow, const std::optional<Refinements>& refinements)
       : queue_(queue),
         arrays_(arrays),
         options_(options),
         borrow_(borrow),
+        refinements_(refinements),
         mean_(blocks_for(arrays.entries, std::max<std::size_t>(arrays.rows(), 1))) {}
 
   Chosen choose() const {
@@ -56,7 +57,7 @@ class Chooser {
                               ? options_.hack_size
                               : nearest_hack_size(arrays_.type, tuning::hack_size);
     if (wants_hll(options_)) {
-      HllPlan plain(queue_, arrays_, hack_size);
+      HllPlan plain = plan_hll(hack_size);
       std::optional<HllPlan> staged = clustered(plain);
       return hll(std::move(staged ? *staged : plain), "HLL was asked for");
     }
@@ -66,18 +67,21 @@ class Chooser {
         std::size_t(on_gpu() ? tuning::gpu_least_hll_entries : tuning::cpu_least_hll_entries)) {
       return csr("the matrix is small");
     }
-    HllPlan plan(queue_, arrays_, hack_size);
+    HllPlan plan = plan_hll(hack_size);
     const int half = nearest_hack_size(arrays_.type, hack_size / 2);
     if (!on_gpu() && half < hack_size && percent_of_csr(plan) > tuning::cpu_halving_percent)
-      return better_format(HllPlan(queue_, arrays_, half));
+      return better_format(plan_hll(half));
     return better_format(std::move(plan));
   }
 
   bool on_gpu() const { return queue_.gpu() != nullptr; }
   bool repays(std::size_t least_products) const {
-    const bool is_large = on_gpu() && arrays_.entries >= tuning::gpu_least_hll_entries;
-    return (is_large || (refine_every_matrix && arrays_.entries > 0)) && !borrow_ &&
+    return refinements_ && arrays_.entries >= refinements_->least_entries && !borrow_ &&
            options_.products >= least_products;
+  }
+
+  HllPlan plan_hll(int hack_size, Clusters clusters = {}) const {
+    return {queue_, arrays_, hack_size, refinements_.has_value(), std::move(clusters)};
   }
 
   void add_value_coding(Chosen& chosen) const {
@@ -89,13 +93,13 @@ class Chooser {
   }
 
   void add_popular_columns(Chosen& chosen) const {
-    if (arrays_.entries < tuning::least_popular_entries && !refine_every_matrix) return;
-    if (const std::size_t percent = mark_popular_columns(queue_, chosen.storage))
+    if (arrays_.entries < refinements_->least_popular_entries) return;
+    if (const std::size_t percent = mark_popular_columns(queue_, chosen.storage, refinements_->shared_bytes))
       chosen.layout.reason += join("; popular columns have ", percent, "% of the entries");
   }
 
   bool is_scattered(const HllPlan& plan) const {
-    return 100 * plan.scattered_entries() >= tuning::least_scattered_percent * arrays_.entries;
+    return 100 * plan.scattered_entries() >= refinements_->least_scattered_percent * arrays_.entries;
   }
 
   /// A plan that stages x, if the gathers of `plain` are scattered and clusters mend that.
@@ -103,8 +107,7 @@ class Chooser {
     if (!repays(tuning::products_for_reordering) || options_.threads_per_row > 1 ||
         plain.hack_size() != tuning::hack_size || arrays_.entries >> 31 != 0)
       return {};
-    if (!refine_every_matrix &&
-        (!is_scattered(plain) || arrays_.rows() < tuning::hll_window * sm_count()))
+    if (!is_scattered(plain) || arrays_.rows() < refinements_->least_clustered_rows)
       return {};
     Clusters clusters;
     try {
@@ -115,7 +118,7 @@ class Chooser {
     }
     const std::size_t gathers = clusters.count + 2 * clusters.unstaged;
     if (100 * gathers > tuning::most_staged_percent * plain.scattered_entries()) return {};
-    HllPlan plan(queue_, arrays_, plain.hack_size(), std::move(clusters));
+    HllPlan plan = plan_hll(plain.hack_size(), std::move(clusters));
     if (percent_of_csr(plan) > tuning::hll_most_percent) return {};
     return plan;
   }
@@ -145,7 +148,7 @@ class Chooser {
   bool fits_l2(const Storage& storage) const {
     const std::size_t bytes =
         storage.bytes() + (arrays_.rows() + arrays_.cols) * size_of(arrays_.type);
-    return 100 * bytes <= tuning::hll_cached_percent * queue_.gpu()->properties().l2_bytes;
+    return 100 * bytes <= tuning::hll_cached_percent * refinements_->l2_bytes;
   }
   std::size_t sm_count() const { return queue_.gpu()->properties().sm_count; }
   std::size_t resident_threads() const { return tuning::threads_per_sm * sm_count(); }
@@ -215,6 +218,7 @@ class Chooser {
   const CsrArrays& arrays_;
   const SparseOptions& options_;
   bool borrow_;
+  std::optional<Refinements> refinements_;
   std::size_t mean_;
 };
 
@@ -222,6 +226,17 @@ class Chooser {
 
 std::span<const Kernel> spmv_kernels(Type type) {
   return siblings_of(own_kernel(join("spmv_", type, "_csr_balanced")));
+}
+
+std::optional<Refinements> refinements_for(const QueueState& queue) {
+  if (queue.gpu() == nullptr) return {};
+  const GpuProperties& gpu = queue.gpu()->properties();
+  return Refinements{.least_entries = tuning::gpu_least_hll_entries,
+                     .least_popular_entries = tuning::least_popular_entries,
+                     .least_clustered_rows = std::size_t(tuning::hll_window) * gpu.sm_count,
+                     .least_scattered_percent = tuning::least_scattered_percent,
+                     .shared_bytes = gpu.shared_bytes,
+                     .l2_bytes = gpu.l2_bytes};
 }
 
 void check_options(const SparseOptions& options, Type type, bool borrow) {
@@ -248,8 +263,8 @@ void check_options(const SparseOptions& options, Type type, bool borrow) {
 }
 
 Chosen choose_layout(QueueState& queue, const CsrArrays& arrays, const SparseOptions& options,
-                     bool borrow) {
-  return Chooser(queue, arrays, options, borrow).choose();
+                     bool borrow, const std::optional<Refinements>& refinements) {
+  return Chooser(queue, arrays, options, borrow, refinements).choose();
 }
 
 }  // namespace kiln::detail

@@ -1,6 +1,8 @@
 // Picks the layout and kernel of a matrix.
 #pragma once
 
+#include <optional>
+
 #include "families/spmv/host/storage.hpp"
 
 namespace kiln::detail {
@@ -10,11 +12,24 @@ struct Chosen {
   SparseLayout layout;
 };
 
+/// From what size on a matrix gets the layouts that only a GPU multiplies, and what they must fit.
+struct Refinements {
+  std::size_t least_entries;
+  std::size_t least_popular_entries;
+  std::size_t least_clustered_rows;
+  std::size_t least_scattered_percent;  ///< Of the entries of a matrix that is clustered.
+  std::size_t shared_bytes;
+  std::size_t l2_bytes;
+};
+
+/// Those of the queue's GPU, or nothing on the CPU.
+std::optional<Refinements> refinements_for(const QueueState& queue);
+
 void check_options(const SparseOptions& options, Type type, bool borrow);
 
 /// From the structure alone, within whatever the options fix.
 Chosen choose_layout(QueueState& queue, const CsrArrays& arrays, const SparseOptions& options,
-                     bool borrow);
+                     bool borrow, const std::optional<Refinements>& refinements);
 
 /// By timing every candidate that the options allow.
 Chosen tune_layout(QueueState& queue, const CsrArrays& arrays, const SparseOptions& options,

@@ -27,7 +27,7 @@ i64 longest_lane(const QueueState& queue, const CsrArrays& arrays) {
   return i64(std::clamp<std::size_t>(tuning::hll_overflow_factor * mean, least, abi::absent - 1));
 }
 
-HllPlan::HllPlan(QueueState& queue, const CsrArrays& arrays, int hack_size, Clusters clusters)
+HllPlan::HllPlan(QueueState& queue, const CsrArrays& arrays, int hack_size, bool for_gpu, Clusters clusters)
     : queue_(queue),
       arrays_(arrays),
       hack_size_(hack_size),
@@ -66,7 +66,7 @@ HllPlan::HllPlan(QueueState& queue, const CsrArrays& arrays, int hack_size, Clus
            cost_per_row(arrays.entries, arrays.rows()));
   run_step(queue, hack_count_,
            skeleton::ShapeHacks{arrays.csr, layout_, data_of<skeleton::RowShape>(shapes), hack_size,
-                                queue.gpu() != nullptr || refine_every_matrix, extents},
+                                for_gpu, extents},
            512);
   total_ = prefix_sums(queue, extents, hack_count_);
 }

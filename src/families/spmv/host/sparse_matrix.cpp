@@ -9,13 +9,11 @@ using abi::i32;
 
 std::unique_ptr<SparseState> lay_out(QueueState& queue, const CsrArrays& arrays,
                                      const SparseOptions& options, bool borrow) {
-  auto state = std::make_unique<SparseState>();
-  static_cast<Chosen&>(*state) =
-      (options.tune ? tune_layout : choose_layout)(queue, arrays, options, borrow);
-  state->device = queue.device();
-  state->type = arrays.type;
+  auto state = std::make_unique<SparseState>(
+      options.tune ? tune_layout(queue, arrays, options, borrow)
+                   : choose_layout(queue, arrays, options, borrow, refinements_for(queue)),
+      queue.device());
   state->borrowed = borrow;
-  state->count_bytes();
   queue.wait();  // The caller may now free the arrays, even if kiln did not allocate them.
   return state;
 }

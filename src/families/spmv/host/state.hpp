@@ -7,8 +7,13 @@
 namespace kiln::detail {
 
 struct SparseState : Chosen {
+  SparseState(Chosen chosen, Device on)
+      : Chosen(std::move(chosen)), device(on), type(storage.operand.type) {
+    count_bytes();
+  }
+
   Device device;
-  Type type = Type::f64;
+  Type type;
   bool borrowed = false;
   bool reordered = false;  ///< The entries are not in the caller's order.
   /// If kept: what turns the caller's values into these. A transpose has its origin's, and one

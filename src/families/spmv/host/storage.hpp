@@ -94,7 +94,7 @@ abi::ValueCoding code_values(QueueState& queue, const CsrArrays& arrays, Storage
 
 /// Renumbers the popular columns of kiln's own CSR, if it has such. Gives their share of the
 /// entries, in percent.
-std::size_t mark_popular_columns(QueueState& queue, Storage& storage);
+std::size_t mark_popular_columns(QueueState& queue, Storage& storage, std::size_t shared_bytes);
 
 /// Rows beyond this length go to the overflow, which bounds both the padding and a thread's work.
 abi::i64 longest_lane(const QueueState& queue, const CsrArrays& arrays);
@@ -114,13 +114,12 @@ inline void sort_once(Range keys, const Range* values = nullptr) {
   sort(&sorter, keys, values, Order::ascending);
 }
 
-/// For tests: lay matrices out as if they were large and on a GPU. The CPU cannot multiply those.
-inline bool refine_every_matrix = false;
-
 /// An HLL layout that is measured but not yet filled.
 class HllPlan {
  public:
-  HllPlan(QueueState& queue, const CsrArrays& arrays, int hack_size, Clusters clusters = {});
+  /// With `for_gpu`, hacks may take codings that only a GPU multiplies.
+  HllPlan(QueueState& queue, const CsrArrays& arrays, int hack_size, bool for_gpu,
+          Clusters clusters = {});
 
   int hack_size() const { return hack_size_; }
   std::size_t padded_entries() const { return total_.slots * hack_size_; }

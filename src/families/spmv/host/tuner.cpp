@@ -73,7 +73,7 @@ Chosen tune_layout(QueueState& queue, const CsrArrays& arrays, const SparseOptio
   double best_seconds = highest<double>;
   const auto all = candidates(arrays, options, queue.gpu() != nullptr, borrow);
   for (const SparseOptions& candidate : all) {
-    Chosen trial = choose_layout(queue, arrays, candidate, borrow);
+    Chosen trial = choose_layout(queue, arrays, candidate, borrow, refinements_for(queue));
     const double seconds = seconds_for(timer, trial.storage.operand, arrays.type,
                                        {x.data(), arrays.cols, arrays.type, device},
                                        {y.data(), arrays.rows(), arrays.type, device});
