@@ -163,7 +163,9 @@ KILN_API extern constinit const Family any_layout_family{.name = "spmv",
 
 std::size_t most_popular(std::size_t shared_bytes, Type type) {
   const int usable = std::min(int(shared_bytes), tuning::popular_shared_bytes);
-  return std::max(skeleton::popular_room(usable, int(size_of(type))), 0);
+  // A matrix of either type may meet vectors of f64, whose tiles must fit too.
+  const bool has_room = skeleton::popular_room(usable, sizeof(double)) > 0;
+  return has_room ? skeleton::popular_room(usable, int(size_of(type))) : 0;
 }
 
 const MatrixOperand& operand_of(const Argument& matrix) {
