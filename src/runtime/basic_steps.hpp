@@ -55,4 +55,14 @@ struct AddAt {
   }
 };
 
+struct RaiseIfSet {
+  static constexpr const char* name = "step_RaiseIfSet";
+  const u32* word;
+  volatile u32* fault;
+
+  KILN_FN void operator()(i64 /*i*/) const {
+    if (*word != 0) *fault = 1;
+  }
+};
+
 }  // namespace kiln::skeleton

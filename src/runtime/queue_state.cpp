@@ -112,7 +112,7 @@ std::shared_ptr<char> QueueState::passing_scratch(std::size_t bytes) {
 }
 
 const std::shared_ptr<Buffer>& QueueState::kept_scratch(Area area, std::size_t bytes) {
-  Areas& areas = capture_ != nullptr && !recording_ ? capture_->areas_of(stream_) : areas_;
+  Areas& areas = is_captured_by_caller() ? capture_->areas_of(stream_) : areas_;
   std::shared_ptr<Buffer>& held = areas[static_cast<std::size_t>(area)];
   if (!held || held->bytes() < bytes) {
     held.reset();

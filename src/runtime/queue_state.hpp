@@ -46,6 +46,7 @@ class QueueState {
   /// Every call starts here: it finds the captures that concern it.
   void begin_call();
   bool is_capturing() const { return capture_ != nullptr; }
+  bool is_captured_by_caller() const { return capture_ != nullptr && !recording_; }
   /// Whether `note` has anyone to tell.
   bool takes_notes() const { return capture_ != nullptr || !open_captures_.empty(); }
   /// Says what memory the call uses, before it does.

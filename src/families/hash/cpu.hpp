@@ -3,6 +3,7 @@
 #pragma once
 
 #include "families/hash/cpu/memory.hpp"
+#include "families/hash/repeats.hpp"
 #include "kernels/cpu/block.hpp"
 
 namespace kiln::skeleton {
@@ -27,31 +28,40 @@ struct Probe {
   i64 index;
 };
 
+/// Items of a batch: those of a range whose home bucket lies in another.
+struct Stretch {
+  i64 next;
+  i64 end;
+  u32 first_home = 0;
+  u32 homes = ~0U;
+};
+
 /// Adds the next items of a stretch to a group of `count` probes, and returns its new size.
 template <class Table>
-KILN_BULKY_FN int top_up(const HashJob job, i64& next, i64 end, Probe<Table>* probes, int count) {
+KILN_BULKY_FN int top_up(const HashJob job, Stretch& rest, Probe<Table>* probes, int count) {
   const Table table(job.table);
   const Batch<typename Table::Word> batch{job};
   const bool has_values = job.step == HashStep::insert || job.step == HashStep::combine;
-  i64 i = next;
-  for (; i < end && count < tuning::hash_group; ++i) {
+  const Stretch stretch = rest;
+  i64 i = stretch.next;
+  for (; i < stretch.end && count < tuning::hash_group; ++i) {
     const auto entry = has_values ? batch.entry(i) : typename Table::Entry{batch.key(i), 0};
     probes[count] = {table.start(entry.key), entry, i};
-    count += batch.holds(i);
+    count += batch.holds(i) & (probes[count].at.bucket - stretch.first_home < stretch.homes);
   }
-  next = i;
+  rest.next = i;
   return count;
 }
 
 /// Calls `step(probe, tally)` for each item of a stretch, bucket after bucket, until it returns
 /// true. Each round takes one step for a whole group, and asks for buckets some probes ahead.
 template <class Table, class Step>
-KILN_FN void probe_in_rounds(const HashJob& job, i64 next, i64 end, Step step) {
+KILN_FN void probe_in_rounds(const HashJob& job, Stretch rest, Step step) {
   constexpr int ahead = tuning::hash_ahead;
   const Table table(job.table);
   Probe<Table> probes[tuning::hash_group];
   HashTally tally{};
-  for (int count = 0; (count = top_up(job, next, end, probes, count)) > 0;) {
+  for (int count = 0; (count = top_up(job, rest, probes, count)) > 0;) {
     for (int k = 0; k < lesser(count, ahead); ++k) prefetch(table.address(probes[k].at));
     int left = 0;
     for (int k = 0; k < count; ++k) {
@@ -73,9 +83,9 @@ KILN_FN void probe_in_rounds(const HashJob& job, i64 next, i64 end, Step step) {
 }
 
 template <class Table>
-KILN_BULKY_FN void find_stretch(const HashJob job, i64 begin, i64 end) {
+KILN_BULKY_FN void find_stretch(const HashJob job, Stretch stretch) {
   const Table table(job.table);
-  probe_in_rounds<Table>(job, begin, end, [&](const Probe<Table>& probe, HashTally&) KILN_INLINE {
+  probe_in_rounds<Table>(job, stretch, [&](const Probe<Table>& probe, HashTally&) KILN_INLINE {
     const auto found = table.template look<false>(probe.entry.key, probe.at);
     Batch<typename Table::Word>{job}.answer(probe.index, found.present, found.seen.value);
     return bool(found.present | found.open | table.is_last(probe.at));
@@ -83,10 +93,11 @@ KILN_BULKY_FN void find_stretch(const HashJob job, i64 begin, i64 end) {
 }
 
 /// The rounds pass the buckets that are full of other keys; the rest is done a key at a time.
+/// Equal keys take the same steps, so they keep their order.
 template <class Table>
-KILN_BULKY_FN void change_stretch(const HashJob job, i64 begin, i64 end) {
+KILN_BULKY_FN void change_stretch(const HashJob job, Stretch stretch) {
   const Table table(job.table);
-  probe_in_rounds<Table>(job, begin, end,
+  probe_in_rounds<Table>(job, stretch,
                          [&](const Probe<Table>& probe, HashTally& tally) KILN_INLINE {
                            const auto found = table.template look<true>(probe.entry.key, probe.at);
                            if (!found.present && !found.vacant && !table.is_last(probe.at))
@@ -100,17 +111,66 @@ KILN_BULKY_FN void change_stretch(const HashJob job, i64 begin, i64 end) {
                          });
 }
 
+/// Threads take slices from the front of the batch until the log shows a repeat. Gives their end.
+template <class Table>
+inline i64 insert_until_repeat(const HashJob& job) {
+  u64 taken = 0;
+  parallel_for(job.threads, job.threads, [&](i64 /*thread*/) {
+    while (Atomics::load(&job.table.counts->repeats) == 0) {
+      const i64 share = i64(Atomics::load(&taken)) / job.threads;
+      const i64 size = lesser(greater(lesser(share, (job.n / job.threads - share) / 2),
+                                      tuning::least_hash_slice),
+                              tuning::most_hash_slice);
+      const i64 begin = i64(Atomics::add(&taken, u64(size)));
+      if (begin >= job.n) return;
+      change_stretch<Table>(job, {begin, lesser(begin + size, job.n)});
+    }
+  });
+  return lesser(i64(taken), job.n);
+}
+
+template <class Table>
+inline void settle_repeats(const HashJob& job) {
+  using Work = Settling<Table, Atomics>;
+  const Work work(job, job.table.counts->repeats);
+  job.table.counts->repeats = 0;
+  job.table.counts->blocks = 0;
+  for (int phase = 0; phase < Work::phases; ++phase) {
+    const u64 items = work.items(phase);
+    parallel_for(job.threads, job.threads, [&](i64 s) {
+      const auto end = u32(items * (s + 1) / job.threads);
+      for (auto item = u32(items * s / job.threads); item < end; ++item) work.run(phase, item);
+    });
+  }
+}
+
+/// After the first repeat, each thread reads the rest of the batch in order and inserts the keys
+/// of its own share of the buckets. That needs no log, but hashes each key on every thread.
+template <class Table>
+inline void insert_in_order(HashJob job) {
+  HashJob front = job;
+  front.n = insert_until_repeat<Table>(job);
+  if (job.table.counts->repeats == 0) return;
+  settle_repeats<Table>(front);
+  job.repeats = {};
+  parallel_for(job.threads, job.threads, [&](i64 s) {
+    const auto first_home = [&](i64 k) { return u32(job.table.buckets * k / job.threads); };
+    change_stretch<Table>(job, {front.n, job.n, first_home(s), first_home(s + 1) - first_home(s)});
+  });
+}
+
 template <class Word, class Probing, class Hash, int Size>
 inline void hash(const HashJob& job) {
   using Alone = Prober<Word, Probing, Hash, Size, HostMemory<false>>;
   using Shared = Prober<Word, Probing, Hash, Size, Atomics>;
+  if (job.repeats.log) return insert_in_order<Shared>(job);
   parallel_for(job.threads, job.threads, [&](i64 s) {
     const i64 begin = job.n * s / job.threads;
     const i64 end = job.n * (s + 1) / job.threads;
     if (job.step == HashStep::extract) extract_stretch<Word>(job, begin, end);
-    else if (job.step == HashStep::find) find_stretch<Alone>(job, begin, end);
-    else if (job.threads == 1) change_stretch<Alone>(job, begin, end);
-    else change_stretch<Shared>(job, begin, end);
+    else if (job.step == HashStep::find) find_stretch<Alone>(job, {begin, end});
+    else if (job.threads == 1) change_stretch<Alone>(job, {begin, end});
+    else change_stretch<Shared>(job, {begin, end});
   });
 }
 

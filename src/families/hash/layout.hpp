@@ -9,6 +9,9 @@ struct HashCounts {
   u64 size;
   u64 used;     ///< Slots that are not empty: entries and erased markers.
   u64 claimed;  ///< Equal to `size` between launches; runs ahead of it in a bounded insert.
+  u64 blocks;   ///< Zero between inserts: see cuda/settle.cuh.
+  u32 repeats;  ///< The length of `HashRepeats::log`. Zero between inserts.
+  u32 retired;  ///< Not zero once the table has moved to other memory.
 };
 
 struct HashTable {
@@ -36,6 +39,19 @@ struct HashParts {
   u64* counts;
   i64 room;
   i32 shift;  ///< From a home bucket to its part.
+  i32 count;
+};
+
+/// The scratch with which an insert decides among equal keys: see repeats.hpp.
+struct HashRepeats {
+  struct Progress {
+    u32 length;  ///< Of the log, once it is complete.
+    u32 tickets;
+    u32 finished;
+  }* progress;
+  void* log;  ///< Null if the order of the batch does not matter, or is kept anyway.
+  u32* cells;
+  u32 room;  ///< In the log.
 };
 
 struct HashJob {
@@ -46,6 +62,7 @@ struct HashJob {
   const void* old_slots;  ///< If set, a table whose entries stand in for `keys` and `values`.
   HashParts from;         ///< If set, they do likewise.
   HashParts to;
+  HashRepeats repeats;
   u64* tally;  ///< Rejected keys of a bounded insert; entries written by an extract.
   u32* fault;  ///< If set, a bounded insert raises it for a key that it rejects.
   i64 n;

@@ -1,8 +1,10 @@
 #include "families/hash/host/plan.hpp"
 
 #include "families/hash/tuning.hpp"
+#include "runtime/basic_steps.hpp"
 #include "runtime/fail.hpp"
 #include "runtime/operands.hpp"
+#include "runtime/step.hpp"
 
 namespace kiln::detail {
 
@@ -11,7 +13,8 @@ namespace tuning = skeleton::tuning;
 constinit const Family hash_family{.name = "hash", .front_end = "kiln::HashMap"};
 
 Pass pass_of(const abi::HashJob& job, std::size_t parts, std::size_t slot_bytes) {
-  const Geometry direct{blocks_for(job.n, tuning::hash_threads), tuning::hash_threads};
+  const std::size_t items = job.from.entries != nullptr ? 32UL * job.from.count : job.n;
+  const Geometry direct{blocks_for(items, tuning::hash_threads), tuning::hash_threads};
   const std::size_t part_size = job.from.entries != nullptr ? job.from.room : job.n;
   const std::size_t per_block = tuning::partition_size(int(slot_bytes));
   switch (job.step) {
@@ -39,6 +42,14 @@ void TableOperand::pack(const Kernel& kernel, Words& words) const {
 void TableOperand::note(QueueState& queue, Use use) const {
   queue.note(layout.slots, use);
   queue.note(layout.counts, use);
+  if (!queue.is_captured_by_caller()) return;
+  // kiln cannot check the launches of that graph, so the graph checks itself.
+  is_in_callers_graph = true;
+  constexpr const char* outgrown =
+      "a graph of yours ran on memory that the table has since left; capture again after it grows, "
+      "or reserve room first";
+  run_step(queue, 1,
+           skeleton::RaiseIfSet{&layout.counts->retired, queue.faults().arm("HashMap", outgrown)});
 }
 
 }  // namespace kiln::detail

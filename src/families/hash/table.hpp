@@ -61,11 +61,34 @@ KILN_BULKY_FN void fold_into(Word* value, Word word, Merge how, Number number) {
   else fold_number<f64, i64, Memory>(value, word, how, number);
 }
 
+/// A key of a batch that an insert found present: see repeats.hpp.
+template <class Word>
+struct Repeat {
+  Word key;
+  u32 best_rank;
+  u32 balance;
+};
+
+/// In `HashCounts::blocks`: the log is not empty.
+constexpr u64 has_repeats = u64(1) << 63;
+
+template <class Memory, class Word>
+KILN_FN void log_repeat(const HashJob& job, Word key) {
+  const u32 place = Memory::add(&job.table.counts->repeats, 1U);
+  if (place < job.repeats.room) static_cast<Repeat<Word>*>(job.repeats.log)[place] = {key, 0, 0};
+  if (place != 0) return;
+  *job.repeats.progress = {};
+  Memory::fence();
+  Memory::add(&job.table.counts->blocks, has_repeats);
+}
+
 /// What an insert does to a key that is present.
 template <class Memory, class Word>
-KILN_FN void merge(Slot<Word>* slot, Word value, const HashJob& job) {
-  if (job.merge == Merge::assign) Memory::store(&slot->value, value);
-  else if (job.merge != Merge::keep) fold_into<Memory>(&slot->value, value, job.merge, job.number);
+KILN_FN void merge(Slot<Word>* slot, Slot<Word> entry, const HashJob& job) {
+  if (job.repeats.log) log_repeat<Memory>(job, entry.key);
+  else if (job.merge == Merge::assign) Memory::store(&slot->value, entry.value);
+  else if (job.merge != Merge::keep)
+    fold_into<Memory>(&slot->value, entry.value, job.merge, job.number);
 }
 
 /// What one thread's operations changed.
@@ -82,6 +105,9 @@ class Prober {
   using Hash = HashType;
   using Entry = Slot<Word>;
   static constexpr int bucket_size = Size;
+  /// Whether one atomic gives a slot both its key and its value.
+  static constexpr bool claims_at_once =
+      sizeof(Entry) == 8 || requires(Entry entry) { Memory::replace_both(&entry, entry, entry); };
 
   KILN_FN explicit Prober(const HashTable& table)
       : slots_(static_cast<Entry*>(table.slots)),
@@ -147,7 +173,7 @@ class Prober {
   KILN_FN bool attempt(Entry entry, Cursor from, const HashJob& job, u64 limit,
                        HashTally& tally) const {
     return attempt_with(entry, from, limit, tally,
-                        [&](Entry* slot) { merge<Memory>(slot, entry.value, job); });
+                        [&](Entry* slot) { merge<Memory>(slot, entry, job); });
   }
 
   /// `take(slot)` is what happens to a key that is present.
@@ -174,7 +200,7 @@ class Prober {
 
   KILN_FN void combine(Entry entry, Cursor from, const HashJob& job) const {
     const Search<Word> found = search<true>(entry.key, from);
-    if (found.present) merge<Memory>(found.slot, entry.value, job);
+    if (found.present) merge<Memory>(found.slot, entry, job);
   }
 
   /// No sequence has ever passed a bucket with an empty slot, so there no marker is needed.
@@ -198,7 +224,7 @@ class Prober {
     if constexpr (sizeof(Entry) == 8) {
       return Memory::replace(reinterpret_cast<u64*>(slot), bit_cast<u64>(seen),
                              bit_cast<u64>(entry));
-    } else if constexpr (requires { Memory::replace_both(slot, seen, entry); }) {
+    } else if constexpr (claims_at_once) {
       return Memory::replace_both(slot, seen, entry);
     } else {
       if (!Memory::replace(&slot->key, seen.key, entry.key)) return false;

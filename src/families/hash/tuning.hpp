@@ -20,6 +20,13 @@ constexpr int partition_threads = 512;
 /// That pays from this many keys on, if the batch has one for every so many bytes of the table.
 constexpr u64 build_least_keys = 4'000'000;
 constexpr u64 build_most_bytes_per_key = 64;
+/// The items that a block takes at once in deciding among equal keys.
+constexpr u32 settled_at_once = 2 * hash_threads;
+/// An insert takes a longer batch in pieces: ranks in a piece have 32 bits, and its scratch grows
+/// with it. Only a build gains from the larger pieces.
+constexpr u64 most_built_keys = u64(1) << 30;
+constexpr u64 most_inserted_keys = u64(1) << 24;
+constexpr u64 least_inserted_keys = u64(1) << 16;
 /// From this many keys on, a batch is combined on the chip first, and its distinct keys are
 /// counted.
 constexpr u64 least_grouped_keys = 4096;
@@ -29,6 +36,10 @@ constexpr u32 hash_near_buckets = 128;
 /// Keys that a CPU thread probes in one round, and how many of their buckets are on their way.
 constexpr int hash_group = 1024;
 constexpr int hash_ahead = 64;
+/// CPU threads take a batch in slices until a key repeats. The first are short, since they are the
+/// ones to find that a batch only updates.
+constexpr i64 least_hash_slice = 256;
+constexpr i64 most_hash_slice = 32768;
 
 }  // namespace tuning
 }  // namespace KILN_TARGET

@@ -77,7 +77,7 @@ class Batch {
 }  // namespace detail
 
 /// A hash table in device memory, worked on in batches. Keys are 32- or 64-bit integers; values are
-/// those or floats. Among duplicates in one batch, which one wins can vary between runs.
+/// those or floats. A batch has the result of inserting its pairs one after another.
 template <class K, class V>
 class HashMap {
   static_assert(Element<K> && std::is_integral_v<K> && sizeof(K) >= 4,

@@ -77,8 +77,13 @@ struct HostMemory {
     }
   }
 
-  static KILN_FN u64 add(u64* word, u64 term) {
+  template <class Word>
+  static KILN_FN Word add(Word* word, Word term) {
     return __atomic_fetch_add(word, term, __ATOMIC_ACQ_REL);
+  }
+  static KILN_FN void count(u32* word, u32 step) { add(word, step); }
+  static KILN_FN void raise(u32* word, u32 least) {
+    for (u32 held = load(word); held < least && !replace(word, held, least);) held = load(word);
   }
 
   template <class T, class Word>

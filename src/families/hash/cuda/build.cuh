@@ -192,7 +192,7 @@ class Window {
         if (held != Entry::empty && held != entry.key) held = claim(slot += buckets, entry);
       }
       added += held == Entry::empty;
-      if (held == entry.key) merge<SharedAtomics>(slot, entry.value, job_);
+      if (held == entry.key) merge<SharedAtomics>(slot, entry, job_);
       if (held == entry.key || held == Entry::empty) return true;
     }
     return false;

@@ -1,7 +1,7 @@
 // Batch operations on a hash table: one thread for each key, or for several that it inserts.
 #pragma once
 
-#include "families/hash/cuda/memory.cuh"
+#include "families/hash/cuda/settle.cuh"
 #include "kernels/cuda/block.cuh"
 
 namespace kiln::skeleton {
@@ -46,14 +46,17 @@ KILN_FN void hash_insert(const HashJob& job) {
   const Table table(job.table);
   const auto* parts = static_cast<const Entry*>(job.from.entries);
   i64 i = hash_item();
-  i64 end = job.n;
+  const i64 items = parts ? 32 * job.from.count : job.n;
+  i64 end = items;
   const u32 step = parts ? 32 : gridDim.x * tuning::hash_threads;
-  if (parts && i < job.n) {
+  if (parts && i < items) {
     const u32 part = u32(i / 32);
     i = part * job.from.room + lane_id();
     end = part * job.from.room + filled(job.from, part);
   }
+  count_started(job);
   HashTally tally{};
+  u32 done = 0;
   const u64 limit = limit_in_force(job);
   while (i < end) {
     bool is_done = true;
@@ -64,7 +67,9 @@ KILN_FN void hash_insert(const HashJob& job) {
       else is_done = table.attempt(entry, start, job, limit, tally);
     }
     i += is_done ? step : 0;
+    done += is_done;
   }
+  settle_repeats<Table>(job, done > tally.entries || !Table::claims_at_once);
   record_block<tuning::hash_threads>(job, tally);
 }
 

@@ -104,6 +104,15 @@ struct Atomics {
     return atomicAdd(reinterpret_cast<Native<u64>*>(word), term);
   }
 
+  static KILN_FN u32 add(u32* word, u32 term) { return atomicAdd(word, term); }
+  static KILN_FN void raise(u32* word, u32 least) { atomicMax(word, least); }
+
+  /// Lanes that name one word add to it together. All give the same step.
+  static KILN_FN void count(u32* word, u32 step) {
+    const u32 peers = __match_any_sync(__activemask(), u64(word));
+    if (__ffs(peers) - 1 == threadIdx.x % 32) atomicAdd(word, step * __popc(peers));
+  }
+
   /// Adds to the T in the low bytes of `word`.
   template <class T>
   static KILN_FN void accumulate(void* word, T term) {

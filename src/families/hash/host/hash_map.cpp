@@ -57,8 +57,8 @@ HashCore::HashCore(Type key, Type value, const HashOptions& options, Device devi
     fail("a hash table's keys are 32- or 64-bit integers, not ", key);
   if (size_of(value) < 4) fail("a hash table's values are numbers of 32 or 64 bits, not ", value);
   const bool packed = size_of(key) == 4 && size_of(value) == 4;
-  auto state = std::make_unique<HashState>(
-      HashState{key, value, checked(options), device, variant_kernel(options.variant, packed)});
+  std::unique_ptr<HashState> state(
+      new HashState{key, value, checked(options), device, variant_kernel(options.variant, packed)});
   state->rebuild(default_queue(device), slots_for(16, options.max_load));
   state_ = state.release();
 }

@@ -1,6 +1,8 @@
 // A hash table as the argument of a call, and the launches of its own operations.
 #pragma once
 
+#include <atomic>
+
 #include "families/hash/layout.hpp"
 #include "runtime/family.hpp"
 
@@ -28,6 +30,7 @@ struct TableOperand final : Container {
   HashState* state = nullptr;
   abi::HashTable layout{};
   bool is_default_variant = true;
+  mutable std::atomic<bool> is_in_callers_graph = false;
 };
 
 /// The launch of `job.step`, on a batch that is already sorted into so many parts.

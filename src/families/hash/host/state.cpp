@@ -54,6 +54,8 @@ void HashState::rebuild(QueueState& queue, std::size_t slots) {
   auto fresh = std::make_unique<HashStorage>(queue, kernel, std::max(slots, reserved_slots),
                                              grows ? storage->layout().salt : new_salt());
   if (storage && size_bound > 0) fresh->take_entries(queue, *storage);
+  if (storage && operand.is_in_callers_graph) storage->retire(queue);
+  operand.is_in_callers_graph = false;
   storage = std::move(fresh);
   operand.state = this;
   operand.layout = storage->layout();

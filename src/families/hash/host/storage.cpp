@@ -1,9 +1,9 @@
 #include "families/hash/host/storage.hpp"
 
 #include <bit>
+#include <climits>
 
-#include "families/hash/layout.hpp"
-#include "families/hash/tuning.hpp"
+#include "families/hash/repeats.hpp"
 #include "runtime/fail.hpp"
 #include "runtime/step.hpp"
 
@@ -28,6 +28,17 @@ abi::u32 bucket_count(std::uint64_t wanted) {
   std::uint64_t count = std::max<std::uint64_t>(wanted, 7) | 3;
   while (!is_odd_prime(count)) count += 4;
   return static_cast<abi::u32>(count);
+}
+
+int threads_for_batch(const abi::HashJob& job) { return threads_for(32 * job.n); }
+
+/// The room that the log of repeats needs. One CPU thread keeps the order itself, and several stop
+/// logging after the slices that they have begun.
+std::size_t most_repeats(const QueueState& queue, const abi::HashJob& job) {
+  const bool picks_one = job.merge == abi::Merge::assign || job.merge == abi::Merge::keep;
+  if (!picks_one || job.values == nullptr) return 0;
+  if (queue.gpu() != nullptr) return job.n;
+  return job.threads == 1 ? 0 : std::min(job.n, job.threads * tuning::most_hash_slice);
 }
 
 }  // namespace
@@ -58,7 +69,8 @@ void HashStorage::run(QueueState& queue, abi::HashJob job) const {
   if (queue.gpu() == nullptr) {
     queue.on_cpu([job, entry = kernel_.code.cpu[cpu_isa()]] {
       abi::HashJob now = job;
-      now.threads = threads_for(32 * job.n);
+      // An insert's scratch is for the threads that there were when it was queued.
+      now.threads = std::min(threads_for_batch(job), job.threads > 0 ? job.threads : INT_MAX);
       entry(&now, nullptr);
     });
     return;
@@ -70,21 +82,55 @@ void HashStorage::launch_step(QueueState& queue, const abi::HashJob& job, std::s
   launch(queue, kernel_, pass_of(job, parts, slot_bytes_), job);
 }
 
-void HashStorage::insert(QueueState& queue, abi::HashJob job) const {
+/// Wider slots than the batch's pairs would take more scratch than twice the batch.
+bool HashStorage::pays_to_build(const QueueState& queue, const abi::HashJob& job) const {
   const auto n = static_cast<std::size_t>(job.n);
-  // Wider slots than the batch's pairs would take more scratch than twice the batch.
-  const bool pays = queue.gpu() != nullptr && job.limit == 0 && job.values != nullptr &&
-                    slot_bytes_ == std::size_t{job.key_bytes} + job.number.bytes &&
-                    n >= tuning::build_least_keys &&
-                    slots_.bytes() <= tuning::build_most_bytes_per_key * n;
+  return queue.gpu() != nullptr && job.limit == 0 && job.values != nullptr &&
+         slot_bytes_ == std::size_t{job.key_bytes} + job.number.bytes &&
+         n >= tuning::build_least_keys && slots_.bytes() <= tuning::build_most_bytes_per_key * n;
+}
+
+void HashStorage::insert(QueueState& queue, abi::HashJob job) const {
+  auto most = abi::i64(pays_to_build(queue, job) ? tuning::most_built_keys : tuning::most_inserted_keys);
+  for (abi::i64 left = job.n; left > 0;) {
+    job.n = abi::i64(blocks_for(left, blocks_for(left, most)));
+    if (!insert_piece(queue, job)) {
+      most = job.n / 2;
+      continue;
+    }
+    left -= job.n;
+    job.keys = static_cast<char*>(job.keys) + job.n * job.key_bytes;
+    if (job.values != nullptr)
+      job.values = static_cast<char*>(job.values) + job.n * job.number.bytes;
+  }
+}
+
+// The scratch holds the progress and the log of repeats. Then comes room that a build uses first,
+// and the cells of the repeats afterwards.
+bool HashStorage::insert_piece(QueueState& queue, abi::HashJob job) const {
+  const auto n = static_cast<std::size_t>(job.n);
+  job.threads = threads_for_batch(job);
+  const bool builds = pays_to_build(queue, job);
+  const std::size_t logged = most_repeats(queue, job);
+  const std::size_t repeat_bytes =
+      is_packed() ? sizeof(skeleton::Repeat<abi::u32>) : sizeof(skeleton::Repeat<abi::u64>);
+  const std::size_t rest_at = 256 + blocks_for(logged * repeat_bytes, 256) * 256;
+  const std::size_t rest = std::max(builds ? 2 * n * slot_bytes_ / 256 * 256 : 0,
+                                    skeleton::cells_for(logged) * sizeof(abi::u32));
   std::shared_ptr<char> scratch;
   try {
-    if (pays) scratch = queue.scratch(Area::work, 2 * n * slot_bytes_ / 256 * 256);
+    if (builds || logged > 0) scratch = queue.scratch(Area::work, rest_at + rest);
   } catch (const Error&) {
-    scratch = nullptr;  // A direct insert needs none.
+    if (n <= tuning::least_inserted_keys) throw;
+    return false;
   }
-  if (scratch != nullptr) build(queue, job, scratch.get());
+  if (logged > 0) {
+    job.repeats = {reinterpret_cast<abi::HashRepeats::Progress*>(scratch.get()), scratch.get() + 256,
+                   reinterpret_cast<abi::u32*>(scratch.get() + rest_at), abi::u32(logged)};
+  }
+  if (builds) build(queue, job, scratch.get() + rest_at);
   else run(queue, job);
+  return true;
 }
 
 void HashStorage::build(QueueState& queue, abi::HashJob job, char* scratch) const {
@@ -106,7 +152,8 @@ void HashStorage::build(QueueState& queue, abi::HashJob job, char* scratch) cons
     const int shift = window_shift + digit_bits * std::max(passes - 1 - k, 0);
     return abi::HashParts{scratch + count_bytes + k % 2 * half * slot_bytes_,
                           reinterpret_cast<abi::u64*>(scratch) + k * windows,
-                          static_cast<abi::i64>(half / parts_at(shift)), shift};
+                          static_cast<abi::i64>(half / parts_at(shift)), shift,
+ static_cast<abi::i32>(parts_at(shift))};
   };
 
   job.table = layout_;
@@ -120,7 +167,6 @@ void HashStorage::build(QueueState& queue, abi::HashJob job, char* scratch) cons
   launch_step(queue, job, windows);
   job.step = abi::HashStep::insert;
   job.from = job.to;
-  job.n = static_cast<abi::i64>(32 * windows);
   run(queue, job);
 }
 
@@ -131,6 +177,10 @@ void HashStorage::take_entries(QueueState& queue, const HashStorage& from) const
   job.old_slots = from.slots_.data();
   job.n = static_cast<abi::i64>(from.slots() + marker_slots);
   run(queue, job);
+}
+
+void HashStorage::retire(QueueState& queue) const {
+  set_bytes(queue, &layout_.counts->retired, 1, sizeof layout_.counts->retired);
 }
 
 void HashStorage::shed_markers(QueueState& queue) const {

@@ -22,11 +22,15 @@ class HashStorage {
   /// Runs `job.step` on `job.n` items.
   void run(QueueState& queue, abi::HashJob job) const;
 
-  /// Like `run` for an insert, but a GPU takes a large batch in windows, if memory allows.
+  /// Like `run` for an insert, but equal keys count in their order, and a GPU takes a large batch
+  /// in windows. If memory is short, it works in smaller pieces.
   void insert(QueueState& queue, abi::HashJob job) const;
 
   /// Inserts all entries of `from`.
   void take_entries(QueueState& queue, const HashStorage& from) const;
+
+  /// Marks the memory as left behind, for the graphs of a caller's that still use it.
+  void retire(QueueState& queue) const;
 
   /// Rehashes at the same size and address, so that graphs stay valid.
   void shed_markers(QueueState& queue) const;
@@ -38,6 +42,9 @@ class HashStorage {
   static constexpr std::size_t marker_slots = 2;
 
  private:
+  bool pays_to_build(const QueueState& queue, const abi::HashJob& job) const;
+  /// False, with nothing inserted, if the scratch cannot be had.
+  bool insert_piece(QueueState& queue, abi::HashJob job) const;
   void launch_step(QueueState& queue, const abi::HashJob& job, std::size_t parts) const;
   /// See families/hash/cuda/build.cuh. The scratch is twice the batch, rounded down to 256 bytes.
   void build(QueueState& queue, abi::HashJob job, char* scratch) const;
