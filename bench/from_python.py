@@ -105,7 +105,9 @@ def cg(path: str) -> None:
     matrix, b = kiln.SparseMatrix(theirs), cupy.ones(theirs.shape[0])
     compare(
         f"100 iterations of Jacobi CG, {path}",
-        lambda: kiln.cg(matrix, b, rtol=0, max_iterations=100, preconditioner="jacobi")[0],
+        lambda: kiln.cg(
+            matrix, b, rtol=0, max_iterations=100, preconditioner="jacobi", keep_last=True
+        )[0],
         {"CuPy": lambda: linalg.cg(theirs, b, rtol=0, maxiter=100, M=jacobi)[0]},
         cupy.cuda.runtime.deviceSynchronize,
         3,

@@ -29,6 +29,7 @@ class Solves {
         x_(b_),
         inverse_(b_.size(), 1.0, session.device()) {
     options_.rtol = 1e-10;
+    options_.keep_last = true;
     options_.restart = peers::solver_restart;
     options_.max_iterations = session.settings.on_gpu() ? 300 : 120;
     Host inverse = matrix_.diagonal().to_host();
@@ -42,7 +43,7 @@ class Solves {
     Solver<double> solver(method_, matrix_, options_);
     SolveResult result = solve(solver);
     if (result.iterations == 0 || result.status == SolveStatus::indefinite ||
-        result.status == SolveStatus::not_finite)
+        result.status == SolveStatus::not_finite || result.status == SolveStatus::unsymmetric)
       throw std::runtime_error(family_ + " cannot be timed on it: " + result.message);
     const auto iterations = int(result.iterations);
     const Check check{{}, [&] { return verify(result); }};

@@ -93,6 +93,7 @@ library_sources = files(
   'solvers/preconditioning.cpp',
   'solvers/resident/plan.cpp',
   'solvers/solving.cpp',
+  'solvers/symmetry.cpp',
   'solvers/system.cpp',
 )
 foreach path : plan['family-sources']

@@ -31,7 +31,10 @@ int world_size() {
 }
 
 SolveOptions cg_options(int iterations, double rtol = 0) {
-  return {.rtol = rtol, .max_iterations = iterations, .preconditioner = Preconditioner::jacobi};
+  return {.rtol = rtol,
+          .max_iterations = iterations,
+          .preconditioner = Preconditioner::jacobi,
+          .keep_last = true};
 }
 
 /// For a matrix across ranks or a whole one, each with its own kind of solver.

@@ -34,6 +34,15 @@ class SplitSystem final : public System<T> {
     matrix_.add_border_part(queue, y);
   }
 
+  bool multiply_wide(Queue& queue, View<const T> x, View<double> y) override {
+    const View<const T> ghosts =
+        matrix_.exchange(queue, x, [&] { own_->multiply_wide(queue, x, y); });
+    auto part = DeviceVec<double>::uninitialized(matrix_.border.rows(), this->device);
+    run(queue, own_kernel("wide_product_f32_any_layout"), {matrix_.border, ghosts, part});
+    add_at(queue, std::as_const(part).view(), matrix_.border_rows.data(), y.data());
+    return true;
+  }
+
   void add_up(Queue& queue, View<double> sums) override {
     if (this->device == Device::cpu())
       return detail::add_up<double>(*matrix_.ranks, {sums.data(), sums.size()});
@@ -78,7 +87,7 @@ std::string described(SolveMethod method, const SolveOptions& options, bool has_
               "), max_iterations ", options.max_iterations, ", preconditioner ",
               has_function ? "of the caller's" : join(int(options.preconditioner)), ", restart ",
               options.restart, ", degree ", options.degree, ", one_reduction ",
-              int(options.one_reduction));
+              int(options.one_reduction), ", keep_last ", int(options.keep_last));
 }
 
 }  // namespace

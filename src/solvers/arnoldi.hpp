@@ -26,12 +26,13 @@ struct Arnoldi {
   f64* numbers;
   void* weights;  ///< For the next combination, in the type of the vectors.
   i32 restart;
+  i32 capacity;  ///< The iterations that there is memory for.
   bool wide;
   Stage stage;
 
   /// The dots of `DotsJob::pairs` come first.
   enum Array : u8 { dots, gram_row, first_guess, h, q, cosines, sines, right_side, arrays };
-  KILN_SHARED_FN i64 room() const { return restart + 1; }
+  KILN_SHARED_FN i64 room() const { return capacity + 1; }
   KILN_SHARED_FN i64 number_count() const { return (arrays + 2 * room()) * room(); }
 
   /// `each(count, f)` calls f(k) for every k below count, between two barriers.

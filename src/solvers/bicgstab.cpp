@@ -33,11 +33,12 @@ class Bicgstab final : public Method<T> {
     multiply(p_, y_, shadow_, v_, first);
     kiln_internal::bicgstab_half(queue, v_, inverse, work.r, work[&P::rho], first.at(0), z_);
     multiply(work.r, z_, work.r, t_, second);
-    kiln_internal::bicgstab_step(queue, y_, z_, t_, shadow_, work.e, work.r, first.at(0),
-                                 second.at(0), second.at(1), work[&P::rho], work[&P::rr],
-                                 work[&P::goal], work[&P::done], work[&P::most], work[&P::halt],
-                                 work[&P::rho], work[&P::rr], work[&P::last_rho], work[&P::alpha],
-                                 work[&P::omega], work[&P::done], work[&P::halt], work[&P::goes]);
+    kiln_internal::bicgstab_step(
+        queue, y_, z_, t_, shadow_, work.e, work.r, first.at(0), second.at(0), second.at(1),
+        work[&P::rho], work[&P::rr], work[&P::goal], work[&P::done], work[&P::most], work[&P::halt],
+        work[&P::least_rr], work[&P::least_at], work[&P::patience], work[&P::rho], work[&P::rr],
+        work[&P::last_rho], work[&P::alpha], work[&P::omega], work[&P::done], work[&P::halt],
+        work[&P::goes], work[&P::least_rr], work[&P::least_at]);
     work.system->add_up(queue, work.sums(&work.progress->rho, 2));
   }
 

@@ -30,9 +30,10 @@ class Cg final : public Method<T> {
     work.system->add_up(queue, dots);
     kiln_internal::cg_step(queue, q_, preconditioning.diagonal(), work.r, dots.at(0), work[&P::rho],
                            work[&P::rr], work[&P::last_rho], work[&P::alpha], work[&P::goal],
-                           work[&P::done], work[&P::most], work[&P::halt], work[&P::rho],
-                           work[&P::rr], work[&P::last_rho], work[&P::alpha], work[&P::done],
-                           work[&P::halt], work[&P::goes]);
+                           work[&P::done], work[&P::most], work[&P::halt], work[&P::least_rr],
+                           work[&P::least_at], work[&P::patience], work[&P::rho], work[&P::rr],
+                           work[&P::last_rho], work[&P::alpha], work[&P::done], work[&P::halt],
+                           work[&P::goes], work[&P::least_rr], work[&P::least_at]);
     if (preconditioning.is_diagonal()) {
       work.system->add_up(queue, work.sums(&work.progress->rho, 2));
     } else {

@@ -27,11 +27,13 @@ class OneReductionCg final : public Method<T> {
   }
 
   void iterate() override {
-    kiln_internal::cg_leap(
-        work.queue, preconditioned(), w_, preconditioning.diagonal(), work.r, p_, q_, work.e,
-        dots().at(0), work[&P::rho], work[&P::rr], work[&P::last_rho], work[&P::alpha],
-        work[&P::goal], work[&P::done], work[&P::most], work[&P::halt], work[&P::rho], work[&P::rr],
-        work[&P::last_rho], work[&P::alpha], work[&P::done], work[&P::halt], work[&P::goes]);
+    kiln_internal::cg_leap(work.queue, preconditioned(), w_, preconditioning.diagonal(), work.r, p_,
+                           q_, work.e, dots().at(0), work[&P::rho], work[&P::rr],
+                           work[&P::last_rho], work[&P::alpha], work[&P::goal], work[&P::done],
+                           work[&P::most], work[&P::halt], work[&P::least_rr], work[&P::least_at],
+                           work[&P::patience], work[&P::rho], work[&P::rr], work[&P::last_rho],
+                           work[&P::alpha], work[&P::done], work[&P::halt], work[&P::goes],
+                           work[&P::least_rr], work[&P::least_at]);
     multiply();
   }
 

@@ -20,18 +20,16 @@ class Gmres final : public Method<T> {
   Gmres(Workspace<T>& work, Preconditioning<T>& preconditioning, int restart)
       : Method<T>(work, preconditioning),
         stride_(blocks_for(work.system->size, 32) * 32),
-        block_(DeviceVec<T>::uninitialized(stride_ * (restart + 1), work.system->device)),
-        weights_(restart + 1, work.system->device),
         counts_(1, sizeof(skeleton::ArnoldiCounts), work.system->device),
-        arnoldi_{work.progress,
-                 static_cast<skeleton::ArnoldiCounts*>(counts_.data()),
-                 nullptr,
-                 weights_.data(),
-                 restart,
-                 sizeof(T) == 8,
-                 {}},
-        numbers_(arnoldi_.number_count(), work.system->device) {
-    arnoldi_.numbers = numbers_.data();
+        arnoldi_{.progress = work.progress,
+                 .counts = static_cast<skeleton::ArnoldiCounts*>(counts_.data()),
+                 .numbers = nullptr,
+                 .weights = nullptr,
+                 .restart = restart,
+                 .capacity = 0,
+                 .wide = sizeof(T) == 8,
+                 .stage = {}} {
+    grow(std::min(restart, first_capacity));
     if (!preconditioning.is_diagonal()) newest_ = work.vector();
   }
 
@@ -60,7 +58,42 @@ class Gmres final : public Method<T> {
     preconditioning.apply(work.r, work.e);
   }
 
+  bool make_room(std::int64_t iterations) override {
+    // Each iteration but a cycle's last writes the vector of the next.
+    const std::int64_t needed = std::min<std::int64_t>(iterations + 1, arnoldi_.restart);
+    if (needed <= arnoldi_.capacity) return false;
+    const std::int64_t wanted = std::max<std::int64_t>(needed, 2L * arnoldi_.capacity);
+    grow(int(std::min<std::int64_t>(wanted, arnoldi_.restart)));
+    return true;
+  }
+
  private:
+  static constexpr int first_capacity = 32;
+
+  /// Moves the cycle so far into memory for so many iterations.
+  void grow(int capacity) {
+    const Device device = work.system->device;
+    Arnoldi grown = arnoldi_;
+    grown.capacity = capacity;
+    auto block = DeviceVec<T>::uninitialized(stride_ * grown.room(), device);
+    DeviceVec<T> weights(grown.room(), device);
+    DeviceVec<double> numbers(grown.number_count(), device);
+    block.subview(0, block_.size()).copy_from(work.queue, block_);
+    const std::size_t room = arnoldi_.room();
+    for (std::size_t line = 0; line * room < numbers_.size(); ++line) {
+      // The Hessenberg matrix starts after the last line of the Gram matrix.
+      const std::size_t to = line < Arnoldi::arrays + room ? line : line - room + grown.room();
+      numbers.subview(to * grown.room(), room)
+          .copy_from(work.queue, numbers_.subview(line * room, room));
+    }
+    block_ = std::move(block);
+    weights_ = std::move(weights);
+    numbers_ = std::move(numbers);
+    arnoldi_ = grown;
+    arnoldi_.numbers = numbers_.data();
+    arnoldi_.weights = weights_.data();
+  }
+
   skeleton::VectorBlock vectors(const T* first, const abi::i32* live) const {
     return {first, abi::i64(work.system->size), abi::i64(stride_), live, int(arnoldi_.room())};
   }

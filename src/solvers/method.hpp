@@ -18,6 +18,8 @@ class Method {
   /// Once the pass has halted, this changes nothing that counts.
   virtual void iterate() = 0;
   virtual void end() {}
+  /// Readies it for so many iterations of this pass. True if its memory has moved.
+  virtual bool make_room(std::int64_t /*iterations*/) { return false; }
 
  protected:
   Workspace<T>& work;

@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "runtime/step.hpp"
+#include "solvers/symmetry.hpp"
 
 namespace kiln::detail {
 namespace {
@@ -18,10 +19,20 @@ std::size_t round_for(std::size_t entries) {
 }
 /// Between two calls of `Workspace::check_in`.
 constexpr std::int64_t rounds_unchecked = 256;
+/// A loop on the device runs in legs that double from this many iterations. Between them the host
+/// can give the method more memory.
+constexpr std::int64_t first_leg = 64;
+/// The probe of symmetry costs two products, which is little after so many iterations.
+constexpr std::int64_t iterations_before_probe = 64;
+static_assert(iterations_before_probe + 16 < skeleton::JudgeSymmetry::patience);
 
 /// A method finds this out itself, but only after the next product.
 void halt_if_over(skeleton::Progress& progress) {
   if (!progress.goes || !(progress.rr <= progress.goal || progress.done >= progress.most)) return;
+  if (progress.rr < progress.least_rr) {
+    progress.least_rr = progress.rr;
+    progress.least_at = progress.done;
+  }
   progress.halt = skeleton::pass_over;
   progress.goes = false;
 }
@@ -34,7 +45,8 @@ Passes<T>::Passes(SolveMethod method, Workspace<T>& work, Preconditioning<T>& pr
     : work_(work),
       preconditioning_(preconditioning),
       history_(history),
-      cycle_(options.max_iterations) {
+      cycle_(options.max_iterations),
+      is_cg_(method == SolveMethod::cg) {
   if (method == SolveMethod::gmres) {
     cycle_ = std::clamp<std::int64_t>(cycle_, 1, options.restart);
     method_ = gmres_method(work, preconditioning, int(cycle_));
@@ -57,6 +69,7 @@ Passes<T>::Passes(SolveMethod method, Workspace<T>& work, Preconditioning<T>& pr
 template <class T>
 void Passes<T>::run(bool may_give_up) {
   if (may_give_up && resident_) {
+    probe_once();
     skeleton::ResidentJob job{};
     job.r = work_.r.data();
     job.inverse = preconditioning_.inverse().data();
@@ -68,9 +81,19 @@ void Passes<T>::run(bool may_give_up) {
   }
   method_->begin();
   const bool can_record = work_.system->matrix() != nullptr && !preconditioning_.is_callers();
-  if (can_record && work_.state().gpu() != nullptr) loop_on_device();
-  else loop_on_host();
+  const bool on_device = can_record && work_.state().gpu() != nullptr;
+  for (std::int64_t done = 0;;) {
+    done += on_device ? leg_on_device(done) : leg_on_host(done);
+    if (done > cycle_ || !read_back(work_.state(), &work_.progress->goes)) break;
+    if (work_.check_in) work_.check_in();
+    if (done >= iterations_before_probe) probe_once();
+  }
   method_->end();
+}
+
+template <class T>
+void Passes<T>::probe_once() {
+  if (std::exchange(owes_probe_, false)) probe_symmetry(work_);
 }
 
 template <class T>
@@ -81,35 +104,30 @@ void Passes<T>::iterate() {
 }
 
 template <class T>
-void Passes<T>::loop_on_device() {
+std::int64_t Passes<T>::leg_on_device(std::int64_t done) {
+  const std::size_t wanted = round_for(work_.system->matrix()->entries);
+  const std::size_t count = blocks_for(cycle_, blocks_for(cycle_, wanted));
+  auto rounds = std::int64_t(blocks_for(std::max(done, first_leg), count));
+  if (work_.check_in) rounds = std::min(rounds, rounds_unchecked);
+  const std::int64_t leg = rounds * std::int64_t(count);
+  if (method_->make_room(done + leg)) round_.reset();
   if (!round_) {
-    const std::size_t wanted = round_for(work_.system->matrix()->entries);
-    const std::size_t count = blocks_for(cycle_, blocks_for(cycle_, wanted));
     round_ = work_.queue.capture([&] {
       for (std::size_t k = 0; k < count; ++k) iterate();
     });
   }
-  const ScalarView<const bool> goes = work_[&skeleton::Progress::goes];
-  if (!work_.check_in || cycle_ <= rounds_unchecked)
-    return round_->replay_while(goes, std::numeric_limits<std::int64_t>::max());
-  do round_->replay_while(goes, rounds_unchecked);
-  while (goes_on());
+  round_->replay_while(work_[&skeleton::Progress::goes], rounds);
+  return leg;
 }
 
 template <class T>
-bool Passes<T>::goes_on() {
-  if (!read_back(work_.state(), &work_.progress->goes)) return false;
-  if (work_.check_in) work_.check_in();
-  return true;
-}
-
-template <class T>
-void Passes<T>::loop_on_host() {
+std::int64_t Passes<T>::leg_on_host(std::int64_t done) {
   const bool on_gpu = work_.state().gpu() != nullptr;
-  do {
-    for (int k = 0; k < (on_gpu ? host_batch : 1); ++k) iterate();
-    if (!on_gpu) halt_if_over(*work_.progress);
-  } while (goes_on());
+  const int leg = on_gpu ? host_batch : 1;
+  method_->make_room(done + leg);
+  for (int k = 0; k < leg; ++k) iterate();
+  if (!on_gpu) halt_if_over(*work_.progress);
+  return leg;
 }
 
 template class Passes<float>;

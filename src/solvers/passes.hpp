@@ -17,16 +17,23 @@ class Passes {
   /// No later one does.
   void never_give_up() { resident_.reset(); }
 
+  /// Each solve with CG probes its matrix's symmetry at most once, and a quick one not at all.
+  void begin_solve() { owes_probe_ = is_cg_; }
+  bool owes_probe() const { return owes_probe_; }
+  void probe_once();
+
  private:
   void iterate();
-  void loop_on_device();
-  void loop_on_host();
-  bool goes_on();
+  /// Each queues a leg of the pass, after so many iterations, and gives its length.
+  std::int64_t leg_on_device(std::int64_t done);
+  std::int64_t leg_on_host(std::int64_t done);
 
   Workspace<T>& work_;
   Preconditioning<T>& preconditioning_;
   skeleton::History history_;
   std::int64_t cycle_;  ///< The most iterations of a pass.
+  bool is_cg_;
+  bool owes_probe_ = false;
   std::unique_ptr<Method<T>> method_;
   std::optional<ResidentCg> resident_;
   std::optional<Graph> round_;

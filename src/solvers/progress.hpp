@@ -18,6 +18,9 @@ struct Progress {
   i64 most;
   i64 recorded;  ///< The last iteration that has its entry in the history.
   f64 goal;      ///< For `rr`.
+  f64 least_rr;  ///< The least of this pass,
+  i64 least_at;  ///< and the iteration that left it.
+  i64 patience;  ///< The pass ends after so many iterations without a new least.
   i32 halt;
   bool goes;
 
@@ -33,6 +36,26 @@ struct Progress {
   // What the host judges a pass by.
   Squares b, x, r;
   f64 bad_divisors;
+  f64 probe_dots[4];
+};
+
+constexpr i64 endless_patience = ~u64(0) >> 1;
+
+/// See symmetry.hpp. The probe's dots are u · y, y · y, u · z and z · z.
+struct JudgeSymmetry {
+  static constexpr const char* name = "step_JudgeSymmetry";
+  /// For a random u, the two differ by about twice the square of the skew part's share of the
+  /// matrix. This lets 0.2% pass, and so all that rounding leaves of a symmetric matrix.
+  static constexpr f64 tolerance = 1e-5;
+  /// CG does converge on some unsymmetric matrices, so it goes on while it gains.
+  static constexpr i64 patience = 100;
+  Progress* progress;
+
+  KILN_FN void operator()(i64 /*i*/) const {
+    const f64 square = progress->probe_dots[1];
+    const f64 gap = progress->probe_dots[2] - square;
+    if (greater(gap, -gap) > tolerance * square) progress->patience = patience;
+  }
 };
 
 struct SetProgress {

@@ -24,6 +24,11 @@ bool is_finite(const skeleton::Squares& squares) {
   return std::ranges::all_of(squares.parts, [](double part) { return std::isfinite(part); });
 }
 
+/// The norm of the residual that was last measured, or NaN if its x is not finite.
+double residual_in(const Progress& progress) {
+  return is_finite(progress.x) ? norm_of(progress.r) : NAN;
+}
+
 double scale_for(double norm) {
   return std::ldexp(1.0, std::clamp(-std::ilogb(norm), -1022, 1022));
 }
@@ -60,6 +65,8 @@ const char* message_of(SolveStatus status) {
     case SolveStatus::zero_diagonal:
       return "the diagonal has a zero, by which the preconditioner would divide; use none, or your "
              "own";
+    case SolveStatus::unsymmetric:
+      return "the matrix is not symmetric, as CG needs; use GMRES or BiCGSTAB";
   }
   __builtin_unreachable();
 }
@@ -98,17 +105,29 @@ void Solving<T>::sum_squares(View<const T> x, skeleton::Squares& to) {
   kiln_internal::squares(work_.queue, x, parts.at(0), parts.at(1), parts.at(2));
 }
 
+/// In f32 the rounding of the product would be as large as the residuals that are asked for.
 template <class T>
-Progress Solving<T>::measure(View<const T> b, View<const T> x) {
+void Solving<T>::form_residual(View<const T> b, View<const T> x) {
+  if constexpr (Same<T, float>) {
+    auto product = DeviceVec<double>::uninitialized(x.size(), work_.system->device);
+    if (work_.system->multiply_wide(work_.queue, x, product))
+      return kiln_internal::wide_residual(work_.queue, b, product, work_.r);
+  }
   work_.system->multiply(work_.queue, x, work_.r);
   kiln_internal::blend(work_.queue, b, work_.r, 1, -1, work_.r);
+}
+
+template <class T>
+Progress Solving<T>::measure(View<const T> b, View<const T> x) {
+  form_residual(b, x);
   sum_squares(x, work_.progress->x);
   sum_squares(work_.r, work_.progress->r);
   work_.system->add_up(work_.queue, work_.sums(work_.progress->x.parts, 6));
   return read_back(work_.state(), work_.progress);
 }
 
-/// The usual first guess is 0, whose residual takes no product.
+/// The usual first guess is 0, whose residual takes no product. But a solve that would end there
+/// takes one, to find a NaN in the matrix.
 template <class T>
 Progress Solving<T>::measure_start(View<const T> b, View<const T> x) {
   sum_squares(b, work_.progress->b);
@@ -116,27 +135,52 @@ Progress Solving<T>::measure_start(View<const T> b, View<const T> x) {
   work_.r.copy_from(work_.queue, b);
   work_.system->add_up(work_.queue, work_.sums(work_.progress->b.parts, 10));
   Progress start = read_back(work_.state(), work_.progress);
-  start.r = norm_of(start.x) == 0 ? start.b : measure(b, x).r;
+  const bool is_plain = norm_of(start.b) == 0 || (norm_of(start.x) == 0 && options_.rtol < 1);
+  start.r = is_plain ? start.b : measure(b, x).r;
   return start;
 }
 
 /// Leaves the corrected x in e. A recurrence goes on falling long after the true residual has
 /// stopped, so a pass gains no more than the type's digits.
 template <class T>
-Progress Solving<T>::run_pass(View<const T> b, View<const T> x, double norm, double goal,
-                              bool may_give_up, std::int64_t done) {
-  const double scale = scale_for(norm);
+Progress Solving<T>::run_pass(View<const T> b, View<const T> x, const Task& task) {
+  const double scale = scale_for(task.norm);
+  const double finest = task.norm * std::numeric_limits<T>::epsilon() / 8;
   Progress start{};
-  start.done = start.recorded = done;
-  start.most = options_.max_iterations;
-  start.goal = std::pow(scale * std::max(goal, norm * std::numeric_limits<T>::epsilon() / 8), 2);
-  start.rr = std::pow(scale * norm, 2);
+  start.done = start.recorded = start.least_at = task.done;
+  start.most = task.most;
+  start.patience = patience_;
+  start.goal = std::pow(scale * std::max(task.goal, finest), 2);
+  start.rr = start.least_rr = std::pow(scale * task.norm, 2);
   start.goes = true;
   run_step(work_.state(), 1, skeleton::SetProgress{work_.progress, start});
   kiln_internal::blend(work_.queue, work_.r, work_.r, scale, 0, work_.r);
-  passes_.run(may_give_up);
+  passes_.run(task.may_give_up);
   kiln_internal::blend(work_.queue, x, work_.e, 1, 1 / scale, work_.e);
-  return measure(b, work_.e);
+  const Progress end = measure(b, work_.e);
+  patience_ = end.patience;
+  return end;
+}
+
+/// Leaves about the best iterate of the pass in e, and gives the norm of its residual.
+template <class T>
+double Solving<T>::return_to_best(View<const T> b, View<const T> x, Task task,
+                                  const Progress& end) {
+  const double last = residual_in(end);
+  const double least = std::sqrt(end.least_rr) / scale_for(task.norm);
+  const bool is_close = last <= 2 * least && last < task.norm;
+  if (is_close || end.least_at == task.done || end.least_at == end.done) return last;
+  task.most = end.least_at;
+  form_residual(b, x);
+  return residual_in(run_pass(b, x, task));
+}
+
+template <class T>
+bool Solving<T>::is_unsymmetric(View<const T> b, View<const T> x) {
+  if (method_ != SolveMethod::cg) return false;
+  if (passes_.owes_probe()) form_residual(b, x);
+  passes_.probe_once();
+  return read_back(work_.state(), &work_.progress->patience) != skeleton::endless_patience;
 }
 
 template <class T>
@@ -157,24 +201,31 @@ SolveStatus Solving<T>::improve(View<const T> b, View<T> x, double b_norm, Solve
     if (work_.check_in) work_.check_in();
     const double before = result.residual;
     const double goal = cycles ? options_.rtol : std::min(options_.rtol, before / 2);
-    const Progress end =
-        run_pass(b, x, before * b_norm, goal * b_norm, may_give_up, result.iterations);
-    const bool has_moved = std::exchange(result.iterations, end.done) < end.done;
-    extend_history(result, 1 / scale_for(before * b_norm) / b_norm);
-    const double after = is_finite(end.x) ? norm_of(end.r) / b_norm : NAN;
-    if (!std::isfinite(after)) return SolveStatus::not_finite;
-    const bool is_cut_short = end.halt == Halt::running || end.done == options_.max_iterations;
-    if (after < before || is_cut_short) {
+    const Task task{before * b_norm, goal * b_norm, may_give_up, result.iterations,
+                    options_.max_iterations};
+    const Progress end = run_pass(b, x, task);
+    result.iterations = end.done;
+    extend_history(result, 1 / scale_for(task.norm) / b_norm);
+    const double last = residual_in(end) / b_norm;
+    const bool has_run_out = end.done == options_.max_iterations;
+    const bool keeps_last = options_.keep_last && has_run_out && std::isfinite(last);
+    const double after =
+        keeps_last || last <= options_.rtol ? last : return_to_best(b, x, task, end) / b_norm;
+    const bool is_taken = after < before || keeps_last;
+    if (is_taken) {
       x.copy_from(work_.queue, work_.e);
       result.residual = after;
     }
     if (after <= options_.rtol) return SolveStatus::converged;
+    if (!std::isfinite(last) || end.halt == Halt::not_finite) return SolveStatus::not_finite;
     if (end.halt == Halt::indefinite) return SolveStatus::indefinite;
-    if (end.halt == Halt::not_finite) return SolveStatus::not_finite;
-    if (!is_cut_short && after > least_gain * before)
+    if (end.done - end.least_at >= end.patience) return SolveStatus::unsymmetric;
+    if (end.halt != Halt::running && !has_run_out && after > least_gain * before)
       return end.halt == Halt::breakdown ? SolveStatus::breakdown : SolveStatus::stagnated;
-    if (end.halt == Halt::running && !has_moved) passes_.never_give_up();
-    may_give_up &= end.halt != Halt::running;
+    if (end.halt != Halt::running) continue;
+    if (end.done == task.done) passes_.never_give_up();
+    if (!is_taken) form_residual(b, x);
+    may_give_up = false;
   }
   return SolveStatus::max_iterations;
 }
@@ -188,20 +239,28 @@ SolveResult Solving<T>::solve(View<const T> b, View<T> x, const std::function<vo
   QueueState& ordered = default_queue(work_.system->device);
   ordered.note(b, Use::read_by_host);
   ordered.note(x, Use::read_by_host);
-  run_step(ordered, 1, skeleton::SetProgress{work_.progress, {}});
+  Progress blank{};
+  blank.patience = patience_ = skeleton::endless_patience;
+  run_step(ordered, 1, skeleton::SetProgress{work_.progress, blank});
+  passes_.begin_solve();
   preconditioning_.prepare();
   const Progress start = measure_start(b, x);
   const double b_norm = norm_of(start.b);
 
   SolveResult result;
-  result.residual = b_norm == 0 ? 0 : is_finite(start.x) ? norm_of(start.r) / b_norm : NAN;
+  result.residual = residual_in(start) / b_norm;
+  if (b_norm == 0) {
+    x.fill(work_.queue, 0);
+    result.residual = norm_of(measure(b, x).r);
+  }
   if (options_.history) result.history = {result.residual};
-  if (b_norm == 0) x.fill(work_.queue, 0);
   result.status = !std::isfinite(result.residual + b_norm) ? SolveStatus::not_finite
                   : result.residual <= options_.rtol       ? SolveStatus::converged
                   : start.bad_divisors > 0                 ? SolveStatus::zero_diagonal
                                                            : improve(b, x, b_norm, result);
   result.converged = result.status == SolveStatus::converged;
+  if (!result.converged && result.iterations > 0 && is_unsymmetric(b, x))
+    result.status = SolveStatus::unsymmetric;
   result.message = message_of(result.status);
   work_.queue.wait();
   return result;

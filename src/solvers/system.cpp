@@ -45,6 +45,10 @@ class MatrixSystem final : public System<T> {
     static const Kernel& kernel = row("product_and_dots", "csr_balanced");
     run(queue, kernel, {matrix_, x, u, y, dots.at(0), dots.at(1)});
   }
+  bool multiply_wide(Queue& queue, View<const T> x, View<double> y) override {
+    run(queue, row("wide_product", "any_layout"), {matrix_, x, y});
+    return true;
+  }
   void diagonal(Queue& queue, View<T> d) override {
     static const Kernel& kernel = row("diagonal", "any_layout");
     run(queue, kernel, {matrix_, d});

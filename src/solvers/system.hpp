@@ -21,6 +21,10 @@ class KILN_API System {
   /// The same, with this process's part of u · y and y · y.
   virtual void multiply_with_dots(Queue& queue, View<const T> x, View<const T> u, View<T> y,
                                   View<double> dots);
+  /// For an f32 system: the product with its sums in f64. False if the operator has none.
+  virtual bool multiply_wide(Queue& /*queue*/, View<const T> /*x*/, View<double> /*y*/) {
+    return false;
+  }
   /// Replaces this process's sums by those of all.
   virtual void add_up(Queue& /*queue*/, View<double> /*sums*/) {}
 

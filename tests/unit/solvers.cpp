@@ -11,7 +11,8 @@ void check_counts(Device device) {
     const auto all = solved(device, method, csr, b, {.rtol = 1e-12, .restart = 5, .history = true});
     for (const int most : {0, 1, 5, 7, 17}) {
       const auto some =
-          solved(device, method, csr, b, {.rtol = 0, .max_iterations = most, .restart = 5});
+          solved(device, method, csr, b,
+                 {.rtol = 0, .max_iterations = most, .restart = 5, .keep_last = true});
       CHECK((some.status == SolveStatus::max_iterations && some.iterations == most));
       CHECK(some.true_residual == doctest::Approx(all.history[most]).scale(0).epsilon(1e-8));
     }
@@ -161,7 +162,9 @@ DEVICE_TEST("solvers give the same bits on every run and thread count") {
   const auto csr = diffusion(130);
   for (const SolveMethod method : methods)
     CHECK(is_reproducible([&] {
-      return solved(device, method, csr, noise<double>(csr.rows), {.max_iterations = 4}).x;
+      return solved(device, method, csr, noise<double>(csr.rows),
+                    {.max_iterations = 4, .keep_last = true})
+          .x;
     }));
 }
 

@@ -148,7 +148,8 @@ enum {
   KILN_BREAKDOWN,
   KILN_INDEFINITE,
   KILN_NOT_FINITE,
-  KILN_ZERO_DIAGONAL
+  KILN_ZERO_DIAGONAL,
+  KILN_UNSYMMETRIC
 };
 
 typedef struct kiln_solve_options {

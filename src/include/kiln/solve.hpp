@@ -18,6 +18,8 @@ struct SolveOptions {
   bool history = false;  ///< Fill in `SolveResult::history`.
   /// CG takes its sums together: one message between ranks for two, and more work on vectors.
   bool one_reduction = false;
+  /// If the iterations run out, x gets the last iterate, even where an earlier one was better.
+  bool keep_last = false;
 };
 
 enum class SolveStatus : std::uint8_t {
@@ -28,6 +30,7 @@ enum class SolveStatus : std::uint8_t {
   indefinite,     ///< CG found the matrix, or the preconditioner, not to be definite.
   not_finite,     ///< NaN or infinity was given, or arose.
   zero_diagonal,  ///< The preconditioner would divide by an entry of the diagonal that is 0.
+  unsymmetric,    ///< CG has failed on a matrix that is not symmetric.
 };
 
 struct SolveResult {
@@ -38,6 +41,8 @@ struct SolveResult {
   const char* message = "";  ///< The status in words, with what to try.
   /// The method's own estimate of the residual: at the start, and after each iteration.
   std::vector<double> history{};
+
+  explicit operator bool() const { return converged; }
 };
 
 /// Puts y = A x on the queue, for an operator or a preconditioner of the caller's.
@@ -73,7 +78,8 @@ class KILN_API Solver {
   Solver& operator=(Solver&& other) noexcept;
   ~Solver();
 
-  /// x holds the first guess, and gets the last finite iterate. It waits for the device.
+  /// x holds the first guess, and gets the solution, or else about the best iterate. It waits for
+  /// the device.
   SolveResult solve(View<const T> b, View<T> x);
 
  private:
@@ -96,12 +102,13 @@ SolveResult solve_once(SolveMethod method, const Matrix& matrix, View<const T> b
 }  // namespace detail
 
 /// cg, bicgstab and gmres: one solve, with a SparseMatrix or a LinearMap.
-#define KILN_SOLVER(method)                                                               \
-  template <detail::OfFloats Vector, class T = typename Vector::value_type, detail::OperatorOf<T> Matrix> \
-  SolveResult method(const Matrix& matrix, const Vector& b, detail::Given<View<T>> x,             \
-                     const SolveOptions& options = {},                                    \
-                     const detail::Given<LinearMap<T>>& preconditioner = {}) {                    \
-    return detail::solve_once<T>(SolveMethod::method, matrix, b, x, options, preconditioner);     \
+#define KILN_SOLVER(method)                                                                   \
+  template <detail::OfFloats Vector, class T = typename Vector::value_type,                   \
+            detail::OperatorOf<T> Matrix>                                                     \
+  SolveResult method(const Matrix& matrix, const Vector& b, detail::Given<View<T>> x,         \
+                     const SolveOptions& options = {},                                        \
+                     const detail::Given<LinearMap<T>>& preconditioner = {}) {                \
+    return detail::solve_once<T>(SolveMethod::method, matrix, b, x, options, preconditioner); \
   }
 KILN_SOLVER(cg)
 KILN_SOLVER(bicgstab)

@@ -96,10 +96,13 @@ KILN_FN void resident_cg(const ResidentJob& job) {
   const i64 before = job.progress->done;
   const i64 most = job.progress->most - before;
   const f64 goal = job.progress->goal;
+  const int patience = int(lesser(job.progress->patience, i64(most_iterations) + 1));
   const bool reports = blockIdx.x == 0 && threadIdx.x == 0;
 
   f64 last_rho_inverse = 0;
   f64 last_curvature = 0;
+  f64 least_rr = job.progress->least_rr;
+  int least_round = 0;
   for (int round = 0;; ++round) {
     const u32 stamp = ~round & 1;
     f64 terms[sums] = {};
@@ -125,13 +128,17 @@ KILN_FN void resident_cg(const ResidentJob& job) {
     const f64 curvature = totals[2] - beta * beta * last_curvature;
     const f64 alpha = rho / curvature;
     if (reports && round > 0) job.history.put(before + round, rr);
-    const bool is_over = rr <= goal || round >= most;
+    if (rr < least_rr) least_round = round;
+    least_rr = lesser(least_rr, rr);
+    const bool is_over = rr <= goal || round >= most || round - least_round >= patience;
     const bool is_sound = op::isfinite(T(alpha)) && alpha != 0 && beta >= 0 &&
                           (round == 0 || (curvature > 0) == (last_curvature > 0));
     if (is_over || !is_sound || round == most_iterations) {
       each_row([&](Elements<T>& v, int) { static_cast<T*>(job.e)[v.row] = v.e; });
       if (reports) {
         job.progress->done = before + round;
+        job.progress->least_rr = least_rr;
+        job.progress->least_at = before + least_round;
         job.progress->halt = is_over ? pass_over : running;
       }
       return;
