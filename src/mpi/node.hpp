@@ -7,17 +7,17 @@
 
 namespace kiln::detail {
 
-struct Node {
+struct KILN_API Node {
   /// Collective, and never throws. Unless the user has chosen a number of threads, it lowers
   /// `cpu_threads` to this rank's share of the cores.
   static Node join(MPI_Comm comm);
 
   Device device() const;
 
-  int place = 0;
+  int place = 0;  ///< Among the job's ranks on this machine, whatever the communicator.
 };
 
 /// Whether buffers of a GPU may be given to MPI as they are.
-bool mpi_takes_device_memory();
+KILN_API bool mpi_takes_device_memory();
 
 }  // namespace kiln::detail

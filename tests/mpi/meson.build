@@ -4,6 +4,8 @@ mpi_tests = executable('mpi-tests', 'failures.cpp', 'files.cpp', 'products.cpp',
   override_options: ['optimization=0'],
 )
 
+executable('machine', 'machine.cpp', include_directories: private_includes, dependencies: kiln_mpi_dep, export_dynamic: true)
+
 on_ranks = find_program('../../tools/on-ranks')
 rank_environment = test_environment + {'OMP_NUM_THREADS': '1'}
 foreach ranks : [1, 2, 3, 7]

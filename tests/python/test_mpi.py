@@ -1,6 +1,7 @@
 """The example and the benchmark under mpirun, and the tests of ranks with a second MPI."""
 
 import csv
+import os
 import re
 import shutil
 
@@ -24,6 +25,16 @@ def test_the_example_gives_one_solution_on_any_count_of_ranks(example):
     assert all(line.startswith("converged") for line in lines)
     assert lines[0].partition(";")[2] == lines[1].partition(";")[2]
     assert "rank 0: absent.mtx: cannot" in run(ON_RANKS, 3, example, "absent.mtx", status=1).stderr
+
+
+@pytest.mark.parametrize("binding", ["false", "close"])
+@pytest.mark.parametrize("ranks", [1, 2])
+def test_a_rank_takes_its_share_of_the_machine(build, monkeypatch, ranks, binding):
+    monkeypatch.delenv("OMP_NUM_THREADS", raising=False)
+    said = run(ON_RANKS, ranks, build / "tests/mpi/machine", env={"OMP_PROC_BIND": binding}).stdout
+    share = max(len(os.sched_getaffinity(0)) // ranks, 1)
+    expected = [f"place {place}, threads {share}, level kept" for place in range(ranks)]
+    assert sorted(said.splitlines()) == expected
 
 
 def test_the_benchmark_and_its_charts(bench, tmp_path):
