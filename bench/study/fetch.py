@@ -3,27 +3,21 @@
 import argparse
 import gzip
 import http.client
-import os
 import re
 import sys
+import tarfile
 import time
 import urllib.error
 import urllib.request
+import uuid
 import zlib
 from pathlib import Path
+
+from .suite import SUITE, Facts, check
 
 COLLECTION = "https://sparse.tamu.edu/MM"
 ATTEMPTS = 4
 CHUNK = 1 << 20
-
-SUITE = (
-    *("Bai/af23560", "Bai/mhd4800a", "Bai/mhda416", "Bai/olm1000", "Botonakis/FEM_3D_thermal1"),
-    *("DRIVCAV/cavity10", "Fluorem/PR02R", "HB/bcsstk17", "HB/mcfe", "HB/west2021", "IBM_EDA/dc1"),
-    *("Janna/Cube_Coup_dt0", "Janna/ML_Laplace", "Norris/lung2", "SNAP/amazon0302"),
-    *("SNAP/roadNet-PA", "Sandia/adder_dcop_32", "Schenk/nlpkkt80", "Schenk_AFE/af_1_k101"),
-    *("Simon/olafu", "Simon/raefsky2", "Williams/cant", "Williams/cop20k_A"),
-    *("Williams/mac_econ_fwd500", "Williams/webbase-1M", "Zitney/rdist2", "vanHeukelum/cage4"),
-)
 
 
 class FetchError(Exception):
@@ -60,14 +54,23 @@ def _check_archive(path: Path) -> None:
             pass
 
 
-def fetch(url: str, target: Path, pause: float) -> None:
-    """The file appears whole or not at all."""
-    partial = target.with_name(f".{target.name}.partial-{os.getpid()}")
+def _check_matrix(path: Path, name: str, facts: Facts) -> None:
+    try:
+        check(path, name, facts)
+    except (ValueError, OverflowError, tarfile.TarError) as error:
+        raise FetchError(f"the server sent another matrix: {error}") from None
+
+
+def fetch(url: str, target: Path, pause: float, facts: Facts | None) -> None:
+    """The file appears whole, and true to its facts if there are any, or not at all."""
+    partial = target.with_name(f".{target.name}.partial-{uuid.uuid4().hex}")
     try:
         for attempt in range(1, ATTEMPTS + 1):
             try:
                 _download(url, partial, target.name)
                 _check_archive(partial)
+                if facts:
+                    _check_matrix(partial, target.name.removesuffix(".tar.gz"), facts)
             except (OSError, EOFError, zlib.error, http.client.HTTPException) as error:
                 refused = (
                     isinstance(error, urllib.error.HTTPError)
@@ -105,7 +108,8 @@ def main(argv: list[str] | None = None) -> int:
         try:
             if not target.exists():
                 target.parent.mkdir(parents=True, exist_ok=True)
-                fetch(f"{args.url.rstrip('/')}/{name}.tar.gz", target, max(args.pause, 0))
+                url = f"{args.url.rstrip('/')}/{name}.tar.gz"
+                fetch(url, target, max(args.pause, 0), SUITE.get(name))
             print(target)
         except (FetchError, OSError, ValueError) as error:
             print(f"fetch: {name}: {error}", file=sys.stderr)

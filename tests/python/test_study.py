@@ -2,15 +2,36 @@
 
 import csv
 import gzip
+import io
 import re
+import tarfile
 import threading
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
 from conftest import ROOT
-from study import fetch, results
+from study import fetch, results, suite
 
 ARCHIVE = gzip.compress(bytes(range(256)) * 50)
+MATRIX = b"%%MatrixMarket matrix coordinate real symmetric\n% A note.\n2 2 2\n1 1 .5\n2 1 3\n"
+
+
+def packed(name, text):
+    buffer = io.BytesIO()
+    with tarfile.open(fileobj=buffer, mode="w:gz") as tar:
+        member = tarfile.TarInfo(f"{name}/{name}.mtx")
+        member.size = len(text)
+        tar.addfile(member, io.BytesIO(text))
+    return buffer.getvalue()
+
+
+MATRICES = {
+    "respelt": packed("respelt", MATRIX.replace(b"1 1 .5\n2 1 3", b"2 1 3.0\n1 1 5e-1")),
+    "altered": packed("altered", MATRIX.replace(b".5", b".6")),
+    "resized": packed("resized", MATRIX.replace(b"2 2 2", b"3 3 2")),
+    "short": packed("short", MATRIX.removesuffix(b"2 1 3\n")),
+    "misnamed": packed("other", MATRIX),
+}
 
 
 class Collection(BaseHTTPRequestHandler):
@@ -19,7 +40,7 @@ class Collection(BaseHTTPRequestHandler):
         self.server.asked.append(name)
         tries = self.server.asked.count(name)
         status = {"absent": 404, "moved": 302, "busy": 503 if tries < 3 else 200}.get(name, 200)
-        body = b"<html>" if name == "page" else ARCHIVE
+        body = b"<html>" if name == "page" else MATRICES.get(name, ARCHIVE)
         self.send_response(status)
         self.send_header("Location", "/G/fine.tar.gz")
         self.send_header("Content-Length", str(len(body)))
@@ -65,6 +86,15 @@ def test_failures_leave_no_file_and_the_rest_go_on(download, tmp_path, capsys):
     assert "404" in capsys.readouterr().err
 
 
+def test_a_matrix_of_the_study_is_checked(download, tmp_path, monkeypatch, capsys):
+    for name in MATRICES:
+        digest = "" if name in ("resized", "short") else suite.content_digest(io.BytesIO(MATRIX))
+        monkeypatch.setitem(suite.SUITE, f"G/{name}", suite.Facts(2, 3, digest))
+    assert download(*MATRICES)[0] == 1
+    assert [path.name for path in (tmp_path / "G").iterdir()] == ["respelt.tar.gz"]
+    assert capsys.readouterr().err.count("the server sent another matrix") == 4
+
+
 def test_a_name_cannot_leave_the_folder(download):
     with pytest.raises(SystemExit, match="2"):
         download("../../x")
@@ -74,8 +104,13 @@ def test_the_suite_is_the_published_one():
     listing = ROOT / "../shared/matrices/suite.csv"
     if not listing.exists():
         pytest.skip("no folder of real matrices")
-    names = {"/".join(line.split(",")[:2]) for line in listing.read_text().splitlines()[1:]}
-    assert names == set(fetch.SUITE)
+    published = {
+        f"{row['group']}/{row['name']}": (int(row["rows"]), int(row["entries_expanded"]))
+        for row in csv.DictReader(listing.read_text().splitlines())
+    }
+    assert published == {name: (facts.size, facts.entries) for name, facts in suite.SUITE.items()}
+    with gzip.open(listing.parent / "suite/mcfe.mtx.gz") as file:
+        assert suite.content_digest(file) == suite.SUITE["HB/mcfe"].digest
 
 
 def test_version_1_result_files_open():
