@@ -121,8 +121,10 @@ def scatters(body: Body) -> list[str]:
 def _fold_members(body: Body, total: Total) -> list[str]:
     sides = _subscripted("left", total.left) | _subscripted("right", total.right)
     combine = returning(body, total.combine, "Values{{{}}}", sides)
+    # A built-in fold may commute in its result alone, as var does, whose state has a pivot.
+    fields_commute = total.fold.commutes and not total.fold.domain
     return [
-        f'"{total.fold.name}", /*commutes=*/{str(total.fold.commutes).lower()},',
+        f'"{total.fold.name}", /*commutes=*/{str(fields_commute).lower()},',
         f"{{{_ReferencePrinter(body, {}).listed(total.identity)}}},",
         *block("[](const Values& left, const Values& right) {", combine, "},"),
     ]
