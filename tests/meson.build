@@ -23,7 +23,7 @@ kernel_tests = executable('kernel-tests', generated_tests,
 
 # The tests' own table is built the way a user's is.
 random_rows = custom_target('random-rows',
-  input: ['random_rows.py', 'patterns.toml', 'families.toml', 'jobs.toml'],
+  input: ['random_rows.py', 'patterns.toml', 'families.toml', 'jobs.toml', 'recipes.toml', 'worked_examples.toml'],
   output: ['extra.toml', 'random_chains.cpp'],
   command: [python, '@INPUT0@', '@OUTPUT@'],
 )
@@ -40,7 +40,8 @@ unit_tests = executable('kiln-tests',
   'unit/hash.cpp', 'unit/large.cpp', 'unit/maths.cpp', 'unit/matrix_market.cpp', 'unit/meaning.cpp', 'unit/reference.cpp',
   'unit/ownership.cpp', 'unit/runtime.cpp', 'unit/sparse.cpp', 'unit/sparse_codings.cpp',
   'unit/functions.cpp', 'unit/group_by.cpp', 'unit/jobs.cpp', 'unit/scatter.cpp', 'unit/segments.cpp',
-  'unit/assembly.cpp', 'unit/c_api.cpp', 'unit/graph_loops.cpp', 'unit/solvers.cpp',
+  'unit/assembly.cpp', 'unit/c_api.cpp', 'unit/graph_loops.cpp', 'unit/solver_failures.cpp', 'unit/solvers.cpp',
+  'unit/hash_repeats.cpp', 'unit/recipes.cpp', 'unit/worked_examples.cpp',
   with_cuda ? ['unit/mixed.cpp', 'unit/resident_cg.cpp', 'unit/shared_memory.cpp'] : [],
   include_directories: private_includes,
   objects: library_objects,
@@ -95,7 +96,7 @@ endif
 
 # These run the programs that the build made; each file is one test.
 python_environment = test_environment + {'KILN_BUILD': meson.project_build_root(), 'PYTHONDONTWRITEBYTECODE': '1'}
-foreach name : ['bench', 'compatibility', 'generator', 'mpi', 'projects', 'recording', 'solve', 'study', 'subproject', 'wheel']
+foreach name : ['bench', 'generator', 'mpi', 'projects', 'recording', 'solve', 'study', 'subproject', 'wheel']
   test(name, python,
     args: ['-m', 'pytest', '-q', '-rs', files('python/test_@0@.py'.format(name))],
     env: python_environment,

@@ -56,7 +56,7 @@ def tree(rng, dtype, depth):
 
 
 def main(table_path, test_path):
-    tables = ("patterns.toml", "families.toml", "jobs.toml")
+    tables = ("patterns.toml", "families.toml", "jobs.toml", "recipes.toml", "worked_examples.toml")
     rows = [Path(__file__).with_name(name).read_text() for name in tables]
     cases = ['#include "tests/unit/random_chain.hpp"\n']
     for number in range(COUNT):

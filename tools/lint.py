@@ -37,7 +37,6 @@ def tidy_commands(build: Path, sources: list[Path]) -> list[list[str]]:
     tables = (
         "examples/jobs.toml",
         "tests/consumer/mine.toml",
-        "tests/compatibility/table.toml",
         "tests/recorded/own.toml",
     )
     generate = [sys.executable, "tools/kiln-gen", "generate", "headers", *tables]

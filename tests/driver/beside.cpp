@@ -152,6 +152,24 @@ TEST_CASE("a caller's graph keeps the memory that it uses, and only until it is 
   });
 }
 
+TEST_CASE("a caller's graph says when its hash table has grown") {
+  every_way([](CUstream_flags kind) {
+    const auto stream = make_stream(kind);
+    Queue queue = Queue::wrap(stream.get());
+    HashMap<int, int> table;
+    const DeviceVec<int> ones(4, 1);
+    table.reserve(100);
+    const caller::OwnedGraph graph = caller::capture(
+        stream.get(), [&] { table.insert_or_combine(queue, ones, ones, Combine::sum); });
+    caller::launch(graph, stream.get());
+    require_value(table.find({1}, 0).to_host()[0] == 4, "the graph updates the table");
+    table.reserve(100'000);
+    queue.wait();
+    caller::launch(graph, stream.get());
+    if (kernels_run()) require_error("capture again", [&] { queue.wait(); });
+  });
+}
+
 TEST_CASE("a queue's own stream may be captured too") {
   every_way([](CUstream_flags) {
     Vec a(100'000, 1.0F);

@@ -3,6 +3,7 @@
 
 #include "jit/compiler.hpp"
 #include "runtime/fail.hpp"
+#include "runtime/gpu.hpp"
 #include "runtime/queue_state.hpp"
 #include "tests/driver/child.hpp"
 #include "tests/driver/stand_in_driver.hpp"
@@ -174,6 +175,20 @@ TEST_CASE("a GPU without memory pools works through plain allocation") {
           release_memory(gpu);
           return stand_in_resources() == 0 ? verdict : wrong;
         }) == fine);
+}
+
+TEST_CASE("a drain waits, also under a driver whose frees do not") {
+  for (const bool free_waits : {true, false}) {
+    CHECK(in_child([&] {
+            stand_in_control().free_waits = free_waits;
+            for (int k = 0; k < 2; ++k) {
+              stand_in_control().is_busy = true;
+              detail::gpu_at(0).drain();
+              if (stand_in_control().is_busy) return wrong;
+            }
+            return fine;
+          }) == fine);
+  }
 }
 
 TEST_CASE("after a device reset, calls throw and objects go quietly") {

@@ -48,8 +48,9 @@ struct StandInCaptures {
       const bool joins = flags[stream] == CU_STREAM_DEFAULT &&
                          (names(nullptr) || is({"cuMemcpyHtoD", "cuMemcpyDtoH"}));
       const bool forbidden =
-          unsafe && (capture.mode == CU_STREAM_CAPTURE_MODE_GLOBAL ||
-                     (same_thread && capture.mode != CU_STREAM_CAPTURE_MODE_RELAXED));
+          call == "cuCtxSynchronize" ||
+          (unsafe && (capture.mode == CU_STREAM_CAPTURE_MODE_GLOBAL ||
+                      (same_thread && capture.mode != CU_STREAM_CAPTURE_MODE_RELAXED)));
       const bool meddles =
           names(stream) &&
           (!same_thread || is({"cuStreamGetFlags", "cuStreamQuery", "cuGraphLaunch",

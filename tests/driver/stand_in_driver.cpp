@@ -114,7 +114,12 @@ KILN_EFFECT(cuMemAllocFromPoolAsync,
             [](CUdeviceptr* data, std::size_t bytes, auto...) { acquire(data, bytes); });
 KILN_EFFECT(cuMemFreeAsync, [](auto data, auto) { release(data); });
 KILN_EFFECT(cuMemAlloc, [](CUdeviceptr* data, std::size_t bytes) { acquire(data, bytes); });
-KILN_EFFECT(cuMemFree, [](auto data) { release(data); });
+KILN_EFFECT(cuMemFree, [](auto data) {
+  release(data);
+  state().control.is_busy &= !state().control.free_waits;
+});
+KILN_EFFECT(cuLaunchHostFunc, [](auto...) { state().control.is_busy = true; });
+KILN_EFFECT(cuCtxSynchronize, [] { state().control.is_busy = false; });
 KILN_EFFECT(cuMemHostAlloc, [](void** data, std::size_t bytes, auto) {
   *data = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   state().pinned[*data] = bytes;
@@ -191,6 +196,9 @@ void* entry_point(CUresult (*Driver::*)(Arguments...), const char* its_name) {
     (collect(streams, arguments), ...);
     CUresult result = enter(name);
     if (result == CUDA_SUCCESS) result = captures().judge(name, streams);
+    if (result == CUDA_SUCCESS && name == std::string_view("cuStreamQuery") &&
+        state().control.is_busy)
+      result = CUDA_ERROR_NOT_READY;
     if (result == CUDA_SUCCESS) effect<Member>(arguments...);
     return result;
   });

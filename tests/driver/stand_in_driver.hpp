@@ -9,6 +9,8 @@ struct StandInControl {
   const char* missing_symbol = nullptr;
   const char* failed = nullptr;  ///< Set to the function that was made to fail.
   bool has_pools = true;
+  bool free_waits = true;  ///< Whether cuMemFree waits for the work of all streams.
+  bool is_busy = false;    ///< A host function has been launched, and nothing has waited since.
 };
 
 StandInControl& stand_in_control();

@@ -1,6 +1,7 @@
 """kiln-bench as a user runs it."""
 
 import csv
+import filecmp
 import json
 import re
 import resource
@@ -18,6 +19,10 @@ HEADING = (
 )
 MATRIX = "%%MatrixMarket matrix coordinate real general\n2 3 3\n1 1 0.1\n1 3 2\n2 2 -4\n"
 QUICK = ("--backend", "cpu", "--seconds", "0", "--threads", "1")
+VERSION_1_COLUMNS = (
+    "family,kernel,type,input,n,nnz,backend,threads,chosen,mean_us,median_us,gflops,gb_per_s,"
+    "setup_us,peer,peer_us,speedup,mode,read_us,transfer_us,copy_gb_per_s,all_peers_us,device"
+)
 
 
 @pytest.fixture
@@ -118,6 +123,14 @@ def test_every_family_is_checked_and_timed(bench, tmp_path, arguments, family):
     assert family in {row["family"] for row in records(tmp_path / "r.csv")}
 
 
+def test_results_are_written_in_version_1(bench, matrix, tmp_path):
+    run(bench, "read", matrix, *QUICK, "--csv", "r.csv", "--json", "r.json", cwd=tmp_path)
+    assert (tmp_path / "r.csv").read_text().startswith(VERSION_1_COLUMNS)
+    document = json.loads((tmp_path / "r.json").read_text())
+    assert (document["format"], document["version"]) == ("kiln-bench", 1)
+    assert document["records"][0].keys() >= set(VERSION_1_COLUMNS.split(","))
+
+
 def test_the_unstructured_matrices_have_their_shapes(bench, tmp_path):
     kinds = ("mesh", "shuffled-mesh", "block-mesh", "rmat", "wide", "tall")
     names = [f"synthetic:{kind}:60k" for kind in kinds]
@@ -170,6 +183,22 @@ def test_a_failed_write_is_an_error_and_keeps_the_earlier_file(bench, matrix, tm
     )
     assert "cannot be written" in result.stderr
     assert [(p.name, p.read_text()) for p in path.parent.iterdir()] == [("r.csv", "earlier")]
+
+
+def test_two_containers_write_to_one_folder(bench, tmp_path):
+    """Each is process 1 of its own namespace."""
+    contained = ["unshare", "--map-root-user", "--pid", "--fork"]
+    if subprocess.run([*contained, "true"], capture_output=True, check=False).returncode != 0:
+        pytest.skip("this machine allows no process namespaces")
+    names = ("stencil", "fem")
+    writers = [
+        subprocess.Popen([*contained, bench, "write", f"synthetic:{name}:2M", tmp_path / name])
+        for name in names
+    ]
+    assert [writer.wait() for writer in writers] == [0, 0]
+    for name in names:
+        run(bench, "write", f"synthetic:{name}:2M", tmp_path / "alone")
+        assert filecmp.cmp(tmp_path / name, tmp_path / "alone", shallow=False)
 
 
 def test_an_interrupt_keeps_the_earlier_file_and_what_was_measured(bench, tmp_path):

@@ -204,7 +204,13 @@ def test_only_rows_without_literals_have_a_form():
     assert form(body_of("a + b + 1")) == ""
 
 
-def test_a_new_word_of_the_language_yields_to_a_tables_own(tmp_path):
+@pytest.mark.parametrize("word", ["exp", "where", "sum", "f32", "clip", "mean", "i8"])
+def test_an_operand_may_have_the_name_of_any_function(tmp_path, word):
+    row = f'[map_reduce.f]\nin = ["{word}"]\nexpr = "where(i > 0, exp({word}), 0)"'
+    assert f"op::exp({word}_)" in rendered(load(tmp_path, HEAD + row))["mine.f.cu"]
+
+
+def test_a_fold_of_the_language_yields_to_a_tables_own(tmp_path):
     fold = AFFINE.replace("affine", "mean")
     row = '[fused.f]\nin = ["any"]\nout = ["var", "fma"]\n'
     table = load(tmp_path, HEAD + fold + row + 'body = "var = var(any); fma = mean(any, any).b"')
@@ -245,6 +251,12 @@ def test_output_is_the_same_on_every_run(tmp_path):
     first, second = ({p.name: p.read_bytes() for p in (tmp_path / s).iterdir()} for s in "12")
     assert first == second
     assert "kiln.dot.cu" in first
+
+
+def test_a_stored_table_of_version_1_opens():
+    table = load_table(ROOT / "tests/stored/table-v1.toml", (32,))
+    assert len(table.rows) == 14
+    assert all(rendered(table).values())
 
 
 def test_check_and_show(tmp_path):

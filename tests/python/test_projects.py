@@ -154,7 +154,7 @@ def test_nvcc_gets_the_projects_compiler_and_set_up_tries_it(tmp_path):
     environment = {"PATH": f"{tmp_path}:{os.environ['PATH']}"}
 
     def set_up(cxx, status):
-        arguments = (shutil.which("nvcc"), cxx, "none", tmp_path, "none")
+        arguments = (shutil.which("nvcc"), cxx, "none", "none")
         return run(
             sys.executable, ROOT / "tools/find_cuda.py", *arguments, env=environment, status=status
         )
@@ -175,6 +175,7 @@ def test_nvcc_gets_the_projects_compiler_and_set_up_tries_it(tmp_path):
         ("(void)(a & a);", "this takes integers"),
         ("(void)(a > a).sum();", "does not take bool"),
         ("(void)a.iter().any();", "write a comparison"),
+        ("DeviceVec<int> v{3, 7};", "deleted"),
     ],
 )
 def test_a_wrong_chain_does_not_compile(prefix, code, words):

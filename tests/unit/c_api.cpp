@@ -131,4 +131,36 @@ DEVICE_TEST("C multiplies and solves with one-based CSR") {
   CHECK_REFUSED("absent.mtx", kiln_matrix_read("absent.mtx", KILN_F64, KILN_CPU, &matrix));
 }
 
+DEVICE_TEST("C: a fault on the null queue reaches its caller") {
+  auto x = on<float>(device, {1, 2});
+  auto index = on<std::int64_t>(device, {0, 2});
+  DeviceVec<float> y(2, device);
+  CHECK_REFUSED("out of range", run(nullptr, "gather", {array(x), array(index), array(y)}));
+  CHECK_REFUSED("out of range", run(nullptr, "scatter_add", {array(index), array(x), array(y)}));
+  CHECK_OK(kiln_queue_wait(nullptr));
+  (void)gather(x, index);
+  CHECK_REFUSED("out of range", kiln_queue_wait(nullptr));
+  CHECK_OK(kiln_release_memory(number_of(device)));
+}
+
+DEVICE_TEST("C: a negative size is refused") {
+  DeviceVec<std::int64_t> vector(2, device);
+  kiln_array endless = array(vector);
+  endless.size = -1;
+  std::int64_t sum = 0;
+  kiln_hash_map* map = nullptr;
+  kiln_matrix* matrix = nullptr;
+  CHECK_OK(kiln_hash_map_create(KILN_I64, KILN_I64, number_of(device), &map));
+  CHECK_REFUSED("not negative", kiln_sort(nullptr, endless, nullptr, KILN_ASCENDING));
+  CHECK_REFUSED("not negative", kiln_copy(nullptr, endless, endless));
+  CHECK_REFUSED("not negative", run(nullptr, "reduce_sum", {endless, array(sum)}));
+  CHECK_REFUSED("not negative", kiln_hash_map_erase(nullptr, map, endless));
+  CHECK_REFUSED("buckets", kiln_hash_map_reserve(map, -1));
+  CHECK_REFUSED("no memory is that large", kiln_allocate(-1, KILN_U8, KILN_CPU, &endless));
+  DeviceVec<double> values(2, device);
+  CHECK_REFUSED("rows", kiln_matrix_create(-1, 1, array(vector), array(vector), array(values), 0,
+                                           number_of(device), &matrix));
+  kiln_hash_map_destroy(map);
+}
+
 }  // namespace kiln::test

@@ -120,4 +120,33 @@ DEVICE_TEST("after a fork the CPU works, and a GPU says why it cannot") {
   CHECK(status == 0);
 }
 
+TEST_CASE("a fork inherits no lock that another thread holds") {
+  const DeviceVec<float> a(16, 1, Device::cpu());
+  const auto work = [&] { return (a * a - a / a).sum() == 0; };
+  REQUIRE(work());
+  std::atomic<bool> is_over = false;
+  static detail::Mutex mutex;
+  std::thread other([&] {
+    while (!is_over) {
+      std::this_thread::sleep_for(std::chrono::microseconds(100));
+      const std::lock_guard lock(mutex);
+      std::this_thread::sleep_for(std::chrono::milliseconds(2));
+    }
+  });
+  for (int k = 0; k < 5; ++k) {
+    std::this_thread::sleep_for(std::chrono::milliseconds(1));
+    const pid_t child = fork();
+    if (child == 0) {
+      alarm(20);
+      const std::lock_guard lock(mutex);
+      _exit(work() ? 0 : 1);
+    }
+    int status = -1;
+    waitpid(child, &status, 0);
+    CHECK(status == 0);
+  }
+  is_over = true;
+  other.join();
+}
+
 }  // namespace kiln::test

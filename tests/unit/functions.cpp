@@ -122,7 +122,8 @@ DEVICE_TEST("top_k runs from a graph in little scratch, and checks its arguments
                                     : std::vector<std::int64_t>{2'999'999, 5'999'999, 2'999'998}));
   }
   CHECK(queue.scratch_bytes() < n * 4 / 100);
-  CHECK_ERROR("k is 4 but there are only 3 keys", kiln::top_k(values, 4));
+  CHECK(kiln::top_k(values, 4).values.to_host() == values.to_host());
+  CHECK_ERROR("k is 3 but there are only 2 keys", top_k(queue, x.subview(0, 2), values, indices));
   CHECK_ERROR("overlap the keys", kiln::top_k(queue, x, x.subview(0, 3), indices));
   CHECK_ERROR("3 values but 2 indices", kiln::top_k(queue, x, values, indices.subview(1)));
 }

@@ -17,6 +17,75 @@ std::vector<T> values_of(const Chain<T>& chain) {
 
 }  // namespace
 
+DEVICE_TEST("any byte but 0 is true") {
+  constexpr std::size_t n = 5000;
+  auto bytes =
+      on(device, tabulate<std::uint8_t>(n, [](auto i) { return i % 2 * (254 + i / 2 % 2); }));
+  const View<const bool> mask(reinterpret_cast<bool*>(bytes.data()), n, device);
+  const auto odd = tabulate<std::int64_t>(n / 2, [](auto i) { return 2 * i + 1; });
+  CHECK(counting(n).select(mask.iter()).to_host() == odd);
+  CHECK(cast<int>(mask).sum() == n / 2);
+  CHECK(mask.iter().view<std::uint8_t>().max() == 1);
+  CHECK(cast<int>(mask == mask.at(1)).sum() == n / 2);
+  CHECK(cast<int>(~take(mask, counting(n))).sum() == n / 2);
+  CHECK(detail::bits_of(mask.at(1).to_host()) == 1);
+
+  DeviceVec<bool> seen(n, device), marks(1, device);
+  const DeviceVec<std::uint8_t> zeros(n, device);
+  CHECK(extra::bools_everywhere(mask, mask.subview(1), zeros, seen, marks, mask.at(1)) == 2 * n);
+
+  Queue queue(device);
+  DeviceVec<int> rounds(1, device);
+  queue.capture([&] { map_add_scalar(queue, rounds, 1, rounds); }).replay_while(mask.at(1), 3);
+  CHECK(rounds.to_host()[0] == 3);
+}
+
+DEVICE_TEST("a long shift moves all bits out") {
+  const auto a = on<std::int64_t>(device, {5, -5, 5, -5, 5});
+  const auto count = on<std::int64_t>(device, {64, 64, -1, 1000, 2});
+  CHECK(values_of(a >> count) == std::vector<std::int64_t>{0, -1, 0, -1, 1});
+  CHECK(values_of(a << count) == std::vector<std::int64_t>{0, 0, 0, 0, 20});
+  const auto bytes = on<std::uint8_t>(device, {255});
+  CHECK(values_of(bytes >> 8) == Bytes{0});
+  CHECK(values_of(bytes << 32) == Bytes{0});
+}
+
+DEVICE_TEST("sums and products of narrow integers have 64 bits") {
+  const DeviceVec<std::uint8_t> ones(1000, 1, device);
+  const DeviceVec<std::int16_t> negatives(3, -1000, device);
+  CHECK(ones.iter().sum() == 1000);
+  CHECK(extra::sum_of_bytes(ones) == 1000);
+  CHECK(ones.iter().inclusive_scan().to_host().back() == 1000);
+  CHECK(ones.iter().exclusive_scan().to_host().back() == 999);
+  CHECK(negatives.iter().prod() == -1'000'000'000);
+  CHECK(ones.iter().reduce(Fold::max) == 1);
+  CHECK_ERROR("gives 64 bits", ones.iter().reduce(Fold::sum));
+}
+
+DEVICE_TEST("var is accurate far from zero") {
+  constexpr std::size_t n = 70'000;
+  const auto times = on(device, tabulate<double>(n, [](auto i) { return 1.7e12 + double(i % 7); }));
+  CHECK(std::abs(mean_var(times).variance - 4) < 1e-11);
+  CHECK(std::abs(times.iter().fold<Fold::var>().inclusive_scan().to_host().back() - 4) < 1e-11);
+}
+
+DEVICE_TEST("f32 scatters keep subnormal numbers") {
+  constexpr float tiny = std::numeric_limits<float>::denorm_min();
+  for (const std::size_t n : {10, 100'000}) {
+    const DeviceVec<std::int32_t> keys(n, 7, device);
+    const auto values = on(device, tabulate<float>(n, [](auto i) { return i % 2 * tiny; }));
+    for (const std::size_t bins : {8, 1 << 20}) {
+      DeviceVec<float> sums(bins, device);
+      const auto last = (keys + int(bins - 8)).collect();
+      scatter_add(last, values, sums);
+      CHECK(sums.at(bins - 1).to_host() == float(n) / 2 * tiny);
+    }
+    HashMap<std::int32_t, float> table(device);
+    table.insert_or_combine(keys, values, Combine::sum);
+    CHECK(table.find({7}, 0).to_host()[0] == float(n) / 2 * tiny);
+  }
+}
+
 DEVICE_TEST("a number outside its neighbour's type counts with its true value, or is refused") {
   const auto pixels = on<std::uint8_t>(device, {10, 100, 250});
   const auto counts = on<std::uint64_t>(device, {0, 5});
@@ -36,7 +105,7 @@ DEVICE_TEST("a number outside its neighbour's type counts with its true value, o
   CHECK_ERROR("floor_divide is given a number below", floor_divide(counts, -1));
   CHECK_ERROR("where is given a number above", where(pixels > 50, pixels, 300));
   CHECK_ERROR("'init' is above the range of u8", pixels.iter().inclusive_scan(Fold::min, 300));
-  CHECK(pixels.iter().inclusive_scan(Fold::sum, 256).to_host() == Bytes{10, 110, 104});
+  CHECK(pixels.iter().inclusive_scan(Fold::bit_or, 257).to_host() == Bytes{11, 111, 255});
 
   const auto k = on<std::int32_t>(device, {1, 2, 3});
   CHECK_ERROR("'threshold' is above the range of i32", select_greater(k, 3'000'000'000LL));

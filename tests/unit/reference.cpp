@@ -18,7 +18,7 @@ TEST_CASE("the references compute what the manual says") {
       {remainder(i32(-7), i32(2)), i32(1)},
       {add(floor_divide(i32(5), i32(0)), remainder(i32(5), i32(0))), i32(0)},
       {floor_divide(i32(INT32_MIN), i32(-1)), i32(INT32_MIN)},
-      {left_shift(i32(1), i32(33)), i32(2)},
+      {left_shift(i32(1), i32(33)), i32(0)},
       {right_shift(i32(-8), i32(1)), i32(-4)},
       {cast(Type::u8, f32(300)), bits(Type::u8, 255)},
       {cast(Type::i32, divide(f32(0), f32(0))), i32(0)},

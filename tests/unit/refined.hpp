@@ -15,10 +15,11 @@ SparseMatrix<T> refined(const CsrMatrix<T>& csr, const SparseOptions& options, D
                         std::size_t shared_bytes = 227 << 10) {
   using namespace detail;
   QueueState& queue = default_queue(device);
-  const Refinements always{
-      .least_entries = 1,
-      .shared_bytes = queue.gpu() != nullptr ? queue.gpu()->properties().shared_bytes : shared_bytes,
-      .l2_bytes = csr.rows % 2 == 0 ? std::size_t{1} << 30 : 0};
+  const Refinements always{.least_entries = 1,
+                           .shared_bytes = queue.gpu() != nullptr
+                                               ? queue.gpu()->properties().shared_bytes
+                                               : shared_bytes,
+                           .l2_bytes = csr.rows % 2 == 0 ? std::size_t{1} << 30 : 0};
   const CsrArrays arrays = checked_csr(queue, raw_of(csr), false);
   return SparseMatrix<T>(
       SparseCore(new SparseState(choose_layout(queue, arrays, options, false, always), device)));

@@ -1,4 +1,5 @@
 // Vectors, views, queues, graphs and dispatch.
+#include "runtime/queue_state.hpp"
 #include "tests/unit/support.hpp"
 
 namespace kiln::test {
@@ -158,6 +159,15 @@ DEVICE_TEST("scratch stays within its bounds") {
   CHECK(queue.scratch_bytes() < a.size() * sizeof(float) / 100);
   sort(queue, a);
   CHECK(queue.scratch_bytes() < a.size() * sizeof(float) * 11 / 10);
+}
+
+DEVICE_TEST("a call without a queue keeps no large scratch") {
+  release_memory(device);
+  DeviceVec<std::int64_t> keys(5'000'000, device);
+  sort(keys);
+  CHECK(detail::default_queue(device).scratch_bytes() < 1 << 20);
+  sort(keys.subview(0, 1'000'000));
+  CHECK(detail::default_queue(device).scratch_bytes() >= 8'000'000);
 }
 
 TEST_CASE("a moved-from queue says so") {

@@ -28,9 +28,9 @@ std::map<std::string, std::size_t> static_bytes_in(const unsigned char* fatbin) 
   } header{};
   std::memcpy(&header, fatbin, sizeof header);
   const TemporaryFolder folder;
-  const std::string path =
-      folder.write("image.fatbin", {reinterpret_cast<const char*>(fatbin),
-                                    header.header_bytes + header.content_bytes});
+  const std::string path = folder.write(
+      "image.fatbin",
+      {reinterpret_cast<const char*>(fatbin), header.header_bytes + header.content_bytes});
   const std::string command = "cuobjdump -res-usage '" + path + "' >'" + path + ".txt' 2>&1";
   if (std::system(command.c_str()) != 0) return {};  // NOLINT(bugprone-command-processor)
   const std::string listing = read_file(path + ".txt");

@@ -36,6 +36,17 @@ DeviceVec<T> on(Device device, const std::vector<T>& values) {
   return DeviceVec<T>::from_host(values, device);
 }
 
+/// On the default device.
+template <class T>
+DeviceVec<T> of(std::initializer_list<T> values) {
+  return DeviceVec<T>::from_host(values);
+}
+
+template <class Vector>
+bool holds(const Vector& vector, const std::vector<typename Vector::value_type>& values) {
+  return vector.to_host() == values;
+}
+
 template <class T>
 bool same_bits(const std::vector<T>& a, const std::vector<T>& b) {
   return a.size() == b.size() && std::equal(a.begin(), a.end(), b.begin(), [](T x, T y) {
