@@ -78,7 +78,7 @@ kiln_status kiln_hash_map_entries(const kiln_hash_map* map, kiln_array keys, kil
       if (array.size != size || device_from(array.device) != core.operand().device)
         fail("'keys' and 'values' must have ", size, " elements, on ", core.operand().device);
     }
-    core.extract(keys_for(map, keys), values_for(map, values));
+    core.extract(nullptr, keys_for(map, keys), values_for(map, values));
   });
 }
 

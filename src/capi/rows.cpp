@@ -84,7 +84,8 @@ void run_kernel(kiln_queue* queue, const Kernel& kernel, std::span<const kiln_ar
   }
   run_row(queue, kernel, arguments, false);
   // A C program may read its results with no further call, and would then never hear of a fault.
-  if (queue == nullptr && (checks_indices(kernel) || std::ranges::any_of(kernel.parameters, is_updated)))
+  if (queue == nullptr &&
+      (checks_indices(kernel) || std::ranges::any_of(kernel.parameters, is_updated)))
     default_queue(gpu.value_or(Device::cpu())).wait();
   for (const auto& [buffer, host] : awaited)
     download({buffer.data(), 1, host.type, *gpu}, host.data, 1);

@@ -9,8 +9,8 @@
 #include "kernels/shape.hpp"
 #include "runtime/environment.hpp"
 #include "runtime/fail.hpp"
-#include "runtime/row_launch.hpp"
 #include "runtime/fork.hpp"
+#include "runtime/row_launch.hpp"
 
 namespace kiln::detail {
 namespace {

@@ -85,8 +85,8 @@ struct Row<E, Members<I...>, Members<S...>, Members<X...>, Members<O...>, Member
   static constexpr int outputs_at = own_at + sizeof...(X);
   static constexpr int results_at = outputs_at + sizeof...(O);
 
-  Tuple<const Stored<typename I::Type>*..., typename S::Type..., typename X::Type..., typename O::Type*...,
-        typename R::Type*...>
+  Tuple<const Stored<typename I::Type>*..., typename S::Type..., typename X::Type...,
+        typename O::Type*..., typename R::Type*...>
       operands;
 
   /// Fetches the scalars that live on the device.

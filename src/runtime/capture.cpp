@@ -6,8 +6,8 @@
 #include <utility>
 
 #include "runtime/fail.hpp"
-#include "runtime/gpu.hpp"
 #include "runtime/fork.hpp"
+#include "runtime/gpu.hpp"
 
 namespace kiln::detail {
 namespace {

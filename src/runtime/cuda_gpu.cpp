@@ -7,9 +7,9 @@
 #include "runtime/context.hpp"
 #include "runtime/drain.hpp"
 #include "runtime/fail.hpp"
+#include "runtime/fork.hpp"
 #include "runtime/gpu.hpp"
 #include "runtime/per_device.hpp"
-#include "runtime/fork.hpp"
 
 namespace kiln::detail {
 namespace {
@@ -27,8 +27,7 @@ class CudaGpu final : public Gpu {
         properties_(read_properties()),
         context_(device_) {
     const Relaxed relaxed(context_);
-    if (attribute(CU_DEVICE_ATTRIBUTE_MEMORY_POOLS_SUPPORTED) != 0)
-      create_pool();
+    if (attribute(CU_DEVICE_ATTRIBUTE_MEMORY_POOLS_SUPPORTED) != 0) create_pool();
   }
 
   const GpuProperties& properties() const override { return properties_; }

@@ -35,16 +35,18 @@ void shrink_to_count(Results& results, const Family& family, std::span<const Par
 
 }  // namespace
 
-void run_row(Queue* queue, const Kernel& kernel, const Arguments& arguments, bool exact) {
+void run_row(Queue* queue, const Kernel& kernel, const Arguments& arguments, bool exact,
+             bool may_wait) {
   if (const char* front_end = kernel.code.family->front_end)
     fail(kernel.name, " is run through ", front_end, ", not through dispatch");
   if (arguments.size() != kernel.parameters.size()) {
     fail(kernel.name, " takes ", kernel.parameters.size(), " arguments, not ", arguments.size());
   }
-  const Call call = check_arguments(kernel, arguments);
+  Call call = check_arguments(kernel, arguments);
   const Device device =
       queue != nullptr && !call.device ? queue->device() : device_of(call, arguments);
   QueueState& on = queue_on(queue, device, kernel.pattern, kernel.code.family->takes_length);
+  call.may_wait = may_wait && !on.is_capturing();
   note_arguments(on, kernel, arguments, Use::read);
   launch_row(on, kernel, call, exact, false);
 }

@@ -45,8 +45,9 @@ class Drain {
     KILN_CHECK(cuStreamCreate, &stream, CU_STREAM_NON_BLOCKING);
     const auto destroy = [&](CUstream ending) { api_.call_cuStreamDestroy(ending); };
     const std::unique_ptr<CUstream_st, decltype(destroy)> owner(stream, destroy);
-    KILN_CHECK(cuLaunchHostFunc, stream,
-               [](void*) { std::this_thread::sleep_for(std::chrono::milliseconds(20)); }, nullptr);
+    KILN_CHECK(
+        cuLaunchHostFunc, stream,
+        [](void*) { std::this_thread::sleep_for(std::chrono::milliseconds(20)); }, nullptr);
     allocate_and_free();
     return api_.call_cuStreamQuery(stream) == CUDA_SUCCESS;
   }

@@ -38,7 +38,7 @@ struct Call {
   std::optional<Device> device;
   bool aligned = true;
   bool in_place = false;
-  bool may_wait = false;      ///< It is a short form.
+  bool may_wait = false;      ///< As a short form may, to grow a table.
   std::size_t most_keys = 0;  ///< For the one table that it updates, if they have been counted.
   int stage = 0;              ///< That of its first pass.
 };

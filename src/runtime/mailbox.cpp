@@ -3,9 +3,9 @@
 #include <cstring>
 #include <vector>
 
+#include "runtime/fork.hpp"
 #include "runtime/gpu.hpp"
 #include "runtime/per_device.hpp"
-#include "runtime/fork.hpp"
 
 namespace kiln::detail {
 namespace {

@@ -4,8 +4,8 @@
 
 #include "kiln_internal_patterns.hpp"
 #include "runtime/fail.hpp"
-#include "runtime/functions.hpp"
 #include "runtime/fork.hpp"
+#include "runtime/functions.hpp"
 
 namespace kiln {
 namespace {

@@ -14,8 +14,10 @@ constexpr bool is_worth_trimming(std::size_t count, std::size_t length) {
   return count < length / 2;
 }
 
-/// The queue form and the short form, for arguments that are already gathered.
-void run_row(Queue* queue, const Kernel& kernel, const Arguments& arguments, bool exact);
+/// The queue form and the short form, for arguments that are already gathered. If the queue form
+/// `may_wait`, it grows the tables that it updates, unless it is being captured.
+void run_row(Queue* queue, const Kernel& kernel, const Arguments& arguments, bool exact,
+             bool may_wait = false);
 Results call_row(const Kernel& kernel, Arguments& arguments);
 
 }  // namespace kiln::detail

@@ -20,8 +20,8 @@
 #include <thread>
 #include <vector>
 
-#include "runtime/gpu.hpp"
 #include "runtime/fork.hpp"
+#include "runtime/gpu.hpp"
 
 namespace kiln::detail {
 

@@ -118,9 +118,9 @@ inline i64 insert_until_repeat(const HashJob& job) {
   parallel_for(job.threads, job.threads, [&](i64 /*thread*/) {
     while (Atomics::load(&job.table.counts->repeats) == 0) {
       const i64 share = i64(Atomics::load(&taken)) / job.threads;
-      const i64 size = lesser(greater(lesser(share, (job.n / job.threads - share) / 2),
-                                      tuning::least_hash_slice),
-                              tuning::most_hash_slice);
+      const i64 size = lesser(
+          greater(lesser(share, (job.n / job.threads - share) / 2), tuning::least_hash_slice),
+          tuning::most_hash_slice);
       const i64 begin = i64(Atomics::add(&taken, u64(size)));
       if (begin >= job.n) return;
       change_stretch<Table>(job, {begin, lesser(begin + size, job.n)});

@@ -46,7 +46,8 @@ class Settling {
   /// A cell holds 1 + the place in the log of the repeat that stands for its key. With a `claim`,
   /// that takes the first free cell. Null if the key has no cell.
   KILN_FN Repeat<Word>* find(Word key, u32 claim = 0) const {
-    for (u32 at = Murmur::of(key ^ job_.table.salt, cells_).home;; at = at + 1 < cells_ ? at + 1 : 0) {
+    for (u32 at = Murmur::of(key ^ job_.table.salt, cells_).home;;
+         at = at + 1 < cells_ ? at + 1 : 0) {
       u32* cell = job_.repeats.cells + at;
       u32 held = Memory::load(cell);
       if (held == 0 && claim == 0) return nullptr;

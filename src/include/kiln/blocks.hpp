@@ -21,14 +21,15 @@ KILN_API void add_block(Queue* queue, const Argument& alpha, Range block, Range 
 
 /// Y = A X. Both blocks are row-major, and have so many columns.
 template <class T>
-void spmm(Queue& queue, const SparseMatrix<T>& matrix, detail::Given<View<const T>> x, std::size_t columns,
-          detail::Given<View<T>> y) {
+void spmm(Queue& queue, const SparseMatrix<T>& matrix, detail::Given<View<const T>> x,
+          std::size_t columns, detail::Given<View<T>> y) {
   detail::multiply_block(&queue, matrix, x, columns, y);
 }
 template <class T>
 [[nodiscard]] DeviceVec<T> spmm(const SparseMatrix<T>& matrix, detail::Given<View<const T>> x,
                                 std::size_t columns) {
-  auto y = DeviceVec<T>::uninitialized(detail::spmm_length(matrix, x.size(), columns), matrix.device());
+  auto y =
+      DeviceVec<T>::uninitialized(detail::spmm_length(matrix, x.size(), columns), matrix.device());
   detail::multiply_block(nullptr, matrix, x, columns, y.view());
   return y;
 }
@@ -37,7 +38,8 @@ template <class T>
 
 /// h[k] = dot(vector k, w).
 template <detail::OfFloats Block, class T = typename Block::value_type>
-void block_dot(Queue& queue, const Block& block, detail::Given<View<const T>> w, detail::Given<View<T>> h) {
+void block_dot(Queue& queue, const Block& block, detail::Given<View<const T>> w,
+               detail::Given<View<T>> h) {
   detail::dot_block(&queue, View<const T>(block), w, h);
 }
 template <detail::OfFloats Block, class T = typename Block::value_type>
@@ -49,8 +51,8 @@ template <detail::OfFloats Block, class T = typename Block::value_type>
 
 /// w += alpha * (h[0] * vector 0 + h[1] * vector 1 + ...).
 template <detail::OfFloats Block, class T = typename Block::value_type>
-void block_axpy(Queue& queue, detail::Given<Scalar<T>> alpha, const Block& block, detail::Given<View<const T>> h,
-                detail::Given<View<T>> w) {
+void block_axpy(Queue& queue, detail::Given<Scalar<T>> alpha, const Block& block,
+                detail::Given<View<const T>> h, detail::Given<View<T>> w) {
   detail::add_block(&queue, alpha, View<const T>(block), h, w);
 }
 template <detail::OfFloats Block, class T = typename Block::value_type>

@@ -104,8 +104,7 @@ using Roots = std::span<const Tree>;
 
 /// Whether the fold takes values of this type as `Widened`, since their total would soon wrap.
 constexpr bool widens(Fold fold, Type type) {
-  const bool is_integer =
-      with_type(type, []<class T>(T) { return is_in<T>(Domain::Integer); });
+  const bool is_integer = with_type(type, []<class T>(T) { return is_in<T>(Domain::Integer); });
   return (fold == Fold::sum || fold == Fold::prod) && is_integer && size_of(type) < 4;
 }
 template <class T>

@@ -34,7 +34,7 @@ class KILN_API HashCore {
   void find(Queue* queue, Range keys, const Range* values, std::uint64_t missing,
             const Range* found) const;
   void erase(Queue* queue, Range keys);
-  void extract(Range keys, Range values) const;
+  void extract(Queue* queue, Range keys, Range values) const;
   void reserve(std::size_t count);
   void clear(Queue* queue);
   std::size_t size() const;
@@ -166,7 +166,7 @@ class HashMap {
     const std::size_t count = size();
     Entries all{DeviceVec<K>::uninitialized(count, device()),
                 DeviceVec<V>::uninitialized(count, device())};
-    core_.extract(all.keys.view(), all.values.view());
+    core_.extract(nullptr, all.keys.view(), all.values.view());
     return all;
   }
 

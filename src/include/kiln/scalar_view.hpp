@@ -21,7 +21,8 @@ class ScalarView {
   explicit ScalarView(T* data, Device device) : data_(data), device_(device) {}
 
   ScalarView(std::conditional_t<std::is_const_v<T>, const DeviceScalar<value_type>&,
-                                DeviceScalar<value_type>&> owner)
+                                DeviceScalar<value_type>&>
+                 owner)
       : ScalarView(owner.data(), owner.device()) {}
   template <detail::Same<value_type> U>
     requires std::is_const_v<T>

@@ -56,7 +56,8 @@ class Fed : public Row<E> {
  private:
   template <class... I>
   KILN_FN void point_at(const void* const* columns, i64 first, Members<I...>* /*inputs*/) {
-    ((get<I::index>(this->operands) = as_if_from<const Stored<typename I::Type>>(columns[I::index], first)),
+    ((get<I::index>(this->operands) =
+          as_if_from<const Stored<typename I::Type>>(columns[I::index], first)),
      ...);
   }
 

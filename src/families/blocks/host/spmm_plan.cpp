@@ -26,9 +26,9 @@ class SpmmPlanner {
 
   Pass plan() {
     if (matrix_.family == &csr_lanes_family) return direct();
-    const bool is_narrow = !matrix_.layout.fits_l2 && matrix_.is_hll() && matrix_.size == tuning::hack_size &&
-                           is_aligned_ && bytes_ == narrow_bytes &&
-                           staged_bytes() <= usable_bytes();
+    const bool is_narrow = !matrix_.layout.fits_l2 && matrix_.is_hll() &&
+                           matrix_.size == tuning::hack_size && is_aligned_ &&
+                           bytes_ == narrow_bytes && staged_bytes() <= usable_bytes();
     return is_narrow ? narrow() : decoded();
   }
 

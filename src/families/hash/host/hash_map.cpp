@@ -90,7 +90,7 @@ bool HashCore::group(QueueState& queue, Range keys, Range values, Insertion how)
     const Buffer sums(count, size_of(table.value), table.device);
     keys = {distinct.data(), count, table.key, table.device};
     values = {sums.data(), count, table.value, table.device};
-    groups.extract(keys, values);
+    groups.extract(nullptr, keys, values);
     put(queue, keys, values, how, nullptr);
     return true;
   }
@@ -184,8 +184,8 @@ void HashCore::erase(Queue* queue, Range keys) {
   if (!on.is_capturing()) table.after_erase(on, keys.size);
 }
 
-void HashCore::extract(Range keys, Range values) const {
-  QueueState& on = default_queue(state().device);
+void HashCore::extract(Queue* queue, Range keys, Range values) const {
+  QueueState& on = queue_on(queue, state().device, "entries");
   abi::HashJob job = state().job(abi::HashStep::extract, keys);
   job.values = values.data;
   job.n = static_cast<abi::i64>(capacity() + HashStorage::marker_slots);

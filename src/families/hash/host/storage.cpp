@@ -91,7 +91,8 @@ bool HashStorage::pays_to_build(const QueueState& queue, const abi::HashJob& job
 }
 
 void HashStorage::insert(QueueState& queue, abi::HashJob job) const {
-  auto most = abi::i64(pays_to_build(queue, job) ? tuning::most_built_keys : tuning::most_inserted_keys);
+  auto most =
+      abi::i64(pays_to_build(queue, job) ? tuning::most_built_keys : tuning::most_inserted_keys);
   for (abi::i64 left = job.n; left > 0;) {
     job.n = abi::i64(blocks_for(left, blocks_for(left, most)));
     if (!insert_piece(queue, job)) {
@@ -125,8 +126,9 @@ bool HashStorage::insert_piece(QueueState& queue, abi::HashJob job) const {
     return false;
   }
   if (logged > 0) {
-    job.repeats = {reinterpret_cast<abi::HashRepeats::Progress*>(scratch.get()), scratch.get() + 256,
-                   reinterpret_cast<abi::u32*>(scratch.get() + rest_at), abi::u32(logged)};
+    job.repeats = {reinterpret_cast<abi::HashRepeats::Progress*>(scratch.get()),
+                   scratch.get() + 256, reinterpret_cast<abi::u32*>(scratch.get() + rest_at),
+                   abi::u32(logged)};
   }
   if (builds) build(queue, job, scratch.get() + rest_at);
   else run(queue, job);
@@ -153,7 +155,7 @@ void HashStorage::build(QueueState& queue, abi::HashJob job, char* scratch) cons
     return abi::HashParts{scratch + count_bytes + k % 2 * half * slot_bytes_,
                           reinterpret_cast<abi::u64*>(scratch) + k * windows,
                           static_cast<abi::i64>(half / parts_at(shift)), shift,
- static_cast<abi::i32>(parts_at(shift))};
+                          static_cast<abi::i32>(parts_at(shift))};
   };
 
   job.table = layout_;

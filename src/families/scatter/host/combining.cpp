@@ -41,9 +41,10 @@ struct CombiningKernel {
 
   CombiningKernel(Type key, Type value, Update how)
       : name(join("combine_u", 8 * size_of(key), "_u", 8 * size_of(value))),
-        parameters{{"table", Role::table, value, key, false, false, false, false, false, false, how},
-                   {"keys", Role::input, key, key, true, false, false},
-                   {"values", Role::input, value, value, true, false, false}},
+        parameters{
+            {"table", Role::table, value, key, false, false, false, false, false, false, how},
+            {"keys", Role::input, key, key, true, false, false},
+            {"values", Role::input, value, value, true, false, false}},
         shape(shape_of(parameters, {}, false)) {
     CpuEntry* entry = size_of(key) == 4 ? cpu_entry<u32>(value, how) : cpu_entry<u64>(value, how);
     kernel = {.name = name.c_str(),

@@ -34,7 +34,8 @@ int nearest_hack_size(Type type, int wanted) {
 
 class Chooser {
  public:
-  Chooser(QueueState& queue, const CsrArrays& arrays, const SparseOptions& options, bool borrow, const std::optional<Refinements>& refinements)
+  Chooser(QueueState& queue, const CsrArrays& arrays, const SparseOptions& options, bool borrow,
+          const std::optional<Refinements>& refinements)
       : queue_(queue),
         arrays_(arrays),
         options_(options),
@@ -94,12 +95,14 @@ class Chooser {
 
   void add_popular_columns(Chosen& chosen) const {
     if (arrays_.entries < refinements_->least_popular_entries) return;
-    if (const std::size_t percent = mark_popular_columns(queue_, chosen.storage, refinements_->shared_bytes))
+    if (const std::size_t percent =
+            mark_popular_columns(queue_, chosen.storage, refinements_->shared_bytes))
       chosen.layout.reason += join("; popular columns have ", percent, "% of the entries");
   }
 
   bool is_scattered(const HllPlan& plan) const {
-    return 100 * plan.scattered_entries() >= refinements_->least_scattered_percent * arrays_.entries;
+    return 100 * plan.scattered_entries() >=
+           refinements_->least_scattered_percent * arrays_.entries;
   }
 
   /// A plan that stages x, if the gathers of `plain` are scattered and clusters mend that.
@@ -107,8 +110,7 @@ class Chooser {
     if (!repays(tuning::products_for_reordering) || options_.threads_per_row > 1 ||
         plain.hack_size() != tuning::hack_size || arrays_.entries >> 31 != 0)
       return {};
-    if (!is_scattered(plain) || arrays_.rows() < refinements_->least_clustered_rows)
-      return {};
+    if (!is_scattered(plain) || arrays_.rows() < refinements_->least_clustered_rows) return {};
     Clusters clusters;
     try {
       clusters = cluster_rows(queue_, arrays_);

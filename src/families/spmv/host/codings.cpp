@@ -97,8 +97,7 @@ ValueCoding code_values(QueueState& queue, const CsrArrays& arrays, Storage& sto
 std::size_t mark_popular_columns(QueueState& queue, Storage& storage, std::size_t shared_bytes) {
   MatrixOperand& matrix = storage.operand;
   abi::Csr& csr = matrix.layout.csr;
-  const std::size_t room =
-most_popular(shared_bytes, matrix.type);
+  const std::size_t room = most_popular(shared_bytes, matrix.type);
   if (room == 0 || matrix.cols < 2 * room) return 0;
   const std::size_t samples = std::min<std::size_t>(matrix.entries, tuning::popular_samples);
   std::vector<Tally> tallies = tally_columns(queue, csr, matrix.entries, samples);

@@ -27,7 +27,8 @@ i64 longest_lane(const QueueState& queue, const CsrArrays& arrays) {
   return i64(std::clamp<std::size_t>(tuning::hll_overflow_factor * mean, least, abi::absent - 1));
 }
 
-HllPlan::HllPlan(QueueState& queue, const CsrArrays& arrays, int hack_size, bool for_gpu, Clusters clusters)
+HllPlan::HllPlan(QueueState& queue, const CsrArrays& arrays, int hack_size, bool for_gpu,
+                 Clusters clusters)
     : queue_(queue),
       arrays_(arrays),
       hack_size_(hack_size),
