@@ -17,9 +17,17 @@ from .family import Context
 from .folds import BUILT_IN, read_fold
 from .keys import Keys
 from .model import Body, Kernel, Operand, Role, Row, Table
-from .table import load_table
+from .table import Source, read_source, table_of
 
-__all__ = ["GeneratorError", "RowError", "describe", "fused_row", "loaded_rows", "typings"]
+__all__ = [
+    "GeneratorError",
+    "RowError",
+    "describe",
+    "fused_row",
+    "loaded_rows",
+    "table_text",
+    "typings",
+]
 
 Description = dict[str, Any]
 HACK_SIZES = tuple(2**k for k in range(1, 9))
@@ -108,5 +116,9 @@ def fused_row(
     return row
 
 
-def loaded_rows(path: Path) -> tuple[Row, ...]:
-    return tuple(row for row in load_table(path, HACK_SIZES).rows if row.bodies)
+def table_text(path: Path) -> str:
+    return read_source(path).text
+
+
+def loaded_rows(path: Path, text: str) -> tuple[Row, ...]:
+    return tuple(row for row in table_of(Source(path, text), HACK_SIZES).rows if row.bodies)

@@ -91,9 +91,7 @@ class Functions:
     def call(self, values: list[str]) -> str:
         return f"::kiln::detail::call({self._kernel}, {{{', '.join(values)}}})"
 
-    def queued(
-        self, operands: list[Operand], values: list[str]
-    ) -> Function:
+    def queued(self, operands: list[Operand], values: list[str]) -> Function:
         line = f"::kiln::detail::run(queue, {self._kernel}, {{{', '.join(values)}}});"
         return self.function("void", operands, [line], queued=True)
 
@@ -119,7 +117,10 @@ class Functions:
             ]
 
         given = [o for o in self.body.operands if o.role not in (Role.OUTPUT, Role.RESULT)]
-        return [self.queued(*parts(self.body.operands)), self.short(*parts(given), _results(self.body))]
+        return [
+            self.queued(*parts(self.body.operands)),
+            self.short(*parts(given), _results(self.body)),
+        ]
 
 
 def interface(namespace: str, row: Row, body: Body) -> Interface:

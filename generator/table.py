@@ -61,7 +61,7 @@ class Source:
         return self.error(line, str(error), f"{family}.{name}")
 
 
-def _read(path: Path) -> Source:
+def read_source(path: Path) -> Source:
     try:
         with path.open("rb") as file:
             data = file.read(MAX_BYTES + 1)
@@ -175,7 +175,10 @@ def _exports(namespace: str, folds: Sequence[Fold], rows: Sequence[Row]) -> Iter
 
 
 def load_table(path: Path, hack_sizes: tuple[int, ...]) -> Table:
-    source = _read(path)
+    return table_of(read_source(path), hack_sizes)
+
+
+def table_of(source: Source, hack_sizes: tuple[int, ...]) -> Table:
     document = _parse(source)
     entries = sorted(_entries(source, document), key=lambda entry: entry[0] != "fold")
     namespace = _namespace(source, document)
@@ -190,7 +193,7 @@ def load_table(path: Path, hack_sizes: tuple[int, ...]) -> Table:
                 rows.add(section, name, keys)
         except RowError as error:
             raise source.row_error(section, name, error) from None
-    file_name = re.sub(r"[^A-Za-z0-9._ -]", "_", path.name)
+    file_name = re.sub(r"[^A-Za-z0-9._ -]", "_", source.path.name)
     listed = tuple(rows.rows.values())
     exports = _exports(namespace, [fold for fold in folds.values() if not fold.domain], listed)
     return Table(file_name, namespace, listed, tuple(exports))
@@ -201,7 +204,7 @@ def load_tables(paths: Sequence[Path], hack_sizes: tuple[int, ...]) -> list[Tabl
     for path in paths:
         table = load_table(path, hack_sizes)
         if any(other.namespace == table.namespace for other in tables):
-            source = _read(path)
+            source = read_source(path)
             message = f"another table has the namespace {table.namespace!r}; give this one its own"
             raise source.error(source.line_of("namespace"), message)
         tables.append(table)

@@ -16,10 +16,18 @@ nanobind = static_library('nanobind', nanobind_root / 'src/nb_combined.cpp',
   pic: true,
 )
 
+package_rows = custom_target('package-rows',
+  input: 'rows.toml',
+  output: 'libkiln_python_patterns.a',
+  command: [kiln_gen_build, '@INPUT@', '--out', '@OUTDIR@'],
+  depend_files: [generator_files, skeleton_files],
+)
+
 # A row that is compiled at run time links with this module, for its threads and its maths.
 py.extension_module('_native',
-  'native/arrays.cpp', 'native/call.cpp', 'native/function.cpp', 'native/module.cpp', 'native/operations.cpp',
-  'native/row.cpp', generated_headers,
+  'native/arrays.cpp', 'native/call.cpp', 'native/function.cpp', 'native/matrices.cpp', 'native/module.cpp',
+  'native/operation.cpp', 'native/queues.cpp', 'native/row.cpp', 'native/solvers.cpp', 'native/tables.cpp',
+  generated_headers, package_rows,
   cpp_args: nanobind_arguments,
   include_directories: [private_includes, include_directories('..')],
   objects: libkiln.extract_all_objects(recursive: true),

@@ -47,11 +47,16 @@ const Library* library_of(nb::handle object) {
   static auto& known = *new std::unordered_map<PyObject*, Library>;
   if (const auto found = known.find(object.type().ptr()); found != known.end())
     return &found->second;
-  const nb::object library = nb::module_::import_("kiln._arrays").attr("library_of")(object);
+  const nb::object library =
+      call_python(nb::module_::import_("kiln._arrays").attr("library_of"), object);
   if (library.is_none()) return nullptr;
-  const Library members{library.attr("export"),       library.attr("empty"),
-                        library.attr("adopt"),        library.attr("stream"),
-                        library.attr("stream_owner"), nb::cast<bool>(library.attr("is_writable"))};
+  const Library members{library.attr("export"),
+                        library.attr("empty"),
+                        library.attr("adopt"),
+                        library.attr("stream"),
+                        library.attr("stream_owner"),
+                        library.attr("note_write"),
+                        nb::cast<bool>(library.attr("is_writable"))};
   return &known.emplace(object.type().inc_ref().ptr(), members).first->second;
 }
 
@@ -63,7 +68,7 @@ Array import_array(nb::handle object, const char* name, bool is_written) {
     wrong_type("'", name, "' must be an array, not ", nb::type_name(object.type()).c_str());
   nb::object capsule;
   try {
-    capsule = array.library->export_array(object);
+    capsule = call_python(array.library->export_array, object);
   } catch (nb::python_error& error) {
     if (!error.matches(PyExc_Exception)) throw;
     wrong_type("'", name, "' cannot be used: ", nb::str(error.value()).c_str());

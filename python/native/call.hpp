@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "python/native/arrays.hpp"
+#include "runtime/queue_state.hpp"
 
 namespace kiln::python {
 
@@ -20,17 +21,22 @@ class Call {
   Call& operator=(const Call&) = delete;
 
   Device device() const { return device_; }
-  Queue& queue() const { return *queue_; }
+  /// On the current stream of the arrays' library. Without one it is null, so that the work comes
+  /// after that of every stream.
+  Queue* queue() const { return queue_.get(); }
 
   /// The array must outlive the call.
   Range use(const Array& array, const char* name, bool is_written = false);
   /// Of that shape, or else of the first array's. Pass the array to `give` in the end.
   std::pair<nb::object, Range> make(std::optional<Shape> shape, Type type);
+  /// The first `count` elements of what `make` gave, in memory of about their size.
+  nb::object head(const nb::object& made, Range range, std::size_t count);
 
   /// Work that may take long lets other Python threads run. Work on a hash table takes turns.
   template <class Work>
   void run(bool is_long, bool has_table, Work work) {
-    std::optional<nb::gil_scoped_release> released;
+    const Lending lending(*this);
+    std::optional<WithoutGil> released;
     if (is_long || has_table) released.emplace();
     std::unique_lock lock(tables_mutex, std::defer_lock);
     if (has_table) lock.lock();
@@ -39,7 +45,7 @@ class Call {
 
   /// Waits if `must`, or if the library has no stream to order its own work by.
   void finish(bool must = false);
-  nb::object give(const nb::object& made, bool is_scalar = false) const;
+  nb::object give(const nb::object& made) const;
 
   static inline std::mutex tables_mutex;
 
@@ -48,6 +54,21 @@ class Call {
     detail::Buffer buffer;
     Range back;  ///< Empty for an input.
   };
+
+  /// While it lasts, a queue's large scratch comes from the library's allocator, which can reuse
+  /// it.
+  class Lending {
+   public:
+    explicit Lending(Call& call);
+    Lending(const Lending&) = delete;
+    Lending& operator=(const Lending&) = delete;
+    ~Lending();
+
+   private:
+    Queue* queue_;
+    std::vector<nb::object> lent_;
+  };
+
   Range copy_of(const Range& host, bool is_read, bool is_written);
 
   const Array& first_;

@@ -24,7 +24,7 @@ struct Plan {
   const Kernel* kernel;
   std::vector<int> sources;  ///< Of the parameters before the outputs.
   std::vector<int> forms;    ///< Of the outputs and results.
-  bool can_fault;
+  const Kernel* narrow;      ///< If set: the same sum in 32 bits, for an `out` of that type.
 };
 
 struct Given {
@@ -73,7 +73,7 @@ class Invocation {
       if (one.array.library != nullptr) text += char('a' + int(one.array.range.type));
       if (one.kind == 'm' || one.kind == 't') text += char('a' + int(one.container.range.type));
       if (one.kind == 't') text += char('a' + one.container.bits);
-      if (one.kind == 'm') text += nb::cast<Matrix&>(one.object).core.layout().variant;
+      if (one.kind == 'm') text += nb::cast<Matrix&>(one.object).core().layout().variant;
       text += ' ';
     }
     return text + std::to_string(number_of(home_         ? *home_
@@ -82,12 +82,12 @@ class Invocation {
   }
 
   nb::object run(const Plan& plan, nb::handle out) {
-    const Kernel& kernel = *plan.kernel;
     const auto outs = out.is_none()                    ? nb::tuple()
                       : nb::isinstance<nb::tuple>(out) ? nb::borrow<nb::tuple>(out)
                                                        : nb::make_tuple(out);
-    const detail::Family& family = *kernel.code.family;
-    const bool counts = family.counts() && kernel.parameters.back().role == Role::result;
+    const detail::Family& family = *plan.kernel->code.family;
+    const bool counts = family.counts() && plan.kernel->parameters.back().role == Role::result;
+    const Kernel& kernel = kernel_for(plan, outs, counts);
     if (!out.is_none() && outs.size() != plan.forms.size() - counts)
       wrong_value("'out' has ", outs.size(), " arrays, but ", kernel.pattern, " gives ",
                   plan.forms.size() - counts);
@@ -108,21 +108,21 @@ class Invocation {
     const bool is_long =
         counts || (call.device() == Device::cpu() && (checked.n > 1 << 14 || home_));
     call.run(is_long, has_table, [&] {
-      if (has_table && plan.forms.empty())
-        return void(detail::call_row(kernel, arguments_));  // It may grow.
-      detail::run_row(&call.queue(), kernel, arguments_, false);
+      detail::run_row(call.queue(), kernel, arguments_, false, /*may_wait=*/true);
       if (counts) detail::download(arguments_[arguments_.size() - 1].range, &count, 1);
     });
-    call.finish(plan.can_fault);
+    const std::size_t given = plan.forms.size() - counts;
+    for (std::size_t k = 0; counts && k < given; ++k) {
+      const std::size_t at = plan.sources.size() + k;
+      if (!family.is_counted(kernel.parameters[at])) continue;
+      results[k] = out.is_none() ? call.head(results[k], arguments_[at].range, count)
+                                 : call_python(results[k].attr("__getitem__"), nb::slice(count));
+    }
+    call.finish(detail::checks_indices(kernel));
 
     const auto finished = [&](std::size_t k) {
-      const Parameter& parameter = kernel.parameters[plan.sources.size() + k];
-      const bool is_scalar = parameter.role == Role::result || plan.forms[k] == single;
-      const nb::object result =
-          k < outs.size() ? nb::object(results[k]) : call.give(results[k], is_scalar);
-      return counts && family.is_counted(parameter) ? nb::object(result[nb::slice(count)]) : result;
+      return out.is_none() ? call.give(results[k]) : nb::object(results[k]);
     };
-    const std::size_t given = plan.forms.size() - counts;
     if (given < 2) return given == 0 ? nb::none() : finished(0);
     nb::list all;
     for (std::size_t k = 0; k < given; ++k) all.append(finished(k));
@@ -131,6 +131,13 @@ class Invocation {
 
  private:
   const char* name(std::size_t k) const { return function_.names[k].c_str(); }
+
+  static const Kernel& kernel_for(const Plan& plan, const nb::tuple& outs, bool counts) {
+    if (plan.narrow == nullptr || outs.size() == 0) return *plan.kernel;
+    const Parameter& sums = plan.narrow->parameters[plan.narrow->parameters.size() - 1 - counts];
+    const bool is_narrow = import_array(outs[outs.size() - 1], "out").range.type == sums.type;
+    return is_narrow ? *plan.narrow : *plan.kernel;
+  }
 
   /// The array whose shape the elements have, and whose library the results take.
   void find_leader(const Plan& plan, const nb::tuple& outs) {
@@ -144,8 +151,8 @@ class Invocation {
       leader_name_ = name(first_);
       return;
     }
-    stand_in_ =
-        outs.size() > 0 ? nb::object(outs[0]) : nb::module_::import_("numpy").attr("empty")(0);
+    stand_in_ = outs.size() > 0 ? nb::object(outs[0])
+                                : call_python(nb::module_::import_("numpy").attr("empty"), 0);
     leader_ = import_array(stand_in_, leader_name_);
   }
 
@@ -161,6 +168,10 @@ class Invocation {
     if (one.kind == 'n') return {ArgumentKind::absent, {nullptr, 0, parameter.type, {}}};
     if (one.array.library == nullptr)
       return value(bits_of_number(one.object, parameter.type, name(source), parameter.wraps));
+    if (one.kind == 'z' && one.array.range.type != parameter.type) {
+      const nb::object whole = call_python(one.object.attr("__int__"));
+      return value(bits_of_number(whole, parameter.type, name(source)));
+    }
     if (one.kind == 'z' && one.array.range.device == Device::cpu()) {
       RawArgument scalar = value(0);
       std::memcpy(&scalar.bits, one.array.range.data, one.array.range.bytes());
@@ -232,18 +243,18 @@ nb::object call(nb::pointer_and_handle<Function> self, const nb::args& args,
   nb::object out = nb::none();
   if (keywords.size() > 0) out = keywords.attr("pop")("out", nb::none());
   const bool is_plain = keywords.size() == 0 && args.size() == function.names.size();
-  const auto arguments =
-      is_plain ? nb::borrow<nb::tuple>(args) : nb::tuple(self.h.attr("_bind")(args, keywords));
+  const auto arguments = is_plain ? nb::borrow<nb::tuple>(args)
+                                  : nb::tuple(call_python(self.h.attr("_bind"), args, keywords));
   Invocation invocation(function, arguments);
   const std::string signature = invocation.signature();
   auto plan = function.plans.find(signature);
   if (plan == function.plans.end()) {
-    const nb::object found = self.h.attr("_plan")(signature);
+    const nb::object found = call_python(self.h.attr("_plan"), signature);
     plan =
         function.plans
             .emplace(signature,
                      Plan{nb::cast<const Kernel*>(found[0]), nb::cast<std::vector<int>>(found[1]),
-                          nb::cast<std::vector<int>>(found[2]), nb::cast<bool>(found[3])})
+                          nb::cast<std::vector<int>>(found[2]), nb::cast<const Kernel*>(found[3])})
             .first;
   }
   return invocation.run(plan->second, out);

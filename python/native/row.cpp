@@ -8,6 +8,7 @@
 
 #include <kiln/dispatch.hpp>
 #include <map>
+#include <memory>
 
 #include "jit/compiler.hpp"
 #include "jit/disk_cache.hpp"
@@ -20,6 +21,10 @@ namespace kiln::detail {
 extern const Family any_layout_family, csr_balanced_family, csr_lanes_family, hll_family,
     map_family, reduce_family, runs_family, scan_family, scatter_family, search_family,
     segments_family, select_family, widths_family;
+}
+
+namespace kiln_python {
+const kiln::Registry& registry();  // Of python/rows.toml.
 }
 
 namespace kiln::python {
@@ -42,16 +47,36 @@ Enum enum_at(nb::handle fields, const char* key) {
   return static_cast<Enum>(nb::cast<int>(fields[key]));
 }
 
-/// From memory, so that no folder need allow programs. The file stays open, which keeps its name
-/// its own.
+/// A name of the open file that no library of this process has had. Given one that it knows, dlopen
+/// would return that library, whatever file the descriptor now stands for.
+std::string new_name_of(int file) {
+  static std::uint64_t loads = 0;
+  std::string name = "/proc/self/fd/";
+  for (std::uint64_t bits = ++loads; bits != 0; bits /= 2) name += bits % 2 != 0 ? "./" : "/";
+  return detail::join(name, file);
+}
+
+/// From memory, so that no folder need allow programs.
 detail::CpuEntry* load_entry(const std::string& library, const char* symbol) {
   const int file = memfd_create("kiln-row", MFD_CLOEXEC);
+  const std::unique_ptr<const int, void (*)(const int*)> closing(
+      &file, [](const int* open) { close(*open); });
   if (file < 0 || write(file, library.data(), library.size()) != std::ssize(library))
     detail::fail("a compiled row cannot be loaded: ", std::strerror(errno));
-  void* loaded = dlopen(detail::join("/proc/self/fd/", file).c_str(), RTLD_NOW | RTLD_LOCAL);
+  void* loaded = dlopen(new_name_of(file).c_str(), RTLD_NOW | RTLD_LOCAL);
   void* entry = loaded != nullptr ? dlsym(loaded, symbol) : nullptr;
   if (entry == nullptr) detail::fail("a compiled row cannot be loaded: ", dlerror());
   return reinterpret_cast<detail::CpuEntry*>(entry);
+}
+
+/// One for each row and set of types.
+std::vector<const Kernel*> kernels_of(const Registry& registry) {
+  std::vector<const Kernel*> all;
+  for (const Kernel& kernel : registry.kernels) {
+    if (kernel.code.family->front_end == nullptr && kernel.code.position == 0)
+      all.push_back(&kernel);
+  }
+  return all;
 }
 
 nb::bytes bytes_of(const std::string& text) { return nb::bytes(text.data(), text.size()); }
@@ -94,17 +119,8 @@ void bind_rows(nb::module_& module) {
           all.append(nb::make_tuple(p.name, int(p.role), int(p.type), int(p.key_type)));
         return all;
       });
-  module.def(
-      "built_in_kernels",
-      [] {
-        std::vector<const Kernel*> all;
-        for (const Kernel& kernel : registries().front()->kernels) {
-          if (kernel.code.family->front_end == nullptr && kernel.code.position == 0)
-            all.push_back(&kernel);
-        }
-        return all;
-      },
-      borrowed);
+  module.def("built_in_kernels", [] { return kernels_of(*registries().front()); }, borrowed);
+  module.def("package_kernels", [] { return kernels_of(kiln_python::registry()); }, borrowed);
   module.def(
       "load_kernel",
       [](const nb::dict& description, const nb::bytes& code) {
@@ -116,7 +132,7 @@ void bind_rows(nb::module_& module) {
   module.def("has_nvrtc", [] { return !detail::locate_nvrtc().empty(); });
   module.def("gpu_arch", [](int ordinal) { return detail::arch_of(Device::cuda(ordinal)); });
   module.def("compile_cuda", [](const std::string& source, int arch) {
-    const std::string image = (nb::gil_scoped_release(), detail::compile_cuda(source, arch));
+    const std::string image = (WithoutGil(), detail::compile_cuda(source, arch));
     return bytes_of(image);
   });
   module.def("cache_load", [](const std::string& key) {
