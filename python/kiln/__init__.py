@@ -9,7 +9,7 @@ from functools import cache as _cache
 from . import _native
 from ._fuse import Fused, fuse
 from ._hash_map import HashMap
-from ._native import Error, gpu_count, set_cpu_threads
+from ._native import Error, gpu_count, release_memory, set_cpu_threads
 from ._rows import BuiltInRow as _BuiltInRow
 from ._rows import Function as _Function
 from ._rows import load
@@ -32,6 +32,7 @@ __all__ = [
     "gmres",
     "gpu_count",
     "load",
+    "release_memory",
     "set_cpu_threads",
     "sort",
     "sort_by_key",

@@ -11,8 +11,12 @@ from pathlib import Path
 from typing import Any
 
 from . import _native
+from ._laws import check_laws
 
 Description = dict[str, Any]
+
+_loaded: dict[str, tuple[_native.Kernel, list[Description]]] = {}
+"""A kernel is never unloaded, so a function that is defined again must find the one it had."""
 
 
 def generator() -> Any:
@@ -73,16 +77,30 @@ def _load_nvrtc() -> None:
         ) from None
 
 
-def kernel_for(
-    key: list[object], device: int, describe: Callable[[str | None], Description]
-) -> tuple[_native.Kernel, Description]:
-    """`key` holds all that `describe` depends on, beside its instruction set."""
-    isa = _native.cpu_isa() if device < 0 else None
-    description = json.loads(_cached([*key, isa], lambda: json.dumps(describe(isa)).encode()))
-    if isa:
-        return _native.load_kernel(description, _for_cpu(description)), description
+def _described(row: Any, body: Any, variant: str, isa: str | None) -> bytes:
+    check_laws(row.name, body)
+    try:
+        return json.dumps(generator().describe(row, body, variant, isa)).encode()
+    except generator().GeneratorError as error:
+        raise _native.Error(str(error)) from None
+
+
+def _for_gpu(description: Description, device: int) -> bytes:
     _load_nvrtc()
     image = _native.compile_cuda(description["source"], _native.gpu_arch(device))
     if not image:
         raise _native.Error("KILN_NVRTC names no file; name libnvrtc there, or unset it")
-    return _native.load_kernel(description, image), description
+    return image
+
+
+def kernel_for(
+    key: list[object], device: int, variant: str, lower: Callable[[], tuple[Any, Any]]
+) -> tuple[_native.Kernel, list[Description]]:
+    """The kernel and its parameters. `lower` gives a row and its body, which `key` decides."""
+    name = json.dumps([*key, device])
+    if name not in _loaded:
+        isa = _native.cpu_isa() if device < 0 else None
+        description = json.loads(_cached([*key, isa], lambda: _described(*lower(), variant, isa)))
+        code = _for_cpu(description) if isa else _for_gpu(description, device)
+        _loaded[name] = _native.load_kernel(description, code), description["parameters"]
+    return _loaded[name]

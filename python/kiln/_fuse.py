@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Any, overload
 
 from ._compile import Description, generator, kernel_for
-from ._rows import MADE, Function, Given, Plan, Role, can_fault, read_signature, variant_of
+from ._rows import MADE, Function, Given, Plan, Role, read_signature, variant_of
 from ._source import Source, read
 from ._translate import Translation, Translator
 from ._types import BOOL, FLOATS, SHORT, WORDS
@@ -121,13 +121,18 @@ class Fused(Function):
     """A function that runs as one kernel, compiled at the first call with each set of types."""
 
     def __init__(
-        self, function: Callable[..., Any] | str, segments: str | None, folds: Folds
+        self, function: Callable[..., Any] | str | Source, segments: str | None, folds: Folds
     ) -> None:
-        self._source, self._segments, self._folds = read(function), segments, dict(folds)
+        self._source = function if isinstance(function, Source) else read(function)
+        self._segments, self._folds = segments, dict(folds)
         super().__init__(self._source.signature)
         self.__name__ = self._source.name
-        if not isinstance(function, str):
+        if callable(function):
             functools.update_wrapper(self, function)
+
+    def __reduce__(self) -> tuple[object, ...]:
+        """By value, so that a lambda or a function of `__main__` reaches another process too."""
+        return Fused, (self._source, self._segments, self._folds), {"__doc__": self.__doc__}
 
     def row(self, *args: object, **keywords: object) -> str:
         """The row of a pattern table that this call would run, for a C++ build."""
@@ -155,10 +160,9 @@ class Fused(Function):
         typed, device = self._typed(signature)
         translation, names = typed.translation, [*typed.given]
 
-        def describe(isa: str | None) -> Description:
+        def lower() -> tuple[Any, Any]:
             row, _ = typed.lowered()
-            variant = variant_of([*typed.given.values()])
-            return dict(generator().describe(row, row.bodies[0], variant, isa))
+            return row, row.bodies[0]
 
         texts = [text for text, _ in translation.lines]
         key: list[object] = [
@@ -170,8 +174,7 @@ class Fused(Function):
             translation.columns,
         ]
         key += [sorted(translation.written), translation.width, self._segments, self._folds]
-        kernel, description = kernel_for(key, device, describe)
-        parameters = description["parameters"]
+        kernel, parameters = kernel_for(key, device, variant_of([*typed.given.values()]), lower)
 
         def source_of(parameter: Description) -> int:
             if parameter["role"] == Role.WIDTH and translation.width:
@@ -186,7 +189,7 @@ class Fused(Function):
 
         sources = [source_of(p) for p in parameters if p["role"] not in MADE]
         forms = [int(translation.outputs.get(p["name"], 0)) for p in parameters[len(sources) :]]
-        return Plan(kernel, sources, forms, can_fault(parameters))
+        return Plan(kernel, sources, forms)
 
 
 @overload

@@ -3,16 +3,8 @@ from typing import Any, Literal
 import numpy as np
 
 from . import _native
-from ._types import (
-    BOOL,
-    INTEGERS,
-    WORDS,
-    Array,
-    device_name,
-    device_number,
-    position_of,
-    type_number,
-)
+from ._devices import device_name, device_number, on_current_stream
+from ._types import BOOL, INTEGERS, WORDS, Array, position_of, type_number
 
 INSERTIONS = ("assign", "keep", "sum", "min", "max")
 
@@ -28,7 +20,11 @@ class HashMap(_native.Table):
         self._key = type_number(key_dtype, "key_dtype", INTEGERS)
         self._value = type_number(value_dtype, "value_dtype", WORDS)
         self._device = device_number(device)
+        self._reserved = 0
         super().__init__(self._key, self._value, self._device)
+
+    def __reduce__(self) -> tuple[object, ...]:
+        return _restored, (*self.entries(), self.device, self._reserved)
 
     @property
     def device(self) -> str:
@@ -44,7 +40,10 @@ class HashMap(_native.Table):
         values: Array,
         how: Literal["assign", "keep", "sum", "min", "max"] = "assign",
     ) -> None:
-        """`how` says what a key that is present gets. With the last three this is a group-by."""
+        """`how` says what a key that is present gets. With the last three this is a group-by.
+
+        Equal keys in one batch take effect in their order.
+        """
         operation, taken, shape = self._start(keys)
         taken_values, other = operation.take(values, "values", [self._value])
         if other != shape:
@@ -73,8 +72,9 @@ class HashMap(_native.Table):
     def entries(self, *, like: Array = None) -> tuple[Array, Array]:
         """The keys and their values, in no order: NumPy's arrays, or such as `like` is."""
         operation = _native.Operation(np.empty(0) if like is None else like, "like", self._device)
-        keys, to_keys = operation.make([len(self)], self._key)
-        values, to_values = operation.make([len(self)], self._value)
+        count = len(self)
+        keys, to_keys = operation.make([count], self._key)
+        values, to_values = operation.make([count], self._value)
         operation.extract(self, to_keys, to_values)
         first, second = operation.finish(keys, values)
         return first, second
@@ -82,6 +82,17 @@ class HashMap(_native.Table):
     def reserve(self, count: int) -> None:
         """Makes room for so many entries."""
         self._reserve(count)
+        self._reserved = max(self._reserved, count)
 
     def clear(self) -> None:
-        self._clear()
+        operation = _native.Operation(on_current_stream(self._device), "stream", self._device)
+        operation.clear_table(self)
+        operation.finish()
+
+
+def _restored(keys: Array, values: Array, device: str, reserved: int) -> HashMap:
+    table = HashMap(keys.dtype, values.dtype, device=device)
+    if reserved:
+        table.reserve(reserved)
+    table.insert(keys, values)
+    return table

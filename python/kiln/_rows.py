@@ -10,7 +10,7 @@ from types import SimpleNamespace
 from typing import Any, NamedTuple
 
 from . import _native
-from ._compile import Description, generator, kernel_for
+from ._compile import generator, kernel_for
 from ._types import FLOATS, INDICES, SHORT
 
 Role = IntEnum(
@@ -41,7 +41,12 @@ class Plan(NamedTuple):
     sources: list[int]
     """For each parameter before the outputs: an argument's position, or a `Width`."""
     forms: list[int]
-    can_fault: bool
+    narrow: _native.Kernel | None = None
+    """The same sum in 32 bits, for an `out` of that type."""
+
+
+Kernels = tuple[_native.Kernel, _native.Kernel | None]
+"""The `kernel` and `narrow` of a plan."""
 
 
 class Parameter(NamedTuple):
@@ -86,11 +91,6 @@ def read_signature(signature: str) -> tuple[list[Given], int]:
     return [given(word) for word in words], int(device)
 
 
-def can_fault(parameters: Sequence[Description]) -> bool:
-    checked = (Role.TARGET, Role.OFFSETS)
-    return any(p["role"] in checked or (p["gathered"] and not p["searched"]) for p in parameters)
-
-
 def variant_of(given: Sequence[Given]) -> str:
     return next((one.variant for one in given if one.variant), "")
 
@@ -110,6 +110,10 @@ def _suits(parameter: Parameter, given: Given, *, is_optional: bool) -> bool:
         numbers = "fib" if parameter.type in FLOATS else "ib"
         return wanted.kind == "z" and given.kind in numbers + "n" * is_optional
     return wanted == Given(given.kind, given.type, given.key_type)
+
+
+def _is_whole_scalar(given: Given) -> bool:
+    return given.kind == "z" and SHORT[given.type][0] in "iu"
 
 
 class Function(_native.Function):
@@ -157,35 +161,54 @@ class Row(Function):
         for k, one in enumerate(given):
             choices = [self._typed[choice][k] for choice in left]
             suit = [_suits(p, one, is_optional=self._optional[k]) for p in choices]
+            if not any(suit) and _is_whole_scalar(one):  # It is read, and must fit.
+                suit = [_is_whole_scalar(_wanted(p)) for p in choices]
             if not any(suit):
                 wanted = " or ".join(dict.fromkeys(str(_wanted(p)) for p in choices))
                 raise TypeError(f"{self.__name__}: '{choices[0].name}' must be {wanted}, not {one}")
             left = [choice for choice, suits in zip(left, suit, strict=True) if suits]
         return max(left, key=lambda choice: sum("64" in SHORT[p.type] for p in self._typed[choice]))
 
-    def _kernel(self, choice: int, given: list[Given], device: int) -> tuple[_native.Kernel, bool]:
+    def _kernels(self, choice: int, given: list[Given], device: int) -> Kernels:
         raise NotImplementedError
 
     def _plan(self, signature: str) -> Plan:
         given, device = read_signature(signature)
-        kernel, faults = self._kernel(self._choose(given), given, device)
-        return Plan(kernel, [*range(len(given))], [Form.USUAL] * self._outputs, faults)
+        kernel, narrow = self._kernels(self._choose(given), given, device)
+        return Plan(kernel, [*range(len(given))], [Form.USUAL] * self._outputs, narrow)
+
+
+def _array_types(kernel: _native.Kernel) -> list[int]:
+    return [Parameter(*p).type for p in kernel.parameters if Parameter(*p).role == Role.INPUT]
+
+
+def _as_in_numpy(kernel: _native.Kernel) -> Kernels:
+    """A sum of 32-bit integers has a twin in python/rows.toml, which takes it in 64 bits."""
+    for twin in _native.package_kernels():
+        if twin.row.partition("_of_")[0] == kernel.row and _array_types(twin) == _array_types(
+            kernel
+        ):
+            return twin, kernel
+    return kernel, None
 
 
 class BuiltInRow(Row):
-    def __init__(self, name: str) -> None:
-        self._kernels = [kernel for kernel in _native.built_in_kernels() if kernel.row == name]
-        typed = [[Parameter(*p) for p in kernel.parameters] for kernel in self._kernels]
+    def __init__(self, name: str, among: list[_native.Kernel] | None = None) -> None:
+        among = among or _native.built_in_kernels()
+        self._choices = [_as_in_numpy(kernel) for kernel in among if kernel.row == name]
+        typed = [[Parameter(*p) for p in kernel.parameters] for kernel, _ in self._choices]
         super().__init__(name, typed, scans=name.endswith("_scan"))
 
-    def _kernel(self, choice: int, given: list[Given], device: int) -> tuple[_native.Kernel, bool]:
-        is_checked = any(p.role in (Role.TARGET, Role.OFFSETS) for p in self._typed[choice])
-        return self._kernels[choice], is_checked or self.__name__ == "gather"
+    def __reduce__(self) -> tuple[object, ...]:
+        return BuiltInRow, (self.__name__,)
+
+    def _kernels(self, choice: int, given: list[Given], device: int) -> Kernels:
+        return self._choices[choice]
 
 
 class LoadedRow(Row):
-    def __init__(self, row: Any, table: str) -> None:
-        self._row, self._table = row, table
+    def __init__(self, row: Any, path: Path, text: str) -> None:
+        self._row, self._path, self._text = row, path, text
         typed = [
             [
                 Parameter(*(p[key] for key in Parameter._fields))
@@ -195,25 +218,27 @@ class LoadedRow(Row):
         ]
         super().__init__(row.name, typed, scans=row.family.section == "scan")
 
-    def _kernel(self, choice: int, given: list[Given], device: int) -> tuple[_native.Kernel, bool]:
+    def __reduce__(self) -> tuple[object, ...]:
+        return _restored, (self._path, self._text, self.__name__)
+
+    def _kernels(self, choice: int, given: list[Given], device: int) -> Kernels:
         variant = variant_of(given)
+        key = [self._text, self.__name__, choice, variant]
+        kernel, _ = kernel_for(key, device, variant, lambda: (self._row, self._row.bodies[choice]))
+        return kernel, None
 
-        def describe(isa: str | None) -> Description:
-            try:
-                return dict(generator().describe(self._row, self._row.bodies[choice], variant, isa))
-            except generator().GeneratorError as error:
-                raise _native.Error(str(error)) from None
 
-        key = [self._table, self.__name__, choice, variant]
-        kernel, description = kernel_for(key, device, describe)
-        return kernel, can_fault(description["parameters"])
+def _restored(path: Path, text: str, name: str) -> LoadedRow:
+    row = next(row for row in generator().loaded_rows(path, text) if row.name == name)
+    return LoadedRow(row, path, text)
 
 
 def load(path: str | os.PathLike[str]) -> SimpleNamespace:
     """The rows of a pattern table as functions. Each is compiled at its first call."""
+    path = Path(path)
     try:
-        rows = generator().loaded_rows(Path(path))
+        text = generator().table_text(path)
+        rows = generator().loaded_rows(path, text)
     except generator().GeneratorError as error:
         raise _native.Error(str(error)) from None
-    content = Path(path).read_bytes().hex()
-    return SimpleNamespace(**{row.name: LoadedRow(row, content) for row in rows})
+    return SimpleNamespace(**{row.name: LoadedRow(row, path, text) for row in rows})

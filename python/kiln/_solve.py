@@ -1,7 +1,7 @@
 """Krylov solvers for A x = b."""
 
 from dataclasses import dataclass, field
-from typing import Literal, TypedDict, Unpack
+from typing import Any, Literal, TypedDict, Unpack
 
 from . import _native
 from ._sort import vector
@@ -18,6 +18,7 @@ STATUSES = (
     "indefinite",
     "not_finite",
     "zero_diagonal",
+    "unsymmetric",
 )
 Preconditioner = Literal["jacobi", "chebyshev"] | None
 
@@ -33,6 +34,9 @@ class SolveResult:
     """The status in words, with what to try."""
     history: list[float] = field(repr=False)
 
+    def __bool__(self) -> bool:
+        return self.converged
+
 
 class Options(TypedDict, total=False):
     rtol: float
@@ -41,6 +45,7 @@ class Options(TypedDict, total=False):
     restart: int
     degree: int
     history: bool
+    keep_last: bool
 
 
 class Solver:
@@ -57,24 +62,25 @@ class Solver:
         restart: int = 30,
         degree: int = 3,
         history: bool = False,
+        keep_last: bool = False,
     ) -> None:
         if not isinstance(A, SparseMatrix):
             raise TypeError(f"'A' must be a kiln.SparseMatrix, not {type(A).__name__}")
         self._matrix = A
         kind = position_of(preconditioner, "preconditioner", PRECONDITIONERS)
-        self._native = _native.Solver(
-            position_of(method, "method", METHODS),
-            A,
-            rtol,
-            max_iterations,
-            kind,
-            restart,
-            degree,
-            history,
-        )
+        self._method = position_of(method, "method", METHODS)
+        self._options = (rtol, max_iterations, kind, restart, degree, history, keep_last)
+        self._native = _native.Solver(self._method, A, *self._options)
+
+    def __getstate__(self) -> tuple[int, SparseMatrix, tuple[Any, ...]]:
+        return self._method, self._matrix, self._options
+
+    def __setstate__(self, state: tuple[int, SparseMatrix, tuple[Any, ...]]) -> None:
+        self._method, self._matrix, self._options = state
+        self._native = _native.Solver(self._method, self._matrix, *self._options)
 
     def solve(self, b: Array, x0: Array = None) -> tuple[Array, SolveResult]:
-        """Starts from x0, or from zeros. A solve that does not converge says so in its result."""
+        """Starts from x0, or from zeros. A failed solve says so, and gives about its best x."""
         matrix = self._matrix
         operation = _native.Operation(b, "b", matrix._device)
 

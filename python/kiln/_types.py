@@ -1,10 +1,8 @@
-"""Element types and devices, as the native module numbers them."""
+"""Element types, as the native module numbers them."""
 
 from typing import Any
 
 import numpy as np
-
-from . import _native
 
 Array = Any
 """Of NumPy, PyTorch, CuPy, JAX, or any library that speaks DLPack."""
@@ -48,24 +46,6 @@ def type_number(dtype: Any, name: str, allowed: list[int]) -> int:
         if LONG[number] == spelt:
             return number
     raise TypeError(f"'{name}' must be {' or '.join(LONG[k] for k in allowed)}, not {spelt}")
-
-
-def device_number(device: object) -> int:
-    """Of "cpu", "cuda" or "cuda:1". None stands for kiln's default."""
-    if device is None:
-        return _native.default_device()
-    match str(device).split(":"):
-        case ["cpu"]:
-            return -1
-        case ["cuda"]:
-            return 0
-        case ["cuda", ordinal] if ordinal.isdecimal():
-            return int(ordinal)
-    raise ValueError(f"'device' is {device!r}; give 'cpu', 'cuda' or one such as 'cuda:1'")
-
-
-def device_name(number: int) -> str:
-    return "cpu" if number < 0 else f"cuda:{number}"
 
 
 def position_of(word: object, name: str, words: tuple[object, ...]) -> int:
