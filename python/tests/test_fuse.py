@@ -131,6 +131,12 @@ def test_out_and_writing_in_place(writable):
         scaled_sum(x, y, out=counts)
 
 
+def test_an_index_into_a_searched_array_is_checked(xp):
+    look_up = kiln.fuse("lambda edges, x: edges[searchsorted(edges, x)]")
+    with pytest.raises(kiln.Error, match="out of range"):
+        look_up(xp([1.0, 2]), xp([3.0]))
+
+
 def test_the_rest_of_the_language(xp):
     x = xp([1.0, 2, 3, 4])
     by_runs = kiln.fuse("lambda key, x: (first(key), sum(x))", segments="runs(key)")

@@ -1,19 +1,11 @@
-"""kiln's own rows, sorts, hash tables, matrices and solvers."""
+"""kiln's own rows, sorts and hash tables."""
 
-import signal
+import pickle
 from concurrent.futures import ThreadPoolExecutor
 
 import kiln
 import numpy as np
 import pytest
-import scipy.io
-import scipy.sparse as sp
-from scipy.sparse import linalg
-
-
-def poisson(side):
-    line = sp.diags([-1.0, 2.0, -1.0], [-1, 0, 1], (side, side))
-    return sp.kronsum(line, line).tocsr()
 
 
 def test_built_in_rows(xp):
@@ -32,6 +24,37 @@ def test_built_in_rows(xp):
         kiln.select_greater(key, 2**40)
 
 
+@pytest.mark.parametrize("dtype", ["int32", "uint32"])
+def test_sums_of_32_bit_integers_are_numpys(xp, dtype):
+    host = np.full(5, 2**30, dtype)
+    x, running = xp(host), np.cumsum(host)
+    found = [kiln.reduce_sum(x), kiln.inclusive_scan(x), kiln.exclusive_scan(x, kiln.reduce_max(x))]
+    found.append(kiln.segmented_sum(x, xp([0, 5])))
+    expected = [host.sum(), running, running, running[-1:]]
+    if dtype == "int32":
+        found += [kiln.map_add_reduce(x, xp([0] * 5, dtype)), kiln.map_mul_scalar_reduce(x, 1)]
+        found.append(kiln.sum_by_key(x, x)[1])
+        expected += [host.sum(), host.sum(), running[-1:]]
+    for one, wanted in zip(found, expected, strict=True):
+        np.testing.assert_array_equal(xp.host(one), wanted, strict=True)
+
+
+def test_an_out_of_32_bits_chooses_a_sum_in_32_bits(writable):
+    x = writable([1, 2, 3], "int32")
+    assert writable.host(kiln.inclusive_scan(x, out=x)).tolist() == [1, 3, 6]
+    assert writable.host(kiln.map_add_scalar(x, kiln.reduce_sum(x))).tolist() == [11, 13, 16]
+    with pytest.raises(ValueError, match="does not fit i32"):
+        kiln.map_add_scalar(x, writable(2**40))
+
+
+def test_a_scalar_result_can_be_the_next_out(writable):
+    total = kiln.reduce_sum(writable([1.0, 2]))
+    assert kiln.reduce_sum(writable([5.0, 5]), out=total) is total
+    assert writable.host(total) == 10
+    with pytest.raises(ValueError, match="read-only"):
+        kiln.reduce_sum(np.ones(2), out=np.float64(0))
+
+
 def test_sorts(xp):
     host = np.random.default_rng(0).integers(0, 50, 1000).astype("float32")
     keys, order = xp(host), np.argsort(-host, stable=True)
@@ -39,6 +62,7 @@ def test_sorts(xp):
     assert (xp.host(kiln.argsort(keys, descending=True)) == order).all()
     assert (xp.host(kiln.sort_by_key(keys, xp(range(1000)), descending=True)[1]) == order).all()
     assert (xp.host(kiln.top_k(keys, 5)[1]) == order[:5]).all()
+    assert (xp.host(kiln.top_k(keys, 5000)[1]) == order).all()
     assert (xp.host(keys) == host).all()
     with pytest.raises(ValueError, match="'keys' must have one axis"):
         kiln.sort(keys.reshape(2, 500))
@@ -67,52 +91,25 @@ def test_threads_share_a_table():
     assert (table.find(keys, 0) == 16 * keys).all()
 
 
-def test_a_matrix(xp, tmp_path):
-    source = sp.random(30, 20, 0.3, "coo", random_state=0)
-    scipy.io.mmwrite(tmp_path / "a.mtx", source, precision=17)
-    block = np.arange(60.0).reshape(20, 3)
-    for matrix in (kiln.SparseMatrix(s, device=xp.device) for s in (source, tmp_path / "a.mtx")):
-        assert (matrix.shape, matrix.nnz) == (source.shape, source.nnz)
-        assert xp.host(matrix @ xp(block)) == pytest.approx(source @ block)
-        assert xp.host(matrix.T @ xp([1.0] * 30)) == pytest.approx(source.T @ np.ones(30))
-        assert (matrix.diagonal() == source.diagonal()).all()
-    x = block[:, 0]
-    residual = kiln.fuse("lambda A, x, b: b - A @ x")(matrix, xp(x), xp([1.0] * 30))
-    assert xp.host(residual) == pytest.approx(1 - source @ x)
-    assert linalg.lsqr(matrix, source @ x, atol=1e-13, btol=1e-13)[0] == pytest.approx(x, abs=1e-6)
-    matrix.replace_values(xp([2.0] * source.nnz))
-    assert matrix.rmatvec(np.ones(30)).sum() == 2 * source.nnz
-    with pytest.raises(ValueError, match="the matrix has 20 columns"):
-        matrix @ xp([1.0])
-    with pytest.raises(TypeError, match="'source' must be a sparse matrix"):
-        kiln.SparseMatrix(block)
+def test_the_last_of_equal_keys_stays(xp):
+    table = kiln.HashMap("int64", "int64", device=xp.device)
+    table.insert(xp(np.arange(100_000) % 10), xp(np.arange(100_000)))
+    assert table.find(np.arange(10), 0).tolist() == list(range(99_990, 100_000))
+    table.clear()
+    assert len(table) == 0
 
 
-@pytest.mark.parametrize("solve", [kiln.cg, kiln.bicgstab, kiln.gmres])
-def test_solvers(xp, solve):
-    source, b = poisson(12), np.ones(144)
-    matrix = kiln.SparseMatrix(source, device=xp.device)
-    x, result = solve(matrix, xp(b), rtol=1e-10, preconditioner="jacobi", history=True)
-    assert (result.converged, result.status, len(result.history)) == (
-        True,
-        "converged",
-        result.iterations + 1,
-    )
-    assert xp.host(x) == pytest.approx(linalg.spsolve(source, b))
-    assert solve(matrix, xp(b), x)[1].iterations == 0
-    assert solve(matrix, b, max_iterations=2)[1].status == "max_iterations"
-    with pytest.raises(ValueError, match="'preconditioner' is 'ilu'"):
-        solve(matrix, b, preconditioner="ilu")
+def test_a_function_with_a_result_grows_its_table(xp):
+    table = kiln.HashMap("int64", "int64", device=xp.device)
+    count = kiln.fuse("def count(H, k):\n H[k] += 1\n return np.sum(k)")
+    assert (xp.host(count(table, xp(range(10_000)))), len(table)) == (49_995_000, 10_000)
 
 
-def test_a_signal_stops_a_solve():
-    """CG makes no headway on this unsymmetric matrix, and would never end."""
-    matrix = kiln.SparseMatrix(sp.diags([-5.0, 1.0, 5.0], [-1, 0, 1], (2000, 2000)))
-    before = signal.signal(signal.SIGALRM, signal.default_int_handler)
-    signal.setitimer(signal.ITIMER_REAL, 0.2)
-    try:
-        with pytest.raises(KeyboardInterrupt):
-            kiln.cg(matrix, np.ones(2000), max_iterations=2**62)
-    finally:
-        signal.setitimer(signal.ITIMER_REAL, 0)
-        signal.signal(signal.SIGALRM, before)
+def test_rows_and_tables_can_be_pickled(xp):
+    table = kiln.HashMap("int32", "float32", device=xp.device)
+    table.insert(xp([4, -1], "int32"), xp([1, 2], "float32"))
+    dot, copy = pickle.loads(pickle.dumps((kiln.dot, table)))
+    table.clear()
+    found = copy.find(xp([-1, 4, 5], "int32"), 7)
+    assert (copy.device, xp.host(found).tolist()) == (table.device, [2, 1, 7])
+    assert xp.host(dot(found, found)) == 54

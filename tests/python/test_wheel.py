@@ -1,37 +1,48 @@
-"""Builds the wheel, and runs the package's own tests on it in a clean environment."""
+"""Builds the wheel, and runs the package's own tests on it."""
 
+import os
 import re
 import shlex
 import shutil
 import sys
 
+import pytest
 from conftest import QUICK_CXX, ROOT, run
 
 
-def test_the_wheel(build, tmp_path):
+@pytest.fixture(scope="module")
+def wheel(build, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("wheel")
     has_gpu = bool(shutil.which("nvidia-smi"))
     options = ["-Dthis_machine=true", "-Dcpu_isa=baseline", "-Dhack_sizes=16,32", "-Dwerror=true"]
     options += [] if has_gpu else ["-Dcuda=disabled"]
     settings = [f"--config-settings=setup-args={option}" for option in options]
     quickly = {"CXX": shlex.quote(str(QUICK_CXX))}
-    run(
-        sys.executable,
-        "-m",
-        "pip",
-        "wheel",
-        "--no-deps",
-        *settings,
-        ROOT,
-        cwd=tmp_path,
-        env=quickly,
-    )
+    run(sys.executable, "-m", "pip", "wheel", "--no-deps", *settings, ROOT, cwd=folder, env=quickly)
+    return next(folder.glob("kiln-*.whl"))
 
+
+def run_its_tests(python, folder, **environment):
+    shutil.copytree(ROOT / "python/tests", folder / "tests")
+    print(run(python, "-m", "pytest", "-q", "tests", cwd=folder, env=environment).stdout)
+
+
+def test_beside_pytorch_and_cupy(wheel, tmp_path):
+    """They take gigabytes, so they are the developer's to install."""
+    if not (python := os.environ.get("KILN_ARRAY_PYTHON")):
+        reason = "KILN_ARRAY_PYTHON names no Python with PyTorch, CuPy and JAX"
+        assert os.environ.get("KILN_REQUIRE_GPU") != "1", reason
+        pytest.skip(reason)
+    run(python, "-m", "pip", "install", "--no-deps", "--target", tmp_path / "site", wheel)
+    run_its_tests(python, tmp_path, PYTHONPATH=str(tmp_path / "site"))
+
+
+def test_in_a_clean_environment(wheel, tmp_path):
     run(sys.executable, "-m", "venv", tmp_path / "clean")
     python = tmp_path / "clean/bin/python"
-    (wheel,) = tmp_path.glob("kiln-*.whl")
-    run(python, "-m", "pip", "install", wheel, "-r", ROOT / "tools/requirements/test.txt")
-    shutil.copytree(ROOT / "python/tests", tmp_path / "tests")
-    print(run(python, "-m", "pytest", "-q", "tests", cwd=tmp_path).stdout)
+    wanted = [f"-r{ROOT}/tools/requirements/{group}.txt" for group in ("test", "arrays")]
+    run(python, "-m", "pip", "install", "--no-compile", wheel, *wanted)
+    run_its_tests(python, tmp_path, KILN_REQUIRE_GPU="0")
 
     pages = (ROOT / "README.md", ROOT / "docs/python.md")
     blocks = [
