@@ -113,15 +113,15 @@ def _jax() -> Library:
     jax = sys.modules["jax"]
 
     def adopt(_: Array, result: Any) -> Array:
-        """By default JAX has no 64-bit types, and cuts such values short without a word."""
+        """By default JAX has no 64-bit types, and would wrap such integers without a word."""
         if jax.config.jax_enable_x64:
             return jax.numpy.from_dlpack(result)
         with jax.enable_x64(True):
             wide = jax.numpy.from_dlpack(result)
-            if wide.dtype.itemsize < 8:
+            if wide.dtype.itemsize < 8 or wide.dtype.kind == "f":
                 return wide
             narrow = wide.astype(f"{wide.dtype.kind}4")
-            if wide.dtype.kind in "iu" and (narrow == wide).all():
+            if (narrow == wide).all():
                 return narrow
         raise _native.Error(
             f"the result needs {wide.dtype}, which JAX would cut to {narrow.dtype}; "

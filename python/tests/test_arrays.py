@@ -53,9 +53,9 @@ def test_jax_in_32_bits_gets_the_value_or_an_error(device):
     assert (order.tolist(), order.dtype, order.device) == ([1, 0, 2], "int32", place)
     assert int(kiln.reduce_sum(x[:2])) == 2**30 + 5
     assert kiln.fuse("lambda x: f32(x) / 2")(x).tolist() == [2**29, 2.5, 2**29]
-    for function in (kiln.reduce_sum, kiln.fuse("lambda x: np.float64(x) / 3")):
-        with pytest.raises(kiln.Error, match="jax_enable_x64"):
-            function(x)
+    assert kiln.fuse("lambda x: np.float64(x) + 1")(x).tolist() == [2**30 + 1, 6, 2**30 + 1]
+    with pytest.raises(kiln.Error, match="jax_enable_x64"):
+        kiln.reduce_sum(x)
     with pytest.raises(ValueError, match="read-only"):
         kiln.map_add(x, x, out=x)
 
