@@ -53,7 +53,7 @@ void check_large_batches(Device device, HashVariant variant) {
     for (std::size_t i = 0; i < n; i += batch)
       table.insert_or_combine(queue, keys.subview(i, batch), ones.subview(i, batch), Combine::sum);
     const std::size_t batch_bytes = 2 * sizeof(W) * batch;
-    CHECK(queue.scratch_bytes() <= 2 * batch_bytes);
+    CHECK(queue.scratch_bytes() <= 7 * batch_bytes / 2 + 1024);
     CHECK((queue.scratch_bytes() > batch_bytes) == (where != Device::cpu()));
     return std::pair(table.size(), table.find(keys, 0).to_host());
   };

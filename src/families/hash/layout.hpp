@@ -11,6 +11,7 @@ struct HashCounts {
   u64 claimed;  ///< Equal to `size` between launches; runs ahead of it in a bounded insert.
   u64 blocks;   ///< Zero between inserts: see cuda/settle.cuh.
   u32 repeats;  ///< The length of `HashRepeats::log`. Zero between inserts.
+  u32 rounds;   ///< Of inserts on a GPU that have met repeats.
   u32 retired;  ///< Not zero once the table has moved to other memory.
 };
 
@@ -23,7 +24,7 @@ struct HashTable {
   u32 salt;
 };
 
-enum class HashStep : u8 { insert, combine, find, erase, extract, partition, build };
+enum class HashStep : u8 { insert, combine, find, erase, extract, partition, build, settle };
 enum class Merge : u8 { assign, keep, sum, min, max };
 
 /// The type of a table's values.
@@ -45,13 +46,17 @@ struct HashParts {
 /// The scratch with which an insert decides among equal keys: see repeats.hpp.
 struct HashRepeats {
   struct Progress {
-    u32 length;  ///< Of the log, once it is complete.
+    u32 is_needed;
+    u32 length;  ///< Of the log.
     u32 tickets;
     u32 finished;
   }* progress;
   void* log;  ///< Null if the order of the batch does not matter, or is kept anyway.
   u32* cells;
   u32 room;  ///< In the log.
+  /// An insert logs each key that it finds present. If not, it assigns, and a later check logs
+  /// the pairs whose values did not stay.
+  bool logs_present;
 };
 
 struct HashJob {

@@ -18,6 +18,7 @@ Pass pass_of(const abi::HashJob& job, std::size_t parts, std::size_t slot_bytes)
   const std::size_t part_size = job.from.entries != nullptr ? job.from.room : job.n;
   const std::size_t per_block = tuning::partition_size(int(slot_bytes));
   switch (job.step) {
+    case abi::HashStep::settle: return {direct, "_insert", tuning::settle_blocks_per_sm};
     case abi::HashStep::insert:
     case abi::HashStep::combine:
       return {direct, "_insert", job.from.entries != nullptr ? 0 : tuning::insert_blocks_per_sm};

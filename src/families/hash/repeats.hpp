@@ -1,10 +1,11 @@
 // Gives a batch with equal keys the result of inserting its pairs one by one: the last value stays
 // in an assignment, and the first in an insert that keeps. Both back ends run this code.
 //
-// Threads claim slots in any order. One that finds its key present only logs it, so a batch of new,
+// Threads claim slots in any order, and log the keys that may have the wrong value. A batch of new,
 // distinct keys leaves an empty log and needs nothing more. Otherwise four phases follow, each of
 // them parallel. They group the log by key in a table of `cells`, look every pair of the batch up
-// there, and store the winning values. A key was new if the batch holds it more often than the log.
+// there, and store the winning values. An insert that keeps logs each key that it finds present, so
+// a key was new if the batch holds it more often than the log.
 #pragma once
 
 #include "families/hash/table.hpp"

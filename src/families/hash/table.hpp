@@ -69,23 +69,16 @@ struct Repeat {
   u32 balance;
 };
 
-/// In `HashCounts::blocks`: the log is not empty.
-constexpr u64 has_repeats = u64(1) << 63;
-
 template <class Memory, class Word>
 KILN_FN void log_repeat(const HashJob& job, Word key) {
   const u32 place = Memory::add(&job.table.counts->repeats, 1U);
   if (place < job.repeats.room) static_cast<Repeat<Word>*>(job.repeats.log)[place] = {key, 0, 0};
-  if (place != 0) return;
-  *job.repeats.progress = {};
-  Memory::fence();
-  Memory::add(&job.table.counts->blocks, has_repeats);
 }
 
 /// What an insert does to a key that is present.
 template <class Memory, class Word>
 KILN_FN void merge(Slot<Word>* slot, Slot<Word> entry, const HashJob& job) {
-  if (job.repeats.log) log_repeat<Memory>(job, entry.key);
+  if (job.repeats.logs_present) log_repeat<Memory>(job, entry.key);
   else if (job.merge == Merge::assign) Memory::store(&slot->value, entry.value);
   else if (job.merge != Merge::keep)
     fold_into<Memory>(&slot->value, entry.value, job.merge, job.number);

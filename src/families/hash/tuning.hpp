@@ -20,8 +20,9 @@ constexpr int partition_threads = 512;
 /// That pays from this many keys on, if the batch has one for every so many bytes of the table.
 constexpr u64 build_least_keys = 4'000'000;
 constexpr u64 build_most_bytes_per_key = 64;
-/// The items that a block takes at once in deciding among equal keys.
-constexpr u32 settled_at_once = 2 * hash_threads;
+constexpr int settle_blocks_per_sm = 8;
+/// In deciding among equal keys, a phase is cut into so many pieces for each block.
+constexpr u32 settled_pieces_per_block = 4;
 /// An insert takes a longer batch in pieces: ranks in a piece have 32 bits, and its scratch grows
 /// with it. Only a build gains from the larger pieces.
 constexpr u64 most_built_keys = u64(1) << 30;

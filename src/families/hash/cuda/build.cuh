@@ -109,11 +109,14 @@ class Partitioner {
   KILN_FN void insert_overflow() const {
     const Table table(job_.table);
     HashTally tally{};
+    u32 done = 0;
     for (u32 place = threadIdx.x; place < count_; place += threads) {
       if (place < shared_.fitting[shared_.digits[place]]) continue;
       const Entry entry = shared_.ordered[place];
       table.insert(entry, table.start(entry.key), job_, tally);
+      ++done;
     }
+    note_repeats(job_, done > tally.entries);
     record_block<threads>(job_, tally);
   }
 
@@ -180,7 +183,8 @@ class Window {
     }
   }
 
-  /// False if the key's sequence leaves the window first, as every sequence does in the end.
+  /// False if the key's sequence leaves the window first, as every sequence does in the end; or if
+  /// it must be logged, which whole warps do faster.
   KILN_FN bool insert(Entry entry, u32& added) const {
     if (entry.key >= Entry::erased) return false;
     const Table table(job_.table);
@@ -192,6 +196,7 @@ class Window {
         if (held != Entry::empty && held != entry.key) held = claim(slot += buckets, entry);
       }
       added += held == Entry::empty;
+      if (held == entry.key && job_.repeats.logs_present) return false;
       if (held == entry.key) merge<SharedAtomics>(slot, entry, job_);
       if (held == entry.key || held == Entry::empty) return true;
     }
@@ -239,11 +244,14 @@ KILN_FN void hash_build(const HashJob& job) {
   __syncthreads();
 
   u32 added = 0;
+  u32 done = 0;
   for (u32 i = threadIdx.x; i < count; i += threads) {
     const Entry entry = next;
     next = entries[lesser(i + threads, count - 1)];
-    if (!window.insert(entry, added)) aside[atomicAdd(&set_aside, 1)] = entry;
+    if (window.insert(entry, added)) ++done;
+    else aside[atomicAdd(&set_aside, 1)] = entry;
   }
+  note_repeats(job, done > added);
   record_block<threads>(job, {added, added, 0});
   window.store();
   if (threadIdx.x == 0) job.to.counts[blockIdx.x] = set_aside;

@@ -42,6 +42,10 @@ template <class Table>
 KILN_FN void hash_insert(const HashJob& job) {
   using Entry = typename Table::Entry;
   await_earlier_work();
+  if (job.step == HashStep::settle) {
+    if (job.repeats.progress->is_needed) help_settle<Table>(job);
+    return;
+  }
   const Batch<typename Table::Word> batch{job};
   const Table table(job.table);
   const auto* parts = static_cast<const Entry*>(job.from.entries);
@@ -54,7 +58,7 @@ KILN_FN void hash_insert(const HashJob& job) {
     i = part * job.from.room + lane_id();
     end = part * job.from.room + filled(job.from, part);
   }
-  count_started(job);
+  const u32 round = count_started(job);
   HashTally tally{};
   u32 done = 0;
   const u64 limit = limit_in_force(job);
@@ -69,7 +73,9 @@ KILN_FN void hash_insert(const HashJob& job) {
     i += is_done ? step : 0;
     done += is_done;
   }
-  settle_repeats<Table>(job, done > tally.entries || !Table::claims_at_once);
+  // A new key takes an empty slot or a marker's. A bounded insert counts only the former here.
+  const bool has_met_present = done > greater(tally.entries, tally.slots) + tally.rejected;
+  settle_repeats<Table>(job, round, has_met_present, has_met_present || !Table::claims_at_once);
   record_block<tuning::hash_threads>(job, tally);
 }
 

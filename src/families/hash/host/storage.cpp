@@ -128,7 +128,7 @@ bool HashStorage::insert_piece(QueueState& queue, abi::HashJob job) const {
   if (logged > 0) {
     job.repeats = {reinterpret_cast<abi::HashRepeats::Progress*>(scratch.get()),
                    scratch.get() + 256, reinterpret_cast<abi::u32*>(scratch.get() + rest_at),
-                   abi::u32(logged)};
+                   abi::u32(logged), queue.gpu() == nullptr || job.merge == abi::Merge::keep};
   }
   if (builds) build(queue, job, scratch.get() + rest_at);
   else run(queue, job);
@@ -169,6 +169,10 @@ void HashStorage::build(QueueState& queue, abi::HashJob job, char* scratch) cons
   launch_step(queue, job, windows);
   job.step = abi::HashStep::insert;
   job.from = job.to;
+  run(queue, job);
+  if (job.repeats.log == nullptr) return;
+  job.step = abi::HashStep::settle;
+  job.from = {};
   run(queue, job);
 }
 
