@@ -170,7 +170,9 @@ double Solving<T>::return_to_best(View<const T> b, View<const T> x, Task task,
   const double least = std::sqrt(end.least_rr) / scale_for(task.norm);
   const bool is_close = last <= 2 * least && last < task.norm;
   if (is_close || end.least_at == task.done || end.least_at == end.done) return last;
+  // Of iterates that seem equally good the earliest is: rounding has pulled the later ones away.
   task.most = end.least_at;
+  task.goal = std::min(1.25 * least, std::sqrt(least * task.norm));
   form_residual(b, x);
   return residual_in(run_pass(b, x, task));
 }
