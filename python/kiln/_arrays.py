@@ -8,7 +8,6 @@ from typing import Any
 
 import numpy as np
 
-from . import _native
 from ._types import LONG, Array
 
 HOST_DEVICES = (1, 3)
@@ -113,7 +112,7 @@ def _jax() -> Library:
     jax = sys.modules["jax"]
 
     def adopt(_: Array, result: Any) -> Array:
-        """By default JAX has no 64-bit types, and would wrap such integers without a word."""
+        """By default JAX has no 64-bit types, and `from_dlpack` would wrap such integers."""
         if jax.config.jax_enable_x64:
             return jax.numpy.from_dlpack(result)
         with jax.enable_x64(True):
@@ -121,12 +120,7 @@ def _jax() -> Library:
             if wide.dtype.itemsize < 8 or wide.dtype.kind == "f":
                 return wide
             narrow = wide.astype(f"{wide.dtype.kind}4")
-            if (narrow == wide).all():
-                return narrow
-        raise _native.Error(
-            f"the result needs {wide.dtype}, which JAX would cut to {narrow.dtype}; "
-            "call jax.config.update('jax_enable_x64', True) first"
-        )
+            return narrow if (narrow == wide).all() else wide
 
     return Library(_by_protocol, adopt=adopt, is_writable=False)
 

@@ -46,7 +46,7 @@ def test_an_unknown_library_on_a_gpu():
 
 
 @pytest.mark.parametrize("device", ["cpu", "cuda"])
-def test_jax_in_32_bits_gets_the_value_or_an_error(device):
+def test_jax_in_32_bits_gets_whole_values(device):
     jax, place = jax_device(device)
     x = jax.device_put(np.array([2**30, 5, 2**30], "int32"), place)
     order = kiln.argsort(x)
@@ -54,8 +54,7 @@ def test_jax_in_32_bits_gets_the_value_or_an_error(device):
     assert int(kiln.reduce_sum(x[:2])) == 2**30 + 5
     assert kiln.fuse("lambda x: f32(x) / 2")(x).tolist() == [2**29, 2.5, 2**29]
     assert kiln.fuse("lambda x: np.float64(x) + 1")(x).tolist() == [2**30 + 1, 6, 2**30 + 1]
-    with pytest.raises(kiln.Error, match="jax_enable_x64"):
-        kiln.reduce_sum(x)
+    assert int(kiln.reduce_sum(x)) == 2**31 + 5
     with pytest.raises(ValueError, match="read-only"):
         kiln.map_add(x, x, out=x)
 

@@ -173,7 +173,7 @@ def test_large_scratch_goes_back_and_release_memory_frees_the_rest():
         print(taken(lambda: kiln.sort(theirs)) - 256)  # Its result is in kiln's pool.
         table.reserve(1 << 24)
         del table
-        print(taken(kiln.release_memory) + 512)
+        print(taken(kiln.release_memory) + 256)
     """
     for name in ("torch", "cupy", "jax"):
         gpu_library(name)
