@@ -61,7 +61,8 @@ if with_cuda
   foreach name, run : {'kernels': [kernel_tests, '-tc=*'], 'library': [unit_tests, on_a_lesser_gpu]}
     test(name + ' on a lesser GPU', run[0],
       args: [run[1], '-tce=*[cpu]'],
-      env: test_environment + {'KILN_TEST_LESSER_GPU': '1'},
+      # The driver claims to be of CUDA 12, so kiln would not pick a later NVRTC by itself.
+      env: test_environment + {'KILN_TEST_LESSER_GPU': '1', 'KILN_NVRTC': cuda_libraries / 'libnvrtc.so'},
       suite: 'gpu',
       timeout: 600,
     )

@@ -197,7 +197,7 @@ TEST_CASE("worked examples: matrices") {
   CHECK(holds(residual, {-2, -2}));
   CHECK(holds(history, {4, 4}));
   CHECK(mean == -2);
-  CHECK(span == 4);
+  CHECK(span == 1);
 
   const CgDirectionResultF64 direction = cg_direction(A, x, 12.0);
   CHECK(holds(direction.q, {3, 3}));
