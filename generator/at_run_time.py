@@ -7,16 +7,18 @@ from itertools import product
 from pathlib import Path
 from typing import Any
 
-from . import emit, names, paths, toolchain
-from .descriptors import symbol
-from .dtypes import ALL_TYPES, DType
+from . import paths, toolchain
 from .errors import GeneratorError, RowError
-from .exports import check_fold
 from .families import FAMILIES
-from .family import Context
-from .folds import BUILT_IN, read_fold
-from .keys import Keys
-from .model import Body, Kernel, Operand, Role, Row, Table
+from .families.family import Context
+from .ir.dtypes import ALL_TYPES, DType
+from .ir.folds import BUILT_IN, read_fold
+from .ir.model import Body, Kernel, Operand, Role, Row, Table
+from .language import names
+from .language.exports import check_fold
+from .language.keys import Keys
+from .output import emit
+from .output.descriptors import symbol
 from .table import Source, read_source, table_of
 
 __all__ = [

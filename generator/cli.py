@@ -10,10 +10,11 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
-from . import emit, standalone, toolchain
-from .descriptors import symbol
+from . import toolchain
 from .errors import GeneratorError, unknown
-from .model import Table
+from .ir.model import Table
+from .output import emit, standalone
+from .output.descriptors import symbol
 from .paths import ROOT, TEMPLATES, interface_files
 from .table import load_tables
 
@@ -98,7 +99,7 @@ def _plan(args: argparse.Namespace) -> None:
     }
     inputs = [
         path
-        for pattern in ("generator/**/*.py", "generator/taken/*", "templates/jinja/*.j2")
+        for pattern in ("generator/**/*.py", "generator/language/taken/*", "templates/jinja/*.j2")
         for path in ROOT.glob(pattern)
     ]
     lines["generator"] = sorted(path.relative_to(ROOT).as_posix() for path in inputs)

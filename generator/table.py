@@ -7,15 +7,15 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
-from . import names
 from .errors import GeneratorError, RowError, unknown
-from .exports import built_in_exports, check_fold, users_exports
 from .families import FAMILIES
-from .family import Context
-from .folds import BUILT_IN, Fold, read_fold
-from .functions import result_struct
-from .keys import Keys
-from .model import Row, Table, Total
+from .families.family import Context
+from .ir.folds import BUILT_IN, Fold, read_fold
+from .ir.model import Row, Table, Total
+from .language import names
+from .language.exports import built_in_exports, check_fold, users_exports
+from .language.keys import Keys
+from .printers.functions import result_struct
 
 OWN_TABLES = ("kiln", "kiln_internal")
 VERSION = 1

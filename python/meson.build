@@ -48,6 +48,7 @@ foreach source, place : {
   '../src/kernels': 'kiln/_share/src',
 }
   install_subdir(source, install_dir: package / place, install_tag: 'python-runtime',
-    exclude_directories: ['__pycache__', 'families/__pycache__'],
+    exclude_directories: ['__pycache__', 'families/__pycache__', 'ir/__pycache__', 'language/__pycache__', 'output/__pycache__',
+                          'printers/__pycache__'],
   )
 endforeach

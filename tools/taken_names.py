@@ -1,4 +1,4 @@
-"""Adds to generator/taken the names that this machine's headers keep from a table.
+"""Adds to generator/language/taken the names that this machine's headers keep from a table.
 
 Usage: python3 tools/taken_names.py BUILD_FOLDER
 """
@@ -39,7 +39,7 @@ def main(build: Path) -> None:
         "globals": global_names(build),
     }
     for kind, names in found.items():
-        path = ROOT / "generator/taken" / f"{kind}.txt"
+        path = ROOT / "generator/language/taken" / f"{kind}.txt"
         # The generator refuses longer names in capitals by their look.
         wanted = {name for name in names if not (name.isupper() and len(name) > 2)}
         words = sorted(wanted | set(path.read_text("utf-8").split()))

@@ -1,7 +1,7 @@
 """The one list of the families that a table can name. A fused row picks among these and more."""
 
-from ..family import Family
 from .blocks import BLOCKS
+from .family import Family
 from .fused import FUSED
 from .hash import HASH
 from .map import MAP

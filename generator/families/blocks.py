@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
-from ..family import Context, Family, joined
-from ..keys import Keys
-from ..model import Entry, Kernel, Row
+from ..ir.model import Entry, Kernel, Row
+from ..language.keys import Keys
+from .family import Context, Family, joined
 
 JOBS = {"spmm": "SpmmJob", "block_dots": "DotsJob", "combination": "CombinationJob"}
 

@@ -1,18 +1,18 @@
 """Several statements in one launch. What they read and write decides the skeleton."""
 
-from ..dtypes import BOOL
 from ..errors import RowError
-from ..expression import Builder
-from ..family import Shorthand
-from ..folds import BUILT_IN
-from ..keys import Keys
-from ..lowering import Lowering
-from ..model import Body, Role
-from ..scope import Scope
-from ..statements import run_body
-from ..totals import apply
-from ..tree import Kind, Node
-from ..updates import scattered_names
+from ..ir.dtypes import BOOL
+from ..ir.folds import BUILT_IN
+from ..ir.model import Body, Role
+from ..ir.tree import Kind, Node
+from ..language.expression import Builder
+from ..language.keys import Keys
+from ..language.lowering import Lowering
+from ..language.scope import Scope
+from ..language.statements import run_body
+from ..language.totals import apply
+from ..language.updates import scattered_names
+from .family import Shorthand
 from .map import MAP
 from .reduce import REDUCE
 from .scatter import SCATTER

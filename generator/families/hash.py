@@ -2,10 +2,10 @@
 
 from itertools import product
 
-from ..family import Context, Family, joined
-from ..keys import Keys
-from ..model import Entry, Kernel, Row
-from ..probers import BUCKETS, DEFAULT_PROBER, HASHES, PROBINGS, prober_arguments
+from ..ir.model import Entry, Kernel, Row
+from ..language.keys import Keys
+from ..printers.probers import BUCKETS, DEFAULT_PROBER, HASHES, PROBINGS, prober_arguments
+from .family import Context, Family, joined
 
 STEPS = dict.fromkeys(("insert", "find", "erase", "extract"), "hash") | {
     "partition": "partition",

@@ -1,13 +1,13 @@
 """A value for each element."""
 
-from ..family import ExpressionFamily, Shorthand
-from ..forms import stored_form
-from ..keys import Keys
-from ..lowering import COMMON_KEYS, Lowering, output
-from ..model import Body
-from ..reference import stored
-from ..scope import Scope
-from ..tree import Node
+from ..ir.model import Body
+from ..ir.tree import Node
+from ..language.keys import Keys
+from ..language.lowering import COMMON_KEYS, Lowering, output
+from ..language.scope import Scope
+from ..printers.forms import stored_form
+from ..printers.reference import stored
+from .family import ExpressionFamily, Shorthand
 from .search import finish_map
 
 

@@ -1,13 +1,13 @@
 """A map whose elements also feed folds, with scalar results."""
 
-from ..family import ExpressionFamily, Shorthand
-from ..forms import folded_form
-from ..keys import Keys
-from ..lowering import COMMON_KEYS, Lowering, result
-from ..model import Body, Role
-from ..reference import expectations, folding, stored, total_name
-from ..scope import Scope
-from ..tree import Node
+from ..ir.model import Body, Role
+from ..ir.tree import Node
+from ..language.keys import Keys
+from ..language.lowering import COMMON_KEYS, Lowering, result
+from ..language.scope import Scope
+from ..printers.forms import folded_form
+from ..printers.reference import expectations, folding, stored, total_name
+from .family import ExpressionFamily, Shorthand
 
 
 class Reduce(Shorthand, ExpressionFamily):

@@ -1,15 +1,15 @@
 """A fold of the elements before each, or up to each."""
 
-from ..family import ExpressionFamily, Shorthand
-from ..forms import folded_form
-from ..functions import Function, Functions
-from ..keys import Keys
-from ..lowering import COMMON_KEYS, Lowering, output
-from ..model import Body, Operand, Role, Total
-from ..printer import block
-from ..reference import expectations, folding, total_name
-from ..scope import Scope
-from ..tree import Node, exactly_used
+from ..ir.model import Body, Operand, Role, Total
+from ..ir.tree import Node, exactly_used
+from ..language.keys import Keys
+from ..language.lowering import COMMON_KEYS, Lowering, output
+from ..language.scope import Scope
+from ..printers.forms import folded_form
+from ..printers.functions import Function, Functions
+from ..printers.printer import block
+from ..printers.reference import expectations, folding, total_name
+from .family import ExpressionFamily, Shorthand
 
 
 def initial_operands(total: Total) -> list[Operand]:

@@ -3,12 +3,12 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from ..dtypes import F32
-from ..family import ExpressionFamily
-from ..model import Body, Entry, Operand, Role
-from ..printer import block
-from ..reference import scatters
-from ..structs import tuple_of
+from ..ir.dtypes import F32
+from ..ir.model import Body, Entry, Operand, Role
+from ..printers.printer import block
+from ..printers.reference import scatters
+from ..printers.structs import tuple_of
+from .family import ExpressionFamily
 from .reduce import REDUCE
 
 

@@ -1,11 +1,11 @@
 """Maps that search a sorted vector, whose first steps then stay on the chip."""
 
-from ..family import ExpressionFamily
-from ..forms import stored_form
-from ..lowering import Lowering
-from ..model import Body
-from ..reference import stored
-from ..tree import Kind, Node, has
+from ..ir.model import Body
+from ..ir.tree import Kind, Node, has
+from ..language.lowering import Lowering
+from ..printers.forms import stored_form
+from ..printers.reference import stored
+from .family import ExpressionFamily
 
 
 class Search(ExpressionFamily):

@@ -3,16 +3,16 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from ..dtypes import I64
 from ..errors import RowError
-from ..family import Context, ExpressionFamily, struct_name
-from ..keys import Keys
-from ..lowering import Lowering
-from ..model import Body, Entry, Kernel, Operand, Role, Total
-from ..printer import KernelPrinter, block
-from ..reference import expectations, folding, stored, total_name
-from ..structs import Struct, fold_struct, given_names, operands_of, tuple_of
-from ..tree import Kind, Node, has, walk
+from ..ir.dtypes import I64
+from ..ir.model import Body, Entry, Kernel, Operand, Role, Total
+from ..ir.tree import Kind, Node, has, walk
+from ..language.keys import Keys
+from ..language.lowering import Lowering
+from ..printers.printer import KernelPrinter, block
+from ..printers.reference import expectations, folding, stored, total_name
+from ..printers.structs import Struct, fold_struct, given_names, operands_of, tuple_of
+from .family import Context, ExpressionFamily, struct_name
 
 MOST_PHASES = 4
 """One less than the passes of a `GpuPlan`."""

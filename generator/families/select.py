@@ -1,16 +1,16 @@
 """The elements for which a predicate holds, in order, and their count."""
 
-from ..dtypes import BOOL, I64
 from ..errors import RowError
-from ..family import ExpressionFamily, Shorthand
-from ..keys import Keys
-from ..lowering import COMMON_KEYS, Lowering, output
-from ..model import Body, Operand, Role
-from ..printer import block
-from ..reference import expectations, returning
-from ..row_builder import RowBuilder
-from ..scope import Scope
-from ..tree import Node
+from ..ir.dtypes import BOOL, I64
+from ..ir.model import Body, Operand, Role
+from ..ir.tree import Node
+from ..language.keys import Keys
+from ..language.lowering import COMMON_KEYS, Lowering, output
+from ..language.row_builder import RowBuilder
+from ..language.scope import Scope
+from ..printers.printer import block
+from ..printers.reference import expectations, returning
+from .family import ExpressionFamily, Shorthand
 
 MAX_COLUMNS = 8
 

@@ -2,10 +2,10 @@
 
 from itertools import product
 
-from ..dtypes import ALL_TYPES
-from ..family import Context, Family, joined
-from ..keys import Keys
-from ..model import Entry, Kernel, Row
+from ..ir.dtypes import ALL_TYPES
+from ..ir.model import Entry, Kernel, Row
+from ..language.keys import Keys
+from .family import Context, Family, joined
 
 KEY_TYPES = ("u32", "f32", "u64", "f64")
 """Signed keys run the unsigned kernels, with their sign bit flipped."""

@@ -3,17 +3,17 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from ..dtypes import F64
-from ..family import Context, ExpressionFamily, Shorthand, joined, struct_name
-from ..functions import Function, Functions
-from ..keys import Keys
-from ..lowering import Lowering
-from ..model import Body, Entry, Kernel, Role
-from ..reference import across
-from ..scope import Scope
-from ..statements import run_body
-from ..structs import tuple_of
-from ..tree import Kind, has
+from ..ir.dtypes import F64
+from ..ir.model import Body, Entry, Kernel, Role
+from ..ir.tree import Kind, has
+from ..language.keys import Keys
+from ..language.lowering import Lowering
+from ..language.scope import Scope
+from ..language.statements import run_body
+from ..printers.functions import Function, Functions
+from ..printers.reference import across
+from ..printers.structs import tuple_of
+from .family import Context, ExpressionFamily, Shorthand, joined, struct_name
 from .reduce import REDUCE
 
 CSR_LANES = (1, 2, 4, 8, 16, 32)

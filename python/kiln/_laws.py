@@ -13,7 +13,7 @@ from . import _native
 from ._types import NAMES, Array
 
 Node = Any
-"""Of generator/tree.py."""
+"""Of generator/ir/tree.py."""
 State = list[Array]
 """Each field of a fold, in each trial."""
 

@@ -5,7 +5,7 @@
 //   combine(left, right) associative; `left` stands for the earlier elements
 //   commutes             whether a skeleton may take the operands in any order
 //
-// The folds of the table's language are listed in generator/folds.py, and reach C++ as fields and
+// The folds of the table's language are listed in generator/ir/folds.py, and reach C++ as fields and
 // statements.
 #pragma once
 

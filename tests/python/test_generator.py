@@ -8,13 +8,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from generator import emit
-from generator.dtypes import F32, I32, U8
 from generator.errors import GeneratorError, RowError
 from generator.families import FAMILIES
-from generator.family import Context
-from generator.folds import BUILT_IN
-from generator.forms import form
-from generator.keys import Keys
+from generator.families.family import Context
+from generator.ir.dtypes import F32, I32, U8
+from generator.ir.folds import BUILT_IN
+from generator.language.keys import Keys
+from generator.printers.forms import form
 from generator.table import load_table, load_tables
 
 HEAD = 'version = 1\nnamespace = "mine"\n\n'

@@ -3,11 +3,11 @@
 import json
 from collections.abc import Iterable
 
-from .dtypes import DType
-from .families.scan import initial_operands
-from .folds import BUILT_IN
-from .forms import form
-from .model import Kernel, Operand, Row, Table, Total
+from ..families.scan import initial_operands
+from ..ir.dtypes import DType
+from ..ir.folds import BUILT_IN
+from ..ir.model import Kernel, Operand, Row, Table, Total
+from ..printers.forms import form
 
 
 def symbol(table: Table, name: str) -> str:

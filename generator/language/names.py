@@ -5,7 +5,7 @@ import re
 from functools import cache
 from pathlib import Path
 
-from .operators import OPERATORS
+from ..ir.operators import OPERATORS
 
 
 def _words(text: str) -> frozenset[str]:

@@ -11,10 +11,11 @@ from dataclasses import dataclass
 from itertools import product
 from pathlib import Path
 
-from . import emit, paths, toolchain
+from .. import paths, toolchain
+from ..errors import GeneratorError
+from ..ir.model import Table
+from . import emit
 from .descriptors import symbol
-from .errors import GeneratorError
-from .model import Table
 
 
 @dataclass(frozen=True)

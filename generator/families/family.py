@@ -5,17 +5,17 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
-from .dtypes import ROW_TYPES, DType
-from .errors import RowError
-from .folds import Fold
-from .keys import Keys
-from .model import Body, Entry, Kernel, Row
-from .scope import Scope
-from .tree import Node
+from ..errors import RowError
+from ..ir.dtypes import ROW_TYPES, DType
+from ..ir.folds import Fold
+from ..ir.model import Body, Entry, Kernel, Row
+from ..ir.tree import Node
+from ..language.keys import Keys
+from ..language.scope import Scope
 
 if TYPE_CHECKING:
-    from .functions import Function, Functions
-    from .structs import Struct
+    from ..printers.functions import Function, Functions
+    from ..printers.structs import Struct
 
 
 @dataclass(frozen=True)

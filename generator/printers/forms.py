@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator, Sequence
 
-from .model import Body, Role
-from .tree import Kind, Node, walk
+from ..ir.model import Body, Role
+from ..ir.tree import Kind, Node, walk
 
 MAX_NODES = 2048
 CHAINABLE = (

@@ -3,11 +3,11 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from .dtypes import ALL_TYPES, I64, DType
-from .errors import RowError, unknown
-from .folds import Fold
-from .model import Segments, Total
-from .tree import Kind, Node
+from ..errors import RowError, unknown
+from ..ir.dtypes import ALL_TYPES, I64, DType
+from ..ir.folds import Fold
+from ..ir.model import Segments, Total
+from ..ir.tree import Kind, Node
 
 
 @dataclass

@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from .family import joined
-from .model import Operand, Role, Table
+from ..families.family import joined
+from ..ir.model import Operand, Role, Table
 
 _SCALARS = {"bool": "uint8_t", "f16": "uint16_t", "bf16": "uint16_t"}
 

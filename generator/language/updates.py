@@ -3,13 +3,13 @@
 import ast
 from collections.abc import Iterator, Sequence
 
-from .dtypes import BOOL, DType
-from .errors import unknown
+from ..errors import unknown
+from ..ir.dtypes import BOOL, DType
+from ..ir.model import Update
+from ..ir.operators import OPERATORS
+from ..ir.tree import Kind, Node
 from .expression import Builder
-from .model import Update
-from .operators import OPERATORS
 from .syntax import plain_assignment
-from .tree import Kind, Node
 
 MOST_UPDATES = 64
 _CALLS = {"minimum": "min", "maximum": "max"}

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from .errors import unknown
+from ..errors import unknown
 
 REMEDIES = {
     "round": "rint(x), which rounds halves to even",

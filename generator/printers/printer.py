@@ -7,8 +7,8 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping
 from typing import Self
 
-from .dtypes import BOOL, F32, I32, DType, Number
-from .tree import Kind, Loop, Node, walk
+from ..ir.dtypes import BOOL, F32, I32, DType, Number
+from ..ir.tree import Kind, Loop, Node, walk
 
 
 class Printer(ABC):

@@ -5,10 +5,10 @@ import json
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-from . import names
+from ..errors import RowError
+from ..language import names
+from ..language.keys import Keys
 from .dtypes import ROW_TYPES, DType, summed_as
-from .errors import RowError
-from .keys import Keys
 from .operators import Domain
 
 MAX_FIELDS = 8

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from .family import Shorthand
-from .model import Body, Operand, Role, Row
+from ..families.family import Shorthand
+from ..ir.model import Body, Operand, Role, Row
 
 
 @dataclass(frozen=True)

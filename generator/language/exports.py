@@ -3,13 +3,13 @@
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 
-from .dtypes import ALL_TYPES, F32, F64, ROW_TYPES, DType
-from .errors import RowError
-from .folds import BUILT_IN, Fold
-from .model import Total
-from .operators import DOMAINS
+from ..errors import RowError
+from ..ir.dtypes import ALL_TYPES, F32, F64, ROW_TYPES, DType
+from ..ir.folds import BUILT_IN, Fold
+from ..ir.model import Total
+from ..ir.operators import DOMAINS
+from ..ir.tree import Kind, Node
 from .totals import apply, field_types
-from .tree import Kind, Node
 
 
 def _export(fold: Fold, t: DType) -> Total:

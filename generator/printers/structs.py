@@ -3,11 +3,11 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from .family import struct_name
-from .model import Body, Operand, Role, Total
+from ..families.family import struct_name
+from ..ir.model import Body, Operand, Role, Total
+from ..ir.tree import Node
 from .printer import KernelPrinter
 from .probers import DEFAULT_PROBER, prober_arguments
-from .tree import Node
 
 
 @dataclass(frozen=True)

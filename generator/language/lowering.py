@@ -4,18 +4,18 @@ import re
 from collections.abc import Container
 from dataclasses import replace
 
+from ..errors import RowError
+from ..families.family import ExpressionFamily
+from ..ir.dtypes import I64, U64
+from ..ir.model import Body, Operand, Role, Segments, Total, Update
+from ..ir.tree import Kind, Node, exactly_used, walk
 from . import names
-from .dtypes import I64, U64
-from .errors import RowError
 from .expression import Builder
-from .family import ExpressionFamily
 from .keys import Keys
-from .model import Body, Operand, Role, Segments, Total, Update
 from .row_builder import RowBuilder, walks_entries
 from .scope import Scope
 from .syntax import parse_expression
 from .totals import apply_in_row, sole_reading
-from .tree import Kind, Node, exactly_used, walk
 from .updates import update_of
 
 MAX_OPERANDS = 128 + 16

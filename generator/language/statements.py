@@ -3,13 +3,13 @@
 import ast
 from dataclasses import replace
 
-from .dtypes import DType
-from .errors import RowError, unknown
+from ..errors import RowError, unknown
+from ..ir.dtypes import DType
+from ..ir.model import Operand, Role
+from ..ir.tree import Kind, Node, walk
 from .lowering import Lowering, output, result
-from .model import Operand, Role
 from .row_builder import RowBuilder, fold_call
 from .totals import apply_in_row, reading
-from .tree import Kind, Node, walk
 from .updates import conflict, is_scatter, read_updates
 
 

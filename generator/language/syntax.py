@@ -5,10 +5,10 @@ import math
 import sys
 import warnings
 
-from .dtypes import Number
-from .errors import RowError
+from ..errors import RowError
+from ..ir.dtypes import Number
+from ..ir.operators import OPERATORS
 from .names import CONSTANTS
-from .operators import OPERATORS
 
 MAX_LENGTH = 50_000
 MAX_DEPTH = 200

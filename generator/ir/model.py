@@ -10,7 +10,7 @@ from .folds import Fold
 from .tree import Kind, Node
 
 if TYPE_CHECKING:
-    from .family import ExpressionFamily, Family
+    from ..families.family import ExpressionFamily, Family
 
 
 class Role(StrEnum):

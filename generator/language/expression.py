@@ -6,11 +6,12 @@ import textwrap
 from dataclasses import dataclass
 from typing import ClassVar, NoReturn
 
+from ..errors import RowError, unknown
+from ..ir.dtypes import ALL_TYPES, BOOL, F64, I64, DType, Number
+from ..ir.operators import OPERATORS, refusal
+from ..ir.tree import Kind, Node, walk
 from . import names
-from .dtypes import ALL_TYPES, BOOL, F64, I64, DType, Number
-from .errors import RowError, unknown
 from .hints import unknown_function
-from .operators import OPERATORS, refusal
 from .scope import Scope
 from .syntax import (
     MAX_DEPTH,
@@ -21,7 +22,6 @@ from .syntax import (
     parse_expression,
     plain_assignment,
 )
-from .tree import Kind, Node, walk
 
 TRANSPOSE_ADVICE = "a row cannot transpose; pass it the matrix A.transposed()"
 

@@ -3,15 +3,15 @@
 import ast
 from collections.abc import Sequence
 
+from ..errors import RowError, unknown
+from ..ir.dtypes import DType
+from ..ir.folds import Fold
+from ..ir.model import Segments, Total
+from ..ir.operators import refusal
+from ..ir.tree import Kind, Node, has
 from . import names
-from .dtypes import DType
-from .errors import RowError, unknown
 from .expression import Builder, cast
-from .folds import Fold
-from .model import Segments, Total
-from .operators import refusal
 from .scope import Scope
-from .tree import Kind, Node, has
 
 ANY_USE = Segments("width", "")
 """The row has judged a fold's arguments, so the fold's own terms may make any use of them."""

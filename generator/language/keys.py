@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from .errors import RowError, unknown
+from ..errors import RowError, unknown
 
 
 @dataclass(frozen=True)

@@ -5,15 +5,15 @@ import ast
 from collections.abc import Iterable
 from dataclasses import replace
 
+from ..ir.dtypes import BOOL, F32, F64, I64, U64, DType
+from ..ir.folds import BUILT_IN, Fold
+from ..ir.model import Total
+from ..ir.operators import OPERATORS
+from ..ir.tree import Kind, Loop, Node, has
 from . import names
-from .dtypes import BOOL, F32, F64, I64, U64, DType
 from .expression import Builder, cast
-from .folds import BUILT_IN, Fold
-from .model import Total
-from .operators import OPERATORS
 from .scope import Scope
 from .totals import apply, apply_to_syntax, reading
-from .tree import Kind, Loop, Node, has
 
 _FRACTION = "T(philox_{word}({key}, k) >> {dropped}) * {unit!r}"
 _RANDOM = {

@@ -4,9 +4,9 @@ harness/judge.hpp. It shares no code with the kernels."""
 import math
 from collections.abc import Iterable, Mapping, Sequence
 
-from .model import Body, Role, Total
+from ..ir.model import Body, Role, Total
+from ..ir.tree import Kind, Loop, Node
 from .printer import Printer, block
-from .tree import Kind, Loop, Node
 
 
 def _number(node: Node) -> str:

@@ -8,19 +8,19 @@ from pathlib import Path
 
 import jinja2
 
+from ..families.scan import initial_operands, initial_type
+from ..ir.dtypes import ALL_TYPES
+from ..ir.folds import BUILT_IN
+from ..ir.model import Role, Row, Table, Total
+from ..ir.operators import OPERATORS
+from ..language.exports import folded_arguments
+from ..paths import SOURCES, TEMPLATES, cuda_skeletons, interface_files
+from ..printers.c_functions import c_functions
+from ..printers.functions import interface
+from ..printers.reference import reference
+from ..printers.structs import Struct, body_structs, exported_struct
 from . import descriptors
-from .c_functions import c_functions
 from .descriptors import symbol
-from .dtypes import ALL_TYPES
-from .exports import folded_arguments
-from .families.scan import initial_operands, initial_type
-from .folds import BUILT_IN
-from .functions import interface
-from .model import Role, Row, Table, Total
-from .operators import OPERATORS
-from .paths import SOURCES, TEMPLATES, cuda_skeletons, interface_files
-from .reference import reference
-from .structs import Struct, body_structs, exported_struct
 
 Files = dict[str, Callable[[], str]]
 """File names, each with the function that renders it: listing them costs nothing."""

@@ -1,0 +1,1 @@
+"""The table's language: a parser that is a client of the typed builder."""

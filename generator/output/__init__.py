@@ -1,0 +1,1 @@
+"""Names, renders and compiles the files of a table."""

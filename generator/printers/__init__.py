@@ -1,0 +1,1 @@
+"""Turns rows into C++: kernels, references and typed functions."""
