@@ -12,11 +12,13 @@ from .errors import GeneratorError, RowError
 from .families import FAMILIES
 from .families.family import Context
 from .ir.dtypes import ALL_TYPES, DType
-from .ir.folds import BUILT_IN, read_fold
+from .ir.folds import BUILT_IN
 from .ir.model import Body, Kernel, Operand, Role, Row, Table
 from .language import names
 from .language.exports import check_fold
+from .language.fold_keys import read_fold
 from .language.keys import Keys
+from .language.syntax import room_to_recurse
 from .output import emit
 from .output.descriptors import symbol
 from .table import Source, read_source, table_of
@@ -65,6 +67,7 @@ def _kernel_for(row: Row, body: Body, variant: str) -> Kernel:
     raise GeneratorError(f"{row.name} has no kernel for a matrix that is stored as {variant}")
 
 
+@room_to_recurse()
 def describe(row: Row, body: Body, variant: str, isa: str | None) -> Description:
     """For the CPU's `isa`, or with None for a GPU. `variant` is the layout of the row's matrix."""
     kernel = _kernel_for(row, body, variant)
@@ -105,6 +108,7 @@ def _check_sums(body: Body) -> None:
             )
 
 
+@room_to_recurse()
 def fused_row(
     section: str, name: str, keys: dict[str, object], folds: Mapping[str, dict[str, object]]
 ) -> Row:

@@ -13,6 +13,7 @@ from pathlib import Path
 from . import toolchain
 from .errors import GeneratorError, unknown
 from .ir.model import Table
+from .language.syntax import room_to_recurse
 from .output import emit, standalone
 from .output.descriptors import symbol
 from .paths import ROOT, TEMPLATES, interface_files
@@ -165,6 +166,7 @@ def _parser() -> argparse.ArgumentParser:
     return parser
 
 
+@room_to_recurse()
 def main(argv: Sequence[str] | None = None) -> int:
     args = _parser().parse_args(argv)
     try:

@@ -10,11 +10,14 @@ from pathlib import Path
 from .errors import GeneratorError, RowError, unknown
 from .families import FAMILIES
 from .families.family import Context
-from .ir.folds import BUILT_IN, Fold, read_fold
-from .ir.model import Row, Table, Total
+from .ir.folds import BUILT_IN, Fold
+from .ir.model import Row, Table
+from .ir.tree import Total
 from .language import names
 from .language.exports import built_in_exports, check_fold, users_exports
+from .language.fold_keys import read_fold
 from .language.keys import Keys
+from .language.syntax import room_to_recurse
 from .printers.functions import result_struct
 
 OWN_TABLES = ("kiln", "kiln_internal")
@@ -178,6 +181,7 @@ def load_table(path: Path, hack_sizes: tuple[int, ...]) -> Table:
     return table_of(read_source(path), hack_sizes)
 
 
+@room_to_recurse()
 def table_of(source: Source, hack_sizes: tuple[int, ...]) -> Table:
     document = _parse(source)
     entries = sorted(_entries(source, document), key=lambda entry: entry[0] != "fold")

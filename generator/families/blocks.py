@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
-from ..ir.model import Entry, Kernel, Row
+from ..ir.model import Entry, Kernel, Row, joined
 from ..language.keys import Keys
-from .family import Context, Family, joined
+from .family import Context, Family
 
 JOBS = {"spmm": "SpmmJob", "block_dots": "DotsJob", "combination": "CombinationJob"}
 

@@ -3,19 +3,16 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING
 
 from ..errors import RowError
 from ..ir.dtypes import ROW_TYPES, DType
 from ..ir.folds import Fold
-from ..ir.model import Body, Entry, Kernel, Row
+from ..ir.model import Body, Entry, Kernel, Row, Struct, joined
 from ..ir.tree import Node
 from ..language.keys import Keys
 from ..language.scope import Scope
-
-if TYPE_CHECKING:
-    from ..printers.functions import Function, Functions
-    from ..printers.structs import Struct
+from ..language.syntax import room_to_recurse
+from ..printers.functions import Function, Functions
 
 
 @dataclass(frozen=True)
@@ -24,10 +21,6 @@ class Context:
 
     hack_sizes: tuple[int, ...]
     folds: Mapping[str, Fold]
-
-
-def joined(*parts: str) -> str:
-    return "_".join(part for part in parts if part)
 
 
 class Family(ABC):
@@ -54,12 +47,13 @@ class Shorthand(Family):
     def lower(self, keys: Keys, scope: Scope) -> Body:
         """The row for the T of `scope`."""
 
-    def functions(self, maker: "Functions") -> list["Function"]:
+    def functions(self, maker: Functions) -> list[Function]:
         return maker.general()
 
+    @room_to_recurse()
     def row(self, name: str, keys: Keys, context: Context) -> Row:
         bodies = tuple(self._bodies(keys, context))
-        kernels = (k for b in bodies for k in b.family.kernels(name, b, keys, context))
+        kernels = (k for body in bodies for k in kernels_of(name, body, keys, context))
         return Row(name, self, tuple(_comment(keys)), bodies, tuple(kernels))
 
     def _bodies(self, keys: Keys, context: Context) -> Iterator[Body]:
@@ -110,7 +104,7 @@ class ExpressionFamily(ABC):
         """The sorted vector of which its skeleton keeps a part on the chip."""
         return ""
 
-    def structs(self, body: Body) -> "list[Struct] | None":
+    def structs(self, body: Body) -> list[Struct] | None:
         """If its skeleton takes other functions than `element` and `finish`."""
         return None
 
@@ -119,7 +113,7 @@ class ExpressionFamily(ABC):
         yield from ()
 
     def kernels(self, name: str, body: Body, keys: Keys, context: Context) -> Iterator[Kernel]:
-        skeleton, row = self.skeleton(body), f"Row<{struct_name(body)}>"
+        skeleton, row = self.skeleton(body), f"Row<{body.struct_name}>"
         call = f"{skeleton}(launch, row);"
         gpu = Entry(self.bounds(body), f"Launch launch, {row} row", call)
         cpu = f"{skeleton}(as<Launch>(job), unpack<{row}>(operands));"
@@ -127,8 +121,9 @@ class ExpressionFamily(ABC):
         yield Kernel(joined(name, body.label), skeleton, body.suffix, entries, (cpu,), body=body)
 
 
-def struct_name(body: Body) -> str:
-    return f"Body{body.label.upper()}"
+def kernels_of(name: str, body: Body, keys: Keys, context: Context) -> Iterator[Kernel]:
+    assert isinstance(body.family, ExpressionFamily)
+    return body.family.kernels(name, body, keys, context)
 
 
 def _comment(keys: Keys) -> Iterator[str]:

@@ -2,10 +2,10 @@
 
 from itertools import product
 
-from ..ir.model import Entry, Kernel, Row
+from ..ir.model import Entry, Kernel, Row, joined
 from ..language.keys import Keys
 from ..printers.probers import BUCKETS, DEFAULT_PROBER, HASHES, PROBINGS, prober_arguments
-from .family import Context, Family, joined
+from .family import Context, Family
 
 STEPS = dict.fromkeys(("insert", "find", "erase", "extract"), "hash") | {
     "partition": "partition",

@@ -1,9 +1,10 @@
 """A value for each element."""
 
+from ..ir.bodies import output
 from ..ir.model import Body
 from ..ir.tree import Node
 from ..language.keys import Keys
-from ..language.lowering import COMMON_KEYS, Lowering, output
+from ..language.lowering import COMMON_KEYS, Lowering
 from ..language.scope import Scope
 from ..printers.forms import stored_form
 from ..printers.reference import stored

@@ -1,9 +1,10 @@
 """A map whose elements also feed folds, with scalar results."""
 
+from ..ir.bodies import result
 from ..ir.model import Body, Role
 from ..ir.tree import Node
 from ..language.keys import Keys
-from ..language.lowering import COMMON_KEYS, Lowering, result
+from ..language.lowering import COMMON_KEYS, Lowering
 from ..language.scope import Scope
 from ..printers.forms import folded_form
 from ..printers.reference import expectations, folding, stored, total_name

@@ -1,9 +1,10 @@
 """A fold of the elements before each, or up to each."""
 
-from ..ir.model import Body, Operand, Role, Total
-from ..ir.tree import Node, exactly_used
+from ..ir.bodies import output
+from ..ir.model import Body, Operand, Role
+from ..ir.tree import Node, Total, exactly_used
 from ..language.keys import Keys
-from ..language.lowering import COMMON_KEYS, Lowering, output
+from ..language.lowering import COMMON_KEYS, Lowering
 from ..language.scope import Scope
 from ..printers.forms import folded_form
 from ..printers.functions import Function, Functions

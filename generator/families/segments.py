@@ -5,14 +5,14 @@ from dataclasses import replace
 
 from ..errors import RowError
 from ..ir.dtypes import I64
-from ..ir.model import Body, Entry, Kernel, Operand, Role, Total
-from ..ir.tree import Kind, Node, has, walk
+from ..ir.model import Body, Entry, Kernel, Operand, Role, Struct
+from ..ir.tree import Kind, Node, Total, has, walk
 from ..language.keys import Keys
 from ..language.lowering import Lowering
 from ..printers.printer import KernelPrinter, block
 from ..printers.reference import expectations, folding, stored, total_name
-from ..printers.structs import Struct, fold_struct, given_names, operands_of, tuple_of
-from .family import Context, ExpressionFamily, struct_name
+from ..printers.structs import fold_struct, given_names, operands_of, tuple_of
+from .family import Context, ExpressionFamily
 
 MOST_PHASES = 4
 """One less than the passes of a `GpuPlan`."""
@@ -78,7 +78,7 @@ class Segments(ExpressionFamily):
 
     def structs(self, body: Body) -> list[Struct]:
         assert body.segments
-        name, operands, grouped = struct_name(body), operands_of(body), phases(body)
+        name, operands, grouped = body.struct_name, operands_of(body), phases(body)
         fields = {
             field: f"get<{k}>(get<{phase}>(totals))"
             for phase, totals in enumerate(grouped)

@@ -1,11 +1,12 @@
 """The elements for which a predicate holds, in order, and their count."""
 
 from ..errors import RowError
+from ..ir.bodies import output
 from ..ir.dtypes import BOOL, I64
 from ..ir.model import Body, Operand, Role
 from ..ir.tree import Node
 from ..language.keys import Keys
-from ..language.lowering import COMMON_KEYS, Lowering, output
+from ..language.lowering import COMMON_KEYS, Lowering
 from ..language.row_builder import RowBuilder
 from ..language.scope import Scope
 from ..printers.printer import block

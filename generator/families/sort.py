@@ -3,9 +3,9 @@
 from itertools import product
 
 from ..ir.dtypes import ALL_TYPES
-from ..ir.model import Entry, Kernel, Row
+from ..ir.model import Entry, Kernel, Row, joined
 from ..language.keys import Keys
-from .family import Context, Family, joined
+from .family import Context, Family
 
 KEY_TYPES = ("u32", "f32", "u64", "f64")
 """Signed keys run the unsigned kernels, with their sign bit flipped."""

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from ..ir.dtypes import F64
-from ..ir.model import Body, Entry, Kernel, Role
+from ..ir.model import Body, Entry, Kernel, Role, joined
 from ..ir.tree import Kind, has
 from ..language.keys import Keys
 from ..language.lowering import Lowering
@@ -13,7 +13,7 @@ from ..language.statements import run_body
 from ..printers.functions import Function, Functions
 from ..printers.reference import across
 from ..printers.structs import tuple_of
-from .family import Context, ExpressionFamily, Shorthand, joined, struct_name
+from .family import Context, ExpressionFamily, Shorthand
 from .reduce import REDUCE
 
 CSR_LANES = (1, 2, 4, 8, 16, 32)
@@ -48,7 +48,7 @@ def _passes(body: Body, instance: str) -> list[str]:
 
 
 def _row(body: Body) -> str:
-    return f"{'FoldingRow' if body.across else 'ProductRow'}<{struct_name(body)}>"
+    return f"{'FoldingRow' if body.across else 'ProductRow'}<{body.struct_name}>"
 
 
 def _is_like_product(body: Body) -> bool:

@@ -1,8 +1,8 @@
 """The kernels behind kiln::top_k. Its reference is a stable sort: harness/top_k_test.cpp."""
 
-from ..ir.model import Entry, Kernel, Row
+from ..ir.model import Entry, Kernel, Row, joined
 from ..language.keys import Keys
-from .family import Context, Family, joined
+from .family import Context, Family
 from .sort import KEY_TYPES
 
 

@@ -2,16 +2,11 @@
 
 import hashlib
 import json
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 
-from ..errors import RowError
-from ..language import names
-from ..language.keys import Keys
-from .dtypes import ROW_TYPES, DType, summed_as
+from .dtypes import DType, summed_as
 from .operators import Domain
-
-MAX_FIELDS = 8
 
 
 @dataclass(frozen=True)
@@ -137,28 +132,3 @@ BUILT_IN = {
     )
 }
 """In the order of kiln::Fold."""
-
-
-def read_fold(name: str, keys: Keys) -> Fold:
-    keys.allow("fields", "identity", "combine", "commutes", "let", "types")
-    if message := names.function_problem(name, names.VALUES):
-        raise RowError(None, message)
-    for key in ("fields", "identity", "combine"):
-        keys.required(key)
-    fields = tuple(keys.texts("fields"))
-    if not 0 < len(fields) <= MAX_FIELDS:
-        raise RowError("fields", f"a fold has 1 to {MAX_FIELDS} fields")
-    for key in ("identity", "combine"):
-        if len(keys.texts(key)) != len(fields):
-            raise RowError(key, f"{key!r} needs one expression for each of {len(fields)} field(s)")
-    fold = Fold(
-        name,
-        fields,
-        tuple(keys.texts("identity")),
-        tuple(keys.texts("combine")),
-        keys.flag("commutes"),
-        keys.text("let") if "let" in keys.values else "",
-    )
-    if "types" in keys.values:
-        return replace(fold, types=tuple(keys.choices("types", "type", ROW_TYPES, ("f32",))))
-    return fold

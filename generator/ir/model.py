@@ -3,14 +3,10 @@
 from dataclasses import dataclass
 from enum import StrEnum, auto
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import Protocol
 
 from .dtypes import DType
-from .folds import Fold
-from .tree import Kind, Node
-
-if TYPE_CHECKING:
-    from ..families.family import ExpressionFamily, Family
+from .tree import Node, Total
 
 
 class Role(StrEnum):
@@ -65,37 +61,6 @@ class Operand:
         return self.gathered or (self.role in (Role.TABLE, Role.SCALAR) and not is_familys)
 
 
-@dataclass(frozen=True, eq=False)
-class Total:
-    """One use of a fold. Each list but `arguments` has a tree for each field."""
-
-    fold: Fold
-    t: DType
-    uses_t: bool
-    arguments: list[Node]
-    terms: list[Node]
-    identity: list[Node]
-    left: list[Node]
-    right: list[Node]
-    combine: list[Node]
-    """Of `left` and `right`."""
-    fields: dict[str, Node]
-    readings: dict[str, Node]
-    """Of `fields`: a user's fields by name, or a built-in fold's result under no name."""
-
-    @property
-    def is_running(self) -> bool:
-        """Whether it scans its segment."""
-        return any(field.kind is Kind.PREFIX for field in self.fields.values())
-
-    @property
-    def key(self) -> str:
-        """The same for folds that compute the same, whichever table defines them."""
-        if self.fold.domain:
-            return self.fold.name
-        return f"fold_{self.fold.digest}_{self.t.name if self.uses_t else ''}"
-
-
 @dataclass(frozen=True)
 class Update:
     """One scatter: to an element of a vector, or to a key of a hash table."""
@@ -120,11 +85,40 @@ class Segments:
 
 
 @dataclass(frozen=True)
+class Struct:
+    """A C++ struct that a skeleton is instantiated with."""
+
+    head: str
+    members: list[str]
+    functions: dict[str, list[str]]
+
+
+class Skeleton(Protocol):
+    """What the printers ask of the family whose kernels run a body: see families/family.py."""
+
+    folder: str
+
+    def reference(self, body: "Body") -> list[str]: ...
+    def members(self, body: "Body") -> list[str]: ...
+    def form(self, body: "Body") -> tuple[str, list[Node]] | None: ...
+    def staged(self, body: "Body") -> str: ...
+    def structs(self, body: "Body") -> list[Struct] | None: ...
+
+
+class Section(Protocol):
+    """What they ask of the family that a table names."""
+
+    section: str
+    folder: str
+
+    def declarations(self, row: "Row") -> list[str]: ...
+
+
+@dataclass(frozen=True)
 class Body:
     """A row for one value of T. Its operands stand in the order of its function's parameters."""
 
-    family: "ExpressionFamily"
-    """The one whose skeleton runs it."""
+    family: Skeleton
     t: DType
     suffix: str
     """The name of T, or nothing if the row does not depend on it."""
@@ -144,6 +138,10 @@ class Body:
     def label(self) -> str:
         """What tells it from the row's other bodies."""
         return "_".join(filter(None, (self.key_suffix, self.suffix)))
+
+    @property
+    def struct_name(self) -> str:
+        return f"Body{self.label.upper()}"
 
     def having(self, *roles: Role) -> list[Operand]:
         return [operand for operand in self.operands if operand.role in roles]
@@ -185,6 +183,11 @@ class Body:
         return not all(total.fold.commutes for total in self.totals)
 
 
+def joined(*parts: str) -> str:
+    """The name of a kernel or a function."""
+    return "_".join(part for part in parts if part)
+
+
 @dataclass(frozen=True)
 class Entry:
     """A GPU function, named after its kernel."""
@@ -217,8 +220,7 @@ class Kernel:
 @dataclass(frozen=True)
 class Row:
     name: str
-    family: "Family"
-    """The one that the table names."""
+    family: Section
     text: tuple[str, ...]
     """Its expressions as the table has them, for comments."""
     bodies: tuple[Body, ...]

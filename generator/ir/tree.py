@@ -1,16 +1,12 @@
 """Typed expression trees. Nodes compare by identity: a named value is one shared node."""
 
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import Enum, auto
-from functools import cached_property
-from typing import TYPE_CHECKING
 
 from .dtypes import DType, Number
+from .folds import Fold
 from .operators import Operator
-
-if TYPE_CHECKING:
-    from .model import Total
 
 
 class Kind(Enum):
@@ -79,36 +75,64 @@ class Node:
     operator: Operator | None = None
     loop: Loop | None = None
 
+    # A node derives these from its arguments as it is made, so nothing recurses through a tree.
+    varies: bool = field(init=False)
+    """Whether it has a value for each element."""
+    is_final: bool = field(init=False)
+    """Whether it needs a finished reduction."""
+    gathered: str = field(init=False)
+    """One of the vectors that it gathers from, if any."""
+    depth: int = field(init=False)
+    """In operations. A name counts only where it merely renames."""
+
+    def __post_init__(self) -> None:
+        kind, args = self.kind, self.args
+        names_a_value = self.is_named and not args[0].is_named
+        gathered = (a.gathered for a in args if a.gathered)
+        vars(self).update(
+            varies=kind in _PER_ELEMENT or any(a.varies for a in args),
+            is_final=kind in (Kind.FIELD, Kind.KEY) or any(a.is_final for a in args),
+            gathered=self.name if kind is Kind.GATHER else next(gathered, ""),
+            depth=max((a.depth + (not names_a_value) for a in args), default=0),
+        )
+
     @property
     def is_named(self) -> bool:
         return self.kind in (Kind.LOCAL, Kind.LET)
 
-    @cached_property
-    def varies(self) -> bool:
-        """Whether it has a value for each element."""
-        return self.kind in _PER_ELEMENT or any(a.varies for a in self.args)
-
-    @cached_property
-    def is_final(self) -> bool:
-        """Whether it needs a finished reduction."""
-        return self.kind in (Kind.FIELD, Kind.KEY) or any(a.is_final for a in self.args)
-
-    @cached_property
-    def gathered(self) -> str:
-        """One of the vectors that it gathers from, if any."""
-        if self.kind is Kind.GATHER:
-            return self.name
-        return next((a.gathered for a in self.args if a.gathered), "")
-
-    @cached_property
-    def depth(self) -> int:
-        """In operations. A name counts only where it merely renames."""
-        if self.is_named and not self.args[0].is_named:
-            return self.args[0].depth
-        return max((a.depth + 1 for a in self.args), default=0)
-
     def unnamed(self) -> "Node":
         return self.args[0].unnamed() if self.is_named else self
+
+
+@dataclass(frozen=True, eq=False)
+class Total:
+    """One use of a fold. Each list but `arguments` has a tree for each field."""
+
+    fold: Fold
+    t: DType
+    uses_t: bool
+    arguments: list[Node]
+    terms: list[Node]
+    identity: list[Node]
+    left: list[Node]
+    right: list[Node]
+    combine: list[Node]
+    """Of `left` and `right`."""
+    fields: dict[str, Node]
+    readings: dict[str, Node]
+    """Of `fields`: a user's fields by name, or a built-in fold's result under no name."""
+
+    @property
+    def is_running(self) -> bool:
+        """Whether it scans its segment."""
+        return any(field.kind is Kind.PREFIX for field in self.fields.values())
+
+    @property
+    def key(self) -> str:
+        """The same for folds that compute the same, whichever table defines them."""
+        if self.fold.domain:
+            return self.fold.name
+        return f"fold_{self.fold.digest}_{self.t.name if self.uses_t else ''}"
 
 
 def walk(
@@ -116,16 +140,16 @@ def walk(
 ) -> Iterator[Node]:
     """Every node once, each after its arguments."""
     seen: set[Node] = set()
-
-    def visit(node: Node) -> Iterator[Node]:
-        if node not in seen:
-            seen.add(node)
-            for argument in children(node):
-                yield from visit(argument)
+    path: list[tuple[Node | None, Iterator[Node]]] = [(None, iter(roots))]
+    while path:
+        node, rest = path[-1]
+        if child := next((one for one in rest if one not in seen), None):
+            seen.add(child)
+            path.append((child, iter(children(child))))
+            continue
+        path.pop()
+        if node:
             yield node
-
-    for root in roots:
-        yield from visit(root)
 
 
 def has(roots: Iterable[Node], *kinds: Kind) -> bool:

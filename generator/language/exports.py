@@ -6,9 +6,8 @@ from contextlib import suppress
 from ..errors import RowError
 from ..ir.dtypes import ALL_TYPES, F32, F64, ROW_TYPES, DType
 from ..ir.folds import BUILT_IN, Fold
-from ..ir.model import Total
 from ..ir.operators import DOMAINS
-from ..ir.tree import Kind, Node
+from ..ir.tree import Kind, Node, Total
 from .totals import apply, field_types
 
 

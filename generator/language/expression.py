@@ -1,14 +1,16 @@
 """Turns the syntax of an expression into a typed tree."""
 
 import ast
-import math
 import textwrap
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import ClassVar, NoReturn
 
 from ..errors import RowError, unknown
-from ..ir.dtypes import ALL_TYPES, BOOL, F64, I64, DType, Number
-from ..ir.operators import OPERATORS, refusal
+from ..ir import typed
+from ..ir.dtypes import ALL_TYPES, BOOL, I64, DType
+from ..ir.operators import OPERATORS
 from ..ir.tree import Kind, Node, walk
 from . import names
 from .hints import unknown_function
@@ -33,10 +35,6 @@ def _product_advice(node: ast.expr) -> str:
         case ast.BinOp(ast.Name()):
             return "a matrix multiplies a vector under 'in'; compute that vector in an earlier row"
     return "'@' takes two names; write it in brackets, as in s * (A @ x)"
-
-
-def cast(value: Node, dtype: DType) -> Node:
-    return value if value.dtype is dtype else Node(Kind.CAST, dtype, (value,))
 
 
 @dataclass
@@ -75,9 +73,10 @@ class Builder:
         return named
 
     def build(self, node: ast.expr, hint: DType | None = None) -> Node:
-        if (value := literal_value(node)) is not None:
-            return self._literal(node, value, hint)
-        result = self.compound(node, hint)
+        with self.at(node):
+            if (value := literal_value(node)) is not None:
+                return typed.literal(value, self._beside(hint), ast.unparse(node)[:40])
+            result = self.compound(node, hint)
         if result.varies and result.is_final:
             self.require_width(node, "a reduction is finished only after all elements")
         if result.depth > MAX_DEPTH:
@@ -85,7 +84,17 @@ class Builder:
         return result
 
     def fail(self, node: ast.expr | ast.stmt, message: str) -> NoReturn:
-        raise RowError(self.key, message, node.lineno - 1)
+        raise RowError(self.key, message, node.lineno - 1) from None
+
+    @contextmanager
+    def at(self, node: ast.expr) -> Iterator[None]:
+        """Says where a mistake stands that the typed constructors find."""
+        try:
+            yield
+        except typed.MixedTypesError as error:
+            self.fail(node, f"{ast.unparse(node)[:60]!r} {error}")
+        except typed.TypingError as error:
+            self.fail(node, str(error))
 
     def require_width(self, node: ast.expr | ast.stmt, why_not: str) -> None:
         """Only segments of one width let an element use a finished reduction."""
@@ -97,7 +106,7 @@ class Builder:
     def compound(self, node: ast.expr, hint: DType | None) -> Node:  # noqa: RET503
         match node:
             case ast.Constant(bool() as truth):
-                return Node(Kind.LITERAL, BOOL, value=int(truth))
+                return typed.truth(truth)
             case ast.Name(name):
                 return self._name(node, name)
             case ast.BinOp(ast.Name(matrix), ast.MatMult(), ast.Name(vector)):
@@ -105,13 +114,13 @@ class Builder:
             case ast.BinOp(_, ast.MatMult(), _):
                 self.fail(node, _product_advice(node))
             case ast.BinOp(base, ast.Pow(), ast.Constant(2)):
-                return self._apply(node, "square", [base], hint)
+                return self._apply("square", [base], hint)
             case ast.BinOp(left, op, right) | ast.Compare(left, [op], [right]) if (
                 type(op) in SYNTAX
             ):
-                return self._apply(node, SYNTAX[type(op)], [left, right], hint)
+                return self._apply(SYNTAX[type(op)], [left, right], hint)
             case ast.UnaryOp(op, operand) if type(op) in SYNTAX:
-                return self._apply(node, SYNTAX[type(op)], [operand], hint)
+                return self._apply(SYNTAX[type(op)], [operand], hint)
             case ast.Compare(key, [ast.In()], [ast.Name(table)]):
                 return self._lookup(node, table, key, None)
             case ast.Call(ast.Attribute(ast.Name(table), "get"), [key, missing], []):
@@ -140,21 +149,10 @@ class Builder:
                 self.fail(node, "write where(condition, a, b) for 'a if condition else b'")
         self.fail(node, f"{ast.unparse(node)[:60]!r} is not part of the table's language")
 
-    def _literal(self, node: ast.expr, value: Number, hint: DType | None) -> Node:
+    def _beside(self, hint: DType | None) -> DType:
+        """The type that a number takes: its neighbour's, or else T."""
         self.scope.uses_t |= hint is None
-        dtype = hint or self.scope.t
-        text = ast.unparse(node)[:40]
-        if dtype.kind == "half":
-            return Node(Kind.CAST, dtype, (self._literal(node, value, F64),))
-        if dtype is BOOL:
-            self.fail(node, f"{text} stands beside a bool; convert that, as in T(a > b)")
-        if dtype.is_integer and isinstance(value, float):
-            self.fail(node, f"{text} stands beside {dtype.name}; convert that, as in f64(a)")
-        fitted = dtype.fit(value)
-        overflows = math.isinf(fitted) and "inf" not in text if dtype.is_float else fitted != value
-        if overflows:
-            self.fail(node, f"{text} does not fit {dtype.name}")
-        return Node(Kind.LITERAL, dtype, value=fitted)
+        return hint or self.scope.t
 
     def _name(self, node: ast.expr, name: str) -> Node:
         if name == "i" and self.scope.position:
@@ -178,31 +176,16 @@ class Builder:
 
     def _view(self, node: ast.expr, value: Node, name: str) -> Node:
         dtype = self.scope.dtype(name) or self.fail(node, unknown("type", name, ALL_TYPES))
-        if dtype.size != value.dtype.size or dtype is BOOL:
-            self.fail(node, f"{value.dtype.name} cannot be viewed as {dtype.name}; convert it")
-        return Node(Kind.VIEW, dtype, (value,))
+        return typed.view(value, dtype)
 
-    def _alike(self, node: ast.expr, args: list[ast.expr], hint: DType | None) -> tuple[Node, ...]:
-        """Build operands that must share a type."""
-        typed = {k: self.build(arg) for k, arg in enumerate(args) if not is_untyped(arg)}
-        dtype = next((operand.dtype for operand in typed.values()), hint)
-        operands = tuple(typed.get(k) or self.build(arg, dtype) for k, arg in enumerate(args))
-        types = [*dict.fromkeys(operand.dtype for operand in operands)][:2]
-        if len(types) > 1:
-            text, mixed = ast.unparse(node)[:60], " and ".join(one.name for one in types)
-            wider = max(types, key=lambda one: (one.is_float, one.size, one.is_integer))
-            self.fail(node, f"{text!r} mixes {mixed}; convert one, as in {wider.name}(x)")
-        return operands
+    def _alike(self, args: list[ast.expr], hint: DType | None) -> list[Node]:
+        """Builds operands that must share a type: first those that have one of their own."""
+        built = {k: self.build(arg) for k, arg in enumerate(args) if not is_untyped(arg)}
+        dtype = next((operand.dtype for operand in built.values()), hint)
+        return [built.get(k) or self.build(arg, dtype) for k, arg in enumerate(args)]
 
-    def _apply(self, node: ast.expr, name: str, args: list[ast.expr], hint: DType | None) -> Node:
-        operator = OPERATORS[name]
-        operands = self._alike(node, args, None if operator.predicate else hint)
-        dtype = operands[0].dtype
-        if name == "divide" and dtype.is_integer:
-            self.fail(node, f"'/' does not take {dtype.name}; write // or convert to a float")
-        if message := refusal(name, operator.domain, dtype):
-            self.fail(node, message)
-        return Node(Kind.CALL, BOOL if operator.predicate else dtype, operands, operator=operator)
+    def _apply(self, name: str, args: list[ast.expr], hint: DType | None) -> Node:
+        return typed.call(name, *self._alike(args, None if OPERATORS[name].predicate else hint))
 
     def _call(self, node: ast.expr, name: str, args: list[ast.expr], hint: DType | None) -> Node:
         arities = {name: op.arity for name, op in OPERATORS.items()} | {"where": 3}
@@ -216,14 +199,10 @@ class Builder:
         if len(args) != arities[name]:
             self.fail(node, f"{name} takes {arities[name]} argument(s), not {len(args)}")
         if name in OPERATORS:
-            return self._apply(node, name, args, hint)
+            return self._apply(name, args, hint)
         if target := self.scope.dtype(name):
-            return cast(self.build(args[0], target if is_untyped(args[0]) else None), target)
-        condition = self.build(args[0])
-        if condition.dtype is not BOOL:
-            self.fail(node, f"the condition of where is {condition.dtype.name}, not bool")
-        branches = self._alike(node, args[1:], hint)
-        return Node(Kind.WHERE, branches[0].dtype, (condition, *branches))
+            return typed.cast(self.build(args[0], target if is_untyped(args[0]) else None), target)
+        return typed.where(self.build(args[0]), *self._alike(args[1:], hint))
 
     def input(self, node: ast.expr, name: str) -> DType:
         self._refuse_target(node, name)
@@ -240,14 +219,11 @@ class Builder:
         return value
 
     def integer(self, node: ast.expr, what: str, hint: DType = I64) -> Node:
-        value = self.build(node, hint)
-        if not value.dtype.is_integer:
-            self.fail(node, f"{what} is {value.dtype.name}, not an integer")
-        return value
+        with self.at(node):
+            return typed.integer(self.build(node, hint), what)
 
     def _gather(self, node: ast.expr, vector: str, index: ast.expr) -> Node:
-        dtype = self.input(node, vector)
-        return Node(Kind.GATHER, dtype, (self.integer(index, f"the index of {vector}"),), vector)
+        return typed.gather(vector, self.input(node, vector), self.build(index, I64))
 
     def _product(self, node: ast.expr, matrix: str, vector: str) -> Node:
         scope = self.scope

@@ -2,13 +2,12 @@
 
 import re
 from collections.abc import Container
-from dataclasses import replace
 
 from ..errors import RowError
-from ..families.family import ExpressionFamily
-from ..ir.dtypes import I64, U64
-from ..ir.model import Body, Operand, Role, Segments, Total, Update
-from ..ir.tree import Kind, Node, exactly_used, walk
+from ..ir.bodies import KEY_OF, completed
+from ..ir.dtypes import I64
+from ..ir.model import Body, Operand, Role, Segments, Skeleton, Update
+from ..ir.tree import Kind, Node, Total, walk
 from . import names
 from .expression import Builder
 from .keys import Keys
@@ -16,21 +15,7 @@ from .row_builder import RowBuilder, walks_entries
 from .scope import Scope
 from .syntax import parse_expression
 from .totals import apply_in_row, sole_reading
-from .updates import update_of
 
-MAX_OPERANDS = 128 + 16
-"""As in src/runtime/operands.hpp: those of the largest chain, and of its sink."""
-MAX_WRITTEN = 32
-MAX_TOTALS = 16
-MAX_TARGETS = 12
-KEY_OF = {
-    Role.MATRIX: "matrix",
-    Role.TABLE: "table",
-    Role.INPUT: "in",
-    Role.INOUT: "inout",
-    Role.TARGET: "inout",
-    Role.SCALAR: "scalars",
-}
 COMMON_KEYS = ("table", "in", "scalars", "let", "expr", "types", "key_types")
 
 
@@ -99,58 +84,25 @@ class Lowering:
             raise RowError("result", f"'result' uses no field of {fold.name}")
         return total, value
 
-    def finish(self, family: ExpressionFamily, keep: Node | None = None, kind: str = "") -> Body:
-        t, totals = self.scope.t, tuple(self.scope.totals)
-        suffix = t.name if self.scope.uses_t else ""
-        operands, updates = list(self.operands), tuple(self.updates)
-        body = Body(family, t, suffix, tuple(operands), totals, keep, kind, updates)
-        body = replace(body, segments=self.scope.segments, across=tuple(self.scope.across))
+    def finish(self, family: Skeleton, keep: Node | None = None, kind: str = "") -> Body:
+        scope = self.scope
+        body = Body(
+            family,
+            scope.t,
+            scope.t.name if scope.uses_t else "",
+            tuple(self.operands),
+            tuple(scope.totals),
+            keep,
+            kind,
+            tuple(self.updates),
+            scope.segments,
+            across=tuple(scope.across),
+        )
         used = set(walk(body.roots))
         for node, line in self._named:
             if node not in used:
                 raise RowError("let", f"{node.name!r} is never used", line)
-        exact = {node.name for node in exactly_used(body.roots) if node.kind is Kind.SCALAR}
-        uses = {(node.kind, node.name) for node in used if not node.is_named}
-        if body.segments and body.segments.kind == "runs":
-            uses.add((Kind.ELEMENT, body.segments.by))
-        operands = [self._with_uses(operand, uses, exact) for operand in operands]
-        if len({update.target for update in updates}) > MAX_TARGETS:
-            raise RowError(None, f"a row scatters to at most {MAX_TARGETS} targets; split it")
-        if not any(o.role in (Role.MATRIX, Role.INOUT) or o.is_read for o in operands):
-            if any(operand.name == "n" for operand in operands):
-                raise RowError(None, "a row that reads no vector gets its length as 'n'; rename n")
-            operands.insert(0, Operand("n", Role.LENGTH, U64))
-        count = len(operands) + sum(
-            o.gathered and bool(o.elementwise or o.update) for o in operands
-        )
-        if count > MAX_OPERANDS or len(body.written) > MAX_WRITTEN or len(totals) > MAX_TOTALS:
-            limits = f"{MAX_OPERANDS} operands, {MAX_WRITTEN} results and {MAX_TOTALS} reductions"
-            raise RowError(None, f"a row has at most {limits}; split it")
-        return replace(body, operands=tuple(operands))
-
-    def _with_uses(self, operand: Operand, uses: set[tuple[Kind, str]], exact: set[str]) -> Operand:
-        if operand.optional or operand.role not in KEY_OF:
-            return operand
-        kinds = {kind for kind, name in uses if name == operand.name}
-        if operand.role is Role.MATRIX:
-            kinds = {kind for kind, _ in uses if kind in (Kind.PRODUCT, Kind.ACROSS)}
-        update = update_of(self.updates, operand.name)
-        if update and operand.role is Role.TABLE and kinds:
-            raise RowError(
-                "body", f"a row cannot both read and update {operand.name}; use two rows"
-            )
-        if not (kinds or operand.value or update):
-            raise RowError(KEY_OF[operand.role], f"{operand.name!r} is never used")
-        return replace(
-            operand,
-            elementwise=operand.elementwise or Kind.ELEMENT in kinds,
-            gathered=bool(kinds & {Kind.GATHER, Kind.LENGTH, Kind.SEARCH}),
-            searched=Kind.SEARCH in kinds,
-            indexed=Kind.GATHER in kinds,
-            update=update,
-            multiplied=operand.role is Role.INPUT and bool(kinds & {Kind.PRODUCT, Kind.NEIGHBOUR}),
-            wraps=Kind.SCALAR in kinds and operand.dtype.is_integer and operand.name not in exact,
-        )
+        return completed(body)
 
     def _declare_value(self, role: Role, text: str) -> None:
         name, dtype = self.scope.declaration(KEY_OF[role], text)
@@ -199,11 +151,3 @@ class Lowering:
         if not key.is_integer or min(key.size, value.size) < 4:
             raise RowError("table", "a hash table maps integers to numbers, of 32 or 64 bits")
         self.scope.tables[match[1]] = (key, value)
-
-
-def output(name: str, value: Node, field: str = "") -> Operand:
-    return Operand(name, Role.OUTPUT, value.dtype, elementwise=True, value=value, field=field)
-
-
-def result(name: str, value: Node) -> Operand:
-    return Operand(name, Role.RESULT, value.dtype, value=value)

@@ -5,13 +5,13 @@ import ast
 from collections.abc import Iterable
 from dataclasses import replace
 
+from ..ir import typed
 from ..ir.dtypes import BOOL, F32, F64, I64, U64, DType
 from ..ir.folds import BUILT_IN, Fold
-from ..ir.model import Total
-from ..ir.operators import OPERATORS
-from ..ir.tree import Kind, Loop, Node, has
+from ..ir.tree import Kind, Loop, Node, Total, has
+from ..ir.typed import cast
 from . import names
-from .expression import Builder, cast
+from .expression import Builder
 from .scope import Scope
 from .totals import apply, apply_to_syntax, reading
 
@@ -67,10 +67,8 @@ class RowBuilder(Builder):
                 keyword.arg == "side" for keyword in node.keywords
             ):
                 dtype = self.input(node, vector)
-                if not (dtype.is_float or dtype.is_integer):
-                    self.fail(node, f"searchsorted takes numbers, not {dtype.name}")
-                wanted = self.typed(value, dtype, "searchsorted")
-                return Node(Kind.SEARCH, I64, (wanted,), vector, side == ["'right'"])
+                wanted = self.build(value, dtype if dtype is not BOOL else None)
+                return typed.search(vector, dtype, wanted, after_equals=side == ["'right'"])
         self.fail(node, "write searchsorted(vector, value), with side='right' if you want that")
 
     def _random(self, node: ast.expr, name: str, args: list[ast.expr]) -> Node:
@@ -105,7 +103,7 @@ class RowBuilder(Builder):
             )
         if vector not in scope.folded_products:
             factors = (cast(scope.entry, dtype), Node(Kind.NEIGHBOUR, dtype, name=vector))
-            term = Node(Kind.CALL, dtype, factors, operator=OPERATORS["multiply"])
+            term = typed.call("multiply", *factors)
             scope.across.append(apply(BUILT_IN["sum"], dtype, [term], kind=Kind.ACROSS))
             scope.folded_products[vector] = scope.across[-1].readings[""]
         return scope.folded_products[vector]
@@ -169,6 +167,6 @@ class RowBuilder(Builder):
                 inside.typed(test, BOOL, "'if'"),
                 zip(values, total.identity, strict=True),
             )
-            values = [Node(Kind.WHERE, v.dtype, (condition, v, nothing)) for v, nothing in pairs]
+            values = [typed.where(condition, v, nothing) for v, nothing in pairs]
         self.scope.uses_t, self.scope.product = scope.uses_t, scope.product
         return replace(total, terms=values)

@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 from ..errors import RowError, unknown
 from ..ir.dtypes import ALL_TYPES, I64, DType
 from ..ir.folds import Fold
-from ..ir.model import Segments, Total
-from ..ir.tree import Kind, Node
+from ..ir.model import Segments
+from ..ir.tree import Kind, Node, Total
 
 
 @dataclass

@@ -4,13 +4,16 @@ import ast
 from dataclasses import replace
 
 from ..errors import RowError, unknown
+from ..ir import typed
+from ..ir.bodies import output, result
 from ..ir.dtypes import DType
 from ..ir.model import Operand, Role
+from ..ir.scatters import conflict
 from ..ir.tree import Kind, Node, walk
-from .lowering import Lowering, output, result
+from .lowering import Lowering
 from .row_builder import RowBuilder, fold_call
 from .totals import apply_in_row, reading
-from .updates import conflict, is_scatter, read_updates
+from .updates import is_scatter, read_updates
 
 
 class BodyBuilder(RowBuilder):
@@ -66,7 +69,7 @@ def _assign(row: Lowering, builder: BodyBuilder, statement: ast.stmt) -> Node:
         builder.fail(statement, f"{name!r} takes one {inout[name].name} for each element")
     if name in inout and value.is_final:
         builder.require_width(statement, f"{name!r} takes one {inout[name].name} for each element")
-    row.scope.values[name] = Node(Kind.LOCAL, value.dtype, (value,), name)
+    row.scope.values[name] = typed.named(name, value)
     return row.scope.values[name]
 
 

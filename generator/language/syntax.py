@@ -4,6 +4,8 @@ import ast
 import math
 import sys
 import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 from ..errors import RowError
 from ..ir.dtypes import Number
@@ -12,8 +14,6 @@ from .names import CONSTANTS
 
 MAX_LENGTH = 50_000
 MAX_DEPTH = 200
-# Each level takes a few frames.
-sys.setrecursionlimit(max(sys.getrecursionlimit(), 40 * MAX_DEPTH))
 
 SYNTAX: dict[type[ast.AST], str] = {
     ast.Add: "add",
@@ -37,6 +37,17 @@ SYNTAX: dict[type[ast.AST], str] = {
     ast.Gt: "greater",
     ast.GtE: "greater_equal",
 }
+
+
+@contextmanager
+def room_to_recurse() -> Iterator[None]:
+    """Each level of an expression takes a few frames, to read it and to print it."""
+    before = sys.getrecursionlimit()
+    sys.setrecursionlimit(max(before, 40 * MAX_DEPTH))
+    try:
+        yield
+    finally:
+        sys.setrecursionlimit(before)
 
 
 def parse(key: str, text: str) -> list[ast.stmt]:

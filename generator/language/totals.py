@@ -6,11 +6,12 @@ from collections.abc import Sequence
 from ..errors import RowError, unknown
 from ..ir.dtypes import DType
 from ..ir.folds import Fold
-from ..ir.model import Segments, Total
+from ..ir.model import Segments
 from ..ir.operators import refusal
-from ..ir.tree import Kind, Node, has
+from ..ir.tree import Kind, Node, Total, has
+from ..ir.typed import cast
 from . import names
-from .expression import Builder, cast
+from .expression import Builder
 from .scope import Scope
 
 ANY_USE = Segments("width", "")

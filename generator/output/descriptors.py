@@ -6,7 +6,8 @@ from collections.abc import Iterable
 from ..families.scan import initial_operands
 from ..ir.dtypes import DType
 from ..ir.folds import BUILT_IN
-from ..ir.model import Kernel, Operand, Row, Table, Total
+from ..ir.model import Kernel, Operand, Row, Table
+from ..ir.tree import Total
 from ..printers.forms import form
 
 

@@ -8,17 +8,19 @@ from pathlib import Path
 
 import jinja2
 
+from ..families.family import Shorthand
 from ..families.scan import initial_operands, initial_type
 from ..ir.dtypes import ALL_TYPES
 from ..ir.folds import BUILT_IN
-from ..ir.model import Role, Row, Table, Total
+from ..ir.model import Body, Role, Row, Struct, Table
 from ..ir.operators import OPERATORS
+from ..ir.tree import Total
 from ..language.exports import folded_arguments
 from ..paths import SOURCES, TEMPLATES, cuda_skeletons, interface_files
 from ..printers.c_functions import c_functions
-from ..printers.functions import interface
+from ..printers.functions import Functions, Interface, interface
 from ..printers.reference import reference
-from ..printers.structs import Struct, body_structs, exported_struct
+from ..printers.structs import body_structs, exported_struct
 from . import descriptors
 from .descriptors import symbol
 
@@ -46,6 +48,11 @@ def interface_version() -> int:
     """The library refuses a table whose version is not its own."""
     digest = hashlib.sha256(b"".join(path.read_bytes() for path in interface_files()))
     return int(digest.hexdigest()[:7], 16)
+
+
+def _interface(table: Table, row: Row, body: Body) -> Interface:
+    assert isinstance(row.family, Shorthand)
+    return interface(row, body, row.family.functions(Functions(table.namespace, row, body)))
 
 
 def unit_name(table: Table, row: Row) -> str:
@@ -104,7 +111,7 @@ def _header(table: Table) -> str:
         "patterns.hpp.j2",
         table=table,
         declarations=[line for row in table.rows for line in row.family.declarations(row)],
-        interfaces=[interface(table.namespace, r, body) for r in table.rows for body in r.bodies],
+        interfaces=[_interface(table, r, body) for r in table.rows for body in r.bodies],
         folds=[(k, total) for k, total in enumerate(table.exports) if not total.fold.domain],
     )
 

@@ -3,8 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from ..families.family import joined
-from ..ir.model import Operand, Role, Table
+from ..ir.model import Operand, Role, Table, joined
 
 _SCALARS = {"bool": "uint8_t", "f16": "uint16_t", "bf16": "uint16_t"}
 

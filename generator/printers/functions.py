@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from ..families.family import Shorthand
 from ..ir.model import Body, Operand, Role, Row
 
 
@@ -123,8 +122,6 @@ class Functions:
         ]
 
 
-def interface(namespace: str, row: Row, body: Body) -> Interface:
-    assert isinstance(row.family, Shorthand)
-    functions = row.family.functions(Functions(namespace, row, body))
+def interface(row: Row, body: Body, functions: list[Function]) -> Interface:
     fields = [f"{_returned(o)} {o.field or o.name};" for o in _results(body)]
     return Interface(result_struct(row, body), fields, functions)

@@ -4,8 +4,8 @@ harness/judge.hpp. It shares no code with the kernels."""
 import math
 from collections.abc import Iterable, Mapping, Sequence
 
-from ..ir.model import Body, Role, Total
-from ..ir.tree import Kind, Loop, Node
+from ..ir.model import Body, Role
+from ..ir.tree import Kind, Loop, Node, Total
 from .printer import Printer, block
 
 

@@ -3,18 +3,10 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from ..families.family import struct_name
-from ..ir.model import Body, Operand, Role, Total
-from ..ir.tree import Node
+from ..ir.model import Body, Operand, Role, Struct
+from ..ir.tree import Node, Total
 from .printer import KernelPrinter
 from .probers import DEFAULT_PROBER, prober_arguments
-
-
-@dataclass(frozen=True)
-class Struct:
-    head: str
-    members: list[str]
-    functions: dict[str, list[str]]
 
 
 def tuple_of(types: Iterable[str]) -> str:
@@ -165,7 +157,7 @@ def _entry_term(body: Body, operands: Operands) -> dict[str, list[str]]:
 def body_structs(body: Body) -> list[Struct]:
     if own := body.family.structs(body):
         return own
-    name, operands = struct_name(body), operands_of(body)
+    name, operands = body.struct_name, operands_of(body)
     product = [f"{o.dtype.name} product" for o in body.having(Role.MATRIX)]
     if body.across:
         product = ["const Across::Fields& across"]

@@ -7,13 +7,13 @@ from conftest import ROOT, run
 from hypothesis import given
 from hypothesis import strategies as st
 
-from generator import emit
 from generator.errors import GeneratorError, RowError
 from generator.families import FAMILIES
 from generator.families.family import Context
 from generator.ir.dtypes import F32, I32, U8
 from generator.ir.folds import BUILT_IN
 from generator.language.keys import Keys
+from generator.output import emit
 from generator.printers.forms import form
 from generator.table import load_table, load_tables
 
@@ -339,3 +339,12 @@ def test_a_damaged_table_never_gives_a_traceback(tmp_path_factory, data):
     damaged = text[:start] + patch + text[start + data.draw(st.integers(0, 12)) :]
     with contextlib.suppress(GeneratorError):
         assert rendered(load(tmp_path_factory.getbasetemp(), damaged))
+
+
+def test_each_floor_imports_only_those_below_it():
+    floors = ["ir", "language", "printers", "families", "output"]
+    for k, floor in enumerate(floors):
+        for path in (ROOT / "generator" / floor).glob("*.py"):
+            imported = re.findall(r"^\s*from \.\.(\w+)", path.read_text(), re.MULTILINE)
+            assert set(imported) <= {*floors[:k], "errors", "paths"}, path
+            assert "TYPE_CHECKING" not in path.read_text(), path
