@@ -48,6 +48,7 @@ struct Segment {
   Index number;
   Index begin;
   Index end;
+  Index step = 1;  ///< Between its elements: the width, for a column.
 };
 
 class Judge;

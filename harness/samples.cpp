@@ -7,6 +7,8 @@
 
 #include "harness/verdict.hpp"
 
+#include "runtime/family.hpp"
+
 namespace kiln::harness {
 namespace {
 
@@ -123,6 +125,10 @@ const Samples& samples_of(const Kernel& kernel) {
   return chosen.at(first);
 }
 
+bool folds_columns(const Kernel& kernel) {
+  return std::string_view(kernel.code.family->name) == "columns";
+}
+
 std::int64_t width_for(std::size_t n) {
   constexpr std::size_t limits[] = {8, 100, 3000, 1 << 20};
   std::size_t width = std::clamp<std::size_t>(n, 1, limits[scramble(n) % 4]);
@@ -149,6 +155,7 @@ std::size_t length_of(const Kernel& kernel, const Parameter& parameter, std::siz
   };
   if (parameter.elementwise || parameter.role == Role::matrix) return n;
   if (parameter.role == Role::offsets) return offsets_for(n).size();
+  if (parameter.role == Role::output && folds_columns(kernel)) return width_for(n);
   if (parameter.role == Role::output)
     return has(Role::offsets) ? offsets_for(n).size() - 1 : has(Role::width) ? n / width_for(n) : n;
   if (parameter.role == Role::target && n % 2 == 1) return sample_count;

@@ -37,6 +37,8 @@ std::size_t length_of(const Kernel& kernel, const Parameter& parameter, std::siz
 /// And how many columns a matrix has.
 std::size_t columns_for(const Kernel& kernel, std::size_t n);
 
+bool folds_columns(const Kernel& kernel);
+
 /// For a launch of length n: a width that divides it, and offsets with segments of many lengths,
 /// empty ones among them.
 std::int64_t width_for(std::size_t n);

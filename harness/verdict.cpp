@@ -154,6 +154,11 @@ class Walker final : public Judge {
   Value segments(const Operand& by, Borrowed<void(Segment)> take) override {
     const Role role = by.parameter->role;
     const Index width = width_for(n_);
+    if (folds_columns(kernel_)) {
+      for (Index k = 0; k < width; ++k) take({k, k, n_, width});
+      verdict_.count = width;
+      return position(width);
+    }
     std::vector<Index> cuts = role == Role::offsets ? offsets_for(n_) : std::vector<Index>{0};
     for (Index i = 1; i <= n_ && role != Role::offsets; ++i) {
       if (role == Role::width ? i % width == 0 : i == n_ || not_equal(by[i - 1], by[i]).bits != 0)
@@ -167,7 +172,7 @@ class Walker final : public Judge {
   }
 
   void each(Segment segment, Borrowed<void(Index)> element) override {
-    for (Index i = segment.begin; i < segment.end; ++i) {
+    for (Index i = segment.begin; i < segment.end; i += segment.step) {
       if (probes_) current_ = i;
       element(i);
     }

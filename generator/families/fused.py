@@ -12,7 +12,9 @@ from ..language.scope import Scope
 from ..language.statements import run_body
 from ..language.totals import apply
 from ..language.updates import scattered_names
+from .columns import COLUMNS
 from .family import Shorthand
+from .grid import GRID
 from .map import MAP
 from .reduce import REDUCE
 from .scatter import SCATTER
@@ -48,8 +50,11 @@ class Fused(Shorthand):
             raise RowError(None, f"a row cannot have both {found[0]} and {found[1]}; use two rows")
         if "formats" in keys.values and not scope.matrix:
             raise RowError("formats", "'formats' needs a matrix")
+        if scope.segments and scope.segments.kind == "columns":
+            return COLUMNS.finish(row)
         if scope.segments:
-            return SEGMENTS.finish(row)
+            is_map = scope.segments.kind == "width" and not scope.totals
+            return (GRID if is_map else SEGMENTS).finish(row)
         has_results = any(operand.role is Role.RESULT for operand in row.operands)
         if has_results and not scope.totals:
             # Results are written by whoever finishes the folds, so there must be one.

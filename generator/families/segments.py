@@ -76,6 +76,10 @@ class Segments(ExpressionFamily):
             record = "runs" if body.segments.kind == "runs" else kernel.skeleton
             yield replace(kernel, skeleton=record, size=len(phases(body)))
 
+    def further_functions(self, body: Body) -> dict[str, list[Node]]:
+        """The start of each one's head, and what it gives."""
+        return {}
+
     def structs(self, body: Body) -> list[Struct]:
         assert body.segments
         name, operands, grouped = body.struct_name, operands_of(body), phases(body)
@@ -100,18 +104,23 @@ class Segments(ExpressionFamily):
             terms = [term for total in totals for term in total.terms]
             functions |= function(f"terms(Phase<{phase}>, i64 i, ", operands.inputs, terms)
         functions |= function("values(i64 i, ", operands.inputs, [*body.stores.values()])
+        for head, values in self.further_functions(body).items():
+            functions |= function(head, [], values)
         functions |= function("ends(", [operands.inputs[k] for k in keys], [*body.endings.values()])
 
         folds = [fold_struct(f"{name}Phase{k}", totals) for k, totals in enumerate(grouped)]
         whole = [fold_struct(f"{name}Fold", body.totals)] if len(folds) > 1 else []
-        own = {"width": "Tuple<Width>", "offsets": "Tuple<Offsets>", "runs": "Tuple<>"}
+        own = {"offsets": "Tuple<Offsets>", "runs": "Tuple<>"}.get(
+            body.segments.kind, "Tuple<Width>"
+        )
         locates = has(body.roots, Kind.SEGMENT, Kind.PLACE)
         members = [
-            f"using Own = {own[body.segments.kind]};",
+            f"using Own = {own};",
             f"using Fold = {(whole + folds)[0].head};",
             f"using Phases = {tuple_of(f'FoldOf<{fold.head}>' for fold in folds)};",
             f"static constexpr bool locates = {str(locates).lower()};",
             *(f"static constexpr int key = {k};" for k in keys),
+            *self.members(body),
         ]
         return [
             *folds,

@@ -21,6 +21,7 @@ class Role(StrEnum):
     TARGET = auto()
     OFFSETS = auto()
     WIDTH = auto()
+    WORD = auto()
 
 
 @dataclass(frozen=True)
@@ -45,6 +46,10 @@ class Operand:
     """Whether it is read as x[k], which can be out of range."""
     update: str = ""
     """What scatters do to a target or table: a value of abi::Update."""
+    pointer: str = ""
+    """Of a word that is an address: its C++ type."""
+    place: Node | None = None
+    """Of an output of a grid: the offset of each element, if that is not its position."""
 
     @property
     def is_read(self) -> bool:
@@ -58,7 +63,9 @@ class Operand:
     def is_shared(self) -> bool:
         """Whether every element sees all of it."""
         is_familys = self.optional or self.update
-        return self.gathered or (self.role in (Role.TABLE, Role.SCALAR) and not is_familys)
+        return self.gathered or (
+            self.role in (Role.TABLE, Role.SCALAR, Role.WORD) and not is_familys
+        )
 
 
 @dataclass(frozen=True)
@@ -79,7 +86,7 @@ class Update:
 @dataclass(frozen=True)
 class Segments:
     kind: str
-    """width, offsets or runs."""
+    """width, columns, offsets or runs."""
     by: str
     """The operand that says where they end."""
 
@@ -176,7 +183,8 @@ class Body:
     def roots(self) -> list[Node]:
         scattered = [root for update in self.updates for root in update.roots]
         terms = [*self.terms, *self.entry_terms]
-        return [*self.written.values(), *terms, *scattered, *filter(None, [self.keep])]
+        places = [operand.place for operand in self.operands]
+        return [*self.written.values(), *terms, *scattered, *filter(None, [self.keep, *places])]
 
     @property
     def is_ordered(self) -> bool:

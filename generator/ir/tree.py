@@ -53,6 +53,15 @@ class Kind(Enum):
     """The element of the vector `name` at that entry's column."""
     ACROSS = auto()
     """A field of a fold over those entries."""
+    WORD = auto()
+    """A number that comes with the launch."""
+    LOAD = auto()
+    """An element at an offset from the address `name`. Nothing checks the offset."""
+    QUOTIENT = auto()
+    """Of an index, by a divisor that is given as a multiplier and a shift."""
+    CHECKED = auto()
+    """An index into so many elements, which may count from their end. Out of range, it is 0 and
+    raises the flag `name`."""
 
 
 _PER_ELEMENT = (Kind.INDEX, Kind.ELEMENT, Kind.PRODUCT, Kind.PLACE, Kind.PREFIX, Kind.ACROSS)

@@ -181,4 +181,8 @@ class KernelPrinter(Printer):
             Kind.ENTRY: "entry",
             Kind.COLUMN: "column",
             Kind.NEIGHBOUR: f"{name}_near",
+            Kind.WORD: f"{name}_",
+            Kind.LOAD: f"{node.dtype.name}({name}_[{args}])",
+            Kind.QUOTIENT: f"quotient({args})",
+            Kind.CHECKED: f"checked_index({args}, {name}_)",
         }[node.kind]

@@ -62,7 +62,7 @@ class _ReferencePrinter(Printer):
             Kind.LENGTH: f"position({name}_.length)",
             Kind.SEARCH: f"{name}_.search({args}, /*right=*/{str(bool(node.value)).lower()})",
             Kind.SEGMENT: "position(segment.number)",
-            Kind.PLACE: "position(i - segment.begin)",
+            Kind.PLACE: "position((i - segment.begin) / segment.step)",
             Kind.KEY: f"{name}_[segment.begin]",
             Kind.ENTRY: "entry",
             Kind.COLUMN: "position(column)",

@@ -82,6 +82,8 @@ def _shared(operand: Operand, staged: str) -> tuple[str, str]:
     if operand.key_type:
         arguments = f"{operand.key_type.name}, {t}, {prober_arguments(DEFAULT_PROBER)}, Atomics"
         return f"Lookup<{arguments}>", f"const auto& {operand.name}_"
+    if operand.role is Role.WORD:
+        return f"Immediate<{operand.pointer or t}>", f"{operand.pointer or t} {operand.name}_"
     if operand.name == staged:
         return f"Staged<{t}>", f"const Staged<{t}>& {operand.name}_all"
     if operand.gathered:

@@ -15,6 +15,34 @@ struct Scalar {
   KILN_FN operator T() const { return value; }
 };
 
+/// A number or an address that is always passed with the launch, and so takes no register.
+template <class T>
+struct alignas(8) Immediate {
+  T value;
+
+  KILN_FN operator T() const { return value; }
+};
+
+/// `index / divisor` without a division (Granlund and Montgomery). The index is not negative.
+template <class Index>
+KILN_FN Index quotient(Index index, u64 multiplier, u64 shift) {
+#ifdef __CUDACC__
+  if constexpr (sizeof(Index) == 4) return Index(__umulhi(index, u32(multiplier)) >> u32(shift));
+  else return Index(__umul64hi(index, multiplier) >> shift);
+#else
+  return Index(__uint128_t(u64(index)) * multiplier >> 8 * sizeof(Index) >> shift);
+#endif
+}
+
+/// As in NumPy, a negative index counts from the end.
+template <class Index>
+KILN_FN Index checked_index(i64 index, Index size, volatile u32* fault) {
+  const i64 place = index < 0 ? index + size : index;
+  if (__builtin_expect(u64(place) < u64(size), 1)) return Index(place);
+  *fault = 1;
+  return 0;
+}
+
 /// A scalar that the caller may leave out.
 template <class T>
 struct Optional {
@@ -82,6 +110,11 @@ template <class Operand>
 constexpr bool is_scalar = false;
 template <class T>
 constexpr bool is_scalar<Scalar<T>> = true;
+
+template <class Operand>
+constexpr bool is_immediate = false;
+template <class T>
+constexpr bool is_immediate<Immediate<T>> = true;
 
 template <class Operand>
 KILN_FN void fetch([[maybe_unused]] Operand& operand) {

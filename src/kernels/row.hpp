@@ -75,7 +75,8 @@ struct Row<E, Members<I...>, Members<S...>, Members<X...>, Members<O...>, Member
   static constexpr bool folds = sizeof...(F) > 0;
   static constexpr Shape shape =
       shape_from((StructSize{} + ... + sizeof(I)), (StructSize{} + ... + sizeof(O)),
-                 (StructSize{} + ... + sizeof(F)), (!is_scalar<typename S::Type> || ...),
+                 (StructSize{} + ... + sizeof(F)),
+                 (!(is_scalar<typename S::Type> || is_immediate<typename S::Type>) || ...),
                  !Fold::commutes, size_of_members(static_cast<typename E::Ends*>(nullptr)));
   static_assert(greater(shape.loaded, 1) == sizeof(In) && greater(shape.stored, 1) == sizeof(Out) &&
                 greater(shape.state, 1) == sizeof(State));

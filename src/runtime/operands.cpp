@@ -27,6 +27,7 @@ bool is_written(Role role) {
 /// What the parameter wants, if the argument is something else.
 const char* mismatch(Role role, Kind kind) {
   switch (role) {
+    case Role::word:
     case Role::width:
     case Role::length: return kind == Kind::value ? nullptr : "a length";
     case Role::matrix: return kind == Kind::matrix ? nullptr : "a matrix";
@@ -190,7 +191,8 @@ void pack_operands(QueueState& queue, const Kernel& kernel, const Call& call, Wo
   std::size_t inputs = 0;
   each(0, [&](const Parameter& parameter, const RawArgument& argument) {
     if (is_loaded(parameter)) words.put(argument.range.data);
-    shares |= parameter.gathered || parameter.role == Role::table || parameter.role == Role::scalar;
+    shares |= parameter.gathered || parameter.role == Role::table ||
+              parameter.role == Role::scalar || parameter.role == Role::word;
     inputs += parameter.role == Role::input ? 1 : 0;
   });
   if (shares) {
@@ -201,6 +203,7 @@ void pack_operands(QueueState& queue, const Kernel& kernel, const Call& call, Wo
         words.put(std::array{
             address, argument.range.size,
             reinterpret_cast<abi::u64>(queue.faults().arm(kernel.pattern, stray_index))});
+      if (parameter.role == Role::word) words.put(argument.bits);
       if (parameter.role == Role::scalar)
         words.put(std::array{argument.kind == Kind::absent ? abi::absent_address : address,
                              argument.bits});

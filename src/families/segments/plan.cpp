@@ -1,7 +1,7 @@
 #include <algorithm>
 #include <bit>
 
-#include "families/segments/row.hpp"
+#include "families/segments/host/width.hpp"
 #include "kernels/host/shape_of.hpp"
 #include "kernels/scratch.hpp"
 #include "runtime/fail.hpp"
@@ -22,8 +22,6 @@ const RawArgument* argument_for(const Call& call, Role role) {
   return find_argument(call, [=](const Parameter& parameter) { return parameter.role == role; });
 }
 
-std::size_t width_of(const Call& call) { return argument_for(call, Role::width)->bits; }
-
 /// For runs, the most that there can be.
 std::size_t segment_count(const Call& call) {
   const char* row = call.kernel->pattern;
@@ -32,12 +30,7 @@ std::size_t segment_count(const Call& call) {
       fail(row, ": 'offsets' is empty; it needs one element more than there are segments");
     return offsets->range.size - 1;
   }
-  if (argument_for(call, Role::width) == nullptr) return call.n;
-  const auto width = static_cast<i64>(width_of(call));
-  if (width <= 0) fail(row, ": the width is ", width, "; it must be positive");
-  if (call.n % width != 0)
-    fail(row, ": a width of ", width, " does not divide the ", call.n, " elements");
-  return call.n / width;
+  return argument_for(call, Role::width) != nullptr ? width_of(call).count : call.n;
 }
 
 std::size_t output_length(const Call& call, const Parameter& output) {
@@ -49,7 +42,7 @@ bool is_counted(const Parameter& output) { return is_end(output); }
 void pack_own(QueueState& queue, const Call& call, Words& words) {
   const auto count = static_cast<i64>(segment_count(call));
   if (argument_for(call, Role::width) != nullptr) {
-    words.put(skeleton::Width{static_cast<i64>(width_of(call)), count});
+    pack_width(queue, call, words);
   } else if (const RawArgument* offsets = argument_for(call, Role::offsets)) {
     words.put(skeleton::Offsets{offsets->range.data, count, offsets->range.type == Type::i64,
                                 queue.faults().arm(call.kernel->pattern, bad_offsets)});
@@ -90,7 +83,7 @@ CpuPlan flat_cpu_plan(const Code& code, const Call& call) {
 
 /// `code.size` is the number of phases.
 GpuPlan widths_plan(const Code& code, const Call& call, const GpuProperties& /*gpu*/) {
-  const std::size_t width = width_of(call);
+  const std::size_t width = width_of(call).width;
   const std::size_t count = segment_count(call);
   for (const bool is_long : {false, true}) {
     const int held = tuning::width_packs(*code.shape, is_long) * tuning::pack(code.shape->widest);
@@ -110,7 +103,7 @@ GpuPlan widths_plan(const Code& code, const Call& call, const GpuProperties& /*g
 }
 
 CpuPlan widths_cpu_plan(const Code& code, const Call& call) {
-  const i64 pieces = skeleton::pieces_of(i64(width_of(call)), tuning::cpu_segment_tile);
+  const i64 pieces = skeleton::pieces_of(width_of(call).width, tuning::cpu_segment_tile);
   return {.scratch = pieces > 1
                          ? segment_count(call) * (pieces + 1) * skeleton::totals_bytes(*code.shape)
                          : 0};

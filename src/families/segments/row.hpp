@@ -1,11 +1,11 @@
 // What the generator prints for a row with segments, in place of `element` and `finish`:
 //
-//   Phases                        a fold for each phase; a later one may use the earlier totals
-//   terms(Phase<P>, i, at, totals, inputs..., shared...)   element i's term in that phase
-//   values(i, at, totals, inputs..., shared...)            what the element stores
-//   ends(at, totals, key, shared...)                       what its segment stores; only runs have
-//   a key locates                       whether any of these reads `at` key for runs: which input
-//   is their key
+// - `Phases`: a fold for each phase. A later one may use the earlier totals.
+// - `terms(Phase<P>, i, at, totals, inputs..., shared...)`: element i's term in that phase.
+// - `values(i, at, totals, inputs..., shared...)`: what the element stores.
+// - `ends(at, totals, key, shared...)`: what its segment stores. Only runs have a key.
+// - `locates`: whether any of these reads `at`.
+// - `key`: for runs, which of the inputs is their key.
 //
 // Where a row scans, `totals` reaches up to the element.
 #pragma once

@@ -23,7 +23,8 @@ enum class Role : std::uint8_t {
   result,
   target,
   offsets,
-  width
+  width,
+  word  ///< A number or an address that comes with the launch. No table has one.
 };
 
 struct Parameter {

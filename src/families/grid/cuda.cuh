@@ -1,0 +1,58 @@
+// A map whose elements know their row and column. Neighbouring threads take neighbouring elements,
+// so that loads at any offset are coalesced. A thread divides once, and steps from there.
+//
+// A thread evaluates all of its elements before it stores any: the loads then overlap, although
+// the compiler cannot know that the outputs lie elsewhere.
+#pragma once
+
+#include "families/grid/row.hpp"
+#include "kernels/cuda/block.cuh"
+
+namespace kiln::skeleton {
+inline namespace KILN_TARGET {
+
+template <class Given>
+KILN_FN void grid(const Launch& launch, Given operands) {
+  using Row = Segmented<Given>;
+  constexpr int threads = tuning::grid_threads;
+  constexpr int count = Row::E::at_once;
+  await_earlier_work();
+  operands.resolve();
+  const Row row{operands};
+  const i64 width = row.cuts().width;
+  const i64 first = i64(blockIdx.x) * threads * count + threadIdx.x;
+  const i64 rows_a_step = launch.grain;
+  const i64 columns_a_step = threads - rows_a_step * width;
+
+  i64 segment = launch.n >> 32 == 0 ? u32(first) / u32(width) : first / width;
+  i64 column = first - segment * width;
+  const auto next = [&](i64 i) {
+    const Segment at{segment, i - column};
+    const bool wraps = column + columns_a_step >= width;
+    segment += rows_a_step + wraps;
+    column += columns_a_step - (wraps ? width : 0);
+    return at;
+  };
+
+  if (first + (count - 1) * threads < launch.n) {
+    Segment at[count];
+    typename Row::Out out[count];
+    KILN_UNROLL
+    for (int k = 0; k < count; ++k) {
+      const i64 i = first + k * threads;
+      at[k] = next(i);
+      out[k] = row.values(i, at[k], {}, row.inputs(i));
+    }
+    KILN_UNROLL
+    for (int k = 0; k < count; ++k) store_placed(row, first + k * threads, at[k], out[k]);
+  } else if constexpr (count > 1) {
+    _Pragma("unroll 1")
+    for (i64 i = first; i < launch.n; i += threads) {
+      const Segment at = next(i);
+      store_placed(row, i, at, row.values(i, at, {}, row.inputs(i)));
+    }
+  }
+}
+
+}  // namespace KILN_TARGET
+}  // namespace kiln::skeleton
