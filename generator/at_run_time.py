@@ -1,9 +1,8 @@
 """What the Python package asks of the generator: one kernel of one row, as plain data."""
 
 import platform
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import replace
-from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -19,7 +18,6 @@ from .language.exports import check_fold
 from .language.fold_keys import read_fold
 from .language.keys import Keys
 from .language.syntax import room_to_recurse
-from .output import emit
 from .output.descriptors import symbol
 from .table import Source, read_source, table_of
 
@@ -29,8 +27,8 @@ __all__ = [
     "describe",
     "fused_row",
     "loaded_rows",
+    "name_problem",
     "table_text",
-    "typings",
 ]
 
 Description = dict[str, Any]
@@ -38,7 +36,6 @@ HACK_SIZES = tuple(2**k for k in range(1, 9))
 """All that a build can have. Only the matrix's own is compiled."""
 UPDATES = ("", "assign", "sum", "count", "min", "max", "bit_or")
 """In the order of abi::Update."""
-MOST_TYPINGS = 64
 
 
 def _number(dtype: DType) -> int:
@@ -70,6 +67,8 @@ def _kernel_for(row: Row, body: Body, variant: str) -> Kernel:
 @room_to_recurse()
 def describe(row: Row, body: Body, variant: str, isa: str | None) -> Description:
     """For the CPU's `isa`, or with None for a GPU. `variant` is the layout of the row's matrix."""
+    from .output import emit  # Jinja takes longer to import than a cached kernel to load.
+
     kernel = _kernel_for(row, body, variant)
     alone = replace(row, bodies=(body,), kernels=(kernel,))
     table = Table("Python", "python", (alone,))
@@ -89,10 +88,8 @@ def describe(row: Row, body: Body, variant: str, isa: str | None) -> Description
     }
 
 
-def typings(choices: Mapping[str, list[str]]) -> Iterator[dict[str, str]]:
-    """The ways to give each of some numbers one of its types, the likeliest first."""
-    for _, types in zip(range(MOST_TYPINGS), product(*choices.values()), strict=False):
-        yield dict(zip(choices, types, strict=True))
+def name_problem(name: str) -> str | None:
+    return names.problem(name, names.VALUES | names.GENERATED | {"count", "n"})
 
 
 def _check_sums(body: Body) -> None:
@@ -110,14 +107,18 @@ def _check_sums(body: Body) -> None:
 
 @room_to_recurse()
 def fused_row(
-    section: str, name: str, keys: dict[str, object], folds: Mapping[str, dict[str, object]]
+    section: str,
+    name: str,
+    keys: dict[str, object],
+    folds: Mapping[str, dict[str, object]],
+    numbers: Mapping[str, type],
 ) -> Row:
     known = dict(BUILT_IN)
     for fold, definition in folds.items():
         known[fold] = read_fold(fold, Keys(definition))
         check_fold(known[fold])
     name = "fused" if names.function_problem(name, names.TABLE_SCOPE) else name
-    row = FAMILIES[section].row(name, Keys(keys), Context(HACK_SIZES, known))
+    row = FAMILIES[section].row(name, Keys(keys), Context(HACK_SIZES, known, numbers))
     _check_sums(row.bodies[0])
     return row
 

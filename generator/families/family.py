@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 from ..errors import RowError
 from ..ir.dtypes import ROW_TYPES, DType
@@ -21,6 +21,8 @@ class Context:
 
     hack_sizes: tuple[int, ...]
     folds: Mapping[str, Fold]
+    numbers: Mapping[str, type] = field(default_factory=dict)
+    """As in `Scope`."""
 
 
 class Family(ABC):
@@ -67,7 +69,9 @@ class Shorthand(Family):
     def _bodies_with(self, keys: Keys, context: Context, k: DType | None) -> Iterator[Body]:
         for position, name in enumerate(keys.choices("types", "type", ROW_TYPES, ("f32", "f64"))):
             try:
-                body = self.lower(keys, Scope(ROW_TYPES[name], folds=context.folds, k=k))
+                body = self.lower(
+                    keys, Scope(ROW_TYPES[name], folds=context.folds, k=k, numbers=context.numbers)
+                )
             except RowError as error:
                 if position > 0:
                     error.args = (f"{error} (with T = {name})",)

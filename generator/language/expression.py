@@ -9,7 +9,7 @@ from typing import ClassVar, NoReturn
 
 from ..errors import RowError, unknown
 from ..ir import typed
-from ..ir.dtypes import ALL_TYPES, BOOL, I64, DType
+from ..ir.dtypes import ALL_TYPES, BOOL, F64, I64, DType
 from ..ir.operators import OPERATORS
 from ..ir.tree import Kind, Node, walk
 from . import names
@@ -107,6 +107,8 @@ class Builder:
         match node:
             case ast.Constant(bool() as truth):
                 return typed.truth(truth)
+            case ast.Name(name) if name in self.scope.numbers:
+                return self._number(name, hint)
             case ast.Name(name):
                 return self._name(node, name)
             case ast.BinOp(ast.Name(matrix), ast.MatMult(), ast.Name(vector)):
@@ -154,6 +156,12 @@ class Builder:
         self.scope.uses_t |= hint is None
         return hint or self.scope.t
 
+    def _number(self, name: str, hint: DType | None) -> Node:
+        is_float = self.scope.numbers[name] is float
+        dtype = self._beside(hint) if hint or self.scope.t.is_float or not is_float else F64
+        typed.require_number(dtype, "a float" if is_float else "an int", is_float=is_float)
+        return self.scope.typed_numbers.setdefault(name, Node(Kind.SCALAR, dtype, name=name))
+
     def _name(self, node: ast.expr, name: str) -> Node:
         if name == "i" and self.scope.position:
             return self.scope.position
@@ -180,7 +188,11 @@ class Builder:
 
     def _alike(self, args: list[ast.expr], hint: DType | None) -> list[Node]:
         """Builds operands that must share a type: first those that have one of their own."""
-        built = {k: self.build(arg) for k, arg in enumerate(args) if not is_untyped(arg)}
+        built = {
+            k: self.build(arg)
+            for k, arg in enumerate(args)
+            if not is_untyped(arg, self.scope.numbers)
+        }
         dtype = next((operand.dtype for operand in built.values()), hint)
         return [built.get(k) or self.build(arg, dtype) for k, arg in enumerate(args)]
 
@@ -201,7 +213,10 @@ class Builder:
         if name in OPERATORS:
             return self._apply(name, args, hint)
         if target := self.scope.dtype(name):
-            return typed.cast(self.build(args[0], target if is_untyped(args[0]) else None), target)
+            numbers = self.scope.numbers
+            is_real = numbers.get(ast.unparse(args[0])) is float and not target.is_float
+            beside = F64 if is_real else target if is_untyped(args[0], numbers) else None
+            return typed.cast(self.build(args[0], beside), target)
         return typed.where(self.build(args[0]), *self._alike(args[1:], hint))
 
     def input(self, node: ast.expr, name: str) -> DType:

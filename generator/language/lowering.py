@@ -86,6 +86,11 @@ class Lowering:
 
     def finish(self, family: Skeleton, keep: Node | None = None, kind: str = "") -> Body:
         scope = self.scope
+        given = sum(operand.role not in (Role.OUTPUT, Role.RESULT) for operand in self.operands)
+        numbers = scope.typed_numbers.items()
+        self.operands[given:given] = [
+            Operand(name, Role.SCALAR, node.dtype) for name, node in numbers
+        ]
         body = Body(
             family,
             scope.t,
@@ -125,8 +130,13 @@ class Lowering:
         elif text in ("width", "offsets"):
             self.add("segments", Operand(text, Role(text), I64))
             scope.segments = Segments(text, text)
+        elif text == "columns":
+            self.add("segments", Operand("width", Role.WIDTH, I64))
+            scope.segments = Segments(text, "width")
         else:
-            raise RowError("segments", 'write segments = "width", "offsets" or "runs(key)"')
+            raise RowError(
+                "segments", 'write segments = "width", "columns", "offsets" or "runs(key)"'
+            )
         scope.values.setdefault("segment", Node(Kind.SEGMENT, I64))
         scope.values.setdefault("j", Node(Kind.PLACE, I64))
 

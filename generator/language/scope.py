@@ -27,8 +27,11 @@ class Scope:
     position: Node | None = field(default_factory=lambda: Node(Kind.INDEX, I64))
     """The value of `i`, if there is one."""
     k: DType | None = None
+    numbers: Mapping[str, type] = field(default_factory=dict)
+    """Scalars that are Python's int or float. Each is used once, and typed as a literal would be."""
 
     # What the expressions have used so far.
+    typed_numbers: dict[str, Node] = field(default_factory=dict)
     uses_t: bool = False
     product: Node | None = None
     totals: list[Total] = field(default_factory=list)

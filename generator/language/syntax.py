@@ -4,7 +4,7 @@ import ast
 import math
 import sys
 import warnings
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from contextlib import contextmanager
 
 from ..errors import RowError
@@ -101,15 +101,17 @@ def literal_value(node: ast.expr) -> Number | None:
     return None
 
 
-def is_untyped(node: ast.expr) -> bool:
-    """Whether it is made of literals alone, and so takes its neighbour's type."""
+def is_untyped(node: ast.expr, numbers: Container[str]) -> bool:
+    """Whether it is made of literals and those names alone, and so takes its neighbour's type."""
     match node:
+        case ast.Name(name) if name in numbers:
+            return True
         case ast.UnaryOp(_, operand):
-            return is_untyped(operand)
+            return is_untyped(operand, numbers)
         case ast.BinOp(left, _, right):
-            return is_untyped(right) and is_untyped(left)
+            return is_untyped(right, numbers) and is_untyped(left, numbers)
         case ast.Call(ast.Name("where"), args):
-            return all(map(is_untyped, args[1:]))
+            return all(is_untyped(arg, numbers) for arg in args[1:])
         case ast.Call(ast.Name(name), args) if name in OPERATORS:
-            return not OPERATORS[name].predicate and all(map(is_untyped, args))
+            return not OPERATORS[name].predicate and all(is_untyped(arg, numbers) for arg in args)
     return literal_value(node) is not None
