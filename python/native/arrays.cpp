@@ -62,7 +62,7 @@ const Library* library_of(nb::handle object) {
 
 }  // namespace
 
-Array import_array(nb::handle object, const char* name, bool is_written) {
+Array import_strided(nb::handle object, const char* name) {
   Array array{{}, object, library_of(object), {}};
   if (array.library == nullptr)
     wrong_type("'", name, "' must be an array, not ", nb::type_name(object.type()).c_str());
@@ -73,20 +73,25 @@ Array import_array(nb::handle object, const char* name, bool is_written) {
     if (!error.matches(PyExc_Exception)) throw;
     wrong_type("'", name, "' cannot be used: ", nb::str(error.value()).c_str());
   }
-  if (is_written) {
-    nb::ndarray<> writable;
-    if (!array.library->is_writable || !nb::try_cast(capsule, writable, false))
-      wrong_value("'", name, "' is written to, but it is read-only");
+  if (nb::ndarray<> writable; nb::try_cast(capsule, writable, false)) {
     array.held = nb::ndarray<nb::ro>(writable);
+    array.is_writable = array.library->is_writable;
   } else if (!nb::try_cast(capsule, array.held, false)) {
     wrong_type("'", name, "' does not follow the DLPack protocol");
   }
+  array.range = {const_cast<void*>(array.held.data()), array.held.size(),
+                 type_of_array(array.held, name), device_of(array.held, name)};
+  return array;
+}
+
+Array import_array(nb::handle object, const char* name, bool is_written) {
+  Array array = import_strided(object, name);
+  if (is_written && !array.is_writable)
+    wrong_value("'", name, "' is written to, but it is read-only");
   if (!is_contiguous(array.held))
     wrong_value(
         "'", name,
         "' is not contiguous: it is transposed, strided or broadcast; pass a contiguous copy");
-  array.range = {const_cast<void*>(array.held.data()), array.held.size(),
-                 type_of_array(array.held, name), device_of(array.held, name)};
   return array;
 }
 

@@ -27,11 +27,14 @@ struct Array {
   nb::handle object;
   const Library* library = nullptr;
   Range range;
+  bool is_writable = false;
 
   Shape shape() const { return {held.shape_ptr(), held.ndim()}; }
 };
 
-/// Throws unless it is contiguous, and of a type and on a device that kiln has.
+/// Throws unless it is of a type and on a device that kiln has.
+Array import_strided(nb::handle object, const char* name);
+/// The same, and it must be contiguous.
 Array import_array(nb::handle object, const char* name, bool is_written = false);
 
 /// An array that owns the buffer, for a library's `from_dlpack`.

@@ -51,22 +51,22 @@ Range Call::use(const Array& array, const char* name, bool is_written) {
   return place == device_ ? array.range : copy_of(array.range, true, is_written);
 }
 
+nb::object Call::allocate(Shape shape, Type type) const {
+  const nb::object& empty = first_.library->empty;
+  if (!empty.is_none())
+    return call_python(empty, first_.object, tuple_of(shape), static_cast<int>(type));
+  std::size_t count = 1;
+  for (const std::int64_t size : shape) count *= size;
+  return export_buffer({std::max<std::size_t>(count, 1), size_of(type), first_.range.device}, shape,
+                       type);
+}
+
 std::pair<nb::object, Range> Call::make(std::optional<Shape> shape, Type type) {
-  const Library& library = *first_.library;
-  nb::object made;
-  Range range{nullptr, 1, type, first_.range.device};
-  if (library.empty.is_none()) {
-    for (const std::int64_t size : shape.value_or(first_.shape())) range.size *= size;
-    detail::Buffer buffer(std::max<std::size_t>(range.size, 1), size_of(type), range.device);
-    range.data = buffer.data();
-    made = export_buffer(std::move(buffer), shape.value_or(first_.shape()), type);
-  } else {
-    made = !shape && type == first_.range.type
-               ? call_python(library.empty, first_.object)
-               : call_python(library.empty, first_.object, tuple_of(shape.value_or(first_.shape())),
-                             static_cast<int>(type));
-    range = import_array(made, "the result").range;
-  }
+  const nb::object& empty = first_.library->empty;
+  const bool is_alike = !shape && type == first_.range.type && !empty.is_none();
+  const nb::object made =
+      is_alike ? call_python(empty, first_.object) : allocate(shape.value_or(first_.shape()), type);
+  const Range range = import_array(made, "the result").range;
   return {made, range.device == device_ ? range : copy_of(range, false, true)};
 }
 

@@ -29,6 +29,8 @@ class Call {
   Range use(const Array& array, const char* name, bool is_written = false);
   /// Of that shape, or else of the first array's. Pass the array to `give` in the end.
   std::pair<nb::object, Range> make(std::optional<Shape> shape, Type type);
+  /// An array of the first one's library, on its device.
+  nb::object allocate(Shape shape, Type type) const;
   /// The first `count` elements of what `make` gave, in memory of about their size.
   nb::object head(const nb::object& made, Range range, std::size_t count);
 

@@ -49,6 +49,7 @@ inline Device device_from(int number) { return number < 0 ? Device::cpu() : Devi
 inline int number_of(Device device) { return device == Device::cpu() ? -1 : device.ordinal; }
 
 void bind_functions(nb::module_& module);
+void bind_programs(nb::module_& module);
 void bind_operations(nb::module_& module);
 
 }  // namespace kiln::python

@@ -16,14 +16,9 @@ namespace {
 using detail::ArgumentKind;
 using detail::RawArgument;
 
-/// As `Width` and `Form` in kiln/_rows.py. A source that is not negative is an argument's position.
-enum Width : std::int8_t { last_axis = -1, all_elements = -2 };
-enum Form : std::uint8_t { usual, rows, kept_rows, flat, single };
-
 struct Plan {
   const Kernel* kernel;
   std::vector<int> sources;  ///< Of the parameters before the outputs.
-  std::vector<int> forms;    ///< Of the outputs and results.
   const Kernel* narrow;      ///< If set: the same sum in 32 bits, for an `out` of that type.
 };
 
@@ -88,9 +83,10 @@ class Invocation {
     const detail::Family& family = *plan.kernel->code.family;
     const bool counts = family.counts() && plan.kernel->parameters.back().role == Role::result;
     const Kernel& kernel = kernel_for(plan, outs, counts);
-    if (!out.is_none() && outs.size() != plan.forms.size() - counts)
+    const std::size_t made = kernel.parameters.size() - plan.sources.size();
+    if (!out.is_none() && outs.size() != made - counts)
       wrong_value("'out' has ", outs.size(), " arrays, but ", kernel.pattern, " gives ",
-                  plan.forms.size() - counts);
+                  made - counts);
     find_leader(plan, outs);
     Call call(leader_, leader_name_, home_);
     bool has_table = false;
@@ -100,9 +96,8 @@ class Invocation {
     }
     const detail::Call checked = detail::check_arguments(kernel, arguments_);
     nb::list results;
-    for (std::size_t k = 0; k < plan.forms.size(); ++k)
-      results.append(output(call, checked, Form(plan.forms[k]),
-                            k < outs.size() ? nb::object(outs[k]) : nb::none()));
+    for (std::size_t k = 0; k < made; ++k)
+      results.append(output(call, checked, k < outs.size() ? nb::object(outs[k]) : nb::none()));
 
     std::int64_t count = 0;
     const bool is_long =
@@ -111,7 +106,7 @@ class Invocation {
       detail::run_row(call.queue(), kernel, arguments_, false, /*may_wait=*/true);
       if (counts) detail::download(arguments_[arguments_.size() - 1].range, &count, 1);
     });
-    const std::size_t given = plan.forms.size() - counts;
+    const std::size_t given = made - counts;
     for (std::size_t k = 0; counts && k < given; ++k) {
       const std::size_t at = plan.sources.size() + k;
       if (!family.is_counted(kernel.parameters[at])) continue;
@@ -160,9 +155,6 @@ class Invocation {
     const auto value = [&](std::uint64_t bits) {
       return RawArgument{ArgumentKind::value, {nullptr, 0, parameter.type, {}}, bits};
     };
-    if (source < 0)
-      return value(std::max<std::size_t>(
-          source == last_axis ? leader_.shape().back() : leader_.range.size, 1));
     Given& one = given_[source];
     if (one.kind == 'm' || one.kind == 't') return one.container;
     if (one.kind == 'n') return {ArgumentKind::absent, {nullptr, 0, parameter.type, {}}};
@@ -190,20 +182,14 @@ class Invocation {
             call.use(one.array, name(source), is_written)};
   }
 
-  nb::object output(Call& call, const detail::Call& checked, Form form, const nb::object& out) {
+  nb::object output(Call& call, const detail::Call& checked, const nb::object& out) {
     const Parameter& parameter = checked.kernel->parameters[arguments_.size()];
     const bool is_result = parameter.role == Role::result;
     const detail::Family& family = *checked.kernel->code.family;
-    const bool is_like_leader = form == usual && parameter.elementwise && leads_elements_ &&
+    const bool is_like_leader = parameter.elementwise && leads_elements_ &&
                                 !(family.counts() && family.is_counted(parameter));
     std::vector<std::int64_t> own;
-    if (form == rows || form == kept_rows) {
-      own.assign(leader_.shape().begin(), leader_.shape().end() - 1);
-      if (leader_.shape().back() == 0 && std::ranges::count(own, 0) == 0)
-        wrong_value("the last axis of '", leader_name_, "' is empty, so it cannot be reduced");
-    }
-    if (form == kept_rows) own.push_back(1);
-    if (!is_result && !is_like_leader && (form == usual || form == flat))
+    if (!is_result && !is_like_leader)
       own.push_back(std::int64_t(detail::output_length(*checked.kernel, checked, parameter)));
     const ArgumentKind kind = is_result ? ArgumentKind::write_scalar : ArgumentKind::write;
     if (out.is_none()) {
@@ -250,12 +236,11 @@ nb::object call(nb::pointer_and_handle<Function> self, const nb::args& args,
   auto plan = function.plans.find(signature);
   if (plan == function.plans.end()) {
     const nb::object found = call_python(self.h.attr("_plan"), signature);
-    plan =
-        function.plans
-            .emplace(signature,
-                     Plan{nb::cast<const Kernel*>(found[0]), nb::cast<std::vector<int>>(found[1]),
-                          nb::cast<std::vector<int>>(found[2]), nb::cast<const Kernel*>(found[3])})
-            .first;
+    plan = function.plans
+               .emplace(signature, Plan{nb::cast<const Kernel*>(found[0]),
+                                        nb::cast<std::vector<int>>(found[1]),
+                                        nb::cast<const Kernel*>(found[2])})
+               .first;
   }
   return invocation.run(plan->second, out);
 }

@@ -35,4 +35,5 @@ NB_MODULE(_native, module) {  // NOLINT(performance-unnecessary-value-param)
   bind_rows(module);
   bind_operations(module);
   bind_functions(module);
+  bind_programs(module);
 }
