@@ -7,8 +7,9 @@ Arrays of NumPy, PyTorch, CuPy and JAX come and go without a copy. kiln's own ro
 from functools import cache as _cache
 
 from . import _native
-from ._fuse import Fused, fuse
+from ._fuse import Explanation, Fused, fuse
 from ._hash_map import HashMap
+from ._kernel import Kernel, kernel
 from ._native import Error, gpu_count, release_memory, set_cpu_threads
 from ._rows import BuiltInRow as _BuiltInRow
 from ._rows import Function as _Function
@@ -20,8 +21,10 @@ from ._sparse import SparseMatrix
 __version__ = _native.version()
 __all__ = [
     "Error",
+    "Explanation",
     "Fused",
     "HashMap",
+    "Kernel",
     "SolveResult",
     "Solver",
     "SparseMatrix",
@@ -31,6 +34,7 @@ __all__ = [
     "fuse",
     "gmres",
     "gpu_count",
+    "kernel",
     "load",
     "release_memory",
     "set_cpu_threads",

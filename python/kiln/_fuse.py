@@ -1,221 +1,208 @@
-"""`kiln.fuse`: a Python function as one kernel."""
+"""`kiln.fuse`: any NumPy function, in as few kernels as pay."""
 
+import ast
 import functools
-import json
-from collections.abc import Callable, Mapping
+import inspect
+import math
+import sys
+import textwrap
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, overload
+from typing import Any
 
-from ._compile import Description, generator, kernel_for
-from ._rows import MADE, Function, Given, Plan, Role, read_signature, variant_of
-from ._source import Source, read
-from ._translate import Translation, Translator
-from ._types import BOOL, FLOATS, SHORT, WORDS
+import numpy as np
 
-Folds = Mapping[str, dict[str, object]]
-Keys = dict[str, Any]
+from . import _native
+from ._lazy import rows
+from ._lazy.array import Proxy, Selected, mapped
+from ._lazy.call import Call, leaves_of, run
+from ._lazy.homes import home_class
+from ._lazy.recorder import Log
 
-
-def _toml(header: str, keys: Keys) -> str:
-    """JSON spells these strings and lists as TOML does."""
-
-    def value(item: object) -> str:
-        if isinstance(item, dict):
-            return "{ " + ", ".join(f"{k} = {json.dumps(v)}" for k, v in item.items()) + " }"
-        return f'"""\n{item}\n"""' if "\n" in str(item) else json.dumps(item)
-
-    return (
-        "\n".join([f"[{header}]", *(f"{key} = {value(item)}" for key, item in keys.items())]) + "\n"
-    )
+MOST_REMEMBERED = 256
 
 
 @dataclass(frozen=True)
-class Typed:
-    """A function with the types of its arguments."""
+class Explanation:
+    """What one call of a fused function does."""
 
-    source: Source
-    given: dict[str, Given]
-    translation: Translation
-    segments: str | None
-    folds: Folds
+    steps: list[str]
+    """Each of kiln's kernels, in order."""
+    delegated: list[str]
+    """The operations that are left to the arrays' own library."""
+    copies: list[str]
+    """Between the host and the GPU."""
 
     @property
-    def section(self) -> str:
-        return "select" if self.translation.keep else "fused"
+    def kernels(self) -> int:
+        return len(self.steps)
 
-    def _types(self) -> list[int]:
-        """Those of the arrays, with floats first."""
-        types = [one.type for one in self.given.values() if one.kind in "amtz"]
-        return sorted(dict.fromkeys(types), key=lambda number: number not in FLOATS)
+    def __repr__(self) -> str:
+        lines = [f"{self.kernels} kernel{'s' * (self.kernels != 1)}", *_listed(self.steps)]
+        for title, items in (
+            ("Left to the arrays' library", self.delegated),
+            ("Copied", self.copies),
+        ):
+            lines += [title, *_listed(items)] if items else []
+        return "\n".join(lines)
 
-    def _choices(self) -> dict[str, list[str]]:
-        """A Python number has no type of its own. It takes the first that its neighbours allow."""
-        known = [SHORT[number] for number in self._types() if number != BOOL]
-        floats = [name for name in known if name in ("f32", "f64")]
-        whole = [name for name in known if name[0] in "iu"]
-        choices = {
-            "f": [*floats, "f64", "f32"],
-            "i": [*floats, *whole, "i64", "f64"],
-            "b": ["bool"],
-        }
-        return {
-            name: [*dict.fromkeys(choices[one.kind])]
-            for name, one in self.given.items()
-            if one.kind in choices and name != self.segments
-        }
 
-    def _keys(self, numbers: dict[str, str]) -> Keys:
-        translation = self.translation
-        keys: Keys = {"table": [], "in": [], "inout": [], "scalars": []}
-        for name, one in self.given.items():
-            t = numbers.get(name, SHORT[one.type])
-            if one.kind == "m":
-                keys["matrix"] = f"{name}: {t}"
-            elif one.kind == "t":
-                keys["table"].append(f"{name}: {SHORT[one.key_type]} -> {t}")
-            elif name != self.segments:
-                key = (
-                    "scalars"
-                    if one.kind != "a"
-                    else "inout"
-                    if name in translation.written
-                    else "in"
-                )
-                keys[key].append(f"{name}: {t}")
-        words = [number for number in self._types() if number in WORDS]
-        keys["types"] = [SHORT[words[0]] if words else "f64"]
-        keys["segments"] = self.segments or ("width" if translation.width else "")
-        text = "\n".join(line for line, _ in translation.lines)
-        if translation.keep:
-            keys |= {"let": text, "keep": translation.keep, "expr": translation.columns}
-        else:
-            keys |= {"out": [*translation.outputs], "body": text}
-        return {key: value for key, value in keys.items() if value}
+def _listed(items: list[str]) -> list[str]:
+    counts = {item: items.count(item) for item in dict.fromkeys(items)}
+    return [
+        f"  {item}" + (f", {count} times" if count > 1 else "") for item, count in counts.items()
+    ]
 
-    def lowered(self) -> tuple[Any, Keys]:
-        """The generator's row, and its keys."""
-        errors = []
-        for numbers in generator().typings(self._choices()):
-            keys = self._keys(numbers)
-            try:
-                return generator().fused_row(self.section, self.source.name, keys, self.folds), keys
-            except generator().RowError as error:
-                errors.append(error)
-        furthest = max(errors, key=lambda error: error.line_offset)
-        return self.source.fail(self._line_of(furthest), str(furthest))
 
-    def _line_of(self, error: Any) -> int:
-        lines = self.translation.lines
-        if error.key in ("body", "let") and error.line_offset < len(lines):
-            return lines[int(error.line_offset)][1]
-        if error.key == "sum":
-            return next(line for text, line in lines if "sum(" in text or "prod(" in text)
-        if error.key in ("keep", "expr"):
-            return self.source.statements[-1].lineno
-        return next(
-            k for k, text in enumerate(self.source.lines, 1) if "def " in text or "lambda" in text
+def _from_text(text: str) -> Callable[..., Any]:
+    names: dict[str, Any] = {"np": np, "math": math}
+    match ast.parse(text := textwrap.dedent(text)).body:
+        case [ast.Expr(ast.Lambda())]:
+            return eval(text.strip(), names)  # type: ignore[no-any-return]
+        case [ast.FunctionDef(name)]:
+            exec(text, names)
+            return names[name]  # type: ignore[no-any-return]
+    raise _native.Error("kiln.fuse takes one def or one lambda as a string")
+
+
+def _copy_of(array: Any) -> Any:
+    if home_class(type(array)) is None or type(array).__module__.startswith("jax"):
+        return array
+    return (
+        array.clone()
+        if hasattr(array, "clone")
+        else array.copy(order="K")
+        if hasattr(array, "flags")
+        else array
+    )
+
+
+def _into(out: Any, result: Any) -> Any:
+    """Writes the results to the arrays of `out=`, and gives those."""
+    outs, results = (out, result) if type(out) is tuple else ((out,), (result,))
+    if (
+        type(results) is not tuple
+        or len(outs) != len(results)
+        or any(type(one) is tuple for one in results)
+    ):
+        raise ValueError(
+            f"'out' has {len(outs)} arrays, which is not as many as the function gives"
         )
+    filled = []
+    for array, value in zip(outs, results, strict=True):
+        if getattr(value, "dtype", array.dtype) != array.dtype:
+            raise TypeError(f"'out' must be {value.dtype}, not {array.dtype}")
+        if type(value) is Selected and array.ndim == 1:
+            array = array[: len(value)]
+        if np.shape(value) != array.shape:
+            raise ValueError(
+                f"'out' has the shape {array.shape} but the result has {np.shape(value)}"
+            )
+        filled.append((array, value.copy() if len(outs) > 1 else value))
+    for array, value in filled:
+        array[...] = value
+    arrays = tuple(array for array, _ in filled)
+    return arrays if type(out) is tuple else arrays[0]
 
 
-class Fused(Function):
-    """A function that runs as one kernel, compiled at the first call with each set of types."""
+class Fused:
+    """A NumPy function that runs in kiln's kernels. It gives what the function itself would."""
 
-    def __init__(
-        self, function: Callable[..., Any] | str | Source, segments: str | None, folds: Folds
-    ) -> None:
-        self._source = function if isinstance(function, Source) else read(function)
-        self._segments, self._folds = segments, dict(folds)
-        super().__init__(self._source.signature)
-        self.__name__ = self._source.name
-        if callable(function):
-            functools.update_wrapper(self, function)
+    def __init__(self, function: Callable[..., Any] | str) -> None:
+        if not isinstance(function, str) and not callable(function):
+            raise TypeError(
+                f"kiln.fuse takes a function or a string, not {type(function).__name__}"
+            )
+        self._given = function
+        self._function = _from_text(function) if isinstance(function, str) else function
+        self._unfusable: set[object] = set()
+        self.__name__ = "fused"
+        functools.update_wrapper(self, self._function, updated=())
 
-    def __reduce__(self) -> tuple[object, ...]:
-        """By value, so that a lambda or a function of `__main__` reaches another process too."""
-        return Fused, (self._source, self._segments, self._folds), {"__doc__": self.__doc__}
+    def __get__(self, owner: object, _: type | None = None) -> Any:
+        return self if owner is None else functools.partial(self, owner)
 
-    def row(self, *args: object, **keywords: object) -> str:
+    def __reduce__(self) -> str | tuple[object, ...]:
+        """By name where that finds it, as for any function."""
+        name = getattr(self, "__qualname__", "")
+        is_found = getattr(sys.modules.get(self.__module__), name, None) is self
+        return name if is_found and self.__module__ != "__main__" else (Fused, (self._given,))
+
+    @functools.cached_property
+    def _has_own_out(self) -> bool:
+        parameters = inspect.signature(self._function).parameters.values()
+        return any(p.name == "out" or p.kind is p.VAR_KEYWORD for p in parameters)
+
+    def _with_out(self, *args: Any, out: Any, **keywords: Any) -> Any:
+        result = self._function(*args, **keywords)
+        return result if out is None else _into(out, result)
+
+    def __call__(self, /, *args: Any, **keywords: Any) -> Any:
+        return self._call(args, keywords, None)
+
+    def _call(self, args: tuple[Any, ...], keywords: dict[str, Any], log: Log | None) -> Any:
+        function = self._with_out if "out" in keywords and not self._has_own_out else self._function
+        arrays = []
+        for value in leaves_of((*args, *keywords.values()) if keywords else args):
+            kind = type(value)
+            if issubclass(kind, Proxy):
+                return function(*args, **keywords)  # A fused function has called this one.
+            if home_class(kind):
+                arrays.append(value)
+            elif issubclass(kind, _native.Table):
+                raise TypeError(
+                    "kiln.fuse takes no HashMap, which NumPy has no meaning for; use kiln.kernel"
+                )
+            elif issubclass(kind, np.ndarray) or hasattr(kind, "__pandas_priority__"):
+                return function(*args, **keywords)  # Its operators mean something else.
+        if self._unfusable and log is None and self._form_of(arrays) in self._unfusable:
+            return function(*args, **keywords)
+        result, is_unfusable = run(Call(arrays, log), function, args, keywords)
+        if is_unfusable and log is None and all(type(array) is np.ndarray for array in arrays):
+            if len(self._unfusable) == MOST_REMEMBERED:
+                self._unfusable.clear()
+            self._unfusable.add(self._form_of(arrays))
+        return result
+
+    @staticmethod
+    def _form_of(arrays: list[Any]) -> object:
+        return tuple((type(array), array.shape) for array in arrays)
+
+    def _rehearsed(self, args: tuple[Any, ...], keywords: dict[str, Any]) -> tuple[Log, Any]:
+        """Calls it on copies, which it also gives."""
+        log, copies = Log(), {}
+        args, keywords = given = mapped(
+            (args, keywords), lambda x: copies.setdefault(id(x), _copy_of(x))
+        )
+        self._call(args, keywords, log)
+        return log, given
+
+    def explain(self, /, *args: Any, **keywords: Any) -> Explanation:
+        """What this call would run. It runs on copies, so the arguments stay as they are."""
+        log, _ = self._rehearsed(args, keywords)
+        return Explanation(log.kernels, log.delegated, log.copies)
+
+    def row(self, /, *args: Any, **keywords: Any) -> str:
         """The row of a pattern table that this call would run, for a C++ build."""
-        typed, _ = self._typed(self._signature(self._bind(args, keywords)))
-        row, keys = typed.lowered()
-        folds = [_toml(f"fold.{name}", keys) for name, keys in self._folds.items()]
-        return "\n".join([*folds, _toml(f"{typed.section}.{row.name}", keys)])
-
-    def _typed(self, signature: str) -> tuple[Typed, int]:
-        arguments, device = read_signature(signature)
-        given = dict(zip(self._source.signature.parameters, arguments, strict=True))
-        for name, one in given.items():
-            if one.kind == "n":
-                raise TypeError(f"{self.__name__}: '{name}' must be an array or a number, not None")
-        arrays = {name for name, one in given.items() if one.kind == "a"}
-        masks = {name for name in arrays if given[name].type == BOOL}
-        translator = Translator(
-            self._source, arrays, masks, self._folds, has_segments=bool(self._segments)
-        )
-        return Typed(
-            self._source, given, translator.translate(), self._segments, self._folds
-        ), device
-
-    def _plan(self, signature: str) -> Plan:
-        typed, device = self._typed(signature)
-        translation, names = typed.translation, [*typed.given]
-
-        def lower() -> tuple[Any, Any]:
-            row, _ = typed.lowered()
-            return row, row.bodies[0]
-
-        texts = [text for text, _ in translation.lines]
-        key: list[object] = [
-            self.__name__,
-            names,
-            signature,
-            texts,
-            translation.keep,
-            translation.columns,
-        ]
-        key += [sorted(translation.written), translation.width, self._segments, self._folds]
-        kernel, parameters = kernel_for(key, device, variant_of([*typed.given.values()]), lower)
-
-        def source_of(parameter: Description) -> int:
-            if parameter["role"] == Role.WIDTH and translation.width:
-                return translation.width
-            if parameter["role"] == Role.LENGTH:
-                self._source.fail(
-                    1, "no array is read element by element, so the length is not known"
-                )
-            if parameter["name"] not in names:
-                self._source.fail(1, f"these segments need a parameter named {parameter['name']!r}")
-            return names.index(parameter["name"])
-
-        sources = [source_of(p) for p in parameters if p["role"] not in MADE]
-        forms = [int(translation.outputs.get(p["name"], 0)) for p in parameters[len(sources) :]]
-        return Plan(kernel, sources, forms)
+        bound = inspect.signature(self._function).bind(*args, **keywords)
+        bound.apply_defaults()
+        bound.arguments.update({k: rows.named(k, v) for k, v in bound.arguments.items()})
+        log, (args, keywords) = self._rehearsed(bound.args, bound.kwargs)
+        names = {
+            id(value): name
+            for name, value in (*zip(bound.arguments, args, strict=False), *keywords.items())
+        }
+        return rows.row_text(self.__name__ if self.__name__.isidentifier() else "fused", log, names)
 
 
-@overload
-def fuse(
-    function: Callable[..., Any] | str,
-    /,
-    *,
-    segments: str | None = None,
-    folds: Folds | None = None,
-) -> Fused: ...
-@overload
-def fuse(
-    *, segments: str | None = None, folds: Folds | None = None
-) -> Callable[[Callable[..., Any]], Fused]: ...
-def fuse(
-    function: Callable[..., Any] | str | None = None,
-    /,
-    *,
-    segments: str | None = None,
-    folds: Folds | None = None,
-) -> Fused | Callable[[Callable[..., Any]], Fused]:
-    """Makes one kernel of a function that is written as for NumPy, or of its source as a string.
+def fuse(function: Callable[..., Any] | str | None = None, /, **options: Any) -> Any:
+    """Runs a NumPy function, or its source as a string, in as few kernels as pay.
 
-    `segments` is "offsets", "width" or "runs(key)", as in a pattern table. `folds` has the keys of
-    each fold of your own, by its name.
+    Values, dtypes, shapes, exceptions and writes to arguments are NumPy's; only float rounding may
+    differ. The arrays may be NumPy's, CuPy's, PyTorch's or JAX's.
     """
-    if function is None:
-        return lambda later: Fused(later, segments, folds or {})
-    return Fused(function, segments, folds or {})
+    if options:
+        raise TypeError(
+            f"kiln.fuse takes no {', '.join(options)}; segments and folds belong to kiln.kernel"
+        )
+    return Fused if function is None else Fused(function)

@@ -14,33 +14,17 @@ from ._compile import generator, kernel_for
 from ._types import FLOATS, INDICES, SHORT
 
 Role = IntEnum(
-    "Role", "LENGTH MATRIX TABLE INPUT INOUT SCALAR OUTPUT RESULT TARGET OFFSETS WIDTH", start=0
+    "Role",
+    "LENGTH MATRIX TABLE INPUT INOUT SCALAR OUTPUT RESULT TARGET OFFSETS WIDTH WORD",
+    start=0,
 )
 MADE = (Role.OUTPUT, Role.RESULT)
-
-
-class Width(IntEnum):
-    """A width that no argument gives."""
-
-    LAST_AXIS = -1
-    ALL_ELEMENTS = -2
-
-
-class Form(IntEnum):
-    """The shape of an output."""
-
-    USUAL = 0
-    ROWS = 1
-    KEPT_ROWS = 2
-    FLAT = 3
-    SINGLE = 4
 
 
 class Plan(NamedTuple):
     kernel: _native.Kernel
     sources: list[int]
-    """For each parameter before the outputs: an argument's position, or a `Width`."""
-    forms: list[int]
+    """For each parameter before the outputs: an argument's position."""
     narrow: _native.Kernel | None = None
     """The same sum in 32 bits, for an `out` of that type."""
 
@@ -139,7 +123,6 @@ class Row(Function):
 
     def __init__(self, name: str, typed: Sequence[Sequence[Parameter]], *, scans: bool) -> None:
         self._typed = [[p for p in each if p.role not in MADE] for each in typed]
-        self._outputs = len(typed[0]) - len(self._typed[0])
         names = [p.name for p in self._typed[0]]
         self._optional = [scans and name.partition("_")[0] == "init" for name in names]
         plain = inspect.Parameter.POSITIONAL_OR_KEYWORD
@@ -175,7 +158,7 @@ class Row(Function):
     def _plan(self, signature: str) -> Plan:
         given, device = read_signature(signature)
         kernel, narrow = self._kernels(self._choose(given), given, device)
-        return Plan(kernel, [*range(len(given))], [Form.USUAL] * self._outputs, narrow)
+        return Plan(kernel, [*range(len(given))], narrow)
 
 
 def _array_types(kernel: _native.Kernel) -> list[int]:

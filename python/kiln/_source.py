@@ -9,7 +9,7 @@ import textwrap
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from inspect import Parameter
-from types import ModuleType
+from types import CellType, ModuleType
 from typing import Any, NoReturn
 
 import numpy as np
@@ -18,7 +18,9 @@ from . import _native
 from ._text import text_of
 from ._types import NAMES
 
-MODULES = ("numpy", "math", "cupy", "torch", "jax.numpy")
+MODULES = ("numpy", "math")
+UNLIKE_NUMPYS = ("remainder", "prod")
+"""Functions of `math`."""
 CONVERSIONS = {long: short for short, long in NAMES.items()} | {"bool_": "bool"}
 SPELLINGS = CONVERSIONS | {
     "absolute": "abs",
@@ -36,7 +38,7 @@ METHODS = (*FOLDS, "cumsum", "cumprod", "clip")
 
 @dataclass(frozen=True)
 class Source:
-    """A function with nothing left to look up outside it."""
+    """A function whose calls have the names of the table's language."""
 
     name: str
     signature: inspect.Signature
@@ -44,6 +46,24 @@ class Source:
     file: str
     lines: list[str]
     first_line: int
+    globals: dict[str, Any]
+    cells: dict[str, CellType]
+
+    def outside(self) -> dict[str, Any]:
+        """The present value of each name that it takes from outside."""
+        nodes = (node for statement in self.statements for node in ast.walk(statement))
+        names = {node.id for node in nodes if isinstance(node, ast.Name)} - set(self.own_names())
+        known = self.globals | {name: cell.cell_contents for name, cell in self.cells.items()}
+        return {name: known[name] for name in names if name in known and not callable(known[name])}
+
+    def own_names(self) -> list[str]:
+        nodes = (node for statement in self.statements for node in ast.walk(statement))
+        bound = [
+            node.id
+            for node in nodes
+            if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store)
+        ]
+        return [*dict.fromkeys([*self.signature.parameters, *bound])]
 
     def fail(self, line: int, message: str) -> NoReturn:
         text = self.lines[min(line, len(self.lines)) - 1].strip()
@@ -54,20 +74,14 @@ def _call(name: str, *args: ast.expr) -> ast.Call:
     return ast.Call(ast.Name(name, ast.Load()), [*args], [])
 
 
-def _literal(number: Any) -> ast.expr:
-    """A NumPy scalar keeps its type, as it would in NumPy."""
-    if isinstance(number, np.generic):
-        return _call(CONVERSIONS[number.dtype.name], _literal(number.item()))
-    return ast.parse(repr(number), mode="eval").body
-
-
 def _library_name(function: object, written: str) -> str | None:
     """What its library calls an imported function, which may not be what the user does."""
     own = getattr(function, "__name__", written)
     if isinstance(function, np.ufunc):  # SciPy's too.
         return own
     for module, name in itertools.product(MODULES, (own, written)):
-        if getattr(sys.modules.get(module), name, None) is function:
+        is_unlike = module == "math" and name in UNLIKE_NUMPYS
+        if getattr(sys.modules.get(module), name, None) is function and not is_unlike:
             return name
     return None
 
@@ -82,22 +96,16 @@ class _Respeller(ast.NodeTransformer):
 
     def visit_Name(self, node: ast.Name) -> ast.expr:
         value = self._outside.get(node.id)
-        if isinstance(value, int | float | np.number | np.bool_):
-            if node.id in ("i", "j", "segment"):
-                self._source.fail(
-                    node.lineno,
-                    f"{node.id!r} is a position here, but also a number outside; rename that",
-                )
-            return _literal(value)
+        if isinstance(value, int | float | np.number) and node.id in ("i", "j", "segment"):
+            self._source.fail(
+                node.lineno,
+                f"{node.id!r} is a position here, but also a number outside; rename that",
+            )
         if callable(value):
             if name := _library_name(value, node.id):
                 return ast.Name(SPELLINGS.get(name, name), ast.Load())
             self._source.fail(
                 node.lineno, f"{node.id!r} is a function from outside; write its body here"
-            )
-        if hasattr(value, "__dlpack__"):
-            self._source.fail(
-                node.lineno, f"{node.id!r} is an array from outside; pass it as an argument"
             )
         return node
 
@@ -105,7 +113,9 @@ class _Respeller(ast.NodeTransformer):
         if not (module := self._module(node.value)):
             return self.generic_visit(node)
         if isinstance(value := getattr(module, node.attr, None), float):
-            return _literal(value)
+            return ast.Constant(value)
+        if module is math and node.attr in UNLIKE_NUMPYS:
+            self._source.fail(node.lineno, f"math.{node.attr} is not NumPy's; write np.{node.attr}")
         return ast.Name(SPELLINGS.get(node.attr, node.attr), ast.Load())
 
     def visit_Call(self, node: ast.Call) -> ast.AST:
@@ -148,25 +158,28 @@ def _signature_of(arguments: ast.arguments) -> inspect.Signature:
 
 
 def read(function: Callable[..., Any] | str) -> Source:
-    outside: dict[str, object] = {"np": np, "math": math}
+    names: dict[str, Any] = {"np": np, "math": math}
+    cells: dict[str, CellType] = {}
     if isinstance(function, str):
         text, file, first = textwrap.dedent(function), "<string>", 1
     elif hasattr(function, "__code__"):
         # Not what it wraps: that would drop a decorator's work.
         code = function.__code__
         text, file, first = text_of(code), code.co_filename, code.co_firstlineno
-        variables = inspect.getclosurevars(function)
-        outside = {**function.__globals__, **variables.nonlocals}
+        names, cells = (
+            function.__globals__,
+            dict(zip(code.co_freevars, function.__closure__ or (), strict=True)),
+        )
     else:
         raise TypeError(
-            f"kiln.fuse takes a def, a lambda or a string, not {type(function).__name__}"
+            f"kiln.kernel takes a def, a lambda or a string, not {type(function).__name__}"
         )
     try:
         definition = _definition(text)
     except SyntaxError as error:
         raise _native.Error(f"{file}:{first + (error.lineno or 1) - 1}: {error.msg}") from None
     if not definition:
-        raise _native.Error(f"{file}:{first}: kiln.fuse takes one def or one lambda")
+        raise _native.Error(f"{file}:{first}: kiln.kernel takes one def or one lambda")
 
     arguments = definition.args
     signature = (
@@ -175,14 +188,15 @@ def read(function: Callable[..., Any] | str) -> Source:
         else inspect.signature(function, follow_wrapped=False)
     )
     statements = definition.body[ast.get_docstring(definition) is not None :]
-    source = Source(definition.name, signature, statements, file, text.split("\n"), first)
+    source = Source(
+        definition.name, signature, statements, file, text.split("\n"), first, names, cells
+    )
     if arguments.vararg or arguments.kwarg or "out" in signature.parameters:
-        source.fail(
-            definition.lineno, "a fused function has no *args, **kwargs or parameter named 'out'"
-        )
-    nodes = (node for statement in statements for node in ast.walk(statement))
-    own = {n.id for n in nodes if isinstance(n, ast.Name) and isinstance(n.ctx, ast.Store)}
-    own |= set(signature.parameters)
+        source.fail(definition.lineno, "a kernel has no *args, **kwargs or parameter named 'out'")
+    outside, own = (
+        names | {name: cell.cell_contents for name, cell in cells.items()},
+        source.own_names(),
+    )
     respeller = _Respeller(source, {name: v for name, v in outside.items() if name not in own})
     statements[:] = [ast.fix_missing_locations(respeller.visit(s)) for s in statements]
     return source

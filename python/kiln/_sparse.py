@@ -8,6 +8,7 @@ import numpy as np
 from . import _native
 from ._csr import Csr, csr_of, is_sparse
 from ._devices import device_name, device_number
+from ._lazy.array import Proxy
 from ._sort import vector
 from ._types import FLOATS, INDICES, LONG, SHORT, Array, type_number
 
@@ -111,6 +112,8 @@ class SparseMatrix(_native.Matrix):
         return out
 
     def __matmul__(self, x: Array) -> Array:
+        if isinstance(x, Proxy):
+            return x.recorder.product(self, x)
         return self.multiply(x)
 
     def matvec(self, x: Array) -> Array:

@@ -1,79 +1,66 @@
-"""Turns a function's statements into a row's, with NumPy's meaning of axes and assignment."""
+"""Turns a kernel's statements into a row's, with Python's meaning of assignment."""
 
 import ast
-import copy
+import re
 from collections.abc import Container
 from dataclasses import dataclass, field
-from enum import Enum, auto
 from typing import NoReturn
 
-from ._rows import Form, Width
+from ._compile import generator
 from ._source import FOLDS, Source
 
 TESTS = ("isnan", "isinf", "isfinite")
 
 
-class Extent(Enum):
-    """What NumPy's shape of a value would be."""
+class Names:
+    """Gives each name a spelling that the table's language and C++ both allow."""
 
-    NUMBER = auto()
-    TOTAL = auto()
-    ELEMENTS = auto()
-    FLAT = auto()
-    ROWS = auto()
-    KEPT_ROWS = auto()
+    def __init__(self) -> None:
+        self._taken: set[str] = set()
+
+    def fresh(self, wanted: str) -> str:
+        stem = "_".join(re.findall("[A-Za-z0-9]+", wanted))[:60]
+        name, count = wanted, 1
+        while name in self._taken or generator().name_problem(name):
+            name, count = f"my_{stem or 'value'}{count if count > 1 else ''}", count + 1
+        self._taken.add(name)
+        return name
 
 
 @dataclass
 class Translation:
     lines: list[tuple[str, int]] = field(default_factory=list)
     """Each with its line in the function."""
-    outputs: dict[str, Form] = field(default_factory=dict)
+    outputs: list[str] = field(default_factory=list)
+    gives_tuple: bool = False
     written: set[str] = field(default_factory=set)
-    width: Width | None = None
     keep: str = ""
     """If the function selects: its mask, with the text of each output in `columns`."""
     columns: dict[str, str] = field(default_factory=dict)
 
 
 class Translator(ast.NodeTransformer):
-    """Each of its visits leaves in `_extent` that of the expression."""
-
     def __init__(
         self,
         source: Source,
+        names: Names,
+        spellings: dict[str, str],
         arrays: Container[str],
         masks: set[str],
-        folds: Container[str],
-        *,
-        has_segments: bool,
     ) -> None:
-        self._source, self._arrays, self._masks, self._folds = source, arrays, masks, folds
-        self._has_segments = has_segments
-        self._extents = {
-            name: Extent.ELEMENTS for name in source.signature.parameters if name in arrays
-        }
-        self._renamed: dict[str, str] = {}
-        self._extent = Extent.NUMBER
-        self._line = 1
-        self._axes: set[int | None] = set()
-        self._needs_totals = False
+        """`spellings` has those of the parameters. The other two name some of them."""
+        self._source, self._names, self._masks = source, names, masks
+        self._spellings, self._parameters, self._arrays = dict(spellings), spellings, arrays
+        self._line, self._has_returned = 1, False
         self._result = Translation()
 
-    def translate(self) -> Translation:
-        for statement in copy.deepcopy(self._source.statements):
-            if self._result.outputs:
-                self._source.fail(statement.lineno, "nothing may follow the return")
+    def translate(self, statements: list[ast.stmt]) -> Translation:
+        for statement in statements:
             self._line = statement.lineno
+            if self._has_returned:
+                self._fail("nothing may follow the return")
             self._statement(statement)
-        result = self._result
-        if -1 in self._axes:
-            result.width = Width.LAST_AXIS
-        elif self._needs_totals and not self._has_segments:
-            result.width = Width.ALL_ELEMENTS
-        else:
-            result.outputs = dict.fromkeys(result.outputs, Form.USUAL)
-        return result
+        return self._result
 
     def _fail(self, message: str) -> NoReturn:
         self._source.fail(self._line, message)
@@ -84,22 +71,25 @@ class Translator(ast.NodeTransformer):
     def _text(self, value: ast.expr) -> str:
         return ast.unparse(self.visit(value))
 
+    def _is_argument(self, name: str) -> bool:
+        return name in self._parameters and self._spellings[name] == self._parameters[name]
+
     def _statement(self, statement: ast.stmt) -> None:
         match statement:
-            case ast.Return(None) | ast.Pass():
+            case ast.Pass():
                 pass
-            case ast.Return(ast.Tuple(values)):
-                self._return(values)
-            case ast.Return(value) if value:
-                self._return([value])
+            case ast.Return(value):
+                self._has_returned, self._result.gives_tuple = True, isinstance(value, ast.Tuple)
+                self._return(
+                    value.elts if isinstance(value, ast.Tuple) else [value] if value else []
+                )
             case ast.Assign([ast.Name(name)], value) | ast.AnnAssign(
                 ast.Name(name), _, ast.expr() as value
             ):
                 self._bind(name, value)
-            case ast.AugAssign(ast.Name(name) as target, operator, value):
-                updated = ast.BinOp(target, operator, value)
-                is_argument = name in self._arrays and name not in self._renamed
-                (self._write if is_argument else self._bind)(name, updated)
+            case ast.AugAssign(ast.Name(name), operator, value):
+                updated = ast.BinOp(ast.Name(name, ast.Load()), operator, value)
+                (self._write if self._is_argument(name) else self._bind)(name, updated)
             case ast.Assign([ast.Subscript(ast.Name(name), at)], value) if ast.unparse(at) in (
                 ":",
                 "...",
@@ -116,16 +106,16 @@ class Translator(ast.NodeTransformer):
         """As in Python, this leaves an argument's array alone."""
         is_mask, text = self._is_mask(value), self._text(value)
         self._masks = self._masks | {name} if is_mask else self._masks - {name}
-        if name in self._source.signature.parameters:
-            self._renamed[name] = f"{name}_rebound"
-        self._extents[name] = self._extent
-        self._emit(f"{self._renamed.get(name, name)} = {text}")
+        self._spellings[name] = self._names.fresh(name)
+        self._emit(f"{self._spellings[name]} = {text}")
 
     def _write(self, name: str, value: ast.expr) -> None:
-        if name not in self._arrays or name in self._renamed:
-            self._fail(f"only an array that is an argument can be written in place, not {name!r}")
+        if name not in self._arrays or not self._is_argument(name):
+            self._fail(
+                f"only an argument with an element for each `i` can be written in place, not {name!r}"
+            )
         self._result.written.add(name)
-        self._emit(f"{name} = {self._text(value)}")
+        self._emit(f"{self._spellings[name]} = {self._text(value)}")
 
     def _is_mask(self, node: ast.expr) -> bool:
         match node:
@@ -140,85 +130,46 @@ class Translator(ast.NodeTransformer):
         return isinstance(node, ast.Compare)
 
     def _return(self, values: list[ast.expr]) -> None:
-        forms = {
-            Extent.ROWS: Form.ROWS,
-            Extent.KEPT_ROWS: Form.KEPT_ROWS,
-            Extent.FLAT: Form.FLAT,
-            Extent.TOTAL: Form.SINGLE,
-        }
         result, masks = self._result, set()
         for k, value in enumerate(values):
-            name = f"result_{k}"
+            name = self._names.fresh(f"result_{k}")
             if isinstance(value, ast.Subscript) and self._is_mask(value.slice):
                 result.keep, result.columns[name] = self._text(value.slice), self._text(value.value)
                 masks.add(result.keep)
             else:
                 self._emit(f"{name} = {self._text(value)}")
                 masks.add("")
-            result.outputs[name] = forms.get(self._extent, Form.USUAL)
+            result.outputs.append(name)
         if len(masks) > 1:
             self._fail("if one result is selected by a mask, all must be, and by the same one")
 
-    def _joined(self, extents: set[Extent]) -> Extent:
-        varied = extents - {Extent.NUMBER, Extent.TOTAL}
-        self._needs_totals |= Extent.TOTAL in extents and bool(varied)
-        if Extent.ROWS in varied and len(varied) > 1:
-            self._fail(
-                "NumPy would broadcast this reduction along another axis; give it keepdims=True"
-            )
-        order = (Extent.FLAT, Extent.ELEMENTS, Extent.KEPT_ROWS, Extent.ROWS, Extent.TOTAL)
-        return next((extent for extent in order if extent in extents), Extent.NUMBER)
-
-    def generic_visit(self, node: ast.AST) -> ast.AST:
-        """Names are changed in place, and no node is replaced."""
-        extents = set()
-        for child in ast.iter_child_nodes(node):
-            self.visit(child)
-            extents.add(self._extent)
-        self._extent = self._joined(extents)
-        return node
-
     def visit_Name(self, node: ast.Name) -> ast.AST:
-        self._extent = (
-            Extent.ELEMENTS if node.id == "i" else self._extents.get(node.id, Extent.NUMBER)
-        )
-        node.id = self._renamed.get(node.id, node.id)
+        return ast.Name(self._spellings.get(node.id, node.id), node.ctx)
+
+    def visit_GeneratorExp(self, node: ast.GeneratorExp) -> ast.AST:
+        before = dict(self._spellings)
+        for loop in node.generators:
+            loop.iter = self.visit(loop.iter)
+            bound = [part.id for part in ast.walk(loop.target) if isinstance(part, ast.Name)]
+            self._spellings |= {name: self._names.fresh(name) for name in bound}
+            loop.target, loop.ifs = self.visit(loop.target), [*map(self.visit, loop.ifs)]
+        node.elt = self.visit(node.elt)
+        self._spellings = before
         return node
+
+    def visit_BinOp(self, node: ast.BinOp) -> ast.AST:
+        """`x ** 2.0` is a float, which an integer x cannot give."""
+        if isinstance(node.op, ast.Pow) and ast.unparse(node.right) == "2.0":
+            node.left = ast.BinOp(node.left, ast.Mult(), ast.Constant(1.0))
+        return self.generic_visit(node)
 
     def visit_Call(self, node: ast.Call) -> ast.AST:
         name = node.func.id if isinstance(node.func, ast.Name) else ""
-        scans = name.startswith("cum")
-        is_fold = name.removeprefix("cum") in FOLDS or name.removeprefix("cum") in self._folds
-        if not is_fold or any(isinstance(arg, ast.GeneratorExp) for arg in node.args):
-            self.generic_visit(node)
-            self._extent = Extent.NUMBER if name == "len" else self._extent
-            return node
-        axis, keeps = self._options(node)
-        self._axes.add(axis)
-        if len(self._axes) > 1:
-            self._fail("a function reduces either everything or along axis=-1; use two")
+        if name.removeprefix("cum") in FOLDS and node.keywords:
+            self._fail(
+                "a kernel's reductions take no options; for axes use kiln.fuse, or segments='width'"
+            )
         if name in ("sum", "cumsum") and any(map(self._is_mask, node.args)):
             node.args = [ast.Call(ast.Name("i64", ast.Load()), node.args, [])]
-        self.generic_visit(node)
-        if self._extent in (Extent.ROWS, Extent.KEPT_ROWS):
-            self._fail("a reduction cannot be reduced again; use two functions")
-        self._needs_totals |= scans
-        if axis is None:
-            self._extent = Extent.FLAT if scans else Extent.TOTAL
-        else:
-            self._extent = Extent.ELEMENTS if scans else Extent.KEPT_ROWS if keeps else Extent.ROWS
-            if name in ("argmin", "argmax"):  # NumPy counts from the row's start.
-                node.args = [copy.copy(node), ast.parse("min(i)", mode="eval").body]
-                node.func = ast.Name("subtract", ast.Load())
-        return node
-
-    def _options(self, node: ast.Call) -> tuple[int | None, bool]:
-        """Takes them off the call."""
-        options = {keyword.arg: ast.unparse(keyword.value) for keyword in node.keywords}
-        axis, keeps = options.pop("axis", "None"), options.pop("keepdims", "False")
-        if options or axis not in ("None", "-1") or keeps not in ("False", "True"):
-            self._fail("a reduction takes axis=-1 and keepdims=True, and no other option")
-        if (axis == "None" and keeps == "True") or (axis == "-1" and self._has_segments):
-            self._fail("keepdims needs axis=-1, and that does not go with segments=")
-        node.keywords = []
-        return (-1 if axis == "-1" else None), keeps == "True"
+        function = node.func if name else self.visit(node.func)
+        return ast.Call(function, [*map(self.visit, node.args)], [*map(self.visit, node.keywords)])

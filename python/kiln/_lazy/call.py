@@ -1,0 +1,182 @@
+"""One call of a fused function: its arguments become lazy arrays, and its results real ones."""
+
+import os
+import shlex
+import shutil
+import warnings
+from collections.abc import Iterable, Iterator
+from functools import cache
+from typing import Any
+
+import numpy as np
+
+from .. import _native
+from .._devices import device_name
+from .array import Function, Lazy, Proxy, mapped
+from .dispatch import Dispatcher
+from .homes import NUMPY, Home, NumPy, home_class
+from .memory import Memory
+from .recorder import Log
+
+_CONTAINERS = (tuple, list, dict)
+_NUMBERS = (int, float, bool, str, type(None))
+
+
+def _items(container: Any) -> Iterable[Any]:
+    """A list that starts with a number is taken for one of numbers."""
+    if type(container) is dict:
+        return container.values()
+    return (
+        ()
+        if container and type(container) is list and type(container[0]) in _NUMBERS
+        else container
+    )
+
+
+def leaves_of(values: Iterable[Any]) -> Iterator[Any]:
+    for value in values:
+        if type(value) in _CONTAINERS:
+            yield from leaves_of(_items(value))
+        elif type(value) not in _NUMBERS:
+            yield value
+
+
+@cache
+def _has_compiler(spelt: str) -> bool:
+    compiler = shlex.split(spelt)[0]
+    if shutil.which(compiler):
+        return True
+    message = f"kiln.fuse needs a C++20 compiler to fuse on the CPU, and {compiler} was not found. NumPy runs each operation instead; install g++, or name another in CXX"
+    warnings.warn(message, RuntimeWarning, stacklevel=5)
+    return False
+
+
+class Call:
+    def __init__(self, arrays: list[Any], log: Log | None) -> None:
+        """The first array that is not NumPy's decides the library and the device."""
+        self._lazy: dict[int, Lazy] = {}
+        self._copied: list[tuple[Any, Any]] = []
+        memories = [(array, Memory.of(array, "an argument")) for array in arrays]
+        home: Home = NUMPY
+        for array, memory in memories:
+            kind = home_class(type(array))
+            if kind and kind is not NumPy:
+                home = kind(
+                    memory.native
+                    or _native.Memory(
+                        array if 0 in memory.layout.shape else array.real, "an argument"
+                    )
+                )
+                break
+        self.recorder = recorder = Dispatcher(home, log)
+        for array, memory in memories:
+            if home.device >= 0 and type(array) is np.ndarray:
+                continue  # It is copied where it meets an array on the GPU.
+            if memory.native and home is not NUMPY:
+                _require_company(home, array, memory.native.device)
+            if id(array) not in self._lazy:
+                memory.is_argument = True
+                self._lazy[id(array)] = recorder.of_memory(memory)
+        recorder.arguments += self._lazy.values()
+        if home.device < 0 and not _has_compiler(os.environ.get("CXX") or "c++"):
+            recorder.become_eager()
+
+    def given(self, value: Any) -> Any:
+        """What the function gets for an argument. A list or dictionary with arrays is a copy."""
+        kind = type(value)
+        if kind not in _CONTAINERS or not any(
+            id(leaf) in self._lazy for leaf in leaves_of([value])
+        ):
+            return self._lazy.get(id(value), value)
+        copy = (
+            {k: self.given(v) for k, v in value.items()}
+            if kind is dict
+            else kind(map(self.given, value))
+        )
+        if kind is not tuple:
+            self._copied.append((value, copy))
+        return copy
+
+    def finish(self, result: Any) -> Any:
+        """Runs what is pending. Afterwards an array that has escaped acts as its library's would."""
+        recorder, real = self.recorder, {}
+
+        def one(value: Any) -> Any:
+            if id(value) not in real:
+                real[id(value)] = value, self._real(value)
+            return real[id(value)][1]
+
+        try:
+            if type(result) is Lazy:
+                result = recorder.finished(result)
+            else:
+                mapped(
+                    result,
+                    lambda value: (
+                        recorder.resolved(value)
+                        if isinstance(value, Proxy) and value.recorder is recorder
+                        else value
+                    ),
+                )
+                recorder.run()
+                result = mapped(result, one)
+            for original, copy in self._copied:
+                copies = {id(inner): outer for outer, inner in self._copied}
+                restore = lambda value: (
+                    copies[id(value)] if id(value) in copies else mapped(value, one)
+                )
+                if type(original) is dict:
+                    original.clear()
+                    original.update({key: restore(value) for key, value in copy.items()})
+                else:
+                    original[:] = map(restore, copy)
+            return result
+        finally:
+            recorder.arguments.clear()
+            recorder.become_eager()
+
+    def _real(self, value: Any) -> Any:
+        home = self.recorder.home
+        if isinstance(value, Proxy):
+            return self.recorder.finished(value) if value.recorder is self.recorder else value
+        if (
+            home is NUMPY
+            or not isinstance(value, np.ndarray | np.number | np.bool_)
+            or value.dtype.kind not in "biufcV"
+        ):
+            return value
+        if home.device >= 0:
+            self.recorder.note_copy(value, "to the GPU")
+        return home.in_kind(home.upload(value) if home.device >= 0 else np.asarray(value))
+
+
+def _require_company(home: Home, array: Any, device: int) -> None:
+    if device != home.device:
+        raise ValueError(
+            f"one argument is on {device_name(device)} but another is on {device_name(home.device)}; copy it there first"
+        )
+    if device >= 0 and home_class(type(array)) is not type(home):
+        raise TypeError(
+            "two arguments are of different libraries, whose streams differ; convert one with from_dlpack"
+        )
+
+
+def _recorded_call(
+    call: Call, function: Function, args: tuple[Any, ...], keywords: dict[str, Any]
+) -> Any:
+    return function(
+        *map(call.given, args), **{key: call.given(value) for key, value in keywords.items()}
+    )
+
+
+def run(
+    call: Call, function: Function, args: tuple[Any, ...], keywords: dict[str, Any]
+) -> tuple[Any, bool]:
+    """The result, and whether NumPy alone would have been faster."""
+    try:
+        result = _recorded_call(call, function, args, keywords)
+    except BaseException:
+        call.finish(None)  # The writes that were made until then stay.
+        raise
+    is_eager = call.recorder.is_eager
+    return call.finish(result), is_eager
