@@ -27,7 +27,7 @@ def test_any_byte_but_0_is_true():
     x = np.arange(5000.0)
     assert kiln.fuse("lambda mask: np.sum(mask)")(mask) == 4000
     assert (kiln.fuse("lambda x, mask: x[mask]")(x, mask) == x[x % 5 != 1]).all()
-    assert kiln.fuse("lambda x, on: np.sum(x * f64(on))")(x[:3], mask[0:1].reshape(())) == 3
+    assert kiln.kernel("lambda x, on: np.sum(x * f64(on))")(x[:3], mask[0:1].reshape(())) == 3
 
 
 def test_an_unknown_library_on_the_cpu(monkeypatch):
@@ -52,8 +52,8 @@ def test_jax_in_32_bits_gets_whole_values(device):
     order = kiln.argsort(x)
     assert (order.tolist(), order.dtype, order.device) == ([1, 0, 2], "int32", place)
     assert int(kiln.reduce_sum(x[:2])) == 2**30 + 5
-    assert kiln.fuse("lambda x: f32(x) / 2")(x).tolist() == [2**29, 2.5, 2**29]
-    assert kiln.fuse("lambda x: np.float64(x) + 1")(x).tolist() == [2**30 + 1, 6, 2**30 + 1]
+    assert kiln.kernel("lambda x: f32(x) / 2")(x).tolist() == [2**29, 2.5, 2**29]
+    assert kiln.fuse("lambda x: x.astype(np.float64) + 1")(x).tolist() == [2**30 + 1, 6, 2**30 + 1]
     assert int(kiln.reduce_sum(x)) == 2**31 + 5
     with pytest.raises(ValueError, match="read-only"):
         kiln.map_add(x, x, out=x)

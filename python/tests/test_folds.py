@@ -22,7 +22,7 @@ def single(identity, combine, **more):
 @pytest.mark.parametrize("text", ["lambda x: own(x)", "lambda x: own(x + x[k] for k in range(2))"])
 def test_a_fold_that_breaks_a_law_is_refused(text, fold, dtype, words):
     with pytest.raises(kiln.Error, match=f"the fold own .*{words}"):
-        kiln.fuse(text, folds={"own": fold})(np.ones(4, dtype))
+        kiln.kernel(text, folds={"own": fold})(np.ones(4, dtype))
 
 
 def test_a_loaded_table_is_tried_too(tmp_path):
@@ -53,4 +53,4 @@ def test_folds_that_hold_only_for_their_own_terms_or_up_to_rounding_are_taken():
         p = maximum(x, 0)
         return stretch(x, p, p, p).best, soft(x), largest(x)"""
     x = np.array([1, -3, 2, -1, 2], "float32")
-    assert kiln.fuse(text, folds=folds)(x) == pytest.approx((3, np.logaddexp.reduce(x), 2))
+    assert kiln.kernel(text, folds=folds)(x) == pytest.approx((3, np.logaddexp.reduce(x), 2))

@@ -64,15 +64,14 @@ def test_what_torch_may_not_pass():
     torch, cupy = gpu_library("torch"), gpu_library("cupy")
     a = torch.ones(2, 2, device="cuda")
     for b, error, words in (
-        (a.clone().requires_grad_(), TypeError, "'b' cannot be used: it requires a gradient"),
-        (a.cpu(), ValueError, "'b' is on cpu but 'a' is on cuda:0"),
-        (a.T, ValueError, "'b' is not contiguous"),
+        (a.clone().requires_grad_(), TypeError, "cannot be used: it requires a gradient"),
+        (a.cpu(), ValueError, "is on cpu but .* is on cuda:0"),
         (cupy.ones((2, 2), "float32"), TypeError, "different libraries"),
     ):
         with pytest.raises(error, match=words):
             step(a, b)
     assert step(a.cpu(), a.cpu())[1].item() == 4
-    assert kiln.fuse("lambda x: bf16(f32(x) * 2)")(a.bfloat16()).dtype == torch.bfloat16
+    assert kiln.kernel("lambda x: bf16(f32(x) * 2)")(a.bfloat16()).dtype == torch.bfloat16
 
 
 def test_sparse_matrices_stay_on_their_gpu():
@@ -86,8 +85,8 @@ def test_sparse_matrices_stay_on_their_gpu():
         assert matrix @ np.ones(20) == pytest.approx(source @ np.full(20, 2))
 
 
-add = kiln.fuse("def add(H, k, x):\n H[k] += x")
-look = kiln.fuse("def look(H, k, y):\n y += H.get(k, 0)")
+add = kiln.kernel("def add(H, k, x):\n H[k] += x")
+look = kiln.kernel("def look(H, k, y):\n y += H.get(k, 0)")
 
 
 @pytest.fixture

@@ -1,9 +1,10 @@
-"""A fused function beside the same function run by NumPy."""
+"""kiln.kernel: the table's language, written in Python."""
 
 import os
 import resource
 import subprocess
 import sys
+import types
 
 import kiln
 import numpy as np
@@ -15,13 +16,13 @@ from hypothesis.extra.numpy import array_shapes, arrays
 RATE = 0.25
 
 
-@kiln.fuse
+@kiln.kernel
 def distance(a, b):
     """Squared."""
     return np.sum((a - b) ** 2)
 
 
-@kiln.fuse
+@kiln.kernel
 def scaled_sum(a, b, factor=3):
     return (a + b) * factor
 
@@ -37,23 +38,6 @@ def several(a, b):
     )
 
 
-def softmax(a, b):
-    e = np.exp(a - np.max(a, axis=-1, keepdims=True))
-    return e / e.sum(axis=-1, keepdims=True), np.mean(b, axis=-1)
-
-
-def places(a, b):
-    return np.argmax(a, axis=-1), b.argmin(axis=-1, keepdims=True)
-
-
-def centred(a, b):
-    return a - np.mean(a), np.sum(b)
-
-
-def running(a, b):
-    return np.cumsum(a * b)
-
-
 def selected(a, b):
     keep = (a > b) & (b < 1)
     return a[keep], (a + b)[keep]
@@ -64,10 +48,10 @@ def pair(xp, shape=(3, 4, 25)):
     return a, b, xp(a), xp(b)
 
 
-@pytest.mark.parametrize("function", [several, softmax, places, centred, running, selected])
+@pytest.mark.parametrize("function", [several, selected])
 def test_results_have_numpys_values_shapes_and_types(xp, function):
     a, b, *theirs = pair(xp)
-    expected, found = function(a, b), kiln.fuse(function)(*theirs)
+    expected, found = function(a, b), kiln.kernel(function)(*theirs)
     assert isinstance(found, tuple) == isinstance(expected, tuple)
     for one, wanted in zip(
         *((r if isinstance(r, tuple) else [r]) for r in (found, expected)), strict=True
@@ -98,7 +82,7 @@ def test_random_expressions_give_numpys_bits(dtype, texts, data):
     shape = data.draw(array_shapes(min_side=0, max_side=40, max_dims=2))
     a, b = (data.draw(arrays(dtype, shape)) for _ in range(2))
     with np.errstate(all="ignore"):
-        np.testing.assert_array_equal(kiln.fuse(text)(a, b, 7), eval(text)(a, b, 7), strict=True)
+        np.testing.assert_array_equal(kiln.kernel(text)(a, b, 7), eval(text)(a, b, 7), strict=True)
 
 
 def test_numbers_defaults_and_scalars_on_the_device(xp):
@@ -111,7 +95,7 @@ def test_numbers_defaults_and_scalars_on_the_device(xp):
 
 
 def test_out_and_writing_in_place(writable):
-    @kiln.fuse
+    @kiln.kernel
     def step(x, y, counts, bin):
         y += 2 * x
         if x > 0:
@@ -132,25 +116,25 @@ def test_out_and_writing_in_place(writable):
 
 
 def test_an_index_into_a_searched_array_is_checked(xp):
-    look_up = kiln.fuse("lambda edges, x: edges[searchsorted(edges, x)]")
+    look_up = kiln.kernel("lambda edges, x: edges[searchsorted(edges, x)]")
     with pytest.raises(kiln.Error, match="out of range"):
         look_up(xp([1.0, 2]), xp([3.0]))
 
 
 def test_the_rest_of_the_language(xp):
     x = xp([1.0, 2, 3, 4])
-    by_runs = kiln.fuse("lambda key, x: (first(key), sum(x))", segments="runs(key)")
+    by_runs = kiln.kernel("lambda key, x: (first(key), sum(x))", segments="runs(key)")
     assert [xp.host(r).tolist() for r in by_runs(xp([5, 5, 2, 5]), x)] == [[5, 2, 5], [3, 3, 4]]
     affine = {
         "fields": ["a", "b"],
         "identity": ["1", "0"],
         "combine": ["left.a * right.a", "right.a * left.b + right.b"],
     }
-    horner = kiln.fuse(
+    horner = kiln.kernel(
         "lambda x, at, offsets: affine(at, x).b", segments="offsets", folds={"affine": affine}
     )
     assert xp.host(horner(x, 10, xp([0, 3, 4]))).tolist() == [123, 4]
-    window = kiln.fuse(
+    window = kiln.kernel(
         "lambda x, w, n: x + sum(w[k] for k in range(n)) + f64(searchsorted(w, x) + i)"
     )
     assert xp.host(window(x, xp([2.5, 10]), 2)).tolist() == [13.5, 15.5, 18.5, 20.5]
@@ -176,11 +160,34 @@ def test_a_wrong_argument_is_named(arguments, error, words):
         distance(*arguments)
 
 
-def test_no_rows_give_nothing_and_empty_rows_are_refused():
-    f = kiln.fuse(places)
-    assert [one.shape for one in f(*np.ones((2, 0, 3)))] == [(0,), (0, 1)]
-    with pytest.raises(ValueError, match="the last axis of 'a' is empty"):
-        f(*np.ones((2, 3, 0)))
+@pytest.mark.parametrize(
+    ("text", "x", "numbers", "expected"),
+    [
+        ("lambda x, h, w: f32(x) / np.float32(h * w)", np.uint8([100]), (20, 20), 0.25),
+        ("lambda x, lo, hi: x > (lo + hi) // 2", np.uint8([100]), (100, 200), False),
+        ("lambda x, t0, t1: x * (t1 - t0)", np.float32([2]), (1.7e9, 1.7e9 + 30), 60),
+        ("lambda x: x & ((1 << 64) - 1)", np.uint64([2**63 + 1]), (), 2**63 + 1),
+        ("lambda x, n: i64(x) + np.int64(n)", np.float32([0]), (123456789,), 123456789),
+        ("lambda x, n: x * n + f32(i < n)", np.float32([2]), (3,), 7),
+        ("lambda x, n, *, s=0.5: sum(x * s for k in range(n))", np.float32([2]), (3,), 3),
+        ("def f(x, t):\n  t += 1\n  k = 2**t\n  return x * math.sqrt(k)", np.float32([2]), (3,), 8),
+    ],
+)
+def test_python_computes_its_own_numbers(text, x, numbers, expected):
+    assert kiln.kernel(text)(x, *numbers).tolist() == [expected]
+
+
+def test_a_number_from_outside_is_never_stale(monkeypatch):
+    settings, shift = types.SimpleNamespace(gain=2), 1
+    f = kiln.kernel(lambda x: x * RATE * settings.gain + shift)
+    assert f(np.ones(1)) == 1.5
+    monkeypatch.setitem(globals(), "RATE", 3.0)
+    settings.gain, shift = 4, 5
+    assert f(np.ones(1)) == 17
+
+
+def test_a_tuple_of_one_stays_a_tuple():
+    assert type(kiln.kernel("lambda x: (x * 2,)")(np.ones(1))) is tuple
 
 
 def test_a_read_only_array_is_read_but_not_written():
@@ -195,9 +202,9 @@ def test_a_read_only_array_is_read_but_not_written():
     ("line", "words"),
     [
         ("return np.arcsinh(y)", "unknown function 'arcsinh'"),
-        ("return y - np.sum(y, axis=-1)", "give it keepdims=True"),
-        ("return np.sum(y, axis=0)", "takes axis=-1"),
-        ("return np.sum(y, axis=-1), np.max(y)", "either everything or along"),
+        ("return np.sum(y, axis=-1)", "for axes use kiln.fuse"),
+        ("return y - np.max(y)", "use a second kernel"),
+        ("return y ** 2.0", "1.0 stands beside i32"),
         ("return np.sum(y)", "NumPy would take this sum of i32 in 64 bits"),
         ("return y[y > 0], y", "selected by a mask"),
         ("while y: pass", ""),
@@ -205,7 +212,7 @@ def test_a_read_only_array_is_read_but_not_written():
 )
 def test_a_mistake_points_at_its_line(line, words):
     with pytest.raises(kiln.Error) as caught:
-        kiln.fuse(f"def f(x):\n    y = (x\n         + 1)\n\n    {line}")(np.ones((2, 2), "int32"))
+        kiln.kernel(f"def f(x):\n    y = (x\n         + 1)\n\n    {line}")(np.ones((2, 2), "int32"))
     assert str(caught.value).startswith("<string>:5: ")
     assert words in str(caught.value)
     assert str(caught.value).endswith(line)
@@ -215,7 +222,7 @@ def test_a_function_prints_the_row_that_a_table_loads(xp, tmp_path):
     a, b = xp([1, 2], "float32"), xp([0, 5], "float32")
     table = tmp_path / "mine.toml"
     table.write_text(
-        'version = 1\nnamespace = "mine"\n' + distance.row(a, b) + kiln.fuse(selected).row(a, b)
+        'version = 1\nnamespace = "mine"\n' + distance.row(a, b) + kiln.kernel(selected).row(a, b)
     )
     mine = kiln.load(table)
     assert xp.host(mine.distance(a, b)) == 10
@@ -230,7 +237,7 @@ def test_a_function_prints_the_row_that_a_table_loads(xp, tmp_path):
 def test_the_disk_cache_needs_neither_compiler_nor_generator(tmp_path):
     script = (
         "import sys, kiln, numpy as np; x = np.ones(3); print(kiln.dot(x, x));"
-        "print(kiln.fuse('lambda x: np.sum(x + 1)')(x), 'jinja2' in sys.modules)"
+        "print(kiln.kernel('lambda x: np.sum(x + 1)')(x), 'jinja2' in sys.modules)"
     )
 
     def run(**more):

@@ -76,8 +76,8 @@ def test_a_hash_map(xp):
     assert xp.host(table.find(keys, -1)).tolist() == [5, -1, 5]
     assert table.contains(np.array([[7], [8]])).tolist() == [[True], [False]]
     assert [xp.host(r).tolist() for r in table.entries(like=keys)] == [[7], [5]]
-    assert xp.host(kiln.fuse("lambda H, k: np.sum(H.get(k, 1))")(table, keys)) == 11
-    kiln.fuse("def count(H, k):\n H[k] += 1")(table, xp(range(1000)))
+    assert xp.host(kiln.kernel("lambda H, k: np.sum(H.get(k, 1))")(table, keys)) == 11
+    kiln.kernel("def count(H, k):\n H[k] += 1")(table, xp(range(1000)))
     assert (len(table), table.find(np.array([7]), 0)[0]) == (1000, 6)
     with pytest.raises(TypeError, match="'keys' must be i64, not i32"):
         table.erase(xp([9], "int32"))
@@ -101,7 +101,7 @@ def test_the_last_of_equal_keys_stays(xp):
 
 def test_a_function_with_a_result_grows_its_table(xp):
     table = kiln.HashMap("int64", "int64", device=xp.device)
-    count = kiln.fuse("def count(H, k):\n H[k] += 1\n return np.sum(k)")
+    count = kiln.kernel("def count(H, k):\n H[k] += 1\n return np.sum(k)")
     assert (xp.host(count(table, xp(range(10_000)))), len(table)) == (49_995_000, 10_000)
 
 

@@ -119,8 +119,17 @@ def test_the_scratch_of_a_large_sort_goes_back():
 def test_functions_reach_another_process(tmp_path):
     rate, table = 3, tmp_path / "mine.toml"
     table.write_text('version = 1\nnamespace = "mine"\n[map.less]\nin = ["a"]\nexpr = "a - 1"')
-    sent = pickle.dumps([kiln.fuse(lambda x, more=1: rate * x + more), kiln.load(table).less])
+    sent = pickle.dumps(
+        [
+            kiln.kernel(lambda x, more=1: rate * x + more),
+            kiln.load(table).less,
+            kiln.fuse("lambda x: -x"),
+        ]
+    )
     table.unlink()
     script = "import sys, pickle, numpy\n"
     script += "for f in pickle.load(sys.stdin.buffer): print(f(numpy.ones(1)))"
-    assert subprocess.check_output([sys.executable, "-c", script], input=sent) == b"[4.]\n[0.]\n"
+    assert (
+        subprocess.check_output([sys.executable, "-c", script], input=sent)
+        == b"[4.]\n[0.]\n[-1.]\n"
+    )

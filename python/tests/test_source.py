@@ -29,17 +29,17 @@ def defined(tmp_path, text):
     ],
 )
 def test_the_function_that_was_passed_is_the_one_that_runs(tmp_path, text):
-    assert kiln.fuse(defined(tmp_path, text))(X).tolist() == [0, 2, 4]
+    assert kiln.kernel(defined(tmp_path, text))(X).tolist() == [0, 2, 4]
 
 
 @pytest.mark.parametrize("text", ["\ndef f(x):\n    return x / 2", "\nf = (lambda x:\n    x / 2)"])
 def test_a_mistake_names_its_file_and_line(tmp_path, text):
     with pytest.raises(kiln.Error, match=r"mine.py:3: .*write //"):
-        kiln.fuse(defined(tmp_path, text))(np.arange(3))
+        kiln.kernel(defined(tmp_path, text))(np.arange(3))
 
 
 def test_the_line_of_a_mistake_counts_the_decorator():
-    @kiln.fuse
+    @kiln.kernel
     def halve(x):
         return x / 2
 
@@ -57,7 +57,7 @@ def test_a_decorator_is_not_dropped():
         return -plain(a)
 
     with pytest.raises(kiln.Error, match=r"return -plain\(a\)"):
-        kiln.fuse(negated)(X)
+        kiln.kernel(negated)(X)
 
 
 @pytest.mark.parametrize("text", ["f = lambda a: a", "def f(a): return a"])
@@ -65,13 +65,13 @@ def test_a_function_without_source(text):
     names = {}
     exec(text, names)
     with pytest.raises(kiln.Error, match="pass it as a string"):
-        kiln.fuse(names["f"])
+        kiln.kernel(names["f"])
 
 
 @pytest.mark.parametrize("other", [np.add, functools.partial(max, 1), 3])
 def test_what_is_no_function(other):
     with pytest.raises(TypeError, match=f"a string, not {type(other).__name__}"):
-        kiln.fuse(other)
+        kiln.kernel(other)
 
 
 def test_an_imported_function_is_known_by_its_own_name():
@@ -81,7 +81,7 @@ def test_an_imported_function_is_known_by_its_own_name():
     from numpy import float32 as single
     from scipy.special import erf
 
-    result = kiln.fuse(lambda a: single(asin(sin(a)) + erf(a)))(X)
+    result = kiln.kernel(lambda a: single(asin(sin(a)) + erf(a)))(X)
     assert result.dtype == np.float32
     assert result == pytest.approx(np.arcsin(np.cos(X)) + erf(X))
 
@@ -91,12 +91,24 @@ def test_a_function_of_ones_own_is_not_taken_for_its_namesake():
         return a + 100
 
     with pytest.raises(kiln.Error, match="'exp' is a function from outside"):
-        kiln.fuse(lambda a: exp(a))
+        kiln.kernel(lambda a: exp(a))
 
 
 def test_the_parameters_of_a_string():
-    f = kiln.fuse("lambda a, b=1, *, c, d=-2: a * b + c * d")
+    f = kiln.kernel("lambda a, b=1, *, c, d=-2: a * b + c * d")
     assert f(X, c=3).tolist() == [-6, -5, -4]
     assert f(X, 2, d=1, c=1).tolist() == [1, 3, 5]
     with pytest.raises(kiln.Error, match="the default of 'b' must be a literal"):
-        kiln.fuse("lambda a, b=np.pi: a * b")
+        kiln.kernel("lambda a, b=np.pi: a * b")
+
+
+def test_a_file_that_was_edited_after_its_import_is_refused(tmp_path):
+    f = defined(tmp_path, "def f(a):\n    return a * 2\n")
+    (tmp_path / "mine.py").write_text("def f(a):\n    return a * 30\n")
+    with pytest.raises(kiln.Error, match="has changed since f was imported"):
+        kiln.kernel(f)
+
+
+def test_any_name_works():
+    text = "def f(T, std, EPS, _tmp, i, é):\n    exp = T + std\n    return np.exp(exp) * EPS - _tmp * i + é"
+    assert kiln.kernel(text)(X, X, X, 2, X, X) == pytest.approx(np.exp(2 * X) * X - X)
