@@ -59,7 +59,7 @@ class Library:
 
     def host(self, array):
         """Requires a result to be in kind."""
-        assert isinstance(array, type(self([0])))
+        assert isinstance(array, type(self([0]))) or (self.name == "numpy" and np.isscalar(array))
         return self.fetch(array)
 
 

@@ -28,35 +28,50 @@ SIZES = [1, 2, 3, 3, 4, 5, 5, 7, 17, 18, 33, 70]
 # {s} an index of slices for {a}, {x} an axis of it, {k} integers that index its first axis, {m} a
 # mask for it, {n} a Python number, and {t} a dtype.
 SMOOTH = """
-    {a} + {b}; {a} - {b}; {a} * {b}; {n} * {a}; {a} + {n}; {n} - {a}; -{a}; abs({a}); np.maximum({a}, {b}); np.minimum({a}, {n})
-    {a}[{s}]; {a}[{s}]; {a}[{s}]; {a}.T; {a}.reshape(-1); {a}.reshape({a}.shape[::-1]); {a}.ravel(); {a}.copy(); {a}[None]; {a}[..., None]
-    np.swapaxes({a}, 0, -1); np.flip({a}, {x}); np.roll({a}, {i}, {x}); np.roll({a}, {i}); np.moveaxis({a}, 0, -1); np.squeeze({a})
-    np.concatenate([{a}, {a} * 2], {x}); np.stack([{a}, -{a}], {x}); np.pad({a}, ({j}, 1)); np.pad({a}, 1, {mode}); np.diff({a}, axis={x})
-    {a}.sum(); {a}.sum({x}); {a}.sum({x}, keepdims=True); {a}.sum((0, -1)); {a}.max(); {a}.min({x}); {a}.max({x}, keepdims=True); np.ptp({a}, {x})
-    {a} - {a}.max({x}, keepdims=True); {a} * {a}.sum({x}, keepdims=True); np.cumsum({a}); {a}.cumsum({x}); np.maximum.accumulate({a}, {x})
-    {a}[{k}]; {a}[{k}, ...]; {a}[..., {k} % 2]; {a}[{k}, {k} % 2]; {a}[{k}, :, {k} % 2]; np.take({a}, {k}); {a}[{m}]; {a}[{m}].sum()
-    np.where({m}, {a}, {b}); np.where({m}, {n}, {a}); np.clip({a}, {j}, 3); np.nansum({a}, {x}); np.nanmax({a}, {x}); np.triu({a}, {i})
-    np.zeros_like({a}); np.full_like({a}, {n}); np.broadcast_to({a}, (2, *{a}.shape)); {a} + np.arange({a}.shape[-1]); np.dot({a}.ravel(), {a}.ravel())
-    np.sort({a}, {x}); np.multiply.outer({a}.ravel()[:3], {b}); {a} ** 2; np.square({a}) + np.ones({a}.shape, 'f4')
+    {a} + {b}; {a} - {b}; {a} * {b}; {n} * {a}; {a} + {n}; {n} - {a}; -{a}; abs({a})
+    np.maximum({a}, {b}); np.minimum({a}, {n}); {a}[{s}]; {a}[{s}]; {a}[{s}]; {a}.T; {a}.reshape(-1)
+    {a}.reshape({a}.shape[::-1]); {a}.ravel(); {a}.copy(); {a}[None]; {a}[..., None]
+    np.swapaxes({a}, 0, -1); np.flip({a}, {x}); np.roll({a}, {i}, {x}); np.roll({a}, {i})
+    np.moveaxis({a}, 0, -1); np.squeeze({a}); np.concatenate([{a}, {a} * 2], {x})
+    np.stack([{a}, -{a}], {x}); np.pad({a}, ({j}, 1)); np.pad({a}, 1, {mode})
+    np.diff({a}, axis={x}); {a}.sum(); {a}.sum({x}); {a}.sum({x}, keepdims=True); {a}.sum((0, -1))
+    {a}.max(); {a}.min({x}); {a}.max({x}, keepdims=True); np.ptp({a}, {x})
+    {a} - {a}.max({x}, keepdims=True); {a} * {a}.sum({x}, keepdims=True); np.cumsum({a})
+    {a}.cumsum({x}); np.maximum.accumulate({a}, {x}); {a}[{k}]; {a}[{k}, ...]; {a}[..., {k} % 2]
+    {a}[{k}, {k} % 2]; {a}[{k}, :, {k} % 2]; np.take({a}, {k}); {a}[{m}]; {a}[{m}].sum()
+    np.where({m}, {a}, {b}); np.where({m}, {n}, {a}); np.clip({a}, {j}, 3); np.nansum({a}, {x})
+    np.nanmax({a}, {x}); np.triu({a}, {i}); np.zeros_like({a}); np.full_like({a}, {n})
+    np.broadcast_to({a}, (2, *{a}.shape)); {a} + np.arange({a}.shape[-1])
+    np.dot({a}.ravel(), {a}.ravel()); np.sort({a}, {x}); np.multiply.outer({a}.ravel()[:3], {b})
+    {a} ** 2; np.square({a}) + np.ones({a}.shape, 'f4')
 """
 ROUNDING = """
-    {a} / {n}; np.tanh({a}); np.sin({a}) * {b}; np.sqrt(abs({a}) + 1); np.exp(-abs({a} * 1.0)); {a}.mean(); {a}.mean({x}); {a}.var({x}, ddof=0)
-    np.std({a}, ddof=1); {a} - {a}.mean({x}, keepdims=True); np.linalg.norm({a}); np.linalg.norm({a}, axis={x}); np.nanmean({a}, {x}); np.nanvar({a}, {x})
-    {a}[{m}].mean(); {a} / (abs({b}) + 1.0); np.hypot({a}, {b}); {a}.reshape(len({a}), -1).T @ {a}.reshape(len({a}), -1)
+    {a} / {n}; np.tanh({a}); np.sin({a}) * {b}; np.sqrt(abs({a}) + 1); np.exp(-abs({a} * 1.0))
+    {a}.mean(); {a}.mean({x}); {a}.var({x}, ddof=0); np.std({a}, ddof=1)
+    {a} - {a}.mean({x}, keepdims=True); np.linalg.norm({a}); np.linalg.norm({a}, axis={x})
+    np.nanmean({a}, {x}); np.nanvar({a}, {x}); {a}[{m}].mean(); {a} / (abs({b}) + 1.0)
+    np.hypot({a}, {b}); {a}.reshape(len({a}), -1).T @ {a}.reshape(len({a}), -1)
 """
 SHARP = """
-    {a} > {b}; {a} == {n}; {a} <= {n}; {a} != {b}; {a} // {b}; {a} % {n}; {a} & {b}; {a} | {j}; {a} ^ {b}; ~{a}; {a} << {j}; {a} >> {b}
-    {a}.astype({t}); {a}.astype({t}); np.floor({a}); np.round({a}); np.sign({a}); np.isnan({a}); np.logical_and({a}, {b}); {a}.any({x}); {a}.all()
-    {a}.argmax(); {a}.argmin({x}); {a}.argmax({x}, keepdims=True); np.count_nonzero({a}, {x}); np.nonzero({a})[-1]; {a}.ravel()[{a}.argmax()]
-    np.bincount({k}.ravel() % 5); np.bincount({k}.ravel() % 4, {k}.ravel() * 0.5, 6); np.searchsorted(np.sort({a}.ravel()), {b}, {side})
-    {a} if {a}.sum() > 0 else -{a}; {a} * float({a}.max()); np.take_along_axis({a}, {a}.argmax({x}, keepdims=True), {x}); {a}[{j} - 1]
-    np.sign({a}).prod({x}); np.bitwise_xor.reduce({a}, {x}); {a}.sum({x}, dtype={t}); np.fmod({a}, {b}); np.asarray({a}) + {b}
+    {a} > {b}; {a} == {n}; {a} <= {n}; {a} != {b}; {a} // {b}; {a} % {n}; {a} & {b}; {a} | {j}
+    {a} ^ {b}; ~{a}; {a} << {j}; {a} >> {b}; {a}.astype({t}); {a}.astype({t}); np.floor({a})
+    np.round({a}); np.sign({a}); np.isnan({a}); np.logical_and({a}, {b}); {a}.any({x}); {a}.all()
+    {a}.argmax(); {a}.argmin({x}); {a}.argmax({x}, keepdims=True); np.count_nonzero({a}, {x})
+    np.nonzero({a})[-1]; {a}.ravel()[{a}.argmax()]; np.bincount({k}.ravel() % 5)
+    np.bincount({k}.ravel() % 4, {k}.ravel() * 0.5, 6)
+    np.searchsorted(np.sort({a}.ravel()), {b}, {side}); {a} if {a}.sum() > 0 else -{a}
+    {a} * float({a}.max()); np.take_along_axis({a}, {a}.argmax({x}, keepdims=True), {x})
+    {a}[{j} - 1]; np.sign({a}).prod({x}); np.bitwise_xor.reduce({a}, {x}); {a}.sum({x}, dtype={t})
+    np.fmod({a}, {b}); np.asarray({a}) + {b}
 """
 WRITES = """
-    {w} += {b}; {w} *= {n}; {w} -= {w}[::-1]; {w}[...] = {b}; {w}[{s}] = {n}; {w}[{s}] += 1; {w}[{s}] = {w}[{s}] * 2; {w}[{s}] = {b}
-    {w}[1:] += {w}[:-1]; {w}[:-1] = {w}[1:]; {w}[..., 1:-1] = {w}[..., 2:] - {w}[..., :-2]; {w}[:] = {w}.T; {w}[{m}] = {n}; {w}[{m}] += 1
-    {w}[{m}] = {w}[{m}][::-1]; {w}[{k}] = {n}; {w}[{k}] = {w}[{k} * 0] + 1; {w}[{k}.ravel()] = {w}[{k}.ravel()[::-1]]; np.add.at({w}, {k}, 1)
-    np.maximum.at({w}, {k}, {w}[{k} * 0]); np.add({w}, {b}, out={w}); {w} -= {w}.max({x}, keepdims=True); {w}[0] = {w}[-1]; {w}.fill({j}); {w}.sort()
+    {w} += {b}; {w} *= {n}; {w} -= {w}[::-1]; {w}[...] = {b}; {w}[{s}] = {n}; {w}[{s}] += 1
+    {w}[{s}] = {w}[{s}] * 2; {w}[{s}] = {b}; {w}[1:] += {w}[:-1]; {w}[:-1] = {w}[1:]
+    {w}[..., 1:-1] = {w}[..., 2:] - {w}[..., :-2]; {w}[:] = {w}.T; {w}[{m}] = {n}; {w}[{m}] += 1
+    {w}[{m}] = {w}[{m}][::-1]; {w}[{k}] = {n}; {w}[{k}] = {w}[{k} * 0] + 1
+    {w}[{k}.ravel()] = {w}[{k}.ravel()[::-1]]; np.add.at({w}, {k}, 1)
+    np.maximum.at({w}, {k}, {w}[{k} * 0]); np.add({w}, {b}, out={w})
+    {w} -= {w}.max({x}, keepdims=True); {w}[0] = {w}[-1]; {w}.fill({j}); {w}.sort()
     {w}[0], {w}[-1] = {w}[-1].copy(), {w}[0].copy(); {w}.T[0] += 1; {w}.reshape(-1)[::2] = 0
 """
 
@@ -162,7 +177,8 @@ def draw(rng, *, has_negative_strides=True):
             b=rng.choice([name for name in usable if _fits(values[name], values[a]) or may_fail]),
             s=_slices(rng, shape),
             x=rng.randint(-len(shape), len(shape) - 1) if shape else 0,
-            k=f"(({other} > 0) * {rng.randint(-length, length - 1 + may_fail)} + ({other} < 0) * {rng.randint(-length, 0)})",
+            k=f"(({other} > 0) * {rng.randint(-length, length - 1 + may_fail)}"
+            f" + ({other} < 0) * {rng.randint(-length, 0)})",
             m=f"({mask} > {rng.choice([0, 0, 1, 99])})",
             n=rng.choice([2, 3, -1, 1, 0.5, -1.5, 2.0, 300, True, "np.float32(2)", "np.int64(3)"]),
             t=repr(rng.choice(DTYPES)),

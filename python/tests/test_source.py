@@ -110,5 +110,7 @@ def test_a_file_that_was_edited_after_its_import_is_refused(tmp_path):
 
 
 def test_any_name_works():
-    text = "def f(T, std, EPS, _tmp, i, é):\n    exp = T + std\n    return np.exp(exp) * EPS - _tmp * i + é"
+    text = """def f(T, std, EPS, _tmp, i, é):
+        exp = T + std
+        return np.exp(exp) * EPS - _tmp * i + é"""
     assert kiln.kernel(text)(X, X, X, 2, X, X) == pytest.approx(np.exp(2 * X) * X - X)
