@@ -28,7 +28,7 @@ class Scope:
     """The value of `i`, if there is one."""
     k: DType | None = None
     numbers: Mapping[str, type] = field(default_factory=dict)
-    """Scalars that are Python's int or float. Each is used once, and typed as a literal would be."""
+    """Scalars that are Python's int or float. Each is used once, and typed as a literal is."""
 
     # What the expressions have used so far.
     typed_numbers: dict[str, Node] = field(default_factory=dict)

@@ -54,7 +54,7 @@ class _TablePrinter(Printer):
 def table_text(
     name: str, body: Body, spellings: Mapping[str, str], scalars: Mapping[str, str]
 ) -> str:
-    """`spellings` has the text of each operand. `scalars` names those words that stay parameters."""
+    """`spellings` has the text of each operand. `scalars` names the words that stay parameters."""
     if body.updates or body.family.folder not in ("map", "reduce", "segments", "select", "scan"):
         raise NotARowError("it scatters, searches, or works on strided views")
     printer, spelt = _TablePrinter(body, spellings), spellings.__getitem__

@@ -38,8 +38,12 @@ def _cached(key: list[object], make: Callable[[], bytes]) -> bytes:
     return content
 
 
+def cpu_compiler() -> list[str]:
+    return shlex.split(os.environ.get("CXX") or "c++")
+
+
 def _for_cpu(description: Description) -> bytes:
-    compiler = shlex.split(os.environ.get("CXX") or "c++")
+    compiler = cpu_compiler()
 
     def compiled() -> bytes:
         import subprocess

@@ -170,7 +170,8 @@ class Fused:
 
     def _rehearsed(self, args: tuple[Any, ...], keywords: dict[str, Any]) -> tuple[Log, Any]:
         """Calls it on copies, which it also gives."""
-        log, copies = Log(), {}
+        log = Log()
+        copies: dict[int, Any] = {}
         args, keywords = given = mapped(
             (args, keywords), lambda x: copies.setdefault(id(x), _copy_of(x))
         )

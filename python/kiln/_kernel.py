@@ -37,7 +37,7 @@ def _toml(header: str, keys: Keys) -> str:
 class _Variant(Function):
     """A kernel for one choice of which arguments are Python's numbers.
 
-    Its own parameters are the other arguments, and then the numbers that Python computes from those.
+    Its parameters are the other arguments, and then the numbers that Python computes for it.
     """
 
     def __init__(
@@ -159,7 +159,13 @@ class _Variant(Function):
             row = self._lowered(given, translation)[0]
             return row, row.bodies[0]
 
-        key = [self._source.name, signature, self._keys(given, translation), names, self._folds]
+        key: list[object] = [
+            self._source.name,
+            signature,
+            self._keys(given, translation),
+            names,
+            self._folds,
+        ]
         kernel, parameters = kernel_for(key, device, variant_of([*given.values()]), lower)
 
         def source_of(parameter: Description) -> int:

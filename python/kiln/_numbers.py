@@ -1,4 +1,4 @@
-"""Takes the arithmetic on Python's numbers out of a kernel. Python does it at each call, exactly."""
+"""Takes the arithmetic on Python's numbers out of a kernel. Python does it at each call."""
 
 import ast
 import copy
@@ -99,7 +99,7 @@ class Hoister(ast.NodeTransformer):
             if None in parts:
                 return None
             setattr(node, key, parts if isinstance(value, list) else parts[0])
-        return node  # type: ignore[return-value]
+        return node
 
     def visit(self, node: ast.AST) -> Any:
         if isinstance(node, ast.GeneratorExp):

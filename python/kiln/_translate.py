@@ -112,7 +112,7 @@ class Translator(ast.NodeTransformer):
     def _write(self, name: str, value: ast.expr) -> None:
         if name not in self._arrays or not self._is_argument(name):
             self._fail(
-                f"only an argument with an element for each `i` can be written in place, not {name!r}"
+                f"only an argument with one or more axes can be written in place, not {name!r}"
             )
         self._result.written.add(name)
         self._emit(f"{self._spellings[name]} = {self._text(value)}")

@@ -1,4 +1,4 @@
-"""The arrays that a fused function runs on. They look like NumPy's, and tell a recorder of each use."""
+"""The arrays that a fused function runs on. They look like NumPy's, and report each use."""
 
 import operator
 from collections.abc import Callable, Iterator, Sequence
@@ -37,6 +37,10 @@ class Proxy:
     dtype: DType
     is_scalar: bool
     """NumPy would give a scalar, which cannot change, and not an array of no axes."""
+    # `_define_operators` adds these, and Python's other operators.
+    __sub__: Function
+    __mul__: Function
+    __truediv__: Function
 
     @property  # type: ignore[misc]
     def __class__(self) -> type:
@@ -193,14 +197,33 @@ def _define_operators() -> None:
 
 
 BINARY: dict[str, np.ufunc] = {
-    "add": np.add, "sub": np.subtract, "mul": np.multiply, "truediv": np.divide, "floordiv": np.floor_divide, "mod": np.remainder,
-    "pow": np.power, "matmul": np.matmul, "lshift": np.left_shift, "rshift": np.right_shift, "and": np.bitwise_and, "or": np.bitwise_or,
-    "xor": np.bitwise_xor, "divmod": np.divmod,
-}  # fmt: skip
+    "add": np.add,
+    "sub": np.subtract,
+    "mul": np.multiply,
+    "truediv": np.divide,
+    "floordiv": np.floor_divide,
+    "mod": np.remainder,
+    "pow": np.power,
+    "matmul": np.matmul,
+    "lshift": np.left_shift,
+    "rshift": np.right_shift,
+    "and": np.bitwise_and,
+    "or": np.bitwise_or,
+    "xor": np.bitwise_xor,
+    "divmod": np.divmod,
+}
 _OTHERS: dict[str, np.ufunc] = {
-    "lt": np.less, "le": np.less_equal, "gt": np.greater, "ge": np.greater_equal, "eq": np.equal, "ne": np.not_equal,
-    "neg": np.negative, "pos": np.positive, "abs": np.absolute, "invert": np.invert,
-}  # fmt: skip
+    "lt": np.less,
+    "le": np.less_equal,
+    "gt": np.greater,
+    "ge": np.greater_equal,
+    "eq": np.equal,
+    "ne": np.not_equal,
+    "neg": np.negative,
+    "pos": np.positive,
+    "abs": np.absolute,
+    "invert": np.invert,
+}
 _define_operators()
 
 
@@ -234,7 +257,7 @@ class Lazy(Proxy):
         self.views: tuple[View, ...] = ()
         self.is_dirty = False
         self.taken_by: Sequence[object] | None = None
-        """If it is `y[k]` for an array k: that key, in a tuple; in a list, once it has been updated."""
+        """If it is `y[k]` for an array k: that key in a tuple, or after a `+=` in a list."""
         if node:
             recorder.made.append(ref(self))
 

@@ -1,7 +1,5 @@
 """One call of a fused function: its arguments become lazy arrays, and its results real ones."""
 
-import os
-import shlex
 import shutil
 import warnings
 from collections.abc import Iterable, Iterator
@@ -11,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from .. import _native
+from .._compile import cpu_compiler
 from .._devices import device_name
 from .array import Function, Lazy, Proxy, mapped
 from .dispatch import Dispatcher
@@ -42,11 +41,14 @@ def leaves_of(values: Iterable[Any]) -> Iterator[Any]:
 
 
 @cache
-def _has_compiler(spelt: str) -> bool:
-    compiler = shlex.split(spelt)[0]
+def _has_compiler() -> bool:
+    compiler = cpu_compiler()[0]
     if shutil.which(compiler):
         return True
-    message = f"kiln.fuse needs a C++20 compiler to fuse on the CPU, and {compiler} was not found. NumPy runs each operation instead; install g++, or name another in CXX"
+    message = (
+        f"kiln.fuse needs a C++20 compiler to fuse on the CPU, and {compiler} was not found. "
+        "NumPy runs each operation instead; install g++, or name another in CXX"
+    )
     warnings.warn(message, RuntimeWarning, stacklevel=5)
     return False
 
@@ -78,7 +80,7 @@ class Call:
                 memory.is_argument = True
                 self._lazy[id(array)] = recorder.of_memory(memory)
         recorder.arguments += self._lazy.values()
-        if home.device < 0 and not _has_compiler(os.environ.get("CXX") or "c++"):
+        if home.device < 0 and not _has_compiler():
             recorder.become_eager()
 
     def given(self, value: Any) -> Any:
@@ -98,7 +100,7 @@ class Call:
         return copy
 
     def finish(self, result: Any) -> Any:
-        """Runs what is pending. Afterwards an array that has escaped acts as its library's would."""
+        """Runs what is pending. An array that has escaped then acts as its library's would."""
         recorder, real = self.recorder, {}
 
         def one(value: Any) -> Any:
@@ -120,20 +122,25 @@ class Call:
                 )
                 recorder.run()
                 result = mapped(result, one)
-            for original, copy in self._copied:
-                copies = {id(inner): outer for outer, inner in self._copied}
-                restore = lambda value: (
-                    copies[id(value)] if id(value) in copies else mapped(value, one)
-                )
-                if type(original) is dict:
-                    original.clear()
-                    original.update({key: restore(value) for key, value in copy.items()})
-                else:
-                    original[:] = map(restore, copy)
+            self._restore_containers(one)
             return result
         finally:
             recorder.arguments.clear()
             recorder.become_eager()
+
+    def _restore_containers(self, real: Function) -> None:
+        """The caller's lists and dictionaries get what the function has left in their copies."""
+        originals = {id(copy): original for original, copy in self._copied}
+
+        def restored(value: Any) -> Any:
+            return originals[id(value)] if id(value) in originals else mapped(value, real)
+
+        for original, copy in self._copied:
+            if type(original) is dict:
+                original.clear()
+                original.update({key: restored(value) for key, value in copy.items()})
+            else:
+                original[:] = map(restored, copy)
 
     def _real(self, value: Any) -> Any:
         home = self.recorder.home
@@ -153,11 +160,13 @@ class Call:
 def _require_company(home: Home, array: Any, device: int) -> None:
     if device != home.device:
         raise ValueError(
-            f"one argument is on {device_name(device)} but another is on {device_name(home.device)}; copy it there first"
+            f"one argument is on {device_name(device)} but another is on "
+            f"{device_name(home.device)}; copy it there first"
         )
     if device >= 0 and home_class(type(array)) is not type(home):
         raise TypeError(
-            "two arguments are of different libraries, whose streams differ; convert one with from_dlpack"
+            "two arguments are of different libraries, whose streams differ; "
+            "convert one with from_dlpack"
         )
 
 

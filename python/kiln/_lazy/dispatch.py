@@ -84,17 +84,20 @@ class Dispatcher(Recorder):
         if len(self.made) <= self.limit:
             key: list[object] = [ufunc]
             count = len(self.numbers)
-            for x in operands:
-                kind = type(x)
-                if kind is Lazy and x.node and x.recorder is self:
-                    key.append(x.node)
-                elif kind is float and ufunc is not np.power:
-                    key.append(self.weak(x))
+            try:
+                for x in operands:
+                    kind = type(x)
+                    if kind is Lazy and x.recorder is self:
+                        key.append(x.node or self.node(x))
+                    elif kind is float or kind is int:
+                        key.append((kind, x) if ufunc is np.power else self.weak(x))
+                    else:
+                        break
                 else:
-                    break
-            else:
-                if node := cached.get(tuple(key)):
-                    return Lazy(self, node.shape, node.dtype, node, not node.shape)
+                    if node := cached.get(tuple(key)):
+                        return Lazy(self, node.shape, node.dtype, node, not node.shape)
+            except UnsupportedError:
+                pass
             del self.numbers[count:]
         return self._attempt(ufuncs.elementwise, (ufunc, *operands), {}, function, operands)
 
@@ -154,7 +157,8 @@ class Dispatcher(Recorder):
     def _spread(self, name: str, array: Proxy, *args: Any, **keywords: Any) -> Any:
         if "ddof" not in keywords:
             raise RefusedError(
-                f"a tensor's {name}() divides by n - 1, and NumPy's by n; say which you mean with ddof=1 or ddof=0"
+                f"a tensor's {name}() divides by n - 1, and NumPy's by n; "
+                "say which you mean with ddof=1 or ddof=0"
             )
         return getattr(np, name)(array, *args, **keywords)
 

@@ -4,6 +4,7 @@ Equal nodes are one object. So a repeated expression is computed once, and a cal
 the identity of its last nodes.
 """
 
+import importlib
 from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import Enum, auto
@@ -190,9 +191,7 @@ def patched(old: Node, views: tuple[View, ...], value: Node, *, may_split: bool)
 @cache
 def dtype_of(number: int) -> DType:
     if LONG[number] == "bfloat16":
-        import ml_dtypes
-
-        return np.dtype(ml_dtypes.bfloat16)
+        importlib.import_module("ml_dtypes")  # It teaches NumPy that name.
     return np.dtype(LONG[number])
 
 

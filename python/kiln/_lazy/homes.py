@@ -1,10 +1,10 @@
-"""What differs between the libraries whose arrays a fused function takes, computes with and gives."""
+"""What differs between the libraries whose arrays a fused function takes and gives."""
 
 import contextlib
 import importlib
 import sys
 from collections.abc import Callable
-from functools import cache, reduce
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -59,11 +59,10 @@ class Home:
         if package != "numpy" or not self.numpy_module:
             return None
         names = [*(part for part in path if part in ("linalg", "fft")), function.__name__]
-        return reduce(
-            lambda space, name: getattr(space, name, None),
-            names,
-            importlib.import_module(self.numpy_module),
-        )  # type: ignore[arg-type,return-value]
+        found: Any = importlib.import_module(self.numpy_module)
+        for name in names:
+            found = getattr(found, name, None)
+        return found if callable(found) else None
 
     def upload(self, host: Array) -> Array:
         """A copy on the GPU."""
@@ -138,7 +137,7 @@ class Torch(Home):
             return array
         torch, array = (
             sys.modules["torch"],
-            np.require(array, requirements="CW") if array.ndim else array.copy(),
+            np.require(array, requirements=["C", "W"]) if array.ndim else array.copy(),
         )
         if array.dtype.kind == "V":
             return torch.from_numpy(array.view("i2")).view(torch.bfloat16)
@@ -194,8 +193,7 @@ class Jax(Home):
         return np.asarray(array)
 
 
-@cache
-def home_class(kind: type) -> type[Home] | None:
+def _home_class(kind: type) -> type[Home] | None:
     """None for what is no array, or one with a meaning of its own, such as a masked array."""
     if issubclass(kind, np.ndarray | np.generic):
         return NumPy if kind is np.ndarray or kind is np.memmap else None
@@ -212,4 +210,5 @@ def home_class(kind: type) -> type[Home] | None:
     return Home if hasattr(kind, "__dlpack__") else None
 
 
+home_class: Callable[[type], type[Home] | None] = cache(_home_class)
 NUMPY = NumPy(_native.Memory(np.empty(1), "an array"))

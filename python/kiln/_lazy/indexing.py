@@ -38,7 +38,7 @@ def _picking(shape: Shape, parts: tuple[Part, ...]) -> Pick:
             new.append((len(span), len(starts), span.step if len(span) > 1 else 1))
             starts.append(span.start)
         else:
-            starts.append(range(shape[len(starts)])[part])  # type: ignore[call-overload]
+            starts.append(range(shape[len(starts)])[int(part)])
     sizes, axes, steps = zip(*new, strict=True) if new else ((), (), ())
     return Pick(sizes, axes, steps, tuple(starts))
 
@@ -99,7 +99,7 @@ def _taken(recorder: Recorder, source: Lazy, indices: list[Lazy]) -> Lazy:
 
 
 def _advanced(recorder: Recorder, array: Lazy, parts: tuple[Any, ...]) -> Lazy:
-    """NumPy's rule: the indices' shape stands where they do if they are neighbours, and else first."""
+    """As in NumPy, the indices' shape stands where they do if they are neighbours, else first."""
     basic: list[Part] = []
     indices: list[Lazy] = []
     masks: list[tuple[int, Shape]] = []
@@ -213,8 +213,8 @@ def _setitem(recorder: Recorder, proxy: Proxy, key: Any, value: Any) -> None:
         raise UnsupportedError
     if type(value) is Lazy and type(value.taken_by) is list and value.taken_by[0] is key:
         raise RefusedError(
-            "y[k] += x with an array k is ambiguous where k has duplicates. Write np.add.at(y, k, x) "
-            "to add them all, or y[k] = y[k] + x to keep the last, as NumPy's += does"
+            "y[k] += x with an array k is ambiguous where k has duplicates. Write "
+            "np.add.at(y, k, x) to add them all, or y[k] = y[k] + x to keep the last, as NumPy does"
         )
     if not any(map(_is_array, parts)):
         target = recorder.view(array, _picking(array.extents, tuple(map(_part, parts))))
@@ -233,7 +233,7 @@ def _setitem(recorder: Recorder, proxy: Proxy, key: Any, value: Any) -> None:
     mask = _mask_of(recorder, array, parts)
     if mask is not None and (chosen := _under_mask(recorder, array, mask, value)) is not None:
         spread = recorder.view(mask, Reshape(mask.extents + (1,) * (array.ndim - mask.ndim)))
-        return recorder.write(array, np.where(spread, chosen, array))
+        return recorder.write(array, recorder.array(np.where(spread, chosen, array)))
     source = _assigned(recorder, value, array.dtype, sys.maxsize)
     return recorder.write(array, source, _offsets(recorder, array, parts))
 

@@ -83,7 +83,7 @@ class Lowering:
             self._builder.cut("width", axes[-1][0])
             self._counters = [(row, axes[:-1]), (place, axes[-1:])]
             return ir.GRID
-        flat = {
+        flat: dict[Work, ir.Skeleton] = {
             Work.ROWS: ir.REDUCE,
             Work.SCAN: ir.SCAN,
             Work.SELECT: ir.SELECT,
@@ -130,7 +130,7 @@ class Lowering:
         if task in self._group.ends:
             return self._builder.end(value, address)
         place = None if task.layout.is_contiguous else self._offset(task.buffer, task.layout)
-        return self._builder.store(value, address, place and place.node)
+        return self._builder.store(value, address, place.node if place else None)
 
     def _fold(self, task: Task, kind: ir.Kind = ir.Kind.FIELD) -> ir.Total:
         total = ir.fold(task.fold, self._value(task.value).node, self._position, kind)
@@ -204,7 +204,7 @@ class Lowering:
         )
 
     def _address(self, buffer: Buffer, layout: Layout, dtype: ir.DType) -> tuple[str, int]:
-        """The channels of one pixel share an address, so that a compiler sees them as neighbours."""
+        """The channels of one pixel share an address, so a compiler sees them as neighbours."""
         key = (buffer, layout.strides)
         shortest = min((abs(stride) for stride in layout.strides if stride), default=0)
         if (

@@ -1,4 +1,4 @@
-"""From a graph to tasks. This decides which values are stored, and which are computed where they are used."""
+"""From a graph to tasks. This decides which values are stored, and which are recomputed."""
 
 from collections import Counter
 from math import prod
@@ -279,7 +279,9 @@ class Normaliser:
     def _root(self, node: Node, position: int) -> Buffer:
         """It takes over a temporary buffer that holds just its elements."""
         tree = self._values[node]
-        buffer = tree.data.buffer if tree.kind is Kind.READ and not tree.args else None
+        buffer: Buffer | None = (
+            tree.data.buffer if tree.kind is Kind.READ and not tree.args else None
+        )
         is_free = buffer and buffer.leaf is None and buffer.root is None
         if not (
             buffer
@@ -300,8 +302,8 @@ class Normaliser:
         )
 
     def _updates(self, writes: tuple[Write, ...]) -> list[list[Task]]:
-        """Each list must run as one kernel. A value is stored first if it reads what another kernel,
-        or another element, overwrites."""
+        """Each list must run as one kernel. A value is stored first if it reads what another
+        kernel, or another element, overwrites."""
         self._overwritten = {self._target(write): write.layout for write in writes}
         together: dict[object, list[Task]] = {}
         for write in writes:

@@ -145,8 +145,8 @@ _WHOLE: dict[str, Callable[..., Value]] = _direct("bitwise_and bitwise_or bitwis
     "isfinite": lambda x: _never(x).invert(),
 }
 _NUMBERS = _direct(
-    f"add subtract multiply floor_divide remainder negative square minimum maximum sign clip {_ORDER}"
-)
+    "add subtract multiply floor_divide remainder negative square minimum maximum sign clip"
+) | _direct(_ORDER)
 _NUMBERS["absolute"] = lambda x: x.abs()
 
 BOOLS: dict[str, Callable[..., Value]] = {

@@ -30,9 +30,16 @@ from .rules import RULES, rule
 from .ufuncs import converted
 
 FOLDS: dict[np.ufunc, str] = {
-    np.add: "sum", np.multiply: "prod", np.minimum: "min", np.maximum: "max", np.logical_or: "any", np.logical_and: "all",
-    np.bitwise_and: "bit_and", np.bitwise_or: "bit_or", np.bitwise_xor: "bit_xor",
-}  # fmt: skip
+    np.add: "sum",
+    np.multiply: "prod",
+    np.minimum: "min",
+    np.maximum: "max",
+    np.logical_or: "any",
+    np.logical_and: "all",
+    np.bitwise_and: "bit_and",
+    np.bitwise_or: "bit_or",
+    np.bitwise_xor: "bit_xor",
+}
 _UFUNCS = {name: ufunc for ufunc, name in FOLDS.items()}
 _OF_BOOLS = {
     "sum": "any",
@@ -297,7 +304,7 @@ for _with, _plain, _neutral in (
 def _nan_extreme(
     fold: str, recorder: Recorder, a: Lazy, axis: Any = None, *, keepdims: bool = False
 ) -> Any:
-    found = _reduce(
+    found: Any = _reduce(
         fold,
         recorder,
         _without_nans(a, np.inf if fold == "min" else -np.inf),
@@ -341,7 +348,9 @@ def _nanvar(
     squares = np.where(np.isnan(a), 0, np.square(a - _nanmean(recorder, a, axis, keepdims=True)))
     freedom = converted(recorder, _present(recorder, a, axis, keepdims), working) - ddof
     total = _reduce("sum", recorder, squares, axis, working, None, keepdims)
-    return converted(recorder, total / np.where(freedom > 0, freedom, np.nan), result)
+    return converted(
+        recorder, total / recorder.array(np.where(freedom > 0, freedom, np.nan)), result
+    )
 
 
 RULES[np.nanvar] = _nanvar

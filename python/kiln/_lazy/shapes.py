@@ -53,7 +53,7 @@ def _reshape(recorder: Recorder, a: Any, shape: Any) -> Lazy:
     if prod(sizes) != a.size or min(sizes, default=1) <= 0:
         raise UnsupportedError
     if a.is_scalar and not sizes:
-        return a
+        return recorder.array(a)
     how = Reshape(sizes)
     return (
         recorder.view(a, how)
@@ -114,10 +114,11 @@ def _broadcast_to(recorder: Recorder, array: Any, shape: Any) -> Lazy:
 
 
 # NumPy's own code for these only slices and transposes.
+_function: Any
 for _function in (np.moveaxis, np.flip, np.split, np.array_split):
     RULES[_function] = partial(
         lambda own, _, *args, **keywords: own(*args, **keywords), _function.__wrapped__
-    )  # type: ignore[attr-defined]
+    )
 
 
 def _filled(
@@ -129,7 +130,7 @@ def _filled(
     )
     if min(sizes, default=1) <= 0:
         raise UnsupportedError
-    if np.isscalar(fill_value) and type(fill_value) is not Lazy:
+    if type(fill_value) is not Lazy and np.isscalar(fill_value):
         value = recorder.number(np.full((), fill_value, dtype).item(), dtype)
     else:
         graph.number_of(dtype)
@@ -184,7 +185,7 @@ def _stack(recorder: Recorder, arrays: Any, axis: int = 0) -> Lazy:
 
 def _at_least(recorder: Recorder, array: Any, axes: int) -> Lazy:
     array = recorder.array(array)
-    return _reshape(recorder, array, (1,) * (axes - array.ndim) + array.extents)  # type: ignore[no-any-return]
+    return _reshape(recorder, array, (1,) * (axes - array.ndim) + array.extents)
 
 
 @rule(np.hstack)
@@ -258,7 +259,7 @@ def _pad(
         )
         last = [_border(recorder, array, axis, after, mode, value, is_first=False)] if after else []
         array = _concatenate(recorder, [*first, array, *last], axis) if first or last else array
-    return array
+    return recorder.array(array)
 
 
 @rule(np.diff)

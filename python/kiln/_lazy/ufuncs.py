@@ -24,7 +24,7 @@ def is_number(value: object) -> bool:
 
 
 def operands_of(recorder: Recorder, values: tuple[Any, ...]) -> list[Node | Weak]:
-    arrays = [value if is_number(value) else recorder.array(value) for value in values]
+    arrays: list[Any] = [value if is_number(value) else recorder.array(value) for value in values]
     return [recorder.node(x) if type(x) is Lazy else recorder.weak(x) for x in arrays]
 
 
@@ -70,11 +70,11 @@ def _fixed_power(base: Node, exponent: float) -> Node | None:
 
 def _shared_mask(values: tuple[Any, ...]) -> Lazy | None:
     """If all that are not scalars were selected by one mask, and still wait for it."""
-    masks = [x.mask for x in values if type(x) is Selected]
+    masks: list[Any] = [x.mask for x in values if type(x) is Selected]
     others = [x for x in values if type(x) is not Selected]
     if not masks or any(
         mask is None or mask.node is None or mask.node is not masks[0].node for mask in masks
-    ):  # type: ignore[union-attr]
+    ):
         return None
     return (
         masks[0]
@@ -91,7 +91,7 @@ def elementwise(recorder: Recorder, ufunc: np.ufunc, *values: Any) -> Lazy | Sel
         return Selected(mask, recorder.resolved(elementwise(recorder, ufunc, *whole)))
     if ufunc is np.power and is_number(values[1]):
         base = recorder.node(recorder.array(values[0]))
-        key: tuple[object, ...] = (base, type(values[1]), values[1])
+        key: tuple[object, ...] = (ufunc, base, (type(values[1]), values[1]))
         if node := cached.get(key) or _fixed_power(base, values[1]):
             return recorder.new(remember(key, node), not node.shape)
     operands = operands_of(recorder, values)
@@ -246,7 +246,7 @@ def _round(recorder: Recorder, x: Lazy, decimals: int = 0) -> Any:
 
 @rule(np.nan_to_num)
 def _nan_to_num(
-    recorder: Recorder, x: Lazy, *, nan: float = 0.0, posinf: Any = None, neginf: Any = None
+    recorder: Recorder, x: Any, *, nan: float = 0.0, posinf: Any = None, neginf: Any = None
 ) -> Any:
     limits = np.finfo(x.dtype)
     high, low = (
