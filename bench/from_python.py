@@ -56,7 +56,7 @@ def function_of(text: str, xp: Any) -> Any:
 
 
 def fused(name: str) -> Any:
-    return kiln.fuse(f"lambda a, b: {name}")
+    return kiln.fuse(function_of(EXPRESSIONS[name], np))
 
 
 def on_gpu(name: str, n: int) -> None:

@@ -148,10 +148,13 @@ def _by_library(recorder: Recorder, function: Function, args: Any, keywords: dic
             return home.operand(home.upload(value))
         return value
 
+    def operand(owner: Recorder, array: Lazy) -> Array:
+        # JAX may still be reading it when the function next writes, so a write makes a new array.
+        owner.memory_of(array).is_writable &= home.name != "jax"
+        return home.operand(owner.finished(array))
+
     with home.computing():
-        args, keywords = operands.converted(
-            (args, keywords), lambda owner, array: home.operand(owner.finished(array)), other
-        )
+        args, keywords = operands.converted((args, keywords), operand, other)
         result = function(*args, **keywords)
     return mapped(
         result,
