@@ -111,8 +111,10 @@ class Nvrtc {
     call(what, program, output.data());
     call("nvrtcDestroyProgram", &program);
     if (!compiled)
-      fail("NVRTC could not compile a chain; add its row to a table instead. It said:\n",
-           output.c_str());
+      fail(
+          "NVRTC could not compile a kernel; for a chain, add its row to a table instead. It "
+          "said:\n",
+          output.c_str());
     return output;
   }
 

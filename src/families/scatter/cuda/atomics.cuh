@@ -43,8 +43,9 @@ KILN_FN void fold_at(const A& aggregate, typename A::Value* at, typename A::Valu
   aggregate.visit([&]<class T, Update How>(Aggregate<T, How> known) {
     if constexpr (InShared && How == Update::sum && !is_float<T> && sizeof(T) == 8) {
       u32* halves = reinterpret_cast<u32*>(at);
-      const u32 low = u32(value);
-      const u32 high = u32(u64(value) >> 32) + (atomicAdd(halves, low) + low < low);
+      const u64 whole = bit_cast<T>(value);
+      const u32 low = u32(whole);
+      const u32 high = u32(whole >> 32) + (atomicAdd(halves, low) + low < low);
       if (high != 0) atomicAdd(halves + 1, high);
     } else if constexpr (InShared && How == Update::sum && is_same<T, f32>) {
       atomicAdd(reinterpret_cast<f32*>(at), bit_cast<f32>(value));  // Here it keeps subnormals.
