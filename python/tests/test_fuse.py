@@ -191,7 +191,10 @@ def test_the_rest_goes_to_the_library(xp):
     assert_like_numpy(xp, f, normal(4, 5), normal(5, 6), rtol=1e-9)
     plan = kiln.fuse(f).explain(xp(normal(4, 5)), xp(normal(5, 6)))
     assert plan.delegated == ["matmul", "fft", "matmul", "solve", "absolute", "median"]
-    assert plan.copies == (["float64 (4, 4) to the GPU"] if xp.device == "cuda" else [])
+    assert ("float64 (4, 4) to the GPU" in plan.copies) == (xp.device == "cuda")
+    assert ("to the host" in str(plan)) == (
+        (xp.name, xp.device) == ("torch", "cuda")
+    )  # The median.
     assert "matmul, 2 times" in str(plan)
 
 

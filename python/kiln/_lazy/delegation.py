@@ -28,6 +28,7 @@ WRITERS = {
     "shuffle",
 }
 WRITERS |= {f"i{name}" for name in BINARY} | {"ndarray.sort"}
+DENSE_PRODUCTS = (operator.matmul, np.matmul, np.dot, np.inner, np.vdot, np.linalg.norm)
 _UFUNCS: dict[object, Function] = {
     getattr(operator, f"__{name}__"): ufunc for name, ufunc in BINARY.items() if name != "divmod"
 }
@@ -164,7 +165,11 @@ def _by_library(recorder: Recorder, function: Function, args: Any, keywords: dic
     )
 
 
-def delegate(recorder: Recorder, function: Function, args: Any, keywords: dict[str, Any]) -> Any:
+def delegate(
+    recorder: Recorder, function: Function, args: Any, keywords: dict[str, Any], *, is_odd: bool
+) -> Any:
+    """A call is odd if kiln has a rule for the function, but not for these arguments. That is
+    where a GPU's libraries differ from NumPy, so NumPy runs it."""
     if recorder.made:
         recorder.run()
     recorder.charge(STEP_COST)
@@ -174,6 +179,8 @@ def delegate(recorder: Recorder, function: Function, args: Any, keywords: dict[s
     may_stay = not writes or (
         home.name == "cupy" and all(isinstance(one, Proxy) for one in _targets(args, keywords))
     )
+    is_complex = any(x.dtype.kind == "c" for x in args if isinstance(x, Proxy))
+    may_stay &= not is_odd or is_complex or function in DENSE_PRODUCTS
     if home.device >= 0 and may_stay and (own := home.counterpart(_UFUNCS.get(function, function))):
         try:
             return _by_library(recorder, own, args, keywords)

@@ -63,7 +63,7 @@ _METHODS: dict[str, Function] = {name: getattr(np, name) for name in _LIKE_FUNCT
     "copy": _copy,
     "conj": np.conjugate,
     "conjugate": np.conjugate,
-    "fill": lambda array, value: array.__setitem__(Ellipsis, value),
+    "fill": lambda array, value: None if array.is_scalar else array.__setitem__(Ellipsis, value),
     "flatten": lambda array, *order: np.copy(np.ravel(array, *order)),
     "reshape": lambda array, *shape, **keywords: np.reshape(array, _unpacked(shape), **keywords),
     "transpose": lambda array, *axes: np.transpose(array, _unpacked(axes) if axes else None),
@@ -134,7 +134,7 @@ class Dispatcher(Recorder):
                 if self.reads_outside:
                     self.run()
                 return result
-        return delegate(self, function, args, keywords)
+        return delegate(self, function, args, keywords, is_odd=rule is not None)
 
     def method(self, name: str, array: Proxy) -> Any:
         if name in _AMBIGUOUS_IN_TORCH and self.home.name == "torch":

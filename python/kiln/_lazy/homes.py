@@ -55,7 +55,12 @@ class Home:
 
     def counterpart(self, function: Function) -> Function | None:
         """The library's own version of a function of NumPy's that writes to no argument."""
-        package, *path = str(getattr(function, "__module__", "")).split(".")
+        is_ufunc = (
+            isinstance(function, np.ufunc) and getattr(np, function.__name__, None) is function
+        )
+        package, *path = ("numpy" if is_ufunc else str(getattr(function, "__module__", ""))).split(
+            "."
+        )
         if package != "numpy" or not self.numpy_module:
             return None
         names = [*(part for part in path if part in ("linalg", "fft")), function.__name__]
@@ -152,6 +157,23 @@ class Torch(Home):
 
     def computing(self) -> contextlib.AbstractContextManager[object]:
         return self.like.array.device  # type: ignore[no-any-return]
+
+    def counterpart(self, function: Function) -> Function | None:
+        """PyTorch's other functions of NumPy's names do not all give NumPy's shapes."""
+        is_alike = function.__name__ in (
+            "dot",
+            "einsum",
+            "tensordot",
+            "sort",
+            "argsort",
+            "real",
+            "imag",
+        )
+        is_alike |= isinstance(function, np.ufunc) or getattr(function, "__module__", "") in (
+            "numpy.linalg",
+            "numpy.fft",
+        )
+        return super().counterpart(function) if is_alike else None
 
     def operand(self, array: Array) -> Array:
         return importlib.import_module(self.numpy_module).asarray(array)

@@ -47,7 +47,7 @@ class Lowering:
         self._group, self._builder = group, ir.BodyBuilder()
         self._makers = {task.buffer: task for task in group.tasks if task.buffer in group.phases}
         self._values: dict[object, Value] = {}
-        self._streams, self._flag = 0, ""
+        self._streams, self._flag, self._on_gpu = 0, "", on_gpu
         self._bases: dict[object, tuple[int, str]] = {}
         accesses = [access for access in group.accesses if access.layout.shape == group.shape]
         layouts = [access.layout for access in accesses if access.buffer not in self._makers]
@@ -157,7 +157,7 @@ class Lowering:
         builder, dtype = self._builder, _type(part.dtype)
         match part.kind:
             case Kind.CALL:
-                return computed(part.data, args, dtype)
+                return computed(part.data, args, dtype, on_gpu=self._on_gpu)
             case Kind.NUMBER:
                 return self._wrap(builder.word(dtype, Number(part.data)))
             case Kind.CONSTANT:
@@ -186,6 +186,10 @@ class Lowering:
         builder, (buffer, layout, steps) = self._builder, access
         if buffer in self._makers:
             return self._result(self._makers[buffer])
+        if (
+            dtype is ir.BOOL and not self._on_gpu
+        ):  # g++ vectorises a load of bytes, but not of bools.
+            return self._read(access, indices, ir.U8).not_equal(0)
         if buffer and not steps and not any(layout.strides):
             return self._wrap(builder.scalar(dtype, Address(buffer, layout.offset)))
         if buffer and not steps and layout.is_contiguous and self._streams < MOST_STREAMS:

@@ -60,6 +60,9 @@ class Value:
 
 def converted(x: Value, dtype: ir.DType) -> Value:
     """A float goes to a narrow or unsigned integer by way of a wider one, as on NumPy's x86."""
+    if x.node.dtype is ir.BOOL and dtype is not ir.BOOL:  # g++ vectorises this, and not the cast.
+        one = Value(ir.typed.literal(1, dtype), x.builder)
+        return one.where(x, 0)
     is_real = x.node.dtype.kind in ("float", "half")
     if is_real and dtype.is_integer and (dtype.size < 4 or dtype.name == "u32"):
         x = x.to(ir.I32 if dtype.size < 4 else ir.I64)
@@ -205,11 +208,30 @@ COSTS = dict.fromkeys(_CHEAP.split(), 1) | dict.fromkeys(["divide", "sqrt", "rec
 TRANSCENDENTAL_COST = 12
 
 
+def _exp_without_underflow(x: Value) -> Value:
+    """libmvec leaves its vectors for an argument this low, as each masked score of a softmax is."""
+    is_zero = x.less(-104 if x.node.dtype is ir.F32 else -746)
+    return x.like(0).where(is_zero, x.like(0).where(is_zero, x).exp())
+
+
+def _log10_by_log(x: Value) -> Value:
+    """libmvec's own misses some powers of ten, and so would this without the rounding."""
+    near = x.log() * (1 / math.log(10))
+    whole, slack = near.rint(), 2.0 ** (-22 if x.node.dtype is ir.F32 else -51)
+    return whole.where((near - whole).abs().less_equal(whole.abs() * slack), near)
+
+
+ON_CPU: dict[str, Callable[..., Value]] = {"exp": _exp_without_underflow, "log10": _log10_by_log}
+"""Forms that vectorise where the plain ones do not."""
+
+
 def cost_of(name: Any) -> int:
     return 3 if isinstance(name, tuple) else COSTS.get(name, TRANSCENDENTAL_COST)
 
 
-def computed(name: str | tuple[str, float], args: list[Value], dtype: ir.DType) -> Value:
+def computed(
+    name: str | tuple[str, float], args: list[Value], dtype: ir.DType, *, on_gpu: bool
+) -> Value:
     """A name with a number is a power. Halves are computed in f32, and rounded after each step."""
     if name == "cast":
         return converted(args[0], dtype)
@@ -218,6 +240,8 @@ def computed(name: str | tuple[str, float], args: list[Value], dtype: ir.DType) 
     args = [arg.to(ir.F32) if arg.node.dtype.kind == "half" else arg for arg in args]
     if isinstance(name, tuple):
         return _constant_power(args[0], name[1]).to(dtype)
+    if name in ON_CPU and not on_gpu:
+        return ON_CPU[name](*args).to(dtype)
     kind = args[0].node.dtype.kind
     rules = FLOATS if kind == "float" else BOOLS if kind == "bool" else INTEGERS
     return rules[name](*args).to(dtype)

@@ -228,6 +228,8 @@ def _clip(
 
 @rule(np.round, np.around)
 def _round(recorder: Recorder, x: Lazy, decimals: int = 0) -> Any:
+    if x.dtype.kind in "iu" and operator.index(decimals) >= 0:
+        return np.positive(x)
     if (
         not graph.is_real(x.dtype)
         or abs(decimals := operator.index(decimals)) > 15
