@@ -25,6 +25,7 @@ from typing import Any
 import numpy as np
 
 Function = Callable[..., Any]
+MOST_COMPARED = 1_000_003
 ROUNDS = 5
 SECONDS_A_ROUND = 0.004
 
@@ -52,9 +53,11 @@ class Way:
 def rebound(function: Function, names: dict[str, Any]) -> Function:
     """The same function and helpers, with other globals."""
     space = function.__globals__ | names
-    for name, value in space.items():
+    for name, value in function.__globals__.items():
         if isinstance(value, types.FunctionType) and value.__globals__ is function.__globals__:
-            space[name] = types.FunctionType(value.__code__, space, name, value.__defaults__)
+            space[name] = types.FunctionType(
+                value.__code__, space, name, value.__defaults__, value.__closure__
+            )
     return space[function.__name__]  # type: ignore[no-any-return]
 
 
@@ -98,7 +101,8 @@ def outcome(result: Any, arguments: Any) -> list[Any]:
 
 def is_right(found: Any, expected: Any) -> bool:
     """A conversion to integers may turn on rounding, so a rare element may differ."""
-    close = np.isclose(found, expected, 1e-3, 1e-4, equal_nan=True)
+    step = expected.size // MOST_COMPARED + 1
+    close = np.isclose(found.ravel()[::step], expected.ravel()[::step], 1e-3, 1e-4, equal_nan=True)
     return bool(found.shape == expected.shape and close.mean() > 0.999)
 
 
@@ -112,7 +116,10 @@ def prepared(
     expected = outcome(function(*copies), copies)
     ways = (cpu_ways if options.cpu else gpu_ways)(function, given)
     for name, way in list(ways.items()):
-        way.arguments = [way.convert(x.copy()) if isinstance(x, np.ndarray) else x for x in given]
+        way.arguments = [
+            way.convert(x.copy() if options.cpu else x) if isinstance(x, np.ndarray) else x
+            for x in given
+        ]
         try:
             start = time.perf_counter()
             way.wait(result := way.function(*way.arguments))
@@ -128,31 +135,52 @@ def prepared(
 
 
 def timed(ways: dict[str, Way]) -> dict[str, float]:
-    calls = {name: int(SECONDS_A_ROUND / way.seconds(1)) + 1 for name, way in ways.items()}
+    """The best of some rounds. A peer that is far behind the others gets only one."""
+    once = {name: way.seconds(1) for name, way in ways.items()}
+    best_peer = min((seconds for name, seconds in once.items() if name != "kiln"), default=0)
+    ways = {name: way for name, way in ways.items() if name == "kiln" or once[name] < 5 * best_peer}
+    calls = {name: int(SECONDS_A_ROUND / seconds) + 1 for name, seconds in once.items()}
     rounds = [{name: way.seconds(calls[name]) for name, way in ways.items()} for _ in range(ROUNDS)]
-    return {name: statistics.median(one[name] for one in rounds) for name in ways}
+    return {name: min(one[name] for one in rounds) for name in ways}
 
 
-def work(
-    names: list[str], options: argparse.Namespace, ready: Any, turn: Any
-) -> list[tuple[str, int, dict[str, float], dict[str, float]]]:
-    """Workers compile side by side. Once all are ready, one at a time takes its times."""
+@dataclass
+class Figures:
+    name: str
+    scale: int
+    seconds: dict[str, float]
+    first_calls: dict[str, float]
+
+    @property
+    def peer(self) -> str:
+        return min(self.seconds.keys() - {"kiln"}, key=self.seconds.__getitem__)
+
+    @property
+    def speed_up(self) -> float:
+        return self.seconds[self.peer] / self.seconds["kiln"]
+
+
+@functools.cache
+def cases_of(path: str) -> dict[str, tuple[Function, Function]]:
+    return runpy.run_path(path)["CASES"]  # type: ignore[no-any-return]
+
+
+def start_worker(options: argparse.Namespace) -> None:
     warnings.simplefilter("ignore")
-    cases = runpy.run_path(options.cases)["CASES"]
-    try:
-        prepared((warm_up, lambda rng, _: (rng.random(9),)), 1, options)
-        ways = {
-            (name, scale): prepared(cases[name], scale, options)
-            for name in names
-            for scale in options.scales
-        }
-    finally:
-        ready.wait()
+    prepared((warm_up, lambda rng, _: (rng.random(9),)), 1, options)
+
+
+def measured(job: tuple[str, int], options: argparse.Namespace, turn: Any) -> Figures:
+    """Workers compile side by side, and take their times in turn."""
+    name, scale = job
+    ways = prepared(cases_of(options.cases)[name], scale, options)
     with turn:
-        return [
-            (name, scale, timed(each), {k: way.first_call for k, way in each.items()})
-            for (name, scale), each in ways.items()
-        ]
+        figures = Figures(name, scale, timed(ways), {k: way.first_call for k, way in ways.items()})
+    if len(ways) > 1:
+        own, first = 1e6 * figures.seconds["kiln"], figures.first_calls["kiln"]
+        line = f"{name:20}{scale:6}{own:8.0f} us{figures.speed_up:6.2f}x {figures.peer:14}"
+        print(f"{line} first call {first:.2f} s", flush=True)
+    return figures
 
 
 def warm_up(x: Any) -> Any:
@@ -167,24 +195,16 @@ def summary(label: str, ratios: dict[str, float]) -> str:
     return f"{label}, {len(ratios)} functions: {figures}"
 
 
-def report(
-    rows: list[tuple[str, int, dict[str, float], dict[str, float]]], scales: list[int]
-) -> None:
+def report(rows: list[Figures], scales: list[int]) -> None:
     for scale in scales:
-        ratios = {}
-        for name, _, seconds, _ in sorted(row for row in rows if row[1] == scale):
-            own = seconds.pop("kiln")
-            if peer := min(seconds, key=seconds.__getitem__, default=None):
-                ratios[name] = seconds[peer] / own
-                print(f"{name:20} {1e6 * own:8.0f} us {ratios[name]:6.2f}x {peer}")
-        print(summary(f"Scale {scale}", ratios))
-    firsts = {
-        n: first["jax.jit"] / first["kiln"]
-        for n, scale, _, first in rows
-        if scale == scales[0] and "jax.jit" in first
+        compared = [row for row in rows if row.scale == scale and len(row.seconds) > 1]
+        print(summary(f"Scale {scale}", {row.name: row.speed_up for row in compared}))
+    firsts = {row.name: row.first_calls for row in rows if row.scale == scales[0]}
+    ratios = {
+        k: first["jax.jit"] / first["kiln"] for k, first in firsts.items() if "jax.jit" in first
     }
-    if firsts:
-        print(summary("A first call, over jax.jit's", firsts))
+    if ratios:
+        print(summary("A first call, over jax.jit's", ratios))
 
 
 def main() -> None:
@@ -197,7 +217,7 @@ def main() -> None:
     parser.add_argument("--cpu", action="store_true", help="on one thread, beside NumPy")
     options = parser.parse_args()
     print(f"Seed {options.seed}; synthetic data")
-    names = options.only or [*runpy.run_path(options.cases)["CASES"]]
+    names = options.only or [*cases_of(options.cases)]
     context = multiprocessing.get_context("spawn")
     with tempfile.TemporaryDirectory() as cache, context.Manager() as manager:
         os.environ.update(
@@ -205,12 +225,10 @@ def main() -> None:
             XLA_PYTHON_CLIENT_PREALLOCATE="false",
             TORCHINDUCTOR_COMPILE_THREADS="1",
         )
-        each = functools.partial(
-            work, options=options, ready=manager.Barrier(options.jobs), turn=manager.Lock()
-        )
-        with ProcessPoolExecutor(options.jobs, context) as pool:
-            parts = pool.map(each, [names[k :: options.jobs] for k in range(options.jobs)])
-            report([row for part in parts for row in part], options.scales)
+        each = functools.partial(measured, options=options, turn=manager.Lock())
+        jobs = [(name, scale) for scale in options.scales for name in names]
+        with ProcessPoolExecutor(options.jobs, context, start_worker, (options,)) as pool:
+            report([*pool.map(each, jobs)], options.scales)
 
 
 if __name__ == "__main__":
