@@ -2,8 +2,10 @@
 
 import ast
 import functools
+import importlib
 import inspect
 import math
+import pickle
 import sys
 import textwrap
 from collections.abc import Callable
@@ -123,10 +125,12 @@ class Fused:
         return self if owner is None else functools.partial(self, owner)
 
     def __reduce__(self) -> str | tuple[object, ...]:
-        """By name where that finds it, as for any function."""
+        """By name where that finds it. A lambda, or a function of `__main__`, goes by value."""
         name = getattr(self, "__qualname__", "")
         is_found = getattr(sys.modules.get(self.__module__), name, None) is self
-        return name if is_found and self.__module__ != "__main__" else (Fused, (self._given,))
+        if is_found and self.__module__ != "__main__":
+            return name
+        return _restored, (importlib.import_module("cloudpickle").dumps(self._given),)
 
     @functools.cached_property
     def _has_own_out(self) -> bool:
@@ -194,6 +198,10 @@ class Fused:
             for name, value in (*zip(bound.arguments, args, strict=False), *keywords.items())
         }
         return rows.row_text(self.__name__ if self.__name__.isidentifier() else "fused", log, names)
+
+
+def _restored(pickled: bytes) -> Fused:
+    return Fused(pickle.loads(pickled))
 
 
 def fuse(function: Callable[..., Any] | str | None = None, /, **options: Any) -> Any:

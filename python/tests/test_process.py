@@ -123,7 +123,7 @@ def test_functions_reach_another_process(tmp_path):
         [
             kiln.kernel(lambda x, more=1: rate * x + more),
             kiln.load(table).less,
-            kiln.fuse("lambda x: -x"),
+            kiln.fuse(lambda x: 2 - rate * x),
         ]
     )
     table.unlink()

@@ -188,4 +188,4 @@ def run(
         call.finish(None)  # The writes that were made until then stay.
         raise
     is_eager = call.recorder.is_eager
-    return call.finish(result), is_eager
+    return call.finish(result), is_eager or not call.recorder.has_launched

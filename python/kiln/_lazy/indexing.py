@@ -161,6 +161,8 @@ def _getitem(recorder: Recorder, proxy: Proxy, key: Any) -> Any:
     ):
         view = recorder.view(array, _picking(array.extents, tuple(map(_part, parts))))
         owner = view.parent
+        if owner is not None and owner.is_dirty and view.extents != owner.extents:
+            recorder.run()  # A loop would otherwise compute each part again from the very start.
         if (
             is_one
             and recorder.home.device < 0

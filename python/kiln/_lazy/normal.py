@@ -16,7 +16,7 @@ from .expressions import (
     words_of,
 )
 from .graph import BOOL, I64, DType, Graph, Node, Op, Write
-from .layout import Layout, Shape, View, contiguous, fixing, merged, transposing, viewed
+from .layout import Layout, Reshape, Shape, View, contiguous, fixing, merged, transposing, viewed
 
 CHEAP = 4
 """A tree of so many additions is computed again wherever it is needed."""
@@ -86,6 +86,9 @@ class Normaliser:
 
     def _stored(self, node: Node) -> Expr:
         """From now on the node is one contiguous read."""
+        if node.op is Op.VIEW and isinstance(node.data, Reshape) and self._uses[node.args[0]] > 1:
+            (source,) = node.args  # Its other users should read the same buffer.
+            self._values[node] = self.trees.viewed(self._stored(source), source.shape, node.data)
         tree = self._values[node]
         if (
             tree.kind is not Kind.READ
@@ -98,7 +101,8 @@ class Normaliser:
     def _repeated(self, node: Node, count: int) -> Expr:
         """For a use that visits so many elements, by a way of its own."""
         tree, size = self._values[node], prod(node.shape)
-        is_shared = self._uses[node] > 1 and count * 2 > size and tree.cost > 3 * CHEAP
+        is_dear = tree.cost > 3 * CHEAP or len(tree.accesses) > 2
+        is_shared = self._uses[node] > 1 and count * 2 > size and is_dear
         if (is_shared and count != size) or (count > MOST_REPEATS * size and tree.cost > CHEAP):
             return self._stored(node) if tree.accesses else tree
         return tree

@@ -58,6 +58,7 @@ class Recorder(Listener):
         self._foreign: list[ref[Lazy]] = []
         self._shared: list[ref[HostView]] = []
         self._debt = self._plans = 0
+        self.has_launched = False
 
     # ---- Arrays and numbers
 
@@ -311,7 +312,7 @@ class Recorder(Listener):
 
     def _launch(self, work: Graph) -> list[Memory]:
         plan, is_new = plan_of(work, len(self._leaves), self.home.device)
-        self._plans += is_new
+        self._plans, self.has_launched = self._plans + is_new, True
         self.charge(RUN_COST + PLAN_COST * (is_new and self._plans > FREE_PLANS) - plan.elements)
         if self.log:
             self.log.kernels += plan.kernels
