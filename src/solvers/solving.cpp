@@ -166,15 +166,30 @@ Progress Solving<T>::run_pass(View<const T> b, View<const T> x, const Task& task
 template <class T>
 double Solving<T>::return_to_best(View<const T> b, View<const T> x, Task task,
                                   const Progress& end) {
-  const double last = residual_in(end);
+  const auto replayed_to = [&](double goal) {
+    task.goal = goal;
+    task.most = end.least_at;
+    form_residual(b, x);
+    return residual_in(run_pass(b, x, task));
+  };
+  double best = residual_in(end);
   const double least = std::sqrt(end.least_rr) / scale_for(task.norm);
-  const bool is_close = last <= 2 * least && last < task.norm;
-  if (is_close || end.least_at == task.done || end.least_at == end.done) return last;
+  if ((best <= 2 * least && best < task.norm) || end.least_at == task.done) return best;
   // Of iterates that seem equally good the earliest is: rounding has pulled the later ones away.
-  task.most = end.least_at;
-  task.goal = std::min(1.25 * least, std::sqrt(least * task.norm));
-  form_residual(b, x);
-  return residual_in(run_pass(b, x, task));
+  double goal = std::min(1.25 * least, std::sqrt(least * task.norm));
+  if (end.least_at != end.done) best = replayed_to(goal);
+
+  // On a singular matrix the estimate can rise and then fall for a second time, with an x so large
+  // that half of the digits are lost. The true best then lies on the first way down.
+  const double half_lost = task.norm * std::sqrt(std::numeric_limits<T>::epsilon());
+  if (method_ == SolveMethod::gmres || !(best > half_lost && best < task.norm)) return best;
+  while (best > 4 * least) {
+    const double earlier = replayed_to(best / 4);
+    if (!(earlier < best / 2)) return earlier <= best ? earlier : replayed_to(goal);
+    goal = best / 4;
+    best = earlier;
+  }
+  return best;
 }
 
 template <class T>
