@@ -3,7 +3,7 @@
 from .families.columns import COLUMNS
 from .families.family import Context, kernels_of
 from .families.fused import FUSED
-from .families.grid import GRID
+from .families.grid import GRID, SHORT
 from .families.map import MAP
 from .families.reduce import REDUCE
 from .families.scan import SCAN
@@ -37,6 +37,7 @@ __all__ = [
     "SEARCH",
     "SEGMENTS",
     "SELECT",
+    "SHORT",
     "U8",
     "Body",
     "BodyBuilder",

@@ -11,6 +11,8 @@ from ..language.keys import Keys
 from .family import Context
 from .segments import Segments
 
+SHORT = "short"
+"""The `kind` of a body that is only ever launched on fewer than 2^31 elements."""
 BYTES_IN_FLIGHT = 32
 """For each thread of a GPU: as many as saturate its memory."""
 MOST_UNROLLED_NODES = 600
@@ -37,7 +39,14 @@ class Grid(Segments):
             yield replace(kernel, size=_elements_at_once(body))
 
     def members(self, body: Body) -> list[str]:
-        return [f"static constexpr int at_once = {_elements_at_once(body)};"]
+        return [
+            f"static constexpr int at_once = {_elements_at_once(body)};",
+            f"using Index = {'u32' if body.kind == SHORT else 'u64'};",
+        ]
+
+    def bounds(self, body: Body) -> str:
+        """Left to aim at a full SM, the compiler has too few registers to overlap the loads."""
+        return "tuning::grid_threads, tuning::grid_blocks_per_sm"
 
     def further_functions(self, body: Body) -> dict[str, list[Node]]:
         stored = [operand for operand in body.operands if operand.is_stored]

@@ -133,7 +133,7 @@ class Body:
     totals: tuple[Total, ...] = ()
     keep: Node | None = None
     kind: str = ""
-    """Of a scan."""
+    """Whether a scan is "inclusive" or "exclusive", or a grid is "short"."""
     updates: tuple[Update, ...] = ()
     segments: Segments | None = None
     key_suffix: str = ""

@@ -123,6 +123,7 @@ class Lowering:
         else:
             for task in tasks:
                 self._write(task)
+            kind = ir.SHORT if self._family is ir.GRID and self._index_type is ir.I32 else ""
         return builder.finish(self._family, keep, kind)
 
     def _write(self, task: Task) -> None:

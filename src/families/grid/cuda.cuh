@@ -19,13 +19,14 @@ KILN_FN void grid(const Launch& launch, Given operands) {
   await_earlier_work();
   operands.resolve();
   const Row row{operands};
-  const i64 width = row.cuts().width;
+  using Index = typename Row::E::Index;
+  const auto width = Index(row.cuts().width);
   const i64 first = i64(blockIdx.x) * threads * count + threadIdx.x;
-  const i64 rows_a_step = launch.grain;
-  const i64 columns_a_step = threads - rows_a_step * width;
+  const Index rows_a_step = launch.grain;
+  const Index columns_a_step = threads - rows_a_step * width;
 
-  i64 segment = launch.n >> 32 == 0 ? u32(first) / u32(width) : first / width;
-  i64 column = first - segment * width;
+  Index segment = Index(first) / width;
+  Index column = Index(first) - segment * width;
   const auto next = [&](i64 i) {
     const Segment at{segment, i - column};
     const bool wraps = column + columns_a_step >= width;

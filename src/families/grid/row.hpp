@@ -2,6 +2,7 @@
 //
 // - `places(i, at, totals, shared...)`: for each output, the offset at which element i is stored.
 // - `at_once`: how many elements a GPU thread takes.
+// - `Index`: an unsigned type that holds twice the length.
 #pragma once
 
 #include "families/grid/tuning.hpp"
