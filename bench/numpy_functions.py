@@ -115,6 +115,7 @@ def prepared(
     copies = copy.deepcopy(given)
     expected = outcome(function(*copies), copies)
     ways = (cpu_ways if options.cpu else gpu_ways)(function, given)
+    ways = {k: way for k, way in ways.items() if f"{function.__name__}:{k}" not in options.skip}
     for name, way in list(ways.items()):
         way.arguments = [
             way.convert(x.copy() if options.cpu else x) if isinstance(x, np.ndarray) else x
@@ -211,6 +212,9 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("cases", help="a Python file with CASES")
     parser.add_argument("--only", nargs="+", metavar="NAME")
+    parser.add_argument(
+        "--skip", nargs="+", default=[], metavar="NAME:PEER", help="if it takes minutes"
+    )
     parser.add_argument("--scales", type=int, nargs="+", default=[1, 8192])
     parser.add_argument("--seed", type=int, default=secrets.randbelow(10**6))
     parser.add_argument("--jobs", type=int, default=1, help="processes that compile side by side")

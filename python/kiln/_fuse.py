@@ -15,6 +15,7 @@ from typing import Any
 import numpy as np
 
 from . import _native
+from ._kernel import Kernel
 from ._lazy import rows
 from ._lazy.array import Proxy, Selected, mapped
 from ._lazy.call import Call, leaves_of, run
@@ -137,6 +138,11 @@ class Fused:
         parameters = inspect.signature(self._function).parameters.values()
         return any(p.name == "out" or p.kind is p.VAR_KEYWORD for p in parameters)
 
+    @functools.cached_property
+    def _as_kernel(self) -> Kernel:
+        """NumPy has no meaning for a HashMap, so a function that takes one is a kernel."""
+        return Kernel(self._given, None, {})
+
     def _with_out(self, *args: Any, out: Any, **keywords: Any) -> Any:
         result = self._function(*args, **keywords)
         return result if out is None else _into(out, result)
@@ -154,9 +160,7 @@ class Fused:
             if home_class(kind):
                 arrays.append(value)
             elif issubclass(kind, _native.Table):
-                raise TypeError(
-                    "kiln.fuse takes no HashMap, which NumPy has no meaning for; use kiln.kernel"
-                )
+                return self._as_kernel(*args, **keywords)
             elif issubclass(kind, np.ndarray) or hasattr(kind, "__pandas_priority__"):
                 return function(*args, **keywords)  # Its operators mean something else.
         if self._unfusable and log is None and self._form_of(arrays) in self._unfusable:

@@ -231,6 +231,8 @@ def test_subclasses_keep_their_meaning():
         ("y = x[k + 5]", IndexError),
         ("x[k - 9] = 0", IndexError),
         ("np.add.at(x, k + 2, 1)", IndexError),
+        ("y = x[None][k + 1]", IndexError),
+        ("np.broadcast_to(x, (2, 3))[...] = 0", ValueError),
         ("y = x[:0].max()", ValueError),
         ("y = k.astype('u1') + 300", OverflowError),
         ("y = x + x[1:]", ValueError),
@@ -261,8 +263,12 @@ def test_ambiguous_forms_are_refused():
         kiln.fuse("def f(y, k):\n y[k] += 1")(np.zeros(2), np.array([0, 0]))
     with pytest.raises(TypeError, match=r"kiln\.kernel"):
         kiln.fuse(segments="offsets")
-    with pytest.raises(TypeError, match=r"kiln\.kernel"):
-        kiln.fuse("lambda H, k: H.get(k, 0)")(kiln.HashMap("int64", "int64"), np.arange(2))
+
+
+def test_a_function_that_takes_a_hash_map_is_a_kernel(xp):
+    table = kiln.HashMap("int64", "int64", device=xp.device)
+    kiln.fuse("def count(H, k):\n H[k] += 1")(table, xp([4, 4, 7]))
+    assert table.find(np.array([4, 7]), 0).tolist() == [2, 1]
 
 
 def test_torchs_own_functions_keep_their_meaning():

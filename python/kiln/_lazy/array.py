@@ -10,7 +10,7 @@ import numpy as np
 
 from .._types import Array
 from .graph import DType, Node
-from .layout import Layout, Shape, View, contiguous, viewed
+from .layout import Layout, Pick, Shape, View, contiguous, viewed
 from .memory import Memory
 
 Function = Callable[..., Any]
@@ -264,6 +264,11 @@ class Lazy(Proxy):
     @property
     def shape(self) -> Shape:
         return self.extents
+
+    @property
+    def is_broadcast(self) -> bool:
+        """NumPy makes such a view read-only."""
+        return any(isinstance(how, Pick) and how.repeats for how in self.views)
 
     @property
     def layout(self) -> Layout:

@@ -370,9 +370,16 @@ class Normaliser:
     def _check_the_rest(self, checks: tuple[Node, ...]) -> None:
         """NumPy refuses an index that is out of bounds, even if nothing needs its element."""
         tasks = [*self.tasks, *(task for tasks in self.updates for task in tasks), *self.last]
-        parts = (part for task in tasks for tree in task.trees for part in tree.parts)
-        visited = {part.data.whole for part in parts if part.kind is Kind.INDEX}
-        self.checks = []
+        visits = [
+            (part.data.whole, task)
+            for task in tasks
+            for tree in task.trees
+            for part in tree.parts
+            if part.kind is Kind.INDEX and part.data.whole
+        ]
+        visited = {node: task.buffer for node, task in visits}
+        self.checks = [*visited.values()]
+        """The buffers that must be computed, even if nothing reads them."""
         for node in checks:
             if node not in visited:
                 buffer = Buffer(I64, ())

@@ -11,7 +11,7 @@ from . import graph
 from .array import Lazy, Listener, Proxy, Selected
 from .graph import I64, DType, Graph, Node, Op, UnsupportedError, Weak, Write
 from .homes import Home, home_class
-from .layout import Layout, Pick, View, contiguous
+from .layout import Layout, View, contiguous
 from .memory import HostView, Memory
 from .program import plan_of
 
@@ -219,9 +219,8 @@ class Recorder(Listener):
         """`value` has the target's type. With a `place`, it is scattered to those offsets."""
         owner = target if target.parent is None else target.parent
         memory, layout = owner.memory, target.layout
-        is_broadcast = any(isinstance(how, Pick) and how.repeats for how in target.views)
         if (
-            is_broadcast
+            target.is_broadcast
             or layout.may_overlap_itself
             or (memory and memory.is_argument and not memory.is_writable)
         ):
@@ -372,7 +371,7 @@ class Recorder(Listener):
             host = self.home.download(memory if is_whole else self._alone(array))
             if host.ndim:
                 self.note_copy(host, "to the host")
-            host.flags.writeable = not shares
+            host.flags.writeable = not shares and not array.is_broadcast
             return host
         if memory.native is None:
             return np.asarray(memory.array)
@@ -382,7 +381,9 @@ class Recorder(Listener):
         if shares:
             self._shared.append(ref(view))
             self.limit = -1
-        return view.array()
+        host = view.array()
+        host.flags.writeable &= not array.is_broadcast
+        return host
 
     def in_library(self, array: Proxy) -> Array:
         """As the function's caller would get it. Others may then write to it at any time."""
