@@ -4,6 +4,7 @@ import sys
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cache
+from operator import attrgetter, methodcaller
 from typing import Any
 
 import numpy as np
@@ -23,6 +24,8 @@ class Library:
     """Gives a DLPack capsule."""
     empty: Callable[..., Array] | None = None
     """Of an array, and of a shape and type if those differ. Without it, kiln allocates results."""
+    address: Callable[[Array], int] | None = None
+    """Of what `empty` gave, where that is quicker to get than a capsule."""
     adopt: Callable[[Array, Any], Array] | None = None
     """Takes an array, and a result that kiln has allocated."""
     stream: Callable[[int], int] | None = None
@@ -35,7 +38,7 @@ class Library:
 
 def _numpy() -> Library:
     def export(array: Array) -> object:
-        if isinstance(array, np.ma.MaskedArray):
+        if type(array) is not np.ndarray and isinstance(array, np.ma.MaskedArray):
             raise TypeError("it has a mask; fill it first")
         return np.asarray(array).__dlpack__(max_version=(1, 0))
 
@@ -70,6 +73,7 @@ def _torch() -> Library:
     return Library(
         export,
         empty,
+        torch.Tensor.data_ptr,
         # `current_stream` builds an object, and takes as long as a launch.
         stream=torch._C._cuda_getCurrentRawStream if torch.version.cuda else None,
         stream_owner=stream_owner,
@@ -93,8 +97,9 @@ def _cupy() -> Library:
         return None if isinstance(stream, cupy.cuda.ExternalStream) else stream
 
     return Library(
-        lambda array: array.__dlpack__(stream=NO_ORDERING),
+        methodcaller("__dlpack__", stream=NO_ORDERING),
         empty,
+        attrgetter("data.ptr"),
         stream=lambda ordinal: current(ordinal).ptr,
         stream_owner=stream_owner,
     )

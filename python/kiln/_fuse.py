@@ -18,9 +18,11 @@ from . import _native
 from ._kernel import Kernel
 from ._lazy import rows
 from ._lazy.array import Proxy, Selected, mapped
-from ._lazy.call import Call, leaves_of, run
+from ._lazy.call import Call, has_own_meaning, leaves_of, run
 from ._lazy.homes import home_class
+from ._lazy.lesson import Start
 from ._lazy.recorder import Log
+from ._lazy.replay import Replay
 
 MOST_REMEMBERED = 256
 
@@ -119,6 +121,7 @@ class Fused:
         self._given = function
         self._function = _from_text(function) if isinstance(function, str) else function
         self._unfusable: set[object] = set()
+        self._starts: dict[bytes, Start] = {}
         self.__name__ = "fused"
         functools.update_wrapper(self, self._function, updated=())
 
@@ -148,10 +151,34 @@ class Fused:
         return result if out is None else _into(out, result)
 
     def __call__(self, /, *args: Any, **keywords: Any) -> Any:
-        return self._call(args, keywords, None)
+        function = self._function_for(keywords) if keywords else self._function
+        replay = Replay()
+        if (key := replay.admit(args, keywords)) is None:
+            return self._call(function, args, keywords)
+        if start := self._starts.get(key):
+            if start.next:
+                return replay.run(function, args, keywords, start)
+        else:
+            if len(self._starts) >= MOST_REMEMBERED:
+                self._starts.clear()
+            start = self._starts[key] = Start()
+        start.calls += 1
+        # A lesson costs time, so a function that has given none is tried ever more rarely.
+        return self._call(
+            function, args, keywords, start=start if start.calls.bit_count() == 1 else None
+        )
 
-    def _call(self, args: tuple[Any, ...], keywords: dict[str, Any], log: Log | None) -> Any:
-        function = self._with_out if "out" in keywords and not self._has_own_out else self._function
+    def _function_for(self, keywords: dict[str, Any]) -> Callable[..., Any]:
+        return self._with_out if "out" in keywords and not self._has_own_out else self._function
+
+    def _call(
+        self,
+        function: Callable[..., Any],
+        args: tuple[Any, ...],
+        keywords: dict[str, Any],
+        log: Log | None = None,
+        start: Start | None = None,
+    ) -> Any:
         arrays = []
         for value in leaves_of((*args, *keywords.values()) if keywords else args):
             kind = type(value)
@@ -161,11 +188,11 @@ class Fused:
                 arrays.append(value)
             elif issubclass(kind, _native.Table):
                 return self._as_kernel(*args, **keywords)
-            elif issubclass(kind, np.ndarray) or hasattr(kind, "__pandas_priority__"):
-                return function(*args, **keywords)  # Its operators mean something else.
+            elif has_own_meaning(kind):
+                return function(*args, **keywords)
         if self._unfusable and log is None and self._form_of(arrays) in self._unfusable:
             return function(*args, **keywords)
-        result, is_unfusable = run(Call(arrays, log), function, args, keywords)
+        result, is_unfusable = run(Call(arrays, log, start), function, args, keywords)
         if is_unfusable and log is None and all(type(array) is np.ndarray for array in arrays):
             if len(self._unfusable) == MOST_REMEMBERED:
                 self._unfusable.clear()
@@ -183,7 +210,7 @@ class Fused:
         args, keywords = given = mapped(
             (args, keywords), lambda x: copies.setdefault(id(x), _copy_of(x))
         )
-        self._call(args, keywords, log)
+        self._call(self._function_for(keywords), args, keywords, log)
         return log, given
 
     def explain(self, /, *args: Any, **keywords: Any) -> Explanation:

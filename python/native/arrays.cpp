@@ -50,13 +50,10 @@ const Library* library_of(nb::handle object) {
   const nb::object library =
       call_python(nb::module_::import_("kiln._arrays").attr("library_of"), object);
   if (library.is_none()) return nullptr;
-  const Library members{library.attr("export"),
-                        library.attr("empty"),
-                        library.attr("adopt"),
-                        library.attr("stream"),
-                        library.attr("stream_owner"),
-                        library.attr("note_write"),
-                        nb::cast<bool>(library.attr("is_writable"))};
+  const Library members{library.attr("export"),     library.attr("empty"),
+                        library.attr("address"),    library.attr("adopt"),
+                        library.attr("stream"),     library.attr("stream_owner"),
+                        library.attr("note_write"), nb::cast<bool>(library.attr("is_writable"))};
   return &known.emplace(object.type().inc_ref().ptr(), members).first->second;
 }
 

@@ -18,7 +18,7 @@ using Shape = std::span<const std::int64_t>;
 
 /// The members of a `Library` of kiln/_arrays.py.
 struct Library {
-  nb::object export_array, empty, adopt, stream, stream_owner, note_write;
+  nb::object export_array, empty, address, adopt, stream, stream_owner, note_write;
   bool is_writable;
 };
 

@@ -50,6 +50,7 @@ inline int number_of(Device device) { return device == Device::cpu() ? -1 : devi
 
 void bind_functions(nb::module_& module);
 void bind_programs(nb::module_& module);
+void bind_replays(nb::module_& module);
 void bind_operations(nb::module_& module);
 
 }  // namespace kiln::python

@@ -36,4 +36,5 @@ NB_MODULE(_native, module) {  // NOLINT(performance-unnecessary-value-param)
   bind_operations(module);
   bind_functions(module);
   bind_programs(module);
+  bind_replays(module);
 }

@@ -1,8 +1,7 @@
-// Runs what the array compiler has planned: see kiln/_lazy/program.py, whose records these read.
-// That code has checked every shape and overlap, so a launch here only fills in addresses.
+#include "python/native/program.hpp"
+
 #include <nanobind/stl/vector.h>
 
-#include "python/native/call.hpp"
 #include "python/native/containers.hpp"
 #include "runtime/row_launch.hpp"
 
@@ -11,139 +10,7 @@ namespace {
 
 using detail::ArgumentKind;
 
-/// An array of any strides, which it keeps alive.
-struct Memory {
-  Memory(nb::handle given, const char* name)
-      : object(nb::borrow(given)), array(import_strided(given, name)) {}
-
-  nb::object object;
-  Array array;
-
-  std::uintptr_t address() const { return reinterpret_cast<std::uintptr_t>(array.range.data); }
-};
-
-/// Where one argument of a kernel comes from.
-struct Source {
-  enum Kind : std::uint8_t { constant, number, buffer, fault_flag, absent };
-
-  explicit Source(nb::handle record)
-      : kind(Kind(nb::cast<int>(record.attr("kind")))),
-        slot(nb::cast<std::size_t>(record.attr("slot"))),
-        bits(PyLong_AsUnsignedLongLongMask(nb::object(record.attr("value")).ptr())),
-        size(nb::cast<std::size_t>(record.attr("size"))) {}
-
-  Kind kind;
-  std::size_t slot;
-  std::uint64_t bits;  ///< A constant, or the bytes from a buffer's start.
-  std::size_t size;
-};
-
-struct Launch {
-  const Kernel* kernel;
-  std::size_t n;
-  bool in_place;
-  std::vector<Source> sources;
-};
-
-struct Allocation {
-  std::vector<std::int64_t> shape;
-  Type type;
-};
-
-class Program {
- public:
-  explicit Program(nb::handle record)
-      : checks_(nb::cast<bool>(record.attr("checks"))),
-        written_(nb::cast<std::vector<std::size_t>>(record.attr("written"))) {
-    for (const nb::handle one : record.attr("allocations")) {
-      allocations_.push_back({nb::cast<std::vector<std::int64_t>>(one.attr("shape")),
-                              Type(nb::cast<int>(one.attr("type")))});
-    }
-    for (const nb::handle one : record.attr("launches")) {
-      Launch& launch = launches_.emplace_back(nb::cast<const Kernel*>(one.attr("kernel")),
-                                              nb::cast<std::size_t>(one.attr("n")),
-                                              nb::cast<bool>(one.attr("in_place")));
-      for (const nb::handle source : one.attr("sources")) launch.sources.emplace_back(source);
-      is_long_ |= launch.n > 1 << 14;
-    }
-  }
-
-  /// The buffers are the leaves, and then the allocations. Gives the latter.
-  nb::list run(const Memory& like, const nb::list& leaves, const nb::list& numbers) const {
-    Call call(like.array, "the first array");
-    std::vector<std::uintptr_t> buffers;
-    buffers.reserve(leaves.size() + allocations_.size());
-    for (const nb::handle leaf : leaves) buffers.push_back(nb::inst_ptr<Memory>(leaf)->address());
-    for (const std::size_t slot : written_) {
-      const Array& array = nb::inst_ptr<Memory>(leaves[slot])->array;
-      if (!array.library->note_write.is_none())
-        call_python(array.library->note_write, array.object);
-    }
-    nb::list made;
-    for (const Allocation& allocation : allocations_) {
-      Memory memory(call.allocate(allocation.shape, allocation.type), "a result");
-      buffers.push_back(memory.address());
-      made.append(nb::cast(std::move(memory)));
-    }
-    for (const Launch& launch : launches_) start(call, launch, buffers, numbers);
-    try {
-      call.finish(checks_);
-    } catch (const Error& error) {
-      if (std::string_view(error.what()).ends_with(stray_index)) throw nb::index_error(stray_index);
-      throw;
-    }
-    return made;
-  }
-
- private:
-  static constexpr const char* stray_index = "an array of indices holds one that is out of bounds";
-
-  void start(Call& call, const Launch& launch, const std::vector<std::uintptr_t>& buffers,
-             const nb::list& numbers) const {
-    const Kernel& kernel = *launch.kernel;
-    detail::QueueState& queue = detail::queue_on(call.queue(), call.device(), kernel.pattern);
-    detail::Arguments arguments;
-    detail::Call planned{.kernel = &kernel,
-                         .arguments = &arguments,
-                         .n = launch.n,
-                         .device = call.device(),
-                         .in_place = launch.in_place};
-    for (std::size_t k = 0; k < launch.sources.size(); ++k) {
-      const Source& source = launch.sources[k];
-      const Parameter& parameter = kernel.parameters[k];
-      detail::RawArgument argument{
-          ArgumentKind::value, {nullptr, source.size, parameter.type, call.device()}, source.bits};
-      switch (source.kind) {
-        case Source::constant: break;
-        case Source::absent: argument.kind = ArgumentKind::absent; break;
-        case Source::number:
-          argument.bits =
-              bits_of_number(numbers[source.slot], parameter.type, parameter.name, true);
-          break;
-        case Source::fault_flag:
-          argument.bits =
-              reinterpret_cast<std::uintptr_t>(queue.faults().arm("kiln.fuse", stray_index));
-          break;
-        case Source::buffer:
-          argument.kind = ArgumentKind::write;
-          argument.bits += buffers[source.slot];
-          argument.range.data =
-              reinterpret_cast<void*>(argument.bits);  // NOLINT(performance-no-int-to-ptr)
-          planned.aligned &= !parameter.elementwise || argument.bits % 16 == 0;
-          break;
-      }
-      arguments.push_back(argument);
-    }
-    call.run(is_long_ && call.device() == Device::cpu(), false,
-             [&] { detail::launch_row(queue, kernel, planned, true, false); });
-  }
-
-  std::vector<Allocation> allocations_;
-  std::vector<Launch> launches_;
-  bool checks_;
-  std::vector<std::size_t> written_;
-  bool is_long_ = false;
-};
+constexpr const char* stray_index = "an array of indices holds one that is out of bounds";
 
 /// The bytes of a contiguous array on the CPU, as an array of `like`'s library and device.
 Memory upload(const Memory& like, const Memory& host, int type) {
@@ -168,7 +35,104 @@ void copy_bytes(const Memory& like, const Memory& from, const Memory& to) {
   call.finish(true);
 }
 
+std::vector<Memory> run_program(const Program& program, const Memory& like,
+                                const std::vector<const Memory*>& leaves, const nb::list& numbers) {
+  std::vector<Memory> made;
+  for (const nb::object& array : program.run(like, leaves, numbers))
+    made.emplace_back(array, "a result");
+  return made;
+}
+
 }  // namespace
+
+Program::Program(nb::handle record)
+    : checks_(nb::cast<bool>(record.attr("checks"))),
+      written_(nb::cast<std::vector<std::size_t>>(record.attr("written"))) {
+  for (const nb::handle one : record.attr("allocations")) {
+    allocations_.push_back({nb::cast<std::vector<std::int64_t>>(one.attr("shape")),
+                            Type(nb::cast<int>(one.attr("type")))});
+  }
+  for (const nb::handle one : record.attr("launches")) {
+    Launch& launch = launches_.emplace_back(nb::cast<const Kernel*>(one.attr("kernel")),
+                                            nb::cast<std::size_t>(one.attr("n")),
+                                            nb::cast<bool>(one.attr("in_place")));
+    for (const nb::handle source : one.attr("sources")) {
+      launch.sources.push_back(
+          {Source::Kind(nb::cast<int>(source.attr("kind"))),
+           nb::cast<std::size_t>(source.attr("slot")),
+           PyLong_AsUnsignedLongLongMask(nb::object(source.attr("value")).ptr()),
+           nb::cast<std::size_t>(source.attr("size"))});
+    }
+    is_long_ |= launch.n > 1 << 14;
+  }
+}
+
+std::vector<nb::object> Program::run(const Memory& like, std::span<const Memory* const> leaves,
+                                     const nb::list& numbers) const {
+  Call call(like.array, "the first array");
+  std::vector<std::uintptr_t> buffers;
+  buffers.reserve(leaves.size() + allocations_.size());
+  for (const Memory* leaf : leaves) buffers.push_back(leaf->address());
+  for (const std::size_t slot : written_) {
+    const Array& array = leaves[slot]->array;
+    if (!array.library->note_write.is_none()) call_python(array.library->note_write, array.object);
+  }
+  const nb::object& address = like.array.library->address;
+  std::vector<nb::object> made;
+  made.reserve(allocations_.size());
+  for (const Allocation& allocation : allocations_) {
+    const nb::object& array = made.emplace_back(call.allocate(allocation.shape, allocation.type));
+    buffers.push_back(address.is_none() ? Memory(array, "a result").address()
+                                        : nb::cast<std::uintptr_t>(call_python(address, array)));
+  }
+  for (const Launch& launch : launches_) start(call, launch, buffers, numbers);
+  try {
+    call.finish(checks_);
+  } catch (const Error& error) {
+    if (std::string_view(error.what()).ends_with(stray_index)) throw nb::index_error(stray_index);
+    throw;
+  }
+  return made;
+}
+
+void Program::start(Call& call, const Launch& launch, const std::vector<std::uintptr_t>& buffers,
+                    const nb::list& numbers) const {
+  const Kernel& kernel = *launch.kernel;
+  detail::QueueState& queue = detail::queue_on(call.queue(), call.device(), kernel.pattern);
+  detail::Arguments arguments;
+  detail::Call planned{.kernel = &kernel,
+                       .arguments = &arguments,
+                       .n = launch.n,
+                       .device = call.device(),
+                       .in_place = launch.in_place};
+  for (std::size_t k = 0; k < launch.sources.size(); ++k) {
+    const Source& source = launch.sources[k];
+    const Parameter& parameter = kernel.parameters[k];
+    detail::RawArgument argument{
+        ArgumentKind::value, {nullptr, source.size, parameter.type, call.device()}, source.bits};
+    switch (source.kind) {
+      case Source::constant: break;
+      case Source::absent: argument.kind = ArgumentKind::absent; break;
+      case Source::number:
+        argument.bits = bits_of_number(numbers[source.slot], parameter.type, parameter.name, true);
+        break;
+      case Source::fault_flag:
+        argument.bits =
+            reinterpret_cast<std::uintptr_t>(queue.faults().arm("kiln.fuse", stray_index));
+        break;
+      case Source::buffer:
+        argument.kind = ArgumentKind::write;
+        argument.bits += buffers[source.slot];
+        argument.range.data =
+            reinterpret_cast<void*>(argument.bits);  // NOLINT(performance-no-int-to-ptr)
+        planned.aligned &= !parameter.elementwise || argument.bits % 16 == 0;
+        break;
+    }
+    arguments.push_back(argument);
+  }
+  call.run(is_long_ && call.device() == Device::cpu(), false,
+           [&] { detail::launch_row(queue, kernel, planned, true, false); });
+}
 
 void bind_programs(nb::module_& module) {
   nb::class_<Memory>(module, "Memory")
@@ -185,7 +149,7 @@ void bind_programs(nb::module_& module) {
       .def_prop_ro("is_writable", [](const Memory& self) { return self.array.is_writable; });
   module.def("upload", upload);
   module.def("copy_bytes", copy_bytes);
-  nb::class_<Program>(module, "Program").def(nb::init<nb::handle>()).def("run", &Program::run);
+  nb::class_<Program>(module, "Program").def(nb::init<nb::handle>()).def("run", run_program);
 }
 
 }  // namespace kiln::python

@@ -230,6 +230,7 @@ def draw(rng, *, has_negative_strides=True):
         program.tolerance = max(program.tolerance, {2: 0.1, 4: 2e-4}.get(min(sizes, default=8), 0))
     results = [*values][-1:] + [name for name in values if rng.random() < 0.2]
     program.rounded = [name in rounded for name in results]
+    lines.insert(rng.randint(0, len(lines)), "detour and np.ndim(v0)")
     program.text = "\n    ".join([head, *lines, f"return {', '.join(results)},"])
     return program
 
@@ -249,10 +250,19 @@ def _outcome(function, arguments):
 
 
 def check(program, convert=np.array, fetch=None):
-    """Without `fetch` the arrays are NumPy's, whose scalars and views must be kept too."""
+    """Without `fetch` the arrays are NumPy's, whose scalars and views must be kept too.
+
+    The first call is recorded, the second may be replayed, and the third leaves the replay midway.
+    """
     exec(program.text, names := {"np": np})
+    fused = kiln.fuse(names["f"])
+    for names["detour"] in (False, False, True):
+        _check_call(program, fused, convert, fetch)
+
+
+def _check_call(program, fused, convert, fetch):
     (buffers, arguments), (their_buffers, theirs) = program.arguments(), program.arguments(convert)
-    expected, found = _outcome(names["f"], arguments), _outcome(kiln.fuse(names["f"]), theirs)
+    expected, found = _outcome(fused.__wrapped__, arguments), _outcome(fused, theirs)
     host = fetch or np.asarray
     if isinstance(expected, Exception) or isinstance(found, Exception):
         family = next(

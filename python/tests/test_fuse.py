@@ -39,10 +39,13 @@ def assert_same(found, expected, host=np.asarray, **tolerances):
 
 
 def assert_like_numpy(xp, function, *arguments, **tolerances):
-    theirs = [xp(value) if isinstance(value, np.ndarray) else value for value in arguments]
-    arguments = deepcopy(arguments)
-    assert_same(kiln.fuse(function)(*theirs), function(*arguments), xp.host, **tolerances)
-    assert_same(tuple(theirs), arguments, xp.host, **tolerances)
+    """Twice, since the second call may be a replay."""
+    fused = kiln.fuse(function)
+    for _ in range(2):
+        theirs = [xp(value) if isinstance(value, np.ndarray) else value for value in arguments]
+        copies = deepcopy(arguments)
+        assert_same(fused(*theirs), function(*copies), xp.host, **tolerances)
+        assert_same(tuple(theirs), copies, xp.host, **tolerances)
 
 
 def normal(*shape, dtype="float64"):

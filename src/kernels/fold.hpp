@@ -5,8 +5,8 @@
 //   combine(left, right) associative; `left` stands for the earlier elements
 //   commutes             whether a skeleton may take the operands in any order
 //
-// The folds of the table's language are listed in generator/ir/folds.py, and reach C++ as fields and
-// statements.
+// The folds of the table's language are listed in generator/ir/folds.py, and reach C++ as fields
+// and statements.
 #pragma once
 
 #include "kernels/operators.hpp"

@@ -2,6 +2,7 @@
 
 import operator
 from collections.abc import Callable, Iterator, Sequence
+from functools import lru_cache
 from math import prod
 from typing import Any, Protocol
 from weakref import ref
@@ -15,14 +16,20 @@ from .memory import Memory
 
 Function = Callable[..., Any]
 
+_method_of = lru_cache(256)(getattr)
+"""A replay knows a function by its identity, and `np.add.reduce` is a new object each time."""
+
 
 class Listener(Protocol):
     """See recorder.py and dispatch.py."""
 
     made: list["ref[Lazy]"]
+    library: str
 
     def ufunc(self, ufunc: np.ufunc, operands: tuple[Any, ...], function: Function) -> Any: ...
-    def dispatch(self, function: Function, /, *args: Any, **keywords: Any) -> Any: ...
+    def dispatch(
+        self, function: Function, args: tuple[Any, ...], keywords: dict[str, Any]
+    ) -> Any: ...
     def method(self, name: str, array: "Proxy") -> Any: ...
     def on_host(self, array: "Proxy", *, shares: bool = False) -> Array: ...
     def in_library(self, array: "Proxy") -> Array: ...
@@ -31,12 +38,14 @@ class Listener(Protocol):
 
 
 class Proxy:
-    __slots__ = ("__weakref__", "dtype", "is_scalar", "recorder")
+    __slots__ = ("__weakref__", "dtype", "is_scalar", "position", "recorder")
     __array_priority__ = 0
     recorder: Listener
     dtype: DType
     is_scalar: bool
     """NumPy would give a scalar, which cannot change, and not an array of no axes."""
+    position: int
+    """Among the arrays that a lesson has met, or -1."""
     # `_define_operators` adds these, and Python's other operators.
     __sub__: Function
     __mul__: Function
@@ -76,10 +85,10 @@ class Proxy:
         return map(self.__getitem__, range(len(self)))
 
     def __getitem__(self, key: Any) -> Any:
-        return self.recorder.dispatch(operator.getitem, self, key)
+        return self.recorder.dispatch(operator.getitem, (self, key), {})
 
     def __setitem__(self, key: Any, value: Any) -> None:
-        self.recorder.dispatch(operator.setitem, self, key, value)
+        self.recorder.dispatch(operator.setitem, (self, key, value), {})
 
     def __getattr__(self, name: str) -> Any:
         if name.startswith("_"):
@@ -90,13 +99,13 @@ class Proxy:
         if method == "__call__" and not keywords:
             return self.recorder.ufunc(ufunc, operands, ufunc)
         return self.recorder.dispatch(
-            ufunc if method == "__call__" else getattr(ufunc, method), *operands, **keywords
+            ufunc if method == "__call__" else _method_of(ufunc, method), operands, keywords
         )
 
     def __array_function__(
         self, function: Function, _: object, args: tuple[Any, ...], keywords: dict[str, Any]
     ) -> Any:
-        return self.recorder.dispatch(function, *args, **keywords)
+        return self.recorder.dispatch(function, args, keywords)
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
         return np.array(self.recorder.on_host(self, shares=not copy), dtype, copy=copy)
@@ -166,7 +175,9 @@ def _define_operators() -> None:
 
     def in_place(function: Function) -> Function:
         return lambda self, other: (
-            NotImplemented if self.is_scalar else self.recorder.dispatch(function, self, other)
+            NotImplemented
+            if self.is_scalar
+            else self.recorder.dispatch(function, (self, other), {})
         )
 
     def reading(function: Function) -> Function:
@@ -235,7 +246,6 @@ class Lazy(Proxy):
     """
 
     __slots__ = ("extents", "is_dirty", "memory", "node", "parent", "slot", "taken_by", "views")
-    slot: int
 
     def __init__(
         self,
@@ -255,7 +265,8 @@ class Lazy(Proxy):
         self.memory: Memory | None = None
         self.parent: Lazy | None = None
         self.views: tuple[View, ...] = ()
-        self.is_dirty = False
+        self.slot = -1
+        self.is_dirty, self.position = False, -1
         self.taken_by: Sequence[object] | None = None
         """If it is `y[k]` for an array k: that key in a tuple, or after a `+=` in a list."""
         if node:
@@ -266,6 +277,10 @@ class Lazy(Proxy):
         return self.extents
 
     @property
+    def owner(self) -> "Lazy":
+        return self if self.parent is None else self.parent
+
+    @property
     def is_broadcast(self) -> bool:
         """NumPy makes such a view read-only."""
         return any(isinstance(how, Pick) and how.repeats for how in self.views)
@@ -273,7 +288,7 @@ class Lazy(Proxy):
     @property
     def layout(self) -> Layout:
         """Within the memory that it has, or will get."""
-        owner = self.parent if self.parent is not None else self
+        owner = self.owner
         layout: Layout | None = owner.memory.layout if owner.memory else contiguous(owner.extents)
         for view in self.views:
             layout = layout and viewed(layout, view)
@@ -291,6 +306,7 @@ class Selected(Proxy):
         self.mask: Lazy | None = mask
         self.values: Lazy | None = values
         self.found: Lazy | None = None
+        self.position = -1
 
     @property
     def ndim(self) -> int:

@@ -2,7 +2,7 @@
 
 import shutil
 import warnings
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
 from typing import Any
 
@@ -14,6 +14,7 @@ from .._devices import device_name
 from .array import Function, Lazy, Proxy, mapped
 from .dispatch import Dispatcher
 from .homes import NUMPY, Home, NumPy, home_class
+from .lesson import Lesson, Start
 from .memory import Memory
 from .recorder import Log
 
@@ -40,6 +41,11 @@ def leaves_of(values: Iterable[Any]) -> Iterator[Any]:
             yield value
 
 
+def has_own_meaning(kind: type) -> bool:
+    """Whether it is like an array, but with other operators: masked, a matrix, or of pandas."""
+    return issubclass(kind, np.ndarray) or hasattr(kind, "__pandas_priority__")
+
+
 @cache
 def _has_compiler() -> bool:
     compiler = cpu_compiler()[0]
@@ -54,8 +60,15 @@ def _has_compiler() -> bool:
 
 
 class Call:
-    def __init__(self, arrays: list[Any], log: Log | None) -> None:
-        """The first array that is not NumPy's decides the library and the device."""
+    def __init__(
+        self,
+        arrays: list[Any],
+        log: Log | None = None,
+        start: Start | None = None,
+        stand_ins: Sequence[Any] = (),
+    ) -> None:
+        """The first array that is not NumPy's decides the library and the device. With a `start`,
+        the call is a lesson. The first `stand_ins` of a replay become the arrays' own."""
         self._lazy: dict[int, Lazy] = {}
         self._copied: list[tuple[Any, Any]] = []
         memories = [(array, Memory.of(array, "an argument")) for array in arrays]
@@ -78,8 +91,13 @@ class Call:
                 _require_company(home, array, memory.native.device)
             if id(array) not in self._lazy:
                 memory.is_argument = True
-                self._lazy[id(array)] = recorder.of_memory(memory)
+                lazy = recorder.of_memory(memory)
+                if stand_ins:
+                    recorder.hand_over(lazy, lazy := stand_ins[len(self._lazy)])
+                self._lazy[id(array)] = lazy
         recorder.arguments += self._lazy.values()
+        if start:
+            recorder.lesson, recorder.is_repeatable = Lesson(start, recorder), True
         if home.device < 0 and not _has_compiler():
             recorder.become_eager()
 
@@ -108,7 +126,9 @@ class Call:
                 real[id(value)] = value, self._real(value)
             return real[id(value)][1]
 
+        lesson, recorder.lesson = recorder.lesson, None
         try:
+            is_learnt = lesson and recorder.is_repeatable and lesson.end(recorder, result)
             if type(result) is Lazy:
                 result = recorder.finished(result)
             else:
@@ -123,6 +143,8 @@ class Call:
                 recorder.run()
                 result = mapped(result, one)
             self._restore_containers(one)
+            if lesson and is_learnt and recorder.launches == 1:
+                lesson.keep()
             return result
         finally:
             recorder.arguments.clear()
@@ -170,12 +192,9 @@ def _require_company(home: Home, array: Any, device: int) -> None:
         )
 
 
-def _recorded_call(
-    call: Call, function: Function, args: tuple[Any, ...], keywords: dict[str, Any]
-) -> Any:
-    return function(
-        *map(call.given, args), **{key: call.given(value) for key, value in keywords.items()}
-    )
+def recorded_call(function: Function, args: Sequence[Any], keywords: dict[str, Any]) -> Any:
+    """The frames below this one are the user's, or a rule's."""
+    return function(*args, **keywords)
 
 
 def run(
@@ -183,9 +202,13 @@ def run(
 ) -> tuple[Any, bool]:
     """The result, and whether NumPy alone would have been faster."""
     try:
-        result = _recorded_call(call, function, args, keywords)
+        result = recorded_call(
+            function,
+            [*map(call.given, args)],
+            {key: call.given(value) for key, value in keywords.items()},
+        )
     except BaseException:
         call.finish(None)  # The writes that were made until then stay.
         raise
     is_eager = call.recorder.is_eager
-    return call.finish(result), is_eager or not call.recorder.has_launched
+    return call.finish(result), is_eager or not call.recorder.launches

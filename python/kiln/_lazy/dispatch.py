@@ -5,69 +5,19 @@ from typing import Any
 
 import numpy as np
 
-from . import graph, indexing, reductions, shapes, ufuncs
+from . import graph, indexing, methods, reductions, shapes, ufuncs
 from .array import Function, Lazy, Proxy
 from .delegation import delegate
 from .graph import UnsupportedError, cached
+from .lesson import Lesson
 from .memory import Memory
 from .recorder import OutOfBoundsError, Recorder
 from .rules import RULES, RefusedError
 
-__all__ = ["Dispatcher", "indexing", "reductions"]  # Importing those fills in their rules.
+__all__ = ["Dispatcher", "indexing", "methods", "reductions"]  # These fill in tables.
 
 _DECLINED = (UnsupportedError, TypeError, ValueError, IndexError, OverflowError, AttributeError)
 """NumPy then gives the result, or raises its own error."""
-_LIKE_FUNCTIONS = [
-    "sum",
-    "prod",
-    "min",
-    "max",
-    "mean",
-    "var",
-    "std",
-    "any",
-    "all",
-    "argmin",
-    "argmax",
-    "cumsum",
-    "cumprod",
-    "clip",
-    "round",
-    "ravel",
-    "swapaxes",
-    "squeeze",
-    "nonzero",
-    "take",
-    "searchsorted",
-    "dot",
-]
-_AMBIGUOUS_IN_TORCH = ("var", "std")
-
-
-def _unpacked(args: tuple[Any, ...]) -> Any:
-    return args[0] if len(args) == 1 else args
-
-
-def _copy(array: Any, *args: Any, **keywords: Any) -> Any:
-    return array if array.is_scalar else np.copy(array, *args, **keywords)
-
-
-def _astype(array: Any, dtype: Any, *args: Any, **keywords: Any) -> Any:
-    if args or set(keywords) - {"copy"}:
-        return array.recorder.dispatch(np.ndarray.astype, array, dtype, *args, **keywords)
-    return array.recorder.dispatch(np.astype, array, dtype, **keywords)
-
-
-_METHODS: dict[str, Function] = {name: getattr(np, name) for name in _LIKE_FUNCTIONS} | {
-    "astype": _astype,
-    "copy": _copy,
-    "conj": np.conjugate,
-    "conjugate": np.conjugate,
-    "fill": lambda array, value: None if array.is_scalar else array.__setitem__(Ellipsis, value),
-    "flatten": lambda array, *order: np.copy(np.ravel(array, *order)),
-    "reshape": lambda array, *shape, **keywords: np.reshape(array, _unpacked(shape), **keywords),
-    "transpose": lambda array, *axes: np.transpose(array, _unpacked(axes) if axes else None),
-}
 
 
 def _calling(name: str) -> Function:
@@ -79,8 +29,28 @@ def _calling(name: str) -> Function:
 
 
 class Dispatcher(Recorder):
+    lesson: Lesson | None = None
+
+    def _in_lesson(
+        self, function: Function, args: tuple[Any, ...], keywords: dict[str, Any], act: Function
+    ) -> Any:
+        """The operations that a rule itself performs are no part of the lesson."""
+        lesson, self.lesson, slot = self.lesson, None, len(self.numbers)
+        result = act()
+        if (
+            lesson
+            and self.is_repeatable
+            and lesson.note(self, function, args, keywords, result, slot)
+        ):
+            self.lesson = lesson
+        return result
+
     def ufunc(self, ufunc: np.ufunc, operands: tuple[Any, ...], function: Function) -> Any:
         """Most operations have been met before, and are found here without a rule."""
+        if self.lesson:
+            return self._in_lesson(
+                ufunc, operands, {}, partial(self.ufunc, ufunc, operands, function)
+            )
         if len(self.made) <= self.limit:
             key: list[object] = [ufunc]
             count = len(self.numbers)
@@ -101,7 +71,11 @@ class Dispatcher(Recorder):
             del self.numbers[count:]
         return self._attempt(ufuncs.elementwise, (ufunc, *operands), {}, function, operands)
 
-    def dispatch(self, function: Function, /, *args: Any, **keywords: Any) -> Any:
+    def dispatch(self, function: Function, args: tuple[Any, ...], keywords: dict[str, Any]) -> Any:
+        if self.lesson:
+            return self._in_lesson(
+                function, args, keywords, partial(self.dispatch, function, args, keywords)
+            )
         if isinstance(function, np.ufunc):
             return self._attempt(ufuncs.with_options, (function, *args), keywords, function, args)
         rule = RULES.get(function)
@@ -137,10 +111,6 @@ class Dispatcher(Recorder):
         return delegate(self, function, args, keywords, is_odd=rule is not None)
 
     def method(self, name: str, array: Proxy) -> Any:
-        if name in _AMBIGUOUS_IN_TORCH and self.home.name == "torch":
-            return partial(self._spread, name, array)
-        if name in _METHODS:
-            return partial(_METHODS[name], array)
         if name in ("real", "imag"):
             return getattr(np, name)(array)
         if name == "mT":
@@ -150,17 +120,9 @@ class Dispatcher(Recorder):
         if not hasattr(array.__class__, name):
             return getattr(self.in_library(array), name)
         if callable(getattr(array.__class__, name)):
-            return partial(self.dispatch, _calling(name), array)
+            return lambda *args, **keywords: self.dispatch(_calling(name), (array, *args), keywords)
         host = self.on_host(array, shares=True)
         return getattr(host[()] if array.is_scalar else host, name)
-
-    def _spread(self, name: str, array: Proxy, *args: Any, **keywords: Any) -> Any:
-        if "ddof" not in keywords:
-            raise RefusedError(
-                f"a tensor's {name}() divides by n - 1, and NumPy's by n; "
-                "say which you mean with ddof=1 or ddof=0"
-            )
-        return getattr(np, name)(array, *args, **keywords)
 
     def product(self, matrix: Any, x: Proxy) -> Lazy:
         """Of a SparseMatrix, in a kernel of its own."""

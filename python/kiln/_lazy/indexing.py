@@ -71,7 +71,7 @@ def _is_one_element(array: Lazy, parts: tuple[Any, ...]) -> bool:
 def _may_catch_errors() -> bool:
     """Whether a `try` of the user's surrounds this operation."""
     frame: Any = sys._getframe(1)
-    while frame and frame.f_code.co_name != "_recorded_call":
+    while frame and frame.f_code.co_name != "recorded_call":
         if frame.f_code.co_exceptiontable and frame.f_globals.get("__package__") != __package__:
             return True
         frame = frame.f_back
@@ -86,6 +86,7 @@ def _taken(recorder: Recorder, source: Lazy, indices: list[Lazy]) -> Lazy:
         least, greatest = recorder.totals(index, "min", "max")
         if least < -length or greatest >= length:
             raise UnsupportedError
+    recorder.is_repeatable = False
     shape = (
         np.broadcast_shapes(*(index.extents for index in indices)) + source.extents[len(indices) :]
     )
@@ -202,7 +203,7 @@ def _assigned(recorder: Recorder, value: Any, dtype: graph.DType, axes: int) -> 
 
 def _offsets(recorder: Recorder, array: Lazy, parts: tuple[Any, ...]) -> Lazy:
     """Of the elements of `array[parts]`, in the memory of its owner."""
-    if not (array if array.parent is None else array.parent).layout.is_contiguous:
+    if not array.owner.layout.is_contiguous:
         raise UnsupportedError
     positions = recorder.new(graph.node(Op.POSITIONS, array.extents, I64, (), array.layout))
     return _advanced(recorder, positions, parts)

@@ -43,7 +43,7 @@ class Log:
 
 class Recorder(Listener):
     def __init__(self, home: Home, log: Log | None = None) -> None:
-        self.home, self.log = home, log
+        self.home, self.log, self.library = home, log, home.name
         self.made: list[ref[Lazy]] = []
         self.limit = MOST_PENDING
         """With more in `made`, the next operation calls `catch_up` first."""
@@ -53,12 +53,14 @@ class Recorder(Listener):
         self.checks: list[Node] = []
         self.reads_outside = False
         self.arguments: list[Lazy] = []
-        self._leaves: list[Memory] = []
+        self.leaves: list[Memory] = []
         self._last_write: tuple[Lazy, Write] | None = None
         self._foreign: list[ref[Lazy]] = []
         self._shared: list[ref[HostView]] = []
         self._debt = self._plans = 0
-        self.has_launched = False
+        self.launches = 0
+        self.is_repeatable = True
+        """So far it has only recorded, and what it records depends on no array's contents."""
 
     # ---- Arrays and numbers
 
@@ -67,14 +69,24 @@ class Recorder(Listener):
 
     def of_memory(self, memory: Memory) -> Lazy:
         array = Lazy(self, memory.layout.shape, memory.dtype, None)
-        array.memory = memory
+        array.memory, self.is_repeatable = memory, False
         self._foreign.append(ref(array))
         if len(self._foreign) > 4 * MOST_PENDING:
             self._foreign = [one for one in self._foreign if one() is not None]
         return array
 
+    def hand_over(self, new: Proxy, stand_in: Proxy) -> None:
+        """The stand-in of a replay takes the place of an array that has just been made."""
+        for name in ("recorder", *type(new).__slots__):
+            setattr(stand_in, name, getattr(new, name))
+        for references in (self.made, self._foreign):
+            if references and references[-1]() is new:
+                references[-1] = ref(stand_in)  # type: ignore[arg-type]
+        if type(stand_in) is Lazy and stand_in.node and self.made[-1]() is not stand_in:
+            self.made.append(ref(stand_in))
+
     def view(self, array: Lazy, how: View) -> Lazy:
-        parent = array if array.parent is None else array.parent
+        parent = array.owner
         is_opaque = parent.memory is not None and parent.memory.native is None
         if is_opaque or 0 in how.shape or len(array.views) == MOST_VIEWS:
             raise UnsupportedError
@@ -95,11 +107,11 @@ class Recorder(Listener):
         memory = array.memory
         if memory is None or memory.native is None:
             raise UnsupportedError
-        array.slot = len(self._leaves)
+        array.slot = len(self.leaves)
         array.node = graph.node(
             Op.LEAF, array.extents, array.dtype, (), (array.slot, memory.layout)
         )
-        self._leaves.append(memory)
+        self.leaves.append(memory)
         self.made.append(ref(array))
         return array.node
 
@@ -129,8 +141,8 @@ class Recorder(Listener):
                 else self._outside(value.recorder.in_library(value))
             )
         if kind in (bool, int, float) or issubclass(kind, np.number | np.bool_):
-            scalar = np.asarray(value)
-            return self.new(self.number(scalar.item(), scalar.dtype), True)
+            dtype = np.asarray(value).dtype
+            return self.new(self.number(bool(value) if kind is np.bool_ else value, dtype), True)
         if kind in (list, tuple, range):
             return self._outside(np.array(value))
         if home_class(kind) is None:
@@ -217,7 +229,7 @@ class Recorder(Listener):
         self, target: Lazy, value: Lazy, place: Lazy | None = None, how: str = "assign"
     ) -> None:
         """`value` has the target's type. With a `place`, it is scattered to those offsets."""
-        owner = target if target.parent is None else target.parent
+        owner = target.owner
         memory, layout = owner.memory, target.layout
         if (
             target.is_broadcast
@@ -259,7 +271,7 @@ class Recorder(Listener):
         others = (array.memory for one in self._foreign if (array := one()) is not None)
         return memory.may_alias or any(
             other is not memory and other and other.overlaps(memory)
-            for other in (*others, *self._leaves)
+            for other in (*others, *self.leaves)
         )
 
     # ---- Running
@@ -271,52 +283,43 @@ class Recorder(Listener):
             self.limit = -1
             raise UnsupportedError
 
-    def run(self) -> None:
-        """Afterwards every array that is still in use has its memory."""
+    def pending(self) -> tuple[Graph | None, list[Lazy]]:
+        """The work that is left, and the arrays that are its roots."""
         live = [array for one in self.made if (array := one()) is not None]
         roots = [array for array in live if array.memory is None]
-        updates = tuple(
-            [Write(a.slot, True, a.layout, a.node) for a in live if a.is_dirty and a.node]
-        )
+        updates = [Write(a.slot, True, a.layout, a.node) for a in live if a.is_dirty and a.node]
         last = None
         if self._last_write:
             owner, last = self._last_write
-            slot = (
-                owner.slot
-                if owner.memory
-                else next(k for k, root in enumerate(roots) if root is owner)
-            )
+            slot = owner.slot if owner.memory else [*map(id, roots)].index(id(owner))
             last = last._replace(slot=slot, is_leaf=owner.memory is not None)
+        nodes: Any = tuple([root.node for root in roots])
+        work = Graph(nodes, tuple(updates), last, tuple(self.checks))
+        return work if any(work) else None, roots
+
+    def run(self) -> None:
+        """Afterwards every array that is still in use has its memory."""
+        work, roots = self.pending()
         try:
-            if roots or updates or last or self.checks:
-                nodes: Any = tuple([root.node for root in roots])
-                for root, memory in zip(
-                    roots,
-                    self._launch(Graph(nodes, updates, last, tuple(self.checks))),
-                    strict=True,
-                ):
-                    root.memory = memory
+            for root, memory in zip(roots, self._launch(work) if work else [], strict=True):
+                root.memory = memory
         finally:
-            for array in live:
-                array.node, array.is_dirty = None, False
-            self.made, self.numbers, self.checks, self._leaves, self._last_write = (
-                [],
-                [],
-                [],
-                [],
-                None,
-            )
-            self.reads_outside = False
+            for one in self.made:
+                if (array := one()) is not None:
+                    array.node, array.is_dirty = None, False
+            self.made, self.numbers, self.checks, self.leaves = [], [], [], []
+            self._last_write = None
+            self.reads_outside = self.is_repeatable = False
             self.limit = -1 if self.is_eager or self._shared else MOST_PENDING
 
     def _launch(self, work: Graph) -> list[Memory]:
-        plan, is_new = plan_of(work, len(self._leaves), self.home.device)
-        self._plans, self.has_launched = self._plans + is_new, True
+        plan, is_new = plan_of(work, len(self.leaves), self.home.device)
+        self._plans, self.launches = self._plans + is_new, self.launches + 1
         self.charge(RUN_COST + PLAN_COST * (is_new and self._plans > FREE_PLANS) - plan.elements)
         if self.log:
             self.log.kernels += plan.kernels
-            self.log.graphs.append((work, self._leaves, self.numbers))
-        leaves: Any = [leaf.native for leaf in self._leaves]
+            self.log.graphs.append((work, self.leaves, self.numbers))
+        leaves: Any = [leaf.native for leaf in self.leaves]
         try:
             made = plan.program.run(self.home.like, leaves, self.numbers)
         except IndexError as error:
@@ -327,7 +330,7 @@ class Recorder(Listener):
         ]
 
     def charge(self, cost: int) -> None:
-        self._debt += cost
+        self._debt, self.is_repeatable = self._debt + cost, False
         if self._debt > MOST_DEBT and self.home.device < 0:
             self.become_eager()
 
@@ -353,9 +356,10 @@ class Recorder(Listener):
         return copy.memory
 
     def memory_of(self, array: Lazy) -> Memory:
+        self.is_repeatable = False
         if self.made:
             self.run()
-        memory = (array if array.parent is None else array.parent).memory
+        memory = array.owner.memory
         if memory is None:
             raise IndexError("this array was never computed, since an index was out of bounds")
         return memory
@@ -382,7 +386,8 @@ class Recorder(Listener):
             self._shared.append(ref(view))
             self.limit = -1
         host = view.array()
-        host.flags.writeable &= not array.is_broadcast
+        if array.is_broadcast:
+            host.flags.writeable = False
         return host
 
     def in_library(self, array: Proxy) -> Array:

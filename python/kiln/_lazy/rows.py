@@ -2,6 +2,8 @@
 
 from typing import Any
 
+import numpy as np
+
 from .. import _native
 from .ir import ir
 from .lower import Address, Number
@@ -66,7 +68,7 @@ def _row_text(name: str, log: Log, names: dict[int, str]) -> str:
                 spellings[operand.name] = (
                     f"{t}(sum(i64(1)))"
                     if isinstance(numbers[slot], Count)
-                    else f"{t}({numbers[slot]!r})"
+                    else f"{t}({np.asarray(numbers[slot]).item()!r})"
                 )
             case _:
                 spellings[operand.name] = operand.name
