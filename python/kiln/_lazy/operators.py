@@ -208,12 +208,6 @@ COSTS = dict.fromkeys(_CHEAP.split(), 1) | dict.fromkeys(["divide", "sqrt", "rec
 TRANSCENDENTAL_COST = 12
 
 
-def _exp_without_underflow(x: Value) -> Value:
-    """libmvec leaves its vectors for an argument this low, as each masked score of a softmax is."""
-    is_zero = x.less(-104 if x.node.dtype is ir.F32 else -746)
-    return x.like(0).where(is_zero, x.like(0).where(is_zero, x).exp())
-
-
 def _log10_by_log(x: Value) -> Value:
     """libmvec's own misses some powers of ten, and so would this without the rounding."""
     near = x.log() * (1 / math.log(10))
@@ -221,7 +215,7 @@ def _log10_by_log(x: Value) -> Value:
     return whole.where((near - whole).abs().less_equal(whole.abs() * slack), near)
 
 
-ON_CPU: dict[str, Callable[..., Value]] = {"exp": _exp_without_underflow, "log10": _log10_by_log}
+ON_CPU: dict[str, Callable[..., Value]] = {"log10": _log10_by_log}
 """Forms that vectorise where the plain ones do not."""
 
 
