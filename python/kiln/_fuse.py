@@ -19,6 +19,7 @@ from ._kernel import Kernel
 from ._lazy import rows
 from ._lazy.array import Proxy, Selected, mapped
 from ._lazy.call import Call, has_own_meaning, leaves_of, run
+from ._lazy.frames import traps_floats
 from ._lazy.homes import home_class
 from ._lazy.lesson import Start
 from ._lazy.recorder import Log
@@ -153,7 +154,7 @@ class Fused:
     def __call__(self, /, *args: Any, **keywords: Any) -> Any:
         function = self._function_for(keywords) if keywords else self._function
         replay = Replay()
-        if (key := replay.admit(args, keywords)) is None:
+        if (key := replay.admit(args, keywords)) is None or traps_floats():
             return self._call(function, args, keywords)
         if start := self._starts.get(key):
             if start.next:

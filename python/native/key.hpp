@@ -18,13 +18,46 @@ struct Vocabulary {
   nb::object proxy, dtype, number, ndarray, roles, passes_numbers, recorded_call;
   nb::handle recorder = interned("recorder"), position = interned("position"),
              next = interned("next"), kind = interned("kind"), fields = interned("fields"),
-             gives = interned("gives");
+             gives = interned("gives"), declines = interned("declines");
 };
 inline const Vocabulary* vocabulary = nullptr;
 
 inline bool is_instance(nb::handle value, nb::handle type) {
   return PyObject_TypeCheck(value.ptr(), reinterpret_cast<PyTypeObject*>(type.ptr())) != 0;
 }
+
+/// The memory of a contiguous NumPy array or scalar.
+class Contents {
+ public:
+  explicit Contents(nb::handle value) {
+    if (PyObject_GetBuffer(value.ptr(), &view, PyBUF_C_CONTIGUOUS | PyBUF_FORMAT) != 0) PyErr_Clear();
+  }
+  Contents(const Contents&) = delete;
+  Contents& operator=(const Contents&) = delete;
+  ~Contents() { PyBuffer_Release(&view); }
+
+  /// Whether `np.full` could have made it.
+  bool is_constant() const {
+    const auto* bytes = static_cast<const char*>(view.buf);
+    return view.len > 0 && std::memcmp(bytes, bytes + view.itemsize, view.len - view.itemsize) == 0;
+  }
+
+  /// Whether `np.arange` could have made it, from a length alone.
+  bool counts() const {
+    if (view.len == 0 || std::string_view(view.format) != "l") return false;
+    constexpr std::int64_t block = 64;  // Of a fixed length, so that its loop is vectorised.
+    const std::span values(static_cast<const std::int64_t*>(view.buf), view.len / view.itemsize);
+    std::int64_t differences = 0;
+    std::int64_t k = 0;
+    for (; k + block <= std::ssize(values) && differences == 0; k += block) {
+      for (std::int64_t j = 0; j < block; ++j) differences |= values[k + j] ^ (k + j);
+    }
+    for (; k < std::ssize(values) && differences == 0; ++k) differences |= values[k] ^ k;
+    return differences == 0;
+  }
+
+  Py_buffer view{};
+};
 
 /// Bytes that are equal for two operations only if recording them would do the same. Whatever is
 /// known by its address must be kept alive beside the key.
@@ -119,19 +152,15 @@ class Key {
     return true;
   }
 
-  /// Of one of NumPy's scalars, or of a small array such as `np.arange(10)`.
+  /// Of one of NumPy's scalars, or of an array that is a formula.
   bool put_contents(nb::handle value) {
-    Py_buffer view;
-    if (PyObject_GetBuffer(value.ptr(), &view, PyBUF_C_CONTIGUOUS | PyBUF_FORMAT) != 0) {
-      PyErr_Clear();
-      return false;
-    }
-    put('a', address_of(value.type()));
-    const bool fits = put_bytes(view.format, Py_ssize_t(std::strlen(view.format))) &&
-                      put_bytes(view.shape, view.ndim * Py_ssize_t(sizeof(Py_ssize_t))) &&
-                      put_bytes(view.buf, view.len);
-    PyBuffer_Release(&view);
-    return fits;
+    const Contents contents(value);
+    const Py_buffer& view = contents.view;
+    const bool is_constant = contents.is_constant();
+    return (is_constant || contents.counts()) && put('a', address_of(value.type()), is_constant) &&
+           put_bytes(view.format, Py_ssize_t(std::strlen(view.format))) &&
+           put_bytes(view.shape, view.ndim * Py_ssize_t(sizeof(Py_ssize_t))) &&
+           put_bytes(view.buf, view.itemsize);
   }
 
   nb::handle recorder_;

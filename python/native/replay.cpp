@@ -187,6 +187,8 @@ class Replay {
     if (!step_ || !key.put_operation(function, args, keywords, passed_)) return {};
     const nb::object step = find(nb::getattr(step_, vocabulary->next), key.bytes());
     if (!step) return {};
+    const nb::object declines = nb::getattr(step, vocabulary->declines);
+    if (!declines.is_none() && nb::bool_(call_python(declines))) return {};
     path_.append(step_ = step);
     for (const std::size_t place : passed_) numbers_.append(args[place]);
     if (!nb::getattr(step, vocabulary->kind).is_none()) return stand_in(self, step);
@@ -239,6 +241,8 @@ void bind_replays(nb::module_& module) {
                                 given.attr("roles"),        given.attr("passes_numbers"),
                                 given.attr("recorded_call")};
   });
+  module.def("is_constant", [](nb::handle array) { return Contents(array).is_constant(); });
+  module.def("counts", [](nb::handle array) { return Contents(array).counts(); });
   module.def("key_of", key_of, nb::arg(), nb::arg().none(), nb::arg(), nb::arg());
   nb::class_<Ending>(module, "Ending").def(nb::init<nb::handle>());
   nb::class_<Replay>(module, "Replay")

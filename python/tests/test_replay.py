@@ -1,6 +1,7 @@
 """A call that does what an earlier one did is not recorded again, and nothing shows that."""
 
 import gc
+import operator
 import weakref
 
 import kiln
@@ -136,3 +137,34 @@ def test_no_array_outlives_its_call():
             assert [one() for one in references] == [None, None]
     finally:
         gc.enable()
+
+
+def test_indices_are_checked_in_a_replay(xp, recorded):
+    def guarded(x, k):
+        try:
+            return x[k]
+        except IndexError:
+            return -x
+
+    fused = kiln.fuse(lambda x, k, pick: pick(x, k) * 2)
+    x, good, bad = xp([1.0, 2]), xp([1, 0]), xp([1, 2])
+    for _ in range(2):
+        assert xp.host(fused(x, good, operator.getitem)).tolist() == [4, 2]
+    with pytest.raises(IndexError):
+        fused(x, bad, operator.getitem)
+    assert len(recorded) == 1
+    assert xp.host(fused(x, bad, guarded)).tolist() == [-2, -4]
+
+
+def test_errstate_holds_around_a_call_and_within_it(xp):
+    def within(x):
+        with np.errstate(divide="raise"):
+            return 1 / x
+
+    plain, x = kiln.fuse(lambda x: 1 / x), xp([0.0, 2])
+    for _ in range(2):
+        assert xp.host(plain(x)).tolist() == [np.inf, 0.5]
+        with pytest.raises(FloatingPointError):
+            kiln.fuse(within)(x)
+    with np.errstate(all="raise"), pytest.raises(FloatingPointError):
+        plain(x)

@@ -13,6 +13,7 @@ from .._compile import cpu_compiler
 from .._devices import device_name
 from .array import Function, Lazy, Proxy, mapped
 from .dispatch import Dispatcher
+from .frames import recorded_call
 from .homes import NUMPY, Home, NumPy, home_class
 from .lesson import Lesson, Start
 from .memory import Memory
@@ -190,11 +191,6 @@ def _require_company(home: Home, array: Any, device: int) -> None:
             "two arguments are of different libraries, whose streams differ; "
             "convert one with from_dlpack"
         )
-
-
-def recorded_call(function: Function, args: Sequence[Any], keywords: dict[str, Any]) -> Any:
-    """The frames below this one are the user's, or a rule's."""
-    return function(*args, **keywords)
 
 
 def run(

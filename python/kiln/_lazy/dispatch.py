@@ -8,6 +8,7 @@ import numpy as np
 from . import graph, indexing, methods, reductions, shapes, ufuncs
 from .array import Function, Lazy, Proxy
 from .delegation import delegate
+from .frames import traps_floats
 from .graph import UnsupportedError, cached
 from .lesson import Lesson
 from .memory import Memory
@@ -51,7 +52,7 @@ class Dispatcher(Recorder):
             return self._in_lesson(
                 ufunc, operands, {}, partial(self.ufunc, ufunc, operands, function)
             )
-        if len(self.made) <= self.limit:
+        if len(self.made) <= self.limit and not traps_floats():
             key: list[object] = [ufunc]
             count = len(self.numbers)
             try:
@@ -95,7 +96,7 @@ class Dispatcher(Recorder):
         function: Function,
         args: tuple[Any, ...],
     ) -> Any:
-        if rule:
+        if rule and not traps_floats():
             try:
                 if len(self.made) > self.limit:
                     self.catch_up()

@@ -10,6 +10,7 @@ from numpy.lib.array_utils import normalize_axis_index
 
 from . import graph
 from .array import Lazy, Proxy, Selected
+from .frames import may_catch_errors
 from .graph import BOOL, F64, I64, Op, UnsupportedError
 from .layout import Pick, Reshape, Shape, contiguous, strided, transposing
 from .memory import HostView
@@ -68,25 +69,15 @@ def _is_one_element(array: Lazy, parts: tuple[Any, ...]) -> bool:
     )
 
 
-def _may_catch_errors() -> bool:
-    """Whether a `try` of the user's surrounds this operation."""
-    frame: Any = sys._getframe(1)
-    while frame and frame.f_code.co_name != "recorded_call":
-        if frame.f_code.co_exceptiontable and frame.f_globals.get("__package__") != __package__:
-            return True
-        frame = frame.f_back
-    return False
-
-
 def _taken(recorder: Recorder, source: Lazy, indices: list[Lazy]) -> Lazy:
     """Its first axes, by arrays of integers. A kernel finds an index that is out of bounds."""
     if any(index.dtype.kind not in "iu" for index in indices) or len(indices) > source.ndim:
         raise UnsupportedError
-    for index, length in zip(indices, source.extents, strict=False) if _may_catch_errors() else ():
+    for index, length in zip(indices, source.extents, strict=False) if may_catch_errors() else ():
         least, greatest = recorder.totals(index, "min", "max")
         if least < -length or greatest >= length:
             raise UnsupportedError
-    recorder.is_repeatable = False
+    recorder.defers_checks = True
     shape = (
         np.broadcast_shapes(*(index.extents for index in indices)) + source.extents[len(indices) :]
     )

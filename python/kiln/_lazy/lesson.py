@@ -1,7 +1,9 @@
 """Notes what one call records and launches, so that later calls can replay it."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import partial
+from math import prod
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,8 +11,9 @@ import numpy as np
 from .. import _native
 from .._types import Array
 from .array import Function, Lazy, Proxy, mapped
+from .frames import may_catch_errors
 from .homes import Home
-from .layout import Layout
+from .layout import Layout, Shape
 from .memory import Memory
 from .program import plan_of
 from .recorder import Recorder
@@ -24,6 +27,15 @@ class Position:
     """Of a stand-in among those that a call has made, its arguments' first."""
 
     index: int
+
+
+@dataclass(frozen=True, slots=True)
+class Formula:
+    """Stands for a host array that is constant, or else counts from 0."""
+
+    shape: Shape
+    first: np.generic
+    is_constant: bool
 
 
 class Operation(NamedTuple):
@@ -43,6 +55,8 @@ class Step:
     fields: dict[str, Any] = field(default_factory=dict)
     position: int | None = None
     gives: Any = None
+    declines: Callable[[], bool] | None = None
+    """Whether this call must record it after all."""
     next: dict[bytes, Any] = field(default_factory=dict)
     """Steps and endings, by their keys."""
 
@@ -88,7 +102,20 @@ def _is_constant(value: Any) -> bool:
 def _frozen(value: Any) -> Any:
     if isinstance(value, Proxy):
         return Position(value.position)
-    return value.copy() if type(value) is np.ndarray else value
+    if type(value) is not np.ndarray:
+        return value
+    return Formula(value.shape, value.flat[0], _native.is_constant(value))
+
+
+def thawed(stand_ins: list[Proxy], value: Any) -> Any:
+    """The argument of an operation as the function has passed it."""
+    if type(value) is Position:
+        return stand_ins[value.index]
+    if type(value) is not Formula:
+        return value
+    if value.is_constant:
+        return np.full(value.shape, value.first)
+    return np.arange(prod(value.shape)).reshape(value.shape)
 
 
 def _viewed(kind: type[Home], layout: Layout, like: Array, array: Array) -> Array:
@@ -144,6 +171,8 @@ class Lesson:
             step = Step(operation, position=result.position)
         else:
             step = self._making(result, operation)
+        if recorder.defers_checks:
+            step.declines, recorder.defers_checks = may_catch_errors, False
         self._steps.append((key, step))
         return _is_constant(step.gives) and not (passed and slots)
 

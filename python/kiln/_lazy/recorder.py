@@ -6,6 +6,7 @@ from weakref import ref
 
 import numpy as np
 
+from .. import _native
 from .._types import Array
 from . import graph
 from .array import Lazy, Listener, Proxy, Selected
@@ -59,6 +60,8 @@ class Recorder(Listener):
         self._shared: list[ref[HostView]] = []
         self._debt = self._plans = 0
         self.launches = 0
+        self.defers_checks = False
+        """The latest operation has left its indices for a kernel to check."""
         self.is_repeatable = True
         """So far it has only recorded, and what it records depends on no array's contents."""
 
@@ -176,16 +179,9 @@ class Recorder(Listener):
         """What `np.full` and `np.arange` make needs no copy on a GPU."""
         if self.home.device < 0:
             return None
-        first, bits = host.flat[0], host.view(f"u{host.itemsize}")
-        if bits.flat[0] == bits.flat[-1] and (bits == bits.flat[0]).all():
-            return graph.broadcast(self.number(first.item(), host.dtype), host.shape)
-        counts = (
-            host.dtype == I64
-            and host.flags.c_contiguous
-            and first == 0
-            and host.flat[-1] == host.size - 1
-        )
-        if counts and (host.ravel()[1:] > host.ravel()[:-1]).all():
+        if _native.is_constant(host):
+            return graph.broadcast(self.number(host.flat[0].item(), host.dtype), host.shape)
+        if _native.counts(host):
             return graph.node(Op.POSITIONS, host.shape, I64, (), contiguous(host.shape))
         return None
 

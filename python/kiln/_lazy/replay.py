@@ -8,16 +8,18 @@ the stand-ins become lazy arrays, and the call goes on as any other.
 
 import operator
 from enum import IntEnum
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from .. import _native
 from .array import BINARY, Function, Proxy, mapped
-from .call import Call, has_own_meaning, recorded_call
+from .call import Call, has_own_meaning
 from .dispatch import Dispatcher
+from .frames import recorded_call
 from .homes import home_class
-from .lesson import Position, Start
+from .lesson import Start, thawed
 
 
 class Role(IntEnum):
@@ -81,14 +83,12 @@ class Replay(_native.Replay):
             arrays, stand_ins, (self._start, *path), passed = self.leave()
             self._call = Call(arrays, start=self._start, stand_ins=stand_ins)
             recorder, numbers = self._call.recorder, iter(passed)
-
-            def thawed(value: Any) -> Any:
-                return stand_ins[value.index] if type(value) is Position else value
-
             for step in path:
                 function, args, keywords, places = step.operation
                 args = [next(numbers) if k in places else arg for k, arg in enumerate(args)]
-                result = recorder.dispatch(function, *mapped((tuple(args), keywords), thawed))
+                given = mapped((tuple(args), keywords), partial(thawed, stand_ins))
+                with np.errstate(all="ignore"):  # As when the steps were taken: no trap, and no try.
+                    result = recorded_call(recorder.dispatch, (function, *given), {})
                 if step.kind:
                     recorder.hand_over(result, stand_ins[step.fields["position"]])
         return self._call

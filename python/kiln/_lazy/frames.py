@@ -1,0 +1,31 @@
+"""What the user's code has put around an operation."""
+
+import sys
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from .array import Function
+
+_QUIET = frozenset({"ignore", "warn"})
+
+
+def recorded_call(function: Function, args: Sequence[Any], keywords: dict[str, Any]) -> Any:
+    """The frames below this one are the user's, or a rule's."""
+    return function(*args, **keywords)
+
+
+def may_catch_errors() -> bool:
+    """Whether a `try` of the user's may surround this operation."""
+    frame: Any = sys._getframe(1)
+    while frame and frame.f_code is not recorded_call.__code__:
+        if frame.f_code.co_exceptiontable and frame.f_globals.get("__package__") != __package__:
+            return True
+        frame = frame.f_back
+    return False
+
+
+def traps_floats() -> bool:
+    """Whether `np.errstate` makes more than a warning of an overflow, say. No kernel can."""
+    return not _QUIET.issuperset(np.geterr().values())
