@@ -93,3 +93,14 @@ OPERATORS = {
         Operator("philox_high", 2, "Word"),
     )
 }
+
+UNLISTED = {
+    op.name: op
+    for op in (
+        Operator("gcd", 2, "Integer"),
+        Operator("whole_power", 2, "Integer"),
+        *_floating(2, "ldexp"),
+        *_floating(1, "logb"),
+    )
+}
+"""Those that only Python's array compiler uses."""

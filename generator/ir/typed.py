@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 
 from .dtypes import BOOL, F64, I64, DType, Number
-from .operators import OPERATORS, refusal
+from .operators import OPERATORS, UNLISTED, refusal
 from .tree import Kind, Node
 
 
@@ -61,7 +61,7 @@ def _common_type(operands: Sequence[Node]) -> DType:
 
 
 def call(name: str, *operands: Node) -> Node:
-    operator, dtype = OPERATORS[name], _common_type(operands)
+    operator, dtype = UNLISTED.get(name) or OPERATORS[name], _common_type(operands)
     if name == "divide" and dtype.is_integer:
         raise TypingError(f"'/' does not take {dtype.name}; write // or convert to a float")
     if message := refusal(name, operator.domain, dtype):

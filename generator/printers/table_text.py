@@ -4,6 +4,7 @@ import json
 from collections.abc import Mapping
 
 from ..ir.model import Body, Role
+from ..ir.operators import UNLISTED
 from ..ir.tree import Kind, Node, walk
 from .printer import Printer
 
@@ -31,6 +32,8 @@ class _TablePrinter(Printer):
             call = f"{'cum' * total.is_running}{total.fold.name}({self.listed(total.arguments)})"
             counts_in_row = total.fold.name.startswith("arg") and self._has_segments
             return f"({call} - min(i))" if counts_in_row else call
+        if node.operator and node.operator.name in UNLISTED:
+            raise NotARowError(f"a table has no {node.operator.name}")
         if node.operator:
             return f"{node.operator.name}({args})"
         if node.kind in (Kind.ELEMENT, Kind.SCALAR, Kind.WORD):

@@ -30,7 +30,8 @@ inline bool is_instance(nb::handle value, nb::handle type) {
 class Contents {
  public:
   explicit Contents(nb::handle value) {
-    if (PyObject_GetBuffer(value.ptr(), &view, PyBUF_C_CONTIGUOUS | PyBUF_FORMAT) != 0) PyErr_Clear();
+    if (PyObject_GetBuffer(value.ptr(), &view, PyBUF_C_CONTIGUOUS | PyBUF_FORMAT) != 0)
+      PyErr_Clear();
   }
   Contents(const Contents&) = delete;
   Contents& operator=(const Contents&) = delete;

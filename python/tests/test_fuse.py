@@ -74,7 +74,7 @@ def test_everyday_functions(xp):
             .explain(*(xp(a) if isinstance(a, np.ndarray) else a for a in arguments))
             .delegated
         )
-    assert delegating <= 2
+    assert delegating <= 1 + (xp.name == "jax")
 
 
 @pytest.mark.parametrize("dtype", ["float64", "float32", "float16", "int8", "uint64", "bool"])
@@ -108,9 +108,7 @@ def test_every_ufunc(dtype):
         np.testing.assert_allclose(
             np.array(found), expected, rtol, 1e-30, strict=True, err_msg=f.__name__
         )
-    left = {"frexp", "ldexp", "nextafter", "spacing"} | (
-        {"gcd", "lcm", "power", "reciprocal", "modf"} if "float" not in dtype else set()
-    )
+    left = set() if "float" in dtype else {"reciprocal"}
     assert set(kiln.fuse(each).explain(a, b, chosen).delegated) <= left
 
 
@@ -146,6 +144,30 @@ def test_every_ufunc(dtype):
 )
 def test_what_a_kernel_of_one_element_would_get_wrong(writable, text, arguments):
     assert_like_numpy(writable, kiln.fuse(text).__wrapped__, *arguments, rtol=1e-6)
+
+
+@pytest.mark.parametrize("dtype", ["float64", "float32", "float16"])
+def test_the_ufuncs_of_a_floats_bits(xp, dtype):
+    limits = np.finfo(dtype)
+    x = np.array([0, limits.smallest_subnormal, limits.tiny, 0.3, 1, 2, limits.max, np.inf], dtype)
+    x = np.concatenate([x, -x, np.array([np.nan], dtype)])
+    exponents = np.array([-(2**40), -1075, -150, -25, -1, 0, 3, 127, 1024, 2**40])
+
+    def f(x, k):
+        return np.nextafter(x[:, None], x), np.spacing(x), np.ldexp(x[:, None], k), *np.frexp(x)
+
+    assert_like_numpy(xp, f, x, exponents, rtol=0)
+
+
+def test_integer_powers_and_divisors(xp):
+    def f(a, b):
+        return a**b, 3**b, a**70, np.gcd(a, b), np.lcm(a, -b)
+
+    a, b = np.array([[-(2**63)], [-12], [0], [1], [3], [18]]), np.array([0, 1, 8, 39, 64])
+    assert_like_numpy(xp, f, a, b, rtol=0)
+    assert kiln.fuse(f).explain(xp(a), xp(b)).delegated == []
+    with pytest.raises(ValueError, match="negative integer powers"):
+        kiln.fuse(f)(xp(a), xp(b - 1))
 
 
 def test_one_array_may_be_two_arguments(writable):

@@ -56,11 +56,16 @@ KILN_UNARY_LIBM(trunc, trunc)
 KILN_UNARY_LIBM(rint, rint)
 KILN_UNARY_LIBM(sqrt, sqrt)
 KILN_UNARY_LIBM(log10, log10)
+KILN_UNARY_LIBM(logb, logb)
 KILN_BINARY_LIBM(copysign, copysign)
 KILN_BINARY_LIBM(fmod, fmod)
 
 KILN_FN f32 fma(f32 a, f32 b, f32 c) { return KILN_LIBM(fmaf)(a, b, c); }
 KILN_FN f64 fma(f64 a, f64 b, f64 c) { return KILN_LIBM(fma)(a, b, c); }
+
+/// The exponent is a whole number that fits an int.
+KILN_FN f32 ldexp(f32 a, f32 exponent) { return KILN_LIBM(ldexpf)(a, int(exponent)); }
+KILN_FN f64 ldexp(f64 a, f64 exponent) { return KILN_LIBM(ldexp)(a, int(exponent)); }
 
 KILN_UNARY_TRANSCENDENTALS(KILN_UNARY_MATHS)
 KILN_BINARY_TRANSCENDENTALS(KILN_BINARY_MATHS)
@@ -156,6 +161,26 @@ KILN_FN T leading_zeros(T a) {
 template <class T>
 KILN_FN T trailing_zeros(T a) {
   return bitwise_count(T(~a & subtract(a, T(1))));
+}
+
+template <class T>
+KILN_FN T gcd(T a, T b) {
+  auto left = Unsigned<sizeof(T)>(abs(a));
+  for (auto right = Unsigned<sizeof(T)>(abs(b)); right != 0;) {
+    const auto rest = left % right;
+    left = right;
+    right = rest;
+  }
+  return T(left);
+}
+
+/// The exponent is not negative.
+template <class T>
+KILN_FN T whole_power(T base, T exponent) {
+  T result = 1;
+  for (; exponent > 0; exponent >>= 1, base = square(base))
+    result = (exponent & 1) != 0 ? multiply(result, base) : result;
+  return result;
 }
 
 KILN_FN u64 philox_low(u64 seed, u64 k) { return philox(seed, {k, 0}).low; }

@@ -60,6 +60,10 @@ class Node:
     data: Any
 
 
+class Marked:
+    """A base of kiln's subclasses of int and float. To NumPy, any other has a type of its own."""
+
+
 class Weak(NamedTuple):
     """A Python number, which takes its neighbour's type."""
 

@@ -35,6 +35,9 @@ class Value:
     def to(self, dtype: ir.DType) -> "Value":
         return self if self.node.dtype is dtype else self._named(ir.typed.cast(self.node, dtype))
 
+    def viewed(self, dtype: ir.DType) -> "Value":
+        return self._named(ir.typed.view(self.node, dtype))
+
     def where(self, condition: "Value", other: "Value | float") -> "Value":
         """This where the condition holds."""
         return self._named(ir.typed.where(condition.node, self.node, self.like(other).node))
@@ -115,6 +118,33 @@ def _heaviside(x: Value, at_zero: Value) -> Value:
     return at_zero.where(x.equal(0), x.sign().maximum(0))
 
 
+def _exponent(x: Value) -> Value:
+    """As `frexp` gives it."""
+    return (x.logb() + 1).where(x.isfinite() & x.not_equal(0), 0)
+
+
+def _lcm(a: Value, b: Value) -> Value:
+    unsigned = ir.ALL_TYPES[f"u{8 * a.node.dtype.size}"]
+    x, y = a.abs().to(unsigned), b.abs().to(unsigned)
+    return x.floor_divide(x.gcd(y)) * y
+
+
+def _next_after(dtype: ir.DType, a: Value, b: Value) -> Value:
+    """Among floats of that type, whose bits count up with their magnitude."""
+    bits = a.to(dtype).viewed(ir.ALL_TYPES[f"i{8 * dtype.size}"])
+    is_zero, grows = a.equal(0), a.less(b).equal(a.greater(0))
+    moved = bits.like(1).where(is_zero, (bits + 1).where(grows, bits - 1))
+    found = moved.viewed(dtype).to(a.node.dtype).copysign(b.where(is_zero, a))
+    return found.where(a.less(b) | a.greater(b), b.where(a.equal(b), a + b))
+
+
+def _spacing(dtype: ir.DType, x: Value) -> Value:
+    """NumPy steps away from zero, but for a float16, where it steps up."""
+    is_down = x.less(0) if dtype.size > 2 else _never(x)
+    gap = _next_after(dtype, x, x.like(-math.inf).where(is_down, math.inf)) - x
+    return gap.where(x.isfinite(), math.nan)
+
+
 def _direct(names: str) -> dict[str, Callable[..., Value]]:
     return {
         name: partial(lambda name, x, *rest: x.apply(name, *rest), name) for name in names.split()
@@ -167,7 +197,9 @@ INTEGERS: dict[str, Callable[..., Value]] = {
     **_ALL,
     **_WHOLE,
     **_NUMBERS,
-    **_direct("left_shift right_shift"),
+    **_direct("left_shift right_shift gcd"),
+    "lcm": _lcm,
+    "power": lambda a, b: a.whole_power(b),
     "bitwise_count": lambda x: x.abs().bitwise_count(),
     "fmax": lambda a, b: a.maximum(b),
     "fmin": lambda a, b: a.minimum(b),
@@ -178,7 +210,8 @@ FLOATS: dict[str, Callable[..., Value]] = {
     **_NUMBERS,
     **_direct("divide power isnan isinf isfinite floor ceil trunc rint sqrt exp exp2 expm1"),
     **_direct("log log2 log10 log1p sin cos tan arcsin arccos arctan sinh cosh tanh"),
-    **_direct("copysign arctan2 hypot erf erfc"),
+    **_direct("copysign arctan2 hypot erf erfc ldexp"),
+    "exponent": _exponent,
     **dict.fromkeys(["radians", "deg2rad"], lambda x: x * (math.pi / 180)),
     **dict.fromkeys(["degrees", "rad2deg"], lambda x: x * (180 / math.pi)),
     "arccosh": _arccosh,
@@ -197,8 +230,11 @@ FLOATS: dict[str, Callable[..., Value]] = {
     "reciprocal": lambda x: x.like(1) / x,
     "signbit": lambda x: x.like(1).copysign(x).less(0),
 }
-BY_KIND = {"b": BOOLS, "i": INTEGERS, "u": INTEGERS, "f": FLOATS, "V": FLOATS}
-"""By NumPy's kind of the type that a ufunc computes in."""
+BY_FORMAT: dict[str, Callable[..., Value]] = {"nextafter": _next_after, "spacing": _spacing}
+"""These take the type of their result first, since a half is not just a rounded f32 to them."""
+_REALS = {*FLOATS, *BY_FORMAT}
+BY_KIND = {"b": {*BOOLS}, "i": {*INTEGERS}, "u": {*INTEGERS}, "f": _REALS, "V": _REALS}
+"""The names of the ufuncs, by NumPy's kind of the type that a ufunc computes in."""
 
 _CHEAP = """cast where add subtract multiply negative positive absolute fabs square minimum maximum
     equal not_equal less less_equal greater greater_equal bitwise_and bitwise_or bitwise_xor invert
@@ -234,6 +270,8 @@ def computed(
     args = [arg.to(ir.F32) if arg.node.dtype.kind == "half" else arg for arg in args]
     if isinstance(name, tuple):
         return _constant_power(args[0], name[1]).to(dtype)
+    if name in BY_FORMAT:
+        return BY_FORMAT[name](dtype, *args).to(dtype)
     if name in ON_CPU and not on_gpu:
         return ON_CPU[name](*args).to(dtype)
     kind = args[0].node.dtype.kind

@@ -52,7 +52,7 @@ _OF_BOOLS = {
 _NEUTRAL = {"sum": 0, "prod": 1, "any": False, "all": True}
 
 
-class Count(int):
+class Count(int, graph.Marked):
     """How many elements a mean is taken over. A row of a table counts them itself."""
 
 

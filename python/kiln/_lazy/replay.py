@@ -57,7 +57,10 @@ class Vocabulary(NamedTuple):
     recorded_call: Function
 
 
-_PASSING = {value for value in vars(np).values() if isinstance(value, np.ufunc)} - {np.power}
+_PASSING = {value for value in vars(np).values() if isinstance(value, np.ufunc)} - {
+    np.power,
+    np.ldexp,
+}
 _IN_PLACE = {getattr(operator, f"__i{name}__") for name in BINARY.keys() - {"pow", "divmod"}}
 _native.set_vocabulary(
     Vocabulary(
@@ -87,7 +90,9 @@ class Replay(_native.Replay):
                 function, args, keywords, places = step.operation
                 args = [next(numbers) if k in places else arg for k, arg in enumerate(args)]
                 given = mapped((tuple(args), keywords), partial(thawed, stand_ins))
-                with np.errstate(all="ignore"):  # As when the steps were taken: no trap, and no try.
+                with np.errstate(
+                    all="ignore"
+                ):  # As when the steps were taken: no trap, and no try.
                     result = recorded_call(recorder.dispatch, (function, *given), {})
                 if step.kind:
                     recorder.hand_over(result, stand_ins[step.fields["position"]])

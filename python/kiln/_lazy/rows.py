@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from .. import _native
+from .graph import Marked
 from .ir import ir
 from .lower import Address, Number
 from .program import lowerings
@@ -12,11 +13,11 @@ from .recorder import Log
 from .reductions import Count
 
 
-class NamedInt(int):
+class NamedInt(int, Marked):
     name: str
 
 
-class NamedFloat(float):
+class NamedFloat(float, Marked):
     name: str
 
 

@@ -8,7 +8,21 @@ import numpy as np
 
 from . import graph
 from .array import BINARY, Lazy, Proxy, Selected
-from .graph import BOOL, F16, DType, Node, Op, UnsupportedError, Weak, cached, remember
+from .graph import (
+    BOOL,
+    F16,
+    F32,
+    I32,
+    I64,
+    DType,
+    Node,
+    Op,
+    UnsupportedError,
+    Weak,
+    cached,
+    remember,
+)
+from .memory import Memory
 from .operators import BY_KIND
 from .recorder import Recorder
 from .rules import RULES, rule
@@ -16,11 +30,13 @@ from .rules import RULES, rule
 FIXED_EXPONENTS = (0, 1, 2, 3, 4, 0.5, 1.5, -1, -2, -0.5, -1.5)
 """These powers of floats are products and roots."""
 LARGEST_INTEGER_EXPONENT = 64
+FURTHEST_EXPONENT = 4096
+"""Of two. Beyond it, every float overflows or vanishes."""
 
 
 def is_number(value: object) -> bool:
     """Whether it is Python's own, and so has no dtype."""
-    return issubclass(type(value), int | float) and not issubclass(type(value), bool | np.generic)
+    return type(value) in (int, float) or issubclass(type(value), graph.Marked)
 
 
 def operands_of(recorder: Recorder, values: tuple[Any, ...]) -> list[Node | Weak]:
@@ -84,8 +100,10 @@ def _shared_mask(values: tuple[Any, ...]) -> Lazy | None:
 
 
 def elementwise(recorder: Recorder, ufunc: np.ufunc, *values: Any) -> Lazy | Selected:
-    if ufunc.signature or ufunc.nout > 1:
+    if ufunc.signature or ufunc.nout > 1 or ufunc is np.ldexp:
         return RULES.get(ufunc, _unsupported)(recorder, *values)  # type: ignore[no-any-return]
+    if ufunc is np.absolute and values[0].dtype.kind == "c":
+        return _magnitude(recorder, values[0])
     if (mask := _shared_mask(values)) is not None:
         whole = [x.values if type(x) is Selected else x for x in values]
         return Selected(mask, recorder.resolved(elementwise(recorder, ufunc, *whole)))
@@ -95,9 +113,37 @@ def elementwise(recorder: Recorder, ufunc: np.ufunc, *values: Any) -> Lazy | Sel
         if node := cached.get(key) or _fixed_power(base, values[1]):
             return recorder.new(remember(key, node), not node.shape)
     operands = operands_of(recorder, values)
+    if ufunc is np.power and not graph.is_real(common_type(operands)):
+        return _whole_power(recorder, *values)
     key = (ufunc, *operands)
     node = cached.get(key) or remember(key, _call(ufunc, operands))
     return recorder.new(node, not node.shape)
+
+
+def _whole_power(recorder: Recorder, base: Any, exponent: Any) -> Lazy:
+    """NumPy refuses a negative exponent, so this waits for the least."""
+    if is_number(exponent):
+        least = exponent
+    else:
+        exponent = recorder.array(exponent)
+        (least,) = recorder.totals(exponent, "min") if exponent.dtype.kind == "i" else (0,)
+    if least < 0:
+        raise UnsupportedError
+    node = _call(np.power, operands_of(recorder, (base, exponent)))
+    return recorder.new(node, not node.shape)
+
+
+def _magnitude(recorder: Recorder, z: Proxy) -> Lazy:
+    """Kernels have no complex numbers, but can read their parts."""
+    if (
+        z.recorder is not recorder
+        or z.is_scalar
+        or recorder.library not in ("numpy", "cupy", "torch")
+    ):
+        raise UnsupportedError
+    array = recorder.memory_of(recorder.resolved(z)).array
+    parts = (recorder.of_memory(Memory.of(part, "a part")) for part in (array.real, array.imag))
+    return recorder.resolved(elementwise(recorder, np.hypot, *parts))
 
 
 def _unsupported(*_: object) -> None:
@@ -162,10 +208,39 @@ def _divmod(recorder: Recorder, a: Any, b: Any) -> tuple[Any, Any]:
     return elementwise(recorder, np.floor_divide, a, b), elementwise(recorder, np.remainder, a, b)
 
 
+def _as_float(recorder: Recorder, x: Any) -> Lazy:
+    """In the type that NumPy's functions of floats take it in."""
+    array = recorder.array(x)
+    dtype = _loop(np.sqrt, [recorder.node(array)])[0]
+    graph.number_of(dtype)
+    return converted(recorder, array, dtype)
+
+
+@rule(np.ldexp)
+def _ldexp(recorder: Recorder, x: Any, exponent: Any) -> Lazy:
+    if is_number(x) or (is_number(exponent) and abs(exponent) >= 2**31):
+        raise UnsupportedError
+    x, exponent = _as_float(recorder, x), recorder.array(exponent)
+    if not np.can_cast(exponent.dtype, I64):
+        raise UnsupportedError
+    ends = (graph.constant(end, I64) for end in (-FURTHEST_EXPONENT, FURTHEST_EXPONENT))
+    clipped = graph.call("clip", I64, graph.cast(recorder.node(exponent), I64), *ends)
+    node = graph.call(
+        "ldexp", x.dtype, recorder.node(x), graph.cast(clipped, graph.promoted(x.dtype, F32))
+    )
+    return recorder.new(node, not node.shape)
+
+
+@rule(np.frexp)
+def _frexp(recorder: Recorder, x: Any) -> tuple[Lazy, Lazy]:
+    x = _as_float(recorder, x)
+    exponent = recorder.new(graph.call("exponent", I32, recorder.node(x)), not x.extents)
+    return _ldexp(recorder, x, np.negative(exponent)), exponent
+
+
 @rule(np.modf)
 def _modf(recorder: Recorder, x: Lazy) -> tuple[Any, Any]:
-    if not graph.is_real(x.dtype):
-        raise UnsupportedError
+    x = _as_float(recorder, x)
     whole = np.trunc(x)
     return np.copysign(np.where(np.isinf(x), 0, x - whole), x), whole
 
