@@ -10,15 +10,16 @@ from dataclasses import replace
 from typing import Any, overload
 
 from ._compile import Description, generator, kernel_for
+from ._native import Form, Kind
 from ._numbers import Hoister
-from ._rows import MADE, Function, Given, Plan, Role, read_signature, variant_of
+from ._rows import MADE, Function, Given, Plan, Role, variant_of
 from ._source import Source, read
 from ._translate import Names, Translation, Translator
 from ._types import BOOL, FLOATS, SHORT, WORDS
 
 Folds = Mapping[str, dict[str, object]]
 Keys = dict[str, Any]
-NUMBERS = {"f": float, "i": int}
+NUMBERS = {Kind.REAL: float, Kind.INTEGER: int}
 
 
 def _toml(header: str, keys: Keys) -> str:
@@ -64,39 +65,43 @@ class _Variant(Function):
     def arguments(self, given: tuple[Any, ...]) -> tuple[Any, ...]:
         return (*[given[k] for k in self._positions], *self._evaluate(*given))
 
-    def _translated(self, signature: str) -> tuple[dict[str, Given], Translation, int]:
-        arguments, device = read_signature(signature)
-        given = dict(zip(self._spellings, arguments, strict=True))
+    def _translated(self, forms: list[Form]) -> tuple[dict[str, Given], Translation]:
+        given = dict(zip(self._spellings, map(Given.of, forms), strict=True))
         for name, one in given.items():
-            if one.kind == "n":
+            if one.kind == Kind.NONE:
                 raise TypeError(
                     f"{self._source.name}: '{name}' must be an array or a number, not None"
                 )
-        arrays = {name for name, one in given.items() if one.kind == "a"}
+        arrays = {name for name, one in given.items() if one.kind == Kind.ARRAY}
         masks = {name for name in arrays if given[name].type == BOOL}
         translator = Translator(
             self._source, copy.deepcopy(self._names), self._spellings, arrays, masks
         )
-        return given, translator.translate(copy.deepcopy(self._statements)), device
+        return given, translator.translate(copy.deepcopy(self._statements))
 
     def _keys(self, given: dict[str, Given], translation: Translation) -> Keys:
         keys: Keys = {"table": [], "in": [], "inout": [], "scalars": []}
         for name, one in given.items():
-            spelt, t = self._spellings[name], "bool" if one.kind == "b" else SHORT[one.type]
-            if one.kind == "m":
+            spelt, t = (
+                self._spellings[name],
+                "bool" if one.kind == Kind.BOOLEAN else SHORT[one.type],
+            )
+            if one.kind == Kind.MATRIX:
                 keys["matrix"] = f"{spelt}: {t}"
-            elif one.kind == "t":
+            elif one.kind == Kind.TABLE:
                 keys["table"].append(f"{spelt}: {SHORT[one.key_type]} -> {t}")
             elif name != self._segments and one.kind not in NUMBERS:
                 key = (
                     "scalars"
-                    if one.kind != "a"
+                    if one.kind != Kind.ARRAY
                     else "inout"
                     if name in translation.written
                     else "in"
                 )
                 keys[key].append(f"{spelt}: {t}")
-        types = [one.type for one in given.values() if one.kind in "amtz" and one.type in WORDS]
+        types = [
+            one.type for one in given.values() if one.kind not in NUMBERS and one.type in WORDS
+        ]
         keys["types"] = [
             SHORT[min(types, key=lambda number: number not in FLOATS)] if types else "f64"
         ]
@@ -146,13 +151,13 @@ class _Variant(Function):
 
     def row(self, given: tuple[Any, ...]) -> str:
         row, section, keys = self._lowered(
-            *self._translated(self._signature(self.arguments(given)))[:2]
+            *self._translated(self._signature(self.arguments(given))[0])
         )
         folds = [_toml(f"fold.{name}", keys) for name, keys in self._folds.items()]
         return "\n".join([*folds, _toml(f"{section}.{row.name}", keys)])
 
-    def _plan(self, signature: str) -> Plan:
-        given, translation, device = self._translated(signature)
+    def _plan(self, forms: list[Form], device: int) -> Plan:
+        given, translation = self._translated(forms)
         self.gives_tuple, names = translation.gives_tuple, [*self._spellings.values()]
 
         def lower() -> tuple[Any, Any]:
@@ -161,7 +166,7 @@ class _Variant(Function):
 
         key: list[object] = [
             self._source.name,
-            signature,
+            repr([*given.values()]),
             self._keys(given, translation),
             names,
             self._folds,

@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 
 from . import _native
 from ._compile import generator, kernel_for
+from ._native import Form, Kind
 from ._types import FLOATS, INDICES, SHORT
 
 Role = IntEnum(
@@ -42,37 +43,29 @@ class Parameter(NamedTuple):
 
 @dataclass(frozen=True)
 class Given:
-    """What a kernel depends on in one argument. See native/function.cpp for the kinds."""
+    """What a kernel depends on in one argument."""
 
-    kind: str
+    kind: Kind
     type: int = 0
     key_type: int = 0
     variant: str = ""
 
+    @classmethod
+    def of(cls, form: Form) -> "Given":
+        return cls(form.kind, form.type, form.key_type, form.variant)
+
     def __str__(self) -> str:
         t = SHORT[self.type]
         return {
-            "a": f"an array of {t}",
-            "z": f"a scalar of {t}",
-            "m": f"a matrix of {t}",
-            "t": f"a HashMap from {SHORT[self.key_type]} to {t}",
-            "f": "a float",
-            "i": "an int",
-            "b": "a bool",
-            "n": "None",
+            Kind.ARRAY: f"an array of {t}",
+            Kind.SCALAR: f"a scalar of {t}",
+            Kind.MATRIX: f"a matrix of {t}",
+            Kind.TABLE: f"a HashMap from {SHORT[self.key_type]} to {t}",
+            Kind.REAL: "a float",
+            Kind.INTEGER: "an int",
+            Kind.BOOLEAN: "a bool",
+            Kind.NONE: "None",
         }[self.kind]
-
-
-def read_signature(signature: str) -> tuple[list[Given], int]:
-    """The arguments, and the device."""
-
-    def given(word: str) -> Given:
-        types = [ord(letter) - ord("a") for letter in word[1 : 3 if word[0] == "t" else 2]]
-        first, second, *_ = *types, 0, 0
-        return Given(word[0], first, second, word[2:] if word[0] == "m" else "")
-
-    *words, device = signature.split()
-    return [given(word) for word in words], int(device)
 
 
 def variant_of(given: Sequence[Given]) -> str:
@@ -80,24 +73,29 @@ def variant_of(given: Sequence[Given]) -> str:
 
 
 def _wanted(parameter: Parameter) -> Given:
-    roles: dict[int, str] = {Role.MATRIX: "m", Role.TABLE: "t"}
-    roles |= dict.fromkeys((Role.SCALAR, Role.LENGTH, Role.WIDTH), "z")
-    kind = roles.get(parameter.role, "a")
-    return Given(kind, parameter.type, parameter.key_type if kind == "t" else 0)
+    roles: dict[int, Kind] = {Role.MATRIX: Kind.MATRIX, Role.TABLE: Kind.TABLE}
+    roles |= dict.fromkeys((Role.SCALAR, Role.LENGTH, Role.WIDTH), Kind.SCALAR)
+    kind = roles.get(parameter.role, Kind.ARRAY)
+    return Given(kind, parameter.type, parameter.key_type if kind == Kind.TABLE else 0)
 
 
 def _suits(parameter: Parameter, given: Given, *, is_optional: bool) -> bool:
     wanted = _wanted(parameter)
     if parameter.role == Role.OFFSETS:
-        return given.kind == "a" and given.type in INDICES
-    if given.kind in "fibn":
-        numbers = "fib" if parameter.type in FLOATS else "ib"
-        return wanted.kind == "z" and given.kind in numbers + "n" * is_optional
+        return given.kind == Kind.ARRAY and given.type in INDICES
+    fits = {
+        Kind.REAL: parameter.type in FLOATS,
+        Kind.INTEGER: True,
+        Kind.BOOLEAN: True,
+        Kind.NONE: is_optional,
+    }
+    if given.kind in fits:
+        return wanted.kind == Kind.SCALAR and fits[given.kind]
     return wanted == Given(given.kind, given.type, given.key_type)
 
 
 def _is_whole_scalar(given: Given) -> bool:
-    return given.kind == "z" and SHORT[given.type][0] in "iu"
+    return given.kind == Kind.SCALAR and SHORT[given.type][0] in "iu"
 
 
 class Function(_native.Function):
@@ -114,7 +112,7 @@ class Function(_native.Function):
         bound.apply_defaults()
         return tuple(bound.arguments.values())
 
-    def _plan(self, signature: str) -> Plan:
+    def _plan(self, forms: list[Form], device: int) -> Plan:
         raise NotImplementedError
 
 
@@ -155,8 +153,8 @@ class Row(Function):
     def _kernels(self, choice: int, given: list[Given], device: int) -> Kernels:
         raise NotImplementedError
 
-    def _plan(self, signature: str) -> Plan:
-        given, device = read_signature(signature)
+    def _plan(self, forms: list[Form], device: int) -> Plan:
+        given = [*map(Given.of, forms)]
         kernel, narrow = self._kernels(self._choose(given), given, device)
         return Plan(kernel, [*range(len(given))], narrow)
 

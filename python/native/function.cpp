@@ -1,10 +1,11 @@
 // A row as a Python function. A call finds its kernel by the types of its arguments, and asks
 // Python only for one that it has not met: see `Row` in kiln/_rows.py.
+#include <nanobind/stl/pair.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/vector.h>
 
 #include <algorithm>
-#include <unordered_map>
+#include <map>
 
 #include "python/native/call.hpp"
 #include "python/native/containers.hpp"
@@ -22,9 +23,23 @@ struct Plan {
   const Kernel* narrow;      ///< If set: the same sum in 32 bits, for an `out` of that type.
 };
 
+/// An array without axes is a scalar. The numbers are Python's own.
+enum class Kind : std::uint8_t { array, scalar, real, integer, boolean, matrix, table, none };
+
+/// What a kernel depends on in one argument.
+struct Form {
+  Kind kind;
+  Type type;
+  Type key_type;
+  std::string variant;
+
+  auto operator<=>(const Form&) const = default;
+};
+/// With the device.
+using Signature = std::pair<std::vector<Form>, int>;
+
 struct Given {
-  char kind =
-      'n';  ///< An array, one of no axes, a float, an integer, a bool, a matrix, a table, or None.
+  Kind kind = Kind::none;
   nb::handle object;
   Array array;
   RawArgument container;
@@ -32,20 +47,21 @@ struct Given {
 
 struct Function {
   std::vector<std::string> names;
-  std::unordered_map<std::string, Plan> plans;
+  std::map<Signature, Plan> plans;
 };
 
 Given classify(nb::handle object, const char* name) {
-  Given given{'n', object, {}, {}};
-  if (PyFloat_CheckExact(object.ptr())) given.kind = 'f';
-  else if (PyBool_Check(object.ptr())) given.kind = 'b';
-  else if (PyLong_Check(object.ptr())) given.kind = 'i';
+  Given given{Kind::none, object, {}, {}};
+  if (PyFloat_CheckExact(object.ptr())) given.kind = Kind::real;
+  else if (PyBool_Check(object.ptr())) given.kind = Kind::boolean;
+  else if (PyLong_Check(object.ptr())) given.kind = Kind::integer;
   else if (nb::isinstance<Matrix>(object))
-    given = {'m', object, {}, nb::cast<Matrix&>(object).argument()};
+    given = {Kind::matrix, object, {}, nb::cast<Matrix&>(object).argument()};
   else if (nb::isinstance<Table>(object))
-    given = {'t', object, {}, nb::cast<Table&>(object).argument()};
+    given = {Kind::table, object, {}, nb::cast<Table&>(object).argument()};
   else if (!object.is_none()) given.array = import_array(object, name);
-  if (given.array.library != nullptr) given.kind = given.array.held.ndim() > 0 ? 'a' : 'z';
+  if (given.array.library != nullptr)
+    given.kind = given.array.held.ndim() > 0 ? Kind::array : Kind::scalar;
   return given;
 }
 
@@ -55,25 +71,26 @@ class Invocation {
     given_.reserve(arguments.size());
     for (const nb::handle object : arguments) {
       const Given& one = given_.emplace_back(classify(object, name(given_.size())));
-      if (one.kind == 'm' || one.kind == 't') home_ = one.container.range.device;
-      if (one.kind == 'a' && first_ < 0) first_ = int(given_.size()) - 1;
+      if (one.kind == Kind::matrix || one.kind == Kind::table) home_ = one.container.range.device;
+      if (one.kind == Kind::array && first_ < 0) first_ = int(given_.size()) - 1;
     }
   }
 
-  /// A word for each argument, and then the device.
-  std::string signature() const {
-    std::string text;
+  Signature signature() const {
+    const Device device = home_         ? *home_
+                          : first_ >= 0 ? given_[first_].array.range.device
+                                        : Device::cpu();
+    Signature found{{}, number_of(device)};
+    found.first.reserve(given_.size());
     for (const Given& one : given_) {
-      text += one.kind;
-      if (one.array.library != nullptr) text += char('a' + int(one.array.range.type));
-      if (one.kind == 'm' || one.kind == 't') text += char('a' + int(one.container.range.type));
-      if (one.kind == 't') text += char('a' + one.container.bits);
-      if (one.kind == 'm') text += nb::cast<Matrix&>(one.object).core().layout().variant;
-      text += ' ';
+      Form& form = found.first.emplace_back(Form{one.kind, {}, {}, {}});
+      if (one.array.library != nullptr) form.type = one.array.range.type;
+      if (one.kind == Kind::matrix || one.kind == Kind::table) form.type = one.container.range.type;
+      if (one.kind == Kind::table) form.key_type = Type(one.container.bits);
+      if (one.kind == Kind::matrix)
+        form.variant = nb::cast<Matrix&>(one.object).core().layout().variant;
     }
-    return text + std::to_string(number_of(home_         ? *home_
-                                           : first_ >= 0 ? given_[first_].array.range.device
-                                                         : Device::cpu()));
+    return found;
   }
 
   nb::object run(const Plan& plan, nb::handle out) {
@@ -156,20 +173,21 @@ class Invocation {
       return RawArgument{ArgumentKind::value, {nullptr, 0, parameter.type, {}}, bits};
     };
     Given& one = given_[source];
-    if (one.kind == 'm' || one.kind == 't') return one.container;
-    if (one.kind == 'n') return {ArgumentKind::absent, {nullptr, 0, parameter.type, {}}};
+    if (one.kind == Kind::matrix || one.kind == Kind::table) return one.container;
+    if (one.kind == Kind::none) return {ArgumentKind::absent, {nullptr, 0, parameter.type, {}}};
     if (one.array.library == nullptr)
       return value(bits_of_number(one.object, parameter.type, name(source), parameter.wraps));
-    if (one.kind == 'z' && one.array.range.type != parameter.type) {
+    if (one.kind == Kind::scalar && one.array.range.type != parameter.type) {
       const nb::object whole = call_python(one.object.attr("__int__"));
       return value(bits_of_number(whole, parameter.type, name(source)));
     }
-    if (one.kind == 'z' && one.array.range.device == Device::cpu()) {
+    if (one.kind == Kind::scalar && one.array.range.device == Device::cpu()) {
       RawArgument scalar = value(0);
       std::memcpy(&scalar.bits, one.array.range.data, one.array.range.bytes());
       return scalar;
     }
-    if (one.kind == 'z') return {ArgumentKind::read_scalar, call.use(one.array, name(source))};
+    if (one.kind == Kind::scalar)
+      return {ArgumentKind::read_scalar, call.use(one.array, name(source))};
     const bool is_written = parameter.role == Role::inout || parameter.role == Role::target;
     if (is_written) one.array = import_array(one.object, name(source), true);
     if (parameter.elementwise)
@@ -232,14 +250,14 @@ nb::object call(nb::pointer_and_handle<Function> self, const nb::args& args,
   const auto arguments = is_plain ? nb::borrow<nb::tuple>(args)
                                   : nb::tuple(call_python(self.h.attr("_bind"), args, keywords));
   Invocation invocation(function, arguments);
-  const std::string signature = invocation.signature();
+  const Signature signature = invocation.signature();
   auto plan = function.plans.find(signature);
   if (plan == function.plans.end()) {
-    const nb::object found = call_python(self.h.attr("_plan"), signature);
+    const nb::object found = call_python(self.h.attr("_plan"), signature.first, signature.second);
     plan = function.plans
-               .emplace(signature, Plan{nb::cast<const Kernel*>(found[0]),
-                                        nb::cast<std::vector<int>>(found[1]),
-                                        nb::cast<const Kernel*>(found[2])})
+               .emplace(signature, Plan{nb::cast<const Kernel*>(found.attr("kernel")),
+                                        nb::cast<std::vector<int>>(found.attr("sources")),
+                                        nb::cast<const Kernel*>(found.attr("narrow"))})
                .first;
   }
   return invocation.run(plan->second, out);
@@ -248,6 +266,20 @@ nb::object call(nb::pointer_and_handle<Function> self, const nb::args& args,
 }  // namespace
 
 void bind_functions(nb::module_& module) {
+  nb::enum_<Kind>(module, "Kind")
+      .value("ARRAY", Kind::array)
+      .value("SCALAR", Kind::scalar)
+      .value("REAL", Kind::real)
+      .value("INTEGER", Kind::integer)
+      .value("BOOLEAN", Kind::boolean)
+      .value("MATRIX", Kind::matrix)
+      .value("TABLE", Kind::table)
+      .value("NONE", Kind::none);
+  nb::class_<Form>(module, "Form")
+      .def_ro("kind", &Form::kind)
+      .def_prop_ro("type", [](const Form& form) { return int(form.type); })
+      .def_prop_ro("key_type", [](const Form& form) { return int(form.key_type); })
+      .def_ro("variant", &Form::variant);
   nb::class_<Function>(module, "Function")
       .def("__init__",
            [](Function* self, std::vector<std::string> names) {
