@@ -50,8 +50,8 @@ class Fused(Shorthand):
             raise RowError(None, f"a row cannot have both {found[0]} and {found[1]}; use two rows")
         if "formats" in keys.values and not scope.matrix:
             raise RowError("formats", "'formats' needs a matrix")
-        if scope.segments and scope.segments.kind == "columns":
-            return COLUMNS.finish(row)
+        if scope.segments and scope.segments.kind in ("columns", "tiles"):
+            return (COLUMNS if scope.segments.kind == "columns" else GRID).finish(row)
         if scope.segments:
             is_map = scope.segments.kind == "width" and not scope.totals
             return (GRID if is_map else SEGMENTS).finish(row)

@@ -1,13 +1,15 @@
 """Maps over rows of one width, whose elements know their row and column: stencils, broadcasts and
-strided views. See src/families/grid/cuda.cuh."""
+strided views, and in tiles, transposes. See src/families/grid/cuda.cuh."""
 
 from collections.abc import Iterator
 from dataclasses import replace
 
+from ..errors import RowError
 from ..ir.dtypes import I64
 from ..ir.model import Body, Entry, Kernel
 from ..ir.tree import Kind, Node, walk
 from ..language.keys import Keys
+from ..language.lowering import Lowering
 from .family import Context
 from .segments import Segments
 
@@ -28,8 +30,13 @@ def _elements_at_once(body: Body) -> int:
 class Grid(Segments):
     folder = "grid"
 
+    def finish(self, row: Lowering) -> Body:
+        if row.scope.totals:
+            raise RowError("body", 'a row of tiles has no folds; write segments = "width"')
+        return super().finish(row)
+
     def skeleton(self, body: Body) -> str:
-        return self.folder
+        return "tiles" if body.segments and body.segments.kind == "tiles" else self.folder
 
     def further_entries(self, body: Body, main: Entry) -> Iterator[Entry]:
         yield from ()

@@ -86,7 +86,7 @@ class Update:
 @dataclass(frozen=True)
 class Segments:
     kind: str
-    """width, columns, offsets or runs."""
+    """width, tiles, columns, offsets or runs."""
     by: str
     """The operand that says where they end."""
 

@@ -130,12 +130,12 @@ class Lowering:
         elif text in ("width", "offsets"):
             self.add("segments", Operand(text, Role(text), I64))
             scope.segments = Segments(text, text)
-        elif text == "columns":
+        elif text in ("columns", "tiles"):
             self.add("segments", Operand("width", Role.WIDTH, I64))
             scope.segments = Segments(text, "width")
         else:
             raise RowError(
-                "segments", 'write segments = "width", "columns", "offsets" or "runs(key)"'
+                "segments", 'write segments = "width", "tiles", "columns", "offsets" or "runs(key)"'
             )
         scope.values.setdefault("segment", Node(Kind.SEGMENT, I64))
         scope.values.setdefault("j", Node(Kind.PLACE, I64))

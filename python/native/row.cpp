@@ -20,7 +20,7 @@
 namespace kiln::detail {
 extern const Family any_layout_family, columns_family, grid_family, csr_balanced_family,
     csr_lanes_family, hll_family, map_family, reduce_family, runs_family, scan_family,
-    scatter_family, search_family, segments_family, select_family, widths_family;
+    scatter_family, search_family, segments_family, select_family, tiles_family, widths_family;
 }
 
 namespace kiln_python {
@@ -37,7 +37,8 @@ const detail::Family* family_named(const std::string& skeleton) {
       KILN_FAMILY(hll),        KILN_FAMILY(map),          KILN_FAMILY(reduce),
       KILN_FAMILY(runs),       KILN_FAMILY(scan),         KILN_FAMILY(scatter),
       KILN_FAMILY(search),     KILN_FAMILY(segments),     KILN_FAMILY(select),
-      KILN_FAMILY(widths),     KILN_FAMILY(columns),      KILN_FAMILY(grid)};
+      KILN_FAMILY(widths),     KILN_FAMILY(columns),      KILN_FAMILY(grid),
+      KILN_FAMILY(tiles)};
 #undef KILN_FAMILY
   return all.at(skeleton);
 }

@@ -27,5 +27,27 @@ inline void grid(const Launch& launch, Given operands) {
   });
 }
 
+/// The same in rectangular tiles, for loads that run down the columns.
+template <class Given>
+inline void tiles(const Launch& launch, Given operands) {
+  constexpr i64 rows = tuning::cpu_tile_rows;
+  constexpr i64 columns = tuning::cpu_tile_columns;
+  operands.resolve();
+  const Width cuts = operands.template own<0>();
+  const i64 across = divide_up(cuts.width, columns);
+  parallel_for(launch.threads, divide_up(cuts.count, rows) * across, [&](i64 tile) {
+    const Segmented<Given> row{operands};
+    const i64 top = tile / across * rows;
+    const i64 left = tile % across * columns;
+    const i64 right = lesser(cuts.width, left + columns);
+    for (i64 segment = top; segment < lesser(cuts.count, top + rows); ++segment) {
+      const Segment at{segment, cuts[segment]};
+      KILN_INDEPENDENT
+      for (i64 i = at.start + left; i < at.start + right; ++i)
+        store_placed(row, i, at, row.values(i, at, {}, row.inputs(i)));
+    }
+  });
+}
+
 }  // namespace KILN_TARGET
 }  // namespace kiln::skeleton

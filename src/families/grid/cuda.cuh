@@ -55,5 +55,40 @@ KILN_FN void grid(const Launch& launch, Given operands) {
   }
 }
 
+/// The same in rectangular tiles, for loads that run down the columns: L1 does the transposing.
+template <class Given>
+KILN_FN void tiles(const Launch& /*launch*/, Given operands) {
+  using Row = Segmented<Given>;
+  constexpr int count = Row::E::at_once;
+  constexpr int narrow = tuning::tile_warp_columns;
+  constexpr int warps_across = tuning::tile_columns / narrow;
+  await_earlier_work();
+  operands.resolve();
+  const Row row{operands};
+  const auto [width, height] = row.cuts();
+  const auto across = u32(divide_up(width, i64(tuning::tile_columns)));
+  const i64 column = i64(blockIdx.x % across) * tuning::tile_columns +
+                     warp_id() % warps_across * narrow + lane_id() % narrow;
+  const i64 first = i64(blockIdx.x / across) * tuning::tile_rows_a_step * count +
+                    warp_id() / warps_across * (32 / narrow) + lane_id() / narrow;
+  if (column >= width || first >= height) return;
+
+  // Past the last row, a thread evaluates its first element again, and stores nothing.
+  Segment at[count];
+  typename Row::Out out[count];
+  KILN_UNROLL
+  for (int k = 0; k < count; ++k) {
+    const i64 wanted = first + k * tuning::tile_rows_a_step;
+    const i64 segment = wanted < height ? wanted : first;
+    at[k] = {segment, segment * width};
+    out[k] = row.values(at[k].start + column, at[k], {}, row.inputs(at[k].start + column));
+  }
+  KILN_UNROLL
+  for (int k = 0; k < count; ++k) {
+    if (first + k * tuning::tile_rows_a_step < height)
+      store_placed(row, at[k].start + column, at[k], out[k]);
+  }
+}
+
 }  // namespace KILN_TARGET
 }  // namespace kiln::skeleton
