@@ -24,7 +24,7 @@ from .graph import (
     cached,
     remember,
 )
-from .layout import Reshape
+from .layout import Reshape, boxing
 from .recorder import Recorder
 from .rules import RULES, rule
 from .ufuncs import converted
@@ -214,6 +214,20 @@ def _mean(
     )
 
 
+def _squares_in_one_pass(
+    recorder: Recorder, array: Lazy, axes: tuple[int, ...], keepdims: bool
+) -> Any:
+    """About the mean, from sums in f64 about the first element. That lies within sqrt(n) standard
+    deviations of the mean, so at worst the error is that of summing n terms one after another."""
+    wide = graph.cast(recorder.node(array), F64)
+    corner = [1 if k in axes else size for k, size in enumerate(array.extents)]
+    shifted = recorder.new(wide) - recorder.new(graph.view(wide, boxing([0] * array.ndim, corner)))
+    linear = _reduce("sum", recorder, shifted, axes, None, None, keepdims)
+    squares = _reduce("sum", recorder, shifted * shifted, axes, None, None, keepdims)
+    excess = np.minimum(linear * (linear / _count(array, axes)), np.finfo(F64).max)
+    return np.maximum(squares - excess, 0) + linear * 0  # An infinite element gives NaN.
+
+
 def _variance(
     recorder: Recorder,
     a: Any,
@@ -225,11 +239,17 @@ def _variance(
 ) -> Lazy:
     array = recorder.array(a)
     result, working = _float_types(array.dtype, dtype)
-    squares = np.square(array - _mean(recorder, array, axis, working, out, keepdims=True))
+    if out is not None:
+        raise UnsupportedError
+    axes = axes_of(array, axis)
+    if len(axes) < array.ndim and axes == tuple(range(array.ndim - len(axes), array.ndim)):
+        # A kernel holds a row while it takes the mean and then the squares.
+        squares = np.square(array - _mean(recorder, array, axis, working, keepdims=True))
+        total = _reduce("sum", recorder, squares, axis, working, None, keepdims)
+    else:
+        total = _squares_in_one_pass(recorder, array, axes, keepdims)
     count = max(_count(array, axis) - ddof, 0) if ddof else _count(array, axis)
-    return converted(
-        recorder, _reduce("sum", recorder, squares, axis, working, None, keepdims) / count, result
-    )
+    return converted(recorder, total / count, result)
 
 
 RULES[np.var] = _variance
