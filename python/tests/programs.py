@@ -1,20 +1,24 @@
 """Draws whole NumPy programs, and compares kiln.fuse with NumPy on them.
 
-    python programs.py SEED COUNT [cupy|torch]
+    python programs.py SEED COUNT [cupy|torch|as-gpu]
 
 runs that many from that seed on. The data are small multiples of a quarter, so most arithmetic is
 exact. A value that has been rounded only feeds continuous operations, and is compared loosely.
 """
 
+import contextlib
 import importlib
 import random
 import re
 import sys
 import warnings
 from dataclasses import dataclass
+from unittest import mock
 
 import kiln
 import numpy as np
+from kiln._lazy import program as program_module
+from kiln._lazy.graph import cached
 
 DTYPES = (
     ["f4"] * 4
@@ -43,6 +47,7 @@ SMOOTH = """
     np.nanmax({a}, {x}); np.triu({a}, {i}); np.zeros_like({a}); np.full_like({a}, {n})
     np.broadcast_to({a}, (2, *{a}.shape)); {a} + np.arange({a}.shape[-1])
     np.dot({a}.ravel(), {a}.ravel()); np.sort({a}, {x}); np.multiply.outer({a}.ravel()[:3], {b})
+    {a}[{k}] * {a}[{k}] + 1; {a}[{k}] - ({a} * 2)[{k}]; {a}.T + 1; np.moveaxis({a}, -1, 0).copy()
     {a} ** 2; np.square({a}) + np.ones({a}.shape, 'f4')
 """
 ROUNDING = """
@@ -62,7 +67,8 @@ SHARP = """
     np.searchsorted(np.sort({a}.ravel()), {b}, {side}); {a} if {a}.sum() > 0 else -{a}
     {a} * float({a}.max()); np.take_along_axis({a}, {a}.argmax({x}, keepdims=True), {x})
     {a}[{j} - 1]; np.sign({a}).prod({x}); np.bitwise_xor.reduce({a}, {x}); {a}.sum({x}, dtype={t})
-    np.fmod({a}, {b}); np.asarray({a}) + {b}
+    np.fmod({a}, {b}); np.gcd({a}, {b}); np.frexp({a})[{j} % 2]; np.ldexp({a}, {i})
+    np.asarray({a}) + {b}
 """
 WRITES = """
     {w} += {b}; {w} *= {n}; {w} -= {w}[::-1]; {w}[...] = {b}; {w}[{s}] = {n}; {w}[{s}] += 1
@@ -289,8 +295,23 @@ def _check_call(program, fused, convert, fetch):
         np.testing.assert_array_equal(host(one), wanted)
 
 
+@contextlib.contextmanager
+def planned_as_for_a_gpu():
+    """The CPU then runs the kernels that only a GPU would get."""
+    planning = program_module.lowerings
+    with mock.patch.object(
+        program_module, "lowerings", lambda work, **_: planning(work, on_gpu=True)
+    ):
+        cached.clear()
+        yield
+    cached.clear()
+
+
 def main(seed, count, name=""):
     warnings.simplefilter("ignore")
+    if name == "as-gpu":
+        with planned_as_for_a_gpu():
+            return main(seed, count)
     module = name and importlib.import_module(name)
     ways = {
         "cupy": lambda: (module.asarray, module.asnumpy),

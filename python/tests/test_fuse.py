@@ -1,11 +1,13 @@
 """A fused function beside the same function run by NumPy."""
 
+import itertools
 import math
 import os
 import pickle
 import runpy
 import sys
 import traceback
+import tracemalloc
 import types
 import warnings
 from concurrent.futures import ThreadPoolExecutor
@@ -57,6 +59,66 @@ def normal(*shape, dtype="float64"):
 def test_drawn_programs(rng):
     with warnings.catch_warnings(action="ignore"):
         programs.check(programs.draw(rng))
+
+
+@settings(max_examples=20, suppress_health_check=list(HealthCheck))
+@given(st.randoms(use_true_random=False))
+def test_drawn_programs_as_a_gpu_plans_them(rng):
+    with warnings.catch_warnings(action="ignore"), programs.planned_as_for_a_gpu():
+        programs.check(programs.draw(rng))
+
+
+def patched(u):
+    new = u.copy()
+    new[1:-1, 1:] += u[2:, :-1] - u[:-2, 1:]
+    return new
+
+
+@pytest.mark.parametrize(
+    "function",
+    [
+        patched,
+        lambda u: np.roll(u, 1, 0) + np.roll(u, -1, 0) + np.roll(u, 2, 1) + np.roll(u, -1, 1),
+        lambda u: np.pad(u, 1, constant_values=3) * 2,
+        lambda u: np.pad(u, ((0, 2), (1, 0)), "edge").max(),
+        lambda u: np.cumsum(np.concatenate([u[0, :1], u.ravel()])),
+    ],
+)
+def test_a_gpu_joins_arrays_within_the_kernel_that_uses_them(xp, function):
+    u = normal(40, 50).round()
+    with programs.planned_as_for_a_gpu():
+        assert_like_numpy(xp, function, u, rtol=0)
+        assert kiln.fuse(function).explain(xp(u)).kernels == 1
+
+
+@pytest.mark.parametrize("axes", list(itertools.permutations(range(3))))
+def test_transposes(xp, axes):
+    x = normal(19, 300, 70, dtype="float32")
+    assert_like_numpy(xp, lambda x, y: x.transpose(axes) + y, x, x.transpose(axes).copy(), rtol=0)
+
+
+@pytest.mark.parametrize("axis", [None, 0, (0, 2)])
+def test_a_variance_far_from_zero(xp, axis):
+    x = normal(500, 6, 5) + 1e9
+    x[0, 0, 0] += 1e3
+    x[:, 1], x[7, 2, 0], x[0, 3, 0], x[9, 4, 0] = 0.1, np.inf, np.inf, 1e200
+    for part in (x[:, :1], x[:, 1:2], x[:, 2:], x[:, 4:]):
+        assert_like_numpy(xp, lambda x: np.var(x, axis), part.copy(), rtol=1e-9, atol=1e-28)
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+def test_assigning_by_indices_takes_no_scratch_of_the_targets_size(dtype):
+    @kiln.fuse
+    def assign(y, k, x):
+        y[k] = x
+
+    y, k, x = np.zeros(1 << 20, dtype), np.array([5, 9, 5]), np.array([1, 2, 3], dtype)
+    assign(y, k, x)
+    tracemalloc.start()
+    assign(y, k + 1, x)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < y.size and y[:12].tolist() == [0] * 5 + [3, 3, 0, 0, 2, 2, 0]
 
 
 @pytest.mark.skipif(not CASES, reason="no everyday.py; KILN_SHARED names its folder")
@@ -215,7 +277,14 @@ def test_the_rest_goes_to_the_library(xp):
 
     assert_like_numpy(xp, f, normal(4, 5), normal(5, 6), rtol=1e-9)
     plan = kiln.fuse(f).explain(xp(normal(4, 5)), xp(normal(5, 6)))
-    assert plan.delegated == ["matmul", "fft", "matmul", "solve", "absolute", "median"]
+    assert plan.delegated == [
+        "matmul",
+        "fft",
+        "matmul",
+        "solve",
+        *["absolute"] * (xp.name == "jax"),
+        "median",
+    ]
     assert ("float64 (4, 4) to the GPU" in plan.copies) == (xp.device == "cuda")
     assert ("to the host" in str(plan)) == (
         (xp.name, xp.device) == ("torch", "cuda")

@@ -23,6 +23,12 @@ class Buffer:
     """With neither a leaf's slot nor a root's position, it is temporary."""
     tasks: list["Task"] = field(default_factory=list)
     """Those that fill it."""
+    span: int = 0
+    """Of a leaf: the distance between its outermost elements."""
+
+    @property
+    def reach(self) -> int:
+        return max(self.span, self.size)
 
     @property
     def size(self) -> int:
@@ -127,6 +133,10 @@ class NeedsCopyError(Exception):
     """Some layout cannot take a reshape."""
 
 
+Move = Callable[[Access], tuple[Access, tuple[Expr, ...]]]
+"""Gives what a read becomes, and the indices that it gains."""
+
+
 class Trees:
     """Makes the trees of one plan. Equal ones are one object."""
 
@@ -147,35 +157,35 @@ class Trees:
     def call(self, name: str, dtype: DType, *args: Expr) -> Expr:
         return self.make(Kind.CALL, dtype, args, name)
 
-    def read(self, buffer: Buffer | None, layout: Layout) -> Expr:
-        return self.make(Kind.READ, buffer.dtype if buffer else I64, (), Access(buffer, layout))
+    def constant(self, value: int, dtype: DType) -> Expr:
+        return self.make(Kind.CONSTANT, dtype, data=value)
+
+    def read(self, buffer: Buffer, layout: Layout) -> Expr:
+        return self.make(Kind.READ, buffer.dtype, (), Access(buffer, layout))
+
+    def positions(self, layout: Layout, dtype: DType = I64) -> Expr:
+        return self.make(Kind.READ, dtype, (), Access(None, layout))
 
     def whole(self, buffer: Buffer) -> Expr:
         return self.read(buffer, contiguous(buffer.shape))
 
-    def _rebuilt(
-        self, tree: Expr, read: Callable[[Access, tuple[Expr, ...]], Expr], *, visits_all: bool
-    ) -> Expr:
+    def _rebuilt(self, tree: Expr, move: Move, *, visits_all: bool) -> Expr:
         new: dict[Expr, Expr] = {}
         for part in tree.parts:
             args, data = tuple(new[arg] for arg in part.args), part.data
             if part.kind is Kind.INDEX and not visits_all:
                 data = Check(data.length, None)
-            new[part] = (
-                read(data, args)
-                if part.kind is Kind.READ
-                else self.make(part.kind, part.dtype, args, data)
-            )
+            if part.kind is Kind.READ:
+                data, indices = move(data)
+                args += indices
+            new[part] = self.make(part.kind, part.dtype, args, data)
         return new[tree]
 
-    def _read_at(self, access: Access, indices: tuple[Expr, ...]) -> Expr:
-        return self.make(Kind.READ, access.buffer.dtype if access.buffer else I64, indices, access)
-
     def viewed(self, tree: Expr, shape: Shape, view: View) -> Expr:
-        def read(access: Access, indices: tuple[Expr, ...]) -> Expr:
+        def read(access: Access) -> tuple[Access, tuple[Expr, ...]]:
             if (layout := viewed(access.layout, view)) is None:
                 raise NeedsCopyError
-            return self._read_at(access._replace(layout=layout), indices)
+            return access._replace(layout=layout), ()
 
         walked = view.shape
         if isinstance(view, Pick):
@@ -188,15 +198,27 @@ class Trees:
     def taken(self, tree: Expr, indices: list[Expr], shape: Shape) -> Expr:
         """The indices are for its first axes, and already have the result's shape."""
 
-        def read(access: Access, earlier: tuple[Expr, ...]) -> Expr:
+        def read(access: Access) -> tuple[Access, tuple[Expr, ...]]:
             steps, rest = (
                 access.layout.strides[: len(indices)],
                 access.layout.strides[len(indices) :],
             )
             layout = Layout(shape, (0,) * (len(shape) - len(rest)) + rest, access.layout.offset)
             used = tuple(index for index, step in zip(indices, steps, strict=True) if step)
-            return self._read_at(
-                Access(access.buffer, layout, (*access.steps, *filter(None, steps))), earlier + used
+            return Access(access.buffer, layout, (*access.steps, *filter(None, steps))), used
+
+        return self._rebuilt(tree, read, visits_all=False)
+
+    def stretched(self, tree: Expr, indices: dict[int, Expr], shape: Shape) -> Expr:
+        """Over a larger shape. `indices` has the old place for each axis that grows."""
+
+        def read(access: Access) -> tuple[Access, tuple[Expr, ...]]:
+            buffer, (_, strides, offset), steps = access
+            walked = [axis for axis in indices if strides[axis]]
+            rest = tuple(stride * (axis not in indices) for axis, stride in enumerate(strides))
+            steps += tuple(strides[axis] for axis in walked)
+            return Access(buffer, Layout(shape, rest, offset), steps), tuple(
+                map(indices.__getitem__, walked)
             )
 
         return self._rebuilt(tree, read, visits_all=False)

@@ -54,9 +54,15 @@ class Lowering:
         layouts += [t.layout for t in group.tasks if t.work is Work.STORE and t not in group.ends]
         self._layouts = layouts
         reach = max(abs(end) for layout in [*layouts, Layout((), ())] for end in layout.extent)
-        is_small = max(prod(group.shape), 2 * reach) < 2**31 and not any(
-            access.steps for access in accesses
+        gathered = [one.buffer.reach if one.buffer else 2**31 for one in accesses if one.steps]
+        is_small = max(prod(group.shape), 2 * max([reach, *gathered])) < 2**31
+        self._is_in_order = True
+        """The skeleton's elements are in C order, so a contiguous array is one of its vectors."""
+        self._is_spread = on_gpu and (
+            any(any(layout.strides) and not layout.is_contiguous for layout in layouts)
+            or (bool(gathered) and any(access.buffer is None for access in accesses))
         )
+        """Neighbouring threads should take neighbouring elements, and not a pack each."""
         self._index_type = ir.I32 if on_gpu and is_small else ir.I64
         self._family = self._choose_family()
         self.body = self._finished([task for task in group.tasks if task.buffer in needed])
@@ -75,12 +81,15 @@ class Lowering:
         self._counters = [(index, axes)]
         if group.work is Work.STORE:
             stores_in_order = all(task.layout.is_contiguous for task in group.tasks)
-            if len(axes) <= 1 and stores_in_order:
-                searches = any(
-                    part.kind is Kind.SEARCH for task in group.tasks for part in task.value.parts
-                )
+            searches = any(
+                part.kind is Kind.SEARCH for task in group.tasks for part in task.value.parts
+            )
+            if len(axes) <= 1 and stores_in_order and (searches or not (axes and self._is_spread)):
                 return ir.SEARCH if searches else ir.MAP
-            self._builder.cut("width", axes[-1][0])
+            if crossed := self._crossed(axes):
+                self._is_in_order = crossed == axes[-2]
+                axes = [*(axis for axis in axes[:-1] if axis != crossed), crossed, axes[-1]]
+            self._builder.cut("tiles" if crossed else "width", axes[-1][0])
             self._counters = [(row, axes[:-1]), (place, axes[-1:])]
             return ir.GRID
         flat: dict[Work, ir.Skeleton] = {
@@ -90,6 +99,10 @@ class Lowering:
             Work.SCATTER: ir.SCATTER,
         }
         if group.work in flat and prod(shape[:split]) == 1:
+            if group.work is Work.ROWS and self._is_spread and group.ends == {*group.tasks}:
+                self._builder.cut("columns", 1)
+                self._position, self._counters = place, [(place, axes)]
+                return ir.COLUMNS
             return flat[group.work]
         outer = merged(shape[:split], [layout.strides[:split] for layout in self._layouts])
         inner = merged(shape[split:], [layout.strides[split:] for layout in self._layouts])
@@ -101,6 +114,21 @@ class Lowering:
             [(place, outer), (row, inner)] if by_columns else [(row, outer), (place, inner)]
         )
         return ir.COLUMNS if by_columns else ir.SEGMENTS
+
+    def _crossed(self, axes: list[tuple[int, int]]) -> tuple[int, int] | None:
+        """An earlier axis along which some array lies, while the last one strides through it."""
+        *earlier, (width, last) = axes
+        found = (
+            (size, axis)
+            for _, strides, _ in self._layouts
+            for size, axis in earlier
+            if min(size, width, abs(strides[last])) > LONGEST_FIXED_STRIDE
+            and abs(strides[axis]) == 1
+        )
+        return next(found, None)
+
+    def _is_vector(self, layout: Layout) -> bool:
+        return self._is_in_order and layout.is_contiguous
 
     def _finished(self, tasks: list[Task]) -> ir.Body:
         builder, first, keep, kind = self._builder, self._group.tasks[0], None, ""
@@ -130,7 +158,7 @@ class Lowering:
         value, address = self._result(task).node, Address(task.buffer, task.layout.offset)
         if task in self._group.ends:
             return self._builder.end(value, address)
-        place = None if task.layout.is_contiguous else self._offset(task.buffer, task.layout)
+        place = None if self._is_vector(task.layout) else self._offset(task.buffer, task.layout)
         return self._builder.store(value, address, place.node if place else None)
 
     def _fold(self, task: Task, kind: ir.Kind = ir.Kind.FIELD) -> ir.Total:
@@ -193,14 +221,14 @@ class Lowering:
             return self._read(access, indices, ir.U8).not_equal(0)
         if buffer and not steps and not any(layout.strides):
             return self._wrap(builder.scalar(dtype, Address(buffer, layout.offset)))
-        if buffer and not steps and layout.is_contiguous and self._streams < MOST_STREAMS:
+        if buffer and not steps and self._is_vector(layout) and self._streams < MOST_STREAMS:
             self._streams += 1
             return self._wrap(builder.element(dtype, Address(buffer, layout.offset)))
         offset = self._offset(buffer, layout)
         for k, (index, step) in enumerate(zip(indices, steps, strict=True)):
-            offset = offset + self._scaled(index, step, (buffer, steps, k))
+            offset = offset + self._scaled(index.to(self._index_type), step, (buffer, steps, k))
         if buffer is None:
-            return offset.to(ir.I64) + self._wrap(builder.word(ir.I64, layout.offset))
+            return offset.to(dtype) + self._wrap(builder.word(dtype, layout.offset))
         address, distance = self._address(buffer, layout, dtype)
         return self._wrap(
             builder.named(

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from math import prod
+from typing import NamedTuple
 
 from .expressions import (
     Access,
@@ -15,7 +16,8 @@ from .expressions import (
     Work,
     words_of,
 )
-from .graph import BOOL, I64, DType, Graph, Node, Op, Write
+from .graph import BOOL, I32, I64, DType, Graph, Node, Op, Write
+from .joins import as_choice
 from .layout import Layout, Reshape, Shape, View, contiguous, fixing, merged, transposing, viewed
 
 CHEAP = 4
@@ -53,6 +55,14 @@ def _in_order(roots: list[Node]) -> list[Node]:
     return [*order]
 
 
+class Gather(NamedTuple):
+    """What a node is, if it is a tree over some shape at arrays of indices."""
+
+    source: Expr
+    shape: Shape
+    indices: tuple[Node, ...]
+
+
 class Normaliser:
     """`tasks` fill buffers, each after those that it reads. `updates` and `last` write in place."""
 
@@ -61,6 +71,7 @@ class Normaliser:
         self.tasks: list[Task] = []
         self.leaves: dict[int, Buffer] = {}
         self._values: dict[Node, Expr] = {}
+        self._gathers: dict[Node, Gather] = {}
         writes = [*graph.updates, *filter(None, [graph.last_write])]
         ends = [*graph.roots, *(n for write in writes for n in (write.value, write.place) if n)]
         nodes = _in_order([*ends, *graph.checks])
@@ -137,28 +148,36 @@ class Normaliser:
         trees, shape, args = self.trees, node.shape, node.args
         match node.op:
             case Op.LEAF:
-                return trees.read(self._leaf(node.data[0], node.dtype, shape), node.data[1])
+                buffer, (low, high) = (
+                    self._leaf(node.data[0], node.dtype, shape),
+                    node.data[1].extent,
+                )
+                buffer.span = high - low
+                return trees.read(buffer, node.data[1])
             case Op.NUMBER | Op.CONSTANT:
                 return trees.make(Kind[node.op.name], node.dtype, data=node.data)
             case Op.POSITIONS:
-                return trees.read(None, node.data)
+                return trees.positions(node.data)
             case Op.CALL:
-                return trees.call(node.data, node.dtype, *(self._broadcast(a, shape) for a in args))
+                return self._before_gather(node) or trees.call(
+                    node.data, node.dtype, *(self._broadcast(a, shape) for a in args)
+                )
             case Op.VIEW:
                 return self._viewed(args[0], node.data)
             case Op.INDEX:
                 return trees.make(Kind.INDEX, I64, (self._values[args[0]],), Check(node.data, node))
             case Op.TAKE:
-                rest = len(args[0].shape) - len(args[1:])
-                indices = [self._broadcast(index, shape, rest) for index in args[1:]]
                 source = self._repeated(args[0], prod(shape))
-                reads = len(source.accesses)
-                is_dear = reads > 1 and prod(shape) > MOST_REPEATS * prod(args[0].shape)
-                return trees.taken(self._stored(args[0]) if is_dear else source, indices, shape)
+                if len(source.accesses) > 1 and prod(shape) > MOST_REPEATS * prod(args[0].shape):
+                    source = self._stored(args[0])
+                return self._gathered(node, Gather(source, args[0].shape, args[1:]))
             case Op.SEARCH:
                 data = (self._stored(args[0]).data._replace(steps=(1,)), node.data)
                 return trees.make(Kind.SEARCH, I64, (self._values[args[1]],), data)
             case Op.ASSEMBLE:
+                choice = as_choice(trees, self._values, node, 5 * CHEAP) if self._on_gpu else None
+                if choice and words_of([choice]) <= MOST_WORDS // 2:
+                    return choice
                 buffer = Buffer(node.dtype, shape)
                 for piece, layout in zip(args, node.data, strict=True):
                     self._add(Task(Work.STORE, piece.shape, self._values[piece], buffer, layout))
@@ -175,6 +194,30 @@ class Normaliser:
                 return self._scan(self._values[args[0]], shape, *node.data)
             case Op.REDUCE:
                 return self._reduce(self._values[args[0]], args[0].shape, node.dtype, *node.data)
+
+    def _gathered(self, node: Node, gather: Gather) -> Expr:
+        self._gathers[node], rest = gather, len(gather.shape) - len(gather.indices)
+        indices = [self._broadcast(index, node.shape, rest) for index in gather.indices]
+        return self.trees.taken(gather.source, indices, node.shape)
+
+    def _before_gather(self, node: Node) -> Expr | None:
+        """`a[k] / b[k]` is `(a / b)[k]`, which misses the cache once. That pays if k is long."""
+        found = {arg: self._gathers.get(arg) for arg in node.args if arg.shape}
+        gathers = {arg: gather for arg, gather in found.items() if gather}
+        if len(gathers) < len(found) or len({gather[1:] for gather in gathers.values()}) != 1:
+            return None
+        _, shape, indices = next(iter(gathers.values()))
+        if prod(node.shape) <= MOST_REPEATS * prod(shape):
+            return None
+        args = [
+            gathers[arg].source if arg.shape else self._broadcast(arg, shape) for arg in node.args
+        ]
+        source = self.trees.call(node.data, node.dtype, *args)
+        reads = sum(any(access.layout.strides) for access in source.accesses)
+        is_dear = reads > 1 or source.cost > 3 * CHEAP
+        return self._gathered(
+            node, Gather(self._store(source, shape) if is_dear else source, shape, indices)
+        )
 
     def _scan(self, tree: Expr, shape: Shape, fold: str, axis: int) -> Expr:
         order = [*(k for k in range(len(shape)) if k != axis), axis]
@@ -264,7 +307,7 @@ class Normaliser:
                 [trees.viewed(term, shape, view) for term in terms for view in views],
                 views[0].shape,
             )
-        total, at = terms[0], trees.make(Kind.CONSTANT, I64, data=0)
+        total, at = terms[0], trees.constant(0, I64)
         for k, term in enumerate(terms[1:], 1):
             if fold in COMBINE:
                 total = trees.call(COMBINE[fold], tree.dtype, total, term)
@@ -276,7 +319,7 @@ class Normaliser:
             stays = trees.call(
                 "logical_or", BOOL, loses, trees.call("not_equal", BOOL, total, total)
             )
-            at = trees.call("where", I64, stays, at, trees.make(Kind.CONSTANT, I64, data=k))
+            at = trees.call("where", I64, stays, at, trees.constant(k, I64))
             total = trees.call("where", tree.dtype, stays, total, term)
         return total if fold in COMBINE else at
 
@@ -357,14 +400,21 @@ class Normaliser:
 
         if write.how != "assign" or not value.accesses:
             return [scatter(value, target, write.how)]
-        # Of several values for one place, NumPy keeps the last.
-        last, position = Buffer(I64, write.layout.shape), trees.read(None, contiguous(shape))
-        flat = (last.size,)
-        last_at_place = trees.taken(trees.read(last, Layout(flat, (1,))), [place], shape)
+        # Of several values for one place, NumPy keeps the last. Those places are about to be
+        # overwritten, so they can hold the highest position that goes to each, if that fits.
+        size = write.value.dtype.itemsize
+        fits = size == 8 or (size == 4 and prod(shape) < 2**31)
+        counter = I32 if fits and size == 4 else I64
+        last = Buffer(counter, write.layout.shape)
+        last.leaf, last.root = (target.leaf, target.root) if fits else (None, None)
+        position, wins = trees.positions(contiguous(shape), counter), Buffer(BOOL, shape)
+        last_at_place = trees.taken(trees.read(last, Layout((last.size,), (1,))), [place], shape)
+        is_last = trees.call("equal", BOOL, last_at_place, position)
         return [
-            scatter(trees.make(Kind.CONSTANT, I64, data=0), last, "assign"),
+            scatter(trees.constant(0, counter), last, "assign"),
             scatter(position, last, "max"),
-            scatter(value, target, "assign", trees.call("equal", BOOL, last_at_place, position)),
+            Task(Work.STORE, shape, is_last, wins, contiguous(shape)),
+            scatter(value, target, "assign", trees.whole(wins)),
         ]
 
     def _check_the_rest(self, checks: tuple[Node, ...]) -> None:
