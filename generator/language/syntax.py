@@ -2,7 +2,9 @@
 
 import ast
 import math
+import os
 import sys
+import threading
 import warnings
 from collections.abc import Container, Iterator
 from contextlib import contextmanager
@@ -39,15 +41,23 @@ SYNTAX: dict[type[ast.AST], str] = {
 }
 
 
+_RECURSING = threading.RLock()
+"""The limit is the whole process's, so threads take turns."""
+os.register_at_fork(
+    before=_RECURSING.acquire, after_in_parent=_RECURSING.release, after_in_child=_RECURSING.release
+)
+
+
 @contextmanager
 def room_to_recurse() -> Iterator[None]:
     """Each level of an expression takes a few frames, to read it and to print it."""
-    before = sys.getrecursionlimit()
-    sys.setrecursionlimit(max(before, 40 * MAX_DEPTH))
-    try:
-        yield
-    finally:
-        sys.setrecursionlimit(before)
+    with _RECURSING:
+        before = sys.getrecursionlimit()
+        sys.setrecursionlimit(max(before, 40 * MAX_DEPTH))
+        try:
+            yield
+        finally:
+            sys.setrecursionlimit(before)
 
 
 def parse(key: str, text: str) -> list[ast.stmt]:

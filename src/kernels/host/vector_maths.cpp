@@ -2,15 +2,11 @@
 // for AVX2 and for AVX-512.
 #include "kernels/vector_maths.hpp"
 
-#include <string_view>
-
 #include "kernels/cpu/pack.hpp"
 
 #ifdef KILN_HAS_LIBMVEC
 namespace kiln::skeleton {
 namespace {
-
-using namespace std::string_view_literals;
 
 /// Fills a whole vector with copies.
 template <class T, class Part>
@@ -24,19 +20,9 @@ KILN_FN Vector<T> repeated(Part part) {
   }
 }
 
-/// libmvec's exp turns scalar where it underflows, as it does for each masked score of a softmax.
-template <class T, class F>
-KILN_FN Vector<T> exp_without_underflow(F exp, Vector<T> a) {
-  const auto is_zero = a < T(sizeof(T) == 4 ? -104 : -746);
-  const Vector<T> results = exp(is_zero ? Vector<T>{} : a);
-  return is_zero ? Vector<T>{} : results;
-}
-
-template <class T, class Part, bool is_exp, class F, class... Parts>
+template <class T, class Part, class F, class... Parts>
 KILN_FN Part through(F widest, Parts... parts) {
-  Vector<T> results;
-  if constexpr (is_exp) results = exp_without_underflow<T>(widest, repeated<T>(parts)...);
-  else results = widest(repeated<T>(parts)...);
+  const Vector<T> results = widest(repeated<T>(parts)...);
   return load_vector<Part>(&results);
 }
 
@@ -51,8 +37,7 @@ KILN_FN Part through(F widest, Parts... parts) {
   [[gnu::visibility("default")]] Part KILN_ENTRY(name##_##tag)(KILN_ARITY_##arity(Part)) __asm__( \
       prefix KILN_TEXT(KILN_OWN_LIBM(name)));                                                     \
   Part KILN_ENTRY(name##_##tag)(KILN_ARITY_##arity(Part)) {                                       \
-    constexpr bool is_exp = #name == "exp"sv || #name == "expf"sv;                                \
-    return through<T, Part, is_exp>(KILN_ENTRY(name##_widest), KILN_ARITY_##arity());             \
+    return through<T, Part>(KILN_ENTRY(name##_widest), KILN_ARITY_##arity());                     \
   }
 #define KILN_VECTOR_FORM(T, arity, name, isa, lanes) \
   KILN_FORM(T, T##x##lanes, arity, name, "_ZGV" #isa "N" #lanes #arity "_", isa)
