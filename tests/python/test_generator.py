@@ -116,7 +116,7 @@ def rendered(table):
         (SCATTER.format("H[i] = x"), 9, "insert_or_assign"),
         (SCATTER.format("H[i] += x\nH[0] += x"), 10, "one table for each aggregate"),
         (SCATTER.format("H[i] += x\ny[0] = H.get(i, 0)"), 9, "both read and update H"),
-        (SEGMENTS.format("rows", "x"), 5, '"width", "offsets" or "runs(key)"'),
+        (SEGMENTS.format("rows", "x"), 5, '"columns", "offsets" or "runs(key)"'),
         (SEGMENTS.format("runs(k)", "x"), 5, "'k' must be a vector"),
         (SEGMENTS.format("offsets", "x / sum(x)"), 8, 'or segments = "width"'),
         (SEGMENTS.format("width", "cumsum(x) / sum(x)"), 8, "a row that scans"),
