@@ -221,6 +221,14 @@ def test_the_ufuncs_of_a_floats_bits(xp, dtype):
     assert_like_numpy(xp, f, x, exponents, rtol=0)
 
 
+@pytest.mark.parametrize(("dtype", "end"), [("float32", 110), ("float64", 750)])
+def test_exp_over_its_whole_range(xp, dtype, end):
+    x = np.concatenate([np.linspace(-end, end, 200_001), [-np.inf, np.inf, np.nan]]).astype(dtype)
+    found, limits = xp.host(kiln.fuse(lambda x: np.exp(x))(xp(x))), np.finfo(dtype)
+    expected = np.exp(x.astype(np.longdouble)).astype(dtype)
+    np.testing.assert_allclose(found, expected, 2 * limits.eps, 2 * limits.smallest_subnormal)
+
+
 def test_integer_powers_and_divisors(xp):
     def f(a, b):
         return a**b, 3**b, a**70, np.gcd(a, b), np.lcm(a, -b)

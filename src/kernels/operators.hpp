@@ -3,6 +3,7 @@
 // saturate. Each rounds once: kernels are compiled without contraction.
 #pragma once
 
+#include "kernels/exp.hpp"
 #include "kernels/half.hpp"
 #include "kernels/philox.hpp"
 #include "kernels/vector_maths.hpp"
@@ -66,6 +67,13 @@ KILN_FN f64 fma(f64 a, f64 b, f64 c) { return KILN_LIBM(fma)(a, b, c); }
 /// The exponent is a whole number that fits an int.
 KILN_FN f32 ldexp(f32 a, f32 exponent) { return KILN_LIBM(ldexpf)(a, int(exponent)); }
 KILN_FN f64 ldexp(f64 a, f64 exponent) { return KILN_LIBM(ldexp)(a, int(exponent)); }
+
+#if defined(__FMA__) && !defined(__CUDACC__)
+KILN_FN f32 exp(f32 a) { return exp_by_series(a); }
+KILN_FN f64 exp(f64 a) { return exp_by_series(a); }
+#else
+KILN_UNARY_LIBM(exp, exp)
+#endif
 
 KILN_UNARY_TRANSCENDENTALS(KILN_UNARY_MATHS)
 KILN_BINARY_TRANSCENDENTALS(KILN_BINARY_MATHS)

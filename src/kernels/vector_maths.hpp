@@ -13,10 +13,11 @@
 #endif
 #endif
 
-// X(name in the table, name in C). log10 is left out: libmvec's misses some powers of ten.
+// X(name in the table, name in C). exp is kiln's own (kernels/exp.hpp), and log10 is left out
+// because libmvec's misses some powers of ten.
 // clang-format off
 #define KILN_UNARY_TRANSCENDENTALS(X)                                                      \
-  X(exp, exp) X(exp2, exp2) X(expm1, expm1) X(log, log) X(log2, log2) X(log1p, log1p)      \
+  X(exp2, exp2) X(expm1, expm1) X(log, log) X(log2, log2) X(log1p, log1p)                  \
   X(sin, sin) X(cos, cos) X(tan, tan) X(arcsin, asin) X(arccos, acos) X(arctan, atan)      \
   X(sinh, sinh) X(cosh, cosh) X(tanh, tanh) X(erf, erf) X(erfc, erfc)
 #define KILN_BINARY_TRANSCENDENTALS(X) X(arctan2, atan2) X(hypot, hypot) X(power, pow)

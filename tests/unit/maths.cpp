@@ -71,6 +71,7 @@ void check_function(std::string_view name, Chained chained, Exact exact) {
 
 template <class T>
 void check_functions() {
+  KILN_CHECK_UNARY(exp, exp)
   KILN_UNARY_TRANSCENDENTALS(KILN_CHECK_UNARY)
   KILN_BINARY_TRANSCENDENTALS(KILN_CHECK_BINARY)
   const auto k = on(Device::cpu(), tabulate<T>(11, [](std::size_t i) { return i; }));

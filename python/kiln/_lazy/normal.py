@@ -119,11 +119,14 @@ class Normaliser:
         return tree
 
     def _broadcast(self, node: Node, shape: Shape, trailing: int = 0) -> Expr:
-        tree = (
-            self._repeated(node, prod(shape))
-            if prod(shape) > MOST_REPEATS * prod(node.shape)
-            else self._values[node]
-        )
+        tree = self._values[node]
+        if prod(shape) > MOST_REPEATS * prod(node.shape):
+            tree = self._repeated(node, prod(shape))
+            is_row = node.shape[-1:] > (LONGEST_UNROLLED,) and tree.kind is Kind.READ
+            if is_row and node.dtype == BOOL and not self._on_gpu:
+                # Beside a vector of bytes, g++ takes only a quarter of a vector of floats.
+                words = self._store(self.trees.call("cast", I32, tree), node.shape)
+                tree = self.trees.call("cast", BOOL, words)
         return self.trees.broadcast(tree, node.shape, shape, trailing)
 
     def _viewed(self, node: Node, view: View) -> Expr:
