@@ -1,4 +1,5 @@
 // Rows by name, and sorts.
+#include <algorithm>
 #include <kiln/c_row.hpp>
 #include <kiln/sort.hpp>
 
