@@ -99,7 +99,7 @@ UNLISTED = {
     for op in (
         Operator("gcd", 2, "Integer"),
         Operator("whole_power", 2, "Integer"),
-        *_floating(2, "ldexp"),
+        *_floating(2, "ldexp divide_without_branch"),
         *_floating(1, "logb"),
     )
 }

@@ -32,6 +32,8 @@ class _TablePrinter(Printer):
             call = f"{'cum' * total.is_running}{total.fold.name}({self.listed(total.arguments)})"
             counts_in_row = total.fold.name.startswith("arg") and self._has_segments
             return f"({call} - min(i))" if counts_in_row else call
+        if node.operator is UNLISTED["divide_without_branch"]:
+            return f"divide({args})"
         if node.operator and node.operator.name in UNLISTED:
             raise NotARowError(f"a table has no {node.operator.name}")
         if node.operator:

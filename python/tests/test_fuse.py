@@ -229,6 +229,19 @@ def test_exp_over_its_whole_range(xp, dtype, end):
     np.testing.assert_allclose(found, expected, 2 * limits.eps, 2 * limits.smallest_subnormal)
 
 
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+def test_quotients_are_rounded_as_numpys(xp, dtype):
+    limits, rng = np.finfo(dtype), np.random.default_rng(0)
+    ends = [0, limits.smallest_subnormal, limits.tiny, 1, 3, 49, limits.max / 3, limits.max, np.inf]
+    ends = np.array([*ends, *np.negative(ends), np.nan], dtype)
+    wide = np.ldexp(rng.uniform(-1, 1, 999), rng.integers(limits.minexp - 20, limits.maxexp, 999))
+    for x in (ends, wide.astype(dtype)):
+        tolerances = {"rtol": 2 * limits.eps, "atol": limits.smallest_subnormal}
+        assert_like_numpy(xp, lambda x: x[:, None] / x, x, **tolerances)
+    assert_like_numpy(xp, lambda x: np.copysign(1, x[:, None] / x), ends[[1, 3, 7, 10, 16]], rtol=0)
+    assert_like_numpy(xp, lambda x: x[:, None] / x, normal(1000, dtype=dtype), rtol=0)
+
+
 def test_integer_powers_and_divisors(xp):
     def f(a, b):
         return a**b, 3**b, a**70, np.gcd(a, b), np.lcm(a, -b)

@@ -171,6 +171,30 @@ KILN_FN T trailing_zeros(T a) {
   return bitwise_count(T(~a & subtract(a, T(1))));
 }
 
+/// CUDA's a / b branches for each operand near the ends of the range, or a numerator of 0. No
+/// load can then overlap it, and no reciprocal is shared. This takes the same steps, but scales
+/// such a divisor. A quotient can differ in its last bit only if it, or a, is nearly subnormal.
+template <class T>
+KILN_FN T divide_without_branch(T a, T b) {
+#ifdef __CUDACC__
+  constexpr T far = sizeof(T) == 4 ? 0x1p96 : 0x1p960;
+  const T scale = abs(b) > far ? T(0x1p-64) : abs(b) < 1 / far ? T(0x1p64) : T(1);
+  b *= scale;
+  a *= scale;
+  T rough;
+  if constexpr (sizeof(T) == 4) asm("rcp.approx.ftz.f32 %0, %1;" : "=f"(rough) : "f"(b));
+  else asm("rcp.approx.ftz.f64 %0, %1;" : "=d"(rough) : "d"(b));
+  const T error = fma(-b, rough, T(1));
+  const T better = sizeof(T) == 4 ? rough : fma(rough, fma(error, error, error), rough);
+  const T reciprocal = isnan(error) ? rough : fma(better, fma(-b, better, T(1)), better);
+  const T near = a * reciprocal;
+  const T corrected = fma(fma(-b, near, a), reciprocal, near);
+  return (corrected < near) | (corrected > near) ? corrected : near;  // A NaN or a zero fails both.
+#else
+  return a / b;
+#endif
+}
+
 template <class T>
 KILN_FN T gcd(T a, T b) {
   auto left = Unsigned<sizeof(T)>(abs(a));
