@@ -1,6 +1,6 @@
 """The array compiler behind `kiln.fuse`. docs/architecture.md describes its stages.
 
-Recording: array, trace, and the rules in ufuncs, reductions, shapes and indexing.
-Planning: normal, schedule, lower, operators and program.
-Both stand on layout and graph; homes holds what differs between the libraries of arrays.
+Recording: array, methods, dispatch, recorder, and the rules in ufuncs, reductions, shapes and
+indexing. Planning: normal, joins, schedule, lower, operators and program. Repeating: lesson and
+replay. All stand on layout and graph; homes holds what differs between the libraries of arrays.
 """

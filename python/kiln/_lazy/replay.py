@@ -108,5 +108,9 @@ class Replay(_native.Replay):
         return call.finish(result)
 
 
+def _after_waking(name: str) -> property:
+    return property(lambda self: getattr(self.wake(), name))
+
+
 for _name in ("method", "on_host", "in_library", "product", "resolved"):
-    setattr(Replay, _name, property(lambda self, name=_name: getattr(self.wake(), name)))
+    setattr(Replay, _name, _after_waking(_name))
