@@ -84,13 +84,13 @@ def _torch() -> Library:
 def _cupy() -> Library:
     cupy = sys.modules["cupy"]
     current, device_now = cupy.cuda.get_current_stream, cupy.cuda.get_device_id
-    ndarray = cupy.ndarray
+    ndarray, dtypes = cupy.ndarray, cache(lambda number: np.dtype(LONG[number]))
 
     def empty(like: Array, shape: tuple[int, ...] | None = None, number: int = 0) -> Array:
         if like.data.device_id != device_now():
             with like.device:
                 return empty(like, shape, number)
-        return ndarray(like.shape, like.dtype) if shape is None else ndarray(shape, LONG[number])
+        return ndarray(like.shape, like.dtype) if shape is None else ndarray(shape, dtypes(number))
 
     def stream_owner(ordinal: int) -> object:
         stream = current(ordinal)

@@ -30,6 +30,11 @@ struct Array {
   bool is_writable = false;
 
   Shape shape() const { return {held.shape_ptr(), held.ndim()}; }
+  /// In elements. CuPy divides a negative stride of bytes as if it had no sign, which this undoes.
+  std::int64_t stride(std::size_t axis) const {
+    return std::int64_t(std::uint64_t(held.stride(axis)) * held.itemsize()) /
+           std::int64_t(held.itemsize());
+  }
 };
 
 /// Throws unless it is of a type and on a device that kiln has.

@@ -15,7 +15,7 @@ inline nb::handle interned(const char* text) { return PyUnicode_InternFromString
 
 /// A `Vocabulary`, and the names of the attributes that every operation reads.
 struct Vocabulary {
-  nb::object proxy, dtype, number, ndarray, roles, passes_numbers, recorded_call;
+  nb::object proxy, dtype, number, ndarray, recorder_slot, roles, passes_numbers, recorded_call;
   nb::handle recorder = interned("recorder"), position = interned("position"),
              next = interned("next"), kind = interned("kind"), fields = interned("fields"),
              gives = interned("gives"), declines = interned("declines");
@@ -64,7 +64,11 @@ class Contents {
 /// known by its address must be kept alive beside the key.
 class Key {
  public:
-  explicit Key(nb::handle recorder) : recorder_(recorder) {}
+  /// It knows the stand-ins of a replay, or else the arrays of a recorder that gives a lesson.
+  explicit Key(std::span<const nb::object> stand_ins, nb::handle recorder = {})
+      : stand_ins_(stand_ins), recorder_(recorder) {
+    bytes_.reserve(128);
+  }
 
   template <class... Words>
   bool put(char tag, Words... words) {
@@ -94,7 +98,10 @@ class Key {
     PyObject* object = value.ptr();
     if (is_instance(value, vocabulary->proxy)) {
       ++proxies;
-      return nb::getattr(value, vocabulary->recorder).is(recorder_) &&
+      for (std::size_t k = stand_ins_.size(); k-- > 0;) {
+        if (stand_ins_[k].is(value)) return put('p', int(k));
+      }
+      return recorder_ && nb::getattr(value, vocabulary->recorder).is(recorder_) &&
              put('p', nb::cast<int>(nb::getattr(value, vocabulary->position)));
     }
     if (PyFloat_CheckExact(object)) return put('d', PyFloat_AsDouble(object));
@@ -164,6 +171,7 @@ class Key {
            put_bytes(view.buf, view.itemsize);
   }
 
+  std::span<const nb::object> stand_ins_;
   nb::handle recorder_;
   std::string bytes_;
 };

@@ -142,9 +142,11 @@ void bind_programs(nb::module_& module) {
       .def_prop_ro("device", [](const Memory& self) { return number_of(self.array.range.device); })
       .def_prop_ro("form",
                    [](const Memory& self) {
-                     const auto& held = self.array.held;
+                     std::vector<std::int64_t> strides(self.array.held.ndim());
+                     for (std::size_t k = 0; k < strides.size(); ++k)
+                       strides[k] = self.array.stride(k);
                      return nb::make_tuple(int(self.array.range.type), tuple_of(self.array.shape()),
-                                           tuple_of({held.stride_ptr(), held.ndim()}));
+                                           tuple_of(strides));
                    })
       .def_prop_ro("is_writable", [](const Memory& self) { return self.array.is_writable; });
   module.def("upload", upload);

@@ -16,7 +16,7 @@ nb::object find(nb::handle steps, const nb::bytes& key) {
 /// The key, and the places of the numbers that it leaves out. None if there is no key.
 nb::object key_of(nb::handle recorder, nb::handle function, const nb::tuple& args,
                   const nb::dict& keywords) {
-  Key key(recorder);
+  Key key({}, recorder);
   std::vector<std::size_t> passed;
   if (!key.put_operation(function, args, keywords, passed)) return nb::none();
   return nb::make_tuple(key.bytes(), passed);
@@ -50,7 +50,8 @@ std::pair<std::uintptr_t, std::uintptr_t> span_of(const Memory& memory) {
   std::uintptr_t begin = memory.address();
   std::uintptr_t end = begin + held.itemsize();
   for (std::size_t k = 0; k < held.ndim(); ++k)
-    (held.stride(k) < 0 ? begin : end) += (held.shape(k) - 1) * held.stride(k) * held.itemsize();
+    (memory.array.stride(k) < 0 ? begin : end) +=
+        (held.shape(k) - 1) * memory.array.stride(k) * held.itemsize();
   return {begin, end};
 }
 
@@ -63,7 +64,7 @@ class Replay {
   /// that lie apart.
   nb::object admit(const nb::tuple& args, const nb::dict& keywords) {
     memories_.reserve(args.size() + keywords.size());
-    Key key{nb::handle()};
+    Key key(proxies_);
     for (const nb::handle value : args) {
       if (!admit_one(value, key)) return nb::none();
     }
@@ -91,7 +92,7 @@ class Replay {
       call_python(self.h.attr("finish"), nb::none());  // The writes made until then stay.
       throw;
     }
-    if (const nb::object ending = replay.ending_for(self.h, result)) {
+    if (const nb::object ending = replay.ending_for(result)) {
       replay.proxies_.clear();
       return replay.end(nb::cast<const Ending&>(ending), PyTuple_CheckExact(result.ptr()));
     }
@@ -150,7 +151,7 @@ class Replay {
     key.put('a', reinterpret_cast<std::uintptr_t>(value.type().ptr()), array.range.type,
             number_of(array.range.device), array.is_writable);
     for (std::size_t k = 0; k < array.held.ndim(); ++k)
-      key.put('x', array.held.shape(k), array.held.stride(k));
+      key.put('x', array.held.shape(k), array.stride(k));
     const auto own = span_of(memories_.back());
     return array.range.size > 0 && memories_.size() <= most_arrays &&
            array.library == memories_[0].array.library &&
@@ -172,9 +173,13 @@ class Replay {
     nb::object proxy =
         nb::steal(PyType_GenericAlloc(reinterpret_cast<PyTypeObject*>(kind.ptr()), 0));
     if (!proxy) throw nb::python_error();
-    nb::setattr(proxy, vocabulary->recorder, self);
-    for (const auto [name, value] : nb::borrow<nb::dict>(nb::getattr(step, vocabulary->fields)))
-      nb::setattr(proxy, name, value);
+    const auto fill = [&](nb::handle slot, nb::handle value) {
+      if (Py_TYPE(slot.ptr())->tp_descr_set(slot.ptr(), proxy.ptr(), value.ptr()) != 0)
+        throw nb::python_error();
+    };
+    fill(vocabulary->recorder_slot, self);
+    for (const auto [slot, value] : nb::borrow<nb::dict>(nb::getattr(step, vocabulary->fields)))
+      fill(slot, value);
     proxies_.push_back(proxy);
     return proxy;
   }
@@ -182,7 +187,7 @@ class Replay {
   /// Null if no earlier call did this next.
   nb::object follow(nb::handle self, nb::handle function, const nb::tuple& args,
                     nb::handle keywords) {
-    Key key(self);
+    Key key(proxies_);
     passed_.clear();
     if (!step_ || !key.put_operation(function, args, keywords, passed_)) return {};
     const nb::object step = find(nb::getattr(step_, vocabulary->next), key.bytes());
@@ -198,8 +203,8 @@ class Replay {
   }
 
   /// Null also if a stand-in has escaped: something other than the result still refers to it.
-  nb::object ending_for(nb::handle self, nb::handle result) const {
-    Key key(self);
+  nb::object ending_for(nb::handle result) const {
+    Key key(proxies_);
     std::vector<std::size_t> none;
     if (!step_ || !key.put_operation(nb::none(), nb::make_tuple(result), {}, none)) return {};
     Py_ssize_t references = PyTuple_CheckExact(result.ptr()) ? Py_REFCNT(result.ptr()) - 1 : 0;
@@ -236,10 +241,10 @@ class Replay {
 
 void bind_replays(nb::module_& module) {
   module.def("set_vocabulary", [](nb::handle given) {
-    vocabulary = new Vocabulary{given.attr("proxy"),        given.attr("dtype"),
-                                given.attr("number"),       given.attr("ndarray"),
-                                given.attr("roles"),        given.attr("passes_numbers"),
-                                given.attr("recorded_call")};
+    vocabulary = new Vocabulary{given.attr("proxy"),          given.attr("dtype"),
+                                given.attr("number"),         given.attr("ndarray"),
+                                given.attr("recorder_slot"),  given.attr("roles"),
+                                given.attr("passes_numbers"), given.attr("recorded_call")};
   });
   module.def("is_constant", [](nb::handle array) { return Contents(array).is_constant(); });
   module.def("counts", [](nb::handle array) { return Contents(array).counts(); });

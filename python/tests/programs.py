@@ -275,7 +275,7 @@ def _check_call(program, fused, convert, fetch):
             (kind for kind in (IndexError, TypeError, ValueError) if isinstance(expected, kind)),
             type(expected),
         )
-        assert isinstance(found, family), (expected, found)
+        assert isinstance(found, family), f"{found!r:.200} for {expected!r:.150}"
     else:
         for wanted, one, is_rounded in zip(expected, found, program.rounded, strict=True):
             if not fetch:

@@ -253,6 +253,22 @@ def test_integer_powers_and_divisors(xp):
         kiln.fuse(f)(xp(a), xp(b - 1))
 
 
+@pytest.mark.parametrize("dtype", ["uint16", "float64"])
+def test_arguments_with_negative_strides(writable, dtype):
+    if writable.name == "torch":
+        pytest.skip("PyTorch has no negative strides")
+
+    @kiln.fuse
+    def f(y, x):
+        y += x
+        return x[1:]
+
+    for _ in range(2):
+        x, wanted = writable(np.arange(5000), dtype), np.arange(5000, dtype=dtype)
+        rest, wanted_rest = f(x[:3000], x[:1999:-1]), f.__wrapped__(wanted[:3000], wanted[:1999:-1])
+        assert_same((x, rest), (wanted, wanted_rest), writable.host)
+
+
 def test_one_array_may_be_two_arguments(writable):
     x = writable([1.0, 2, 3])
     f = kiln.fuse("def f(x, y):\n y += 1\n return x * 2")

@@ -2,13 +2,13 @@
 
 import sys
 from collections.abc import Sequence
+from contextvars import Context, ContextVar
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
 
 from .array import Function
-
-_QUIET = frozenset({"ignore", "warn"})
 
 
 def recorded_call(function: Function, args: Sequence[Any], keywords: dict[str, Any]) -> Any:
@@ -26,6 +26,22 @@ def may_catch_errors() -> bool:
     return False
 
 
+def _state_of_errors() -> ContextVar[object]:
+    """Where NumPy keeps what `np.errstate` sets. It is far quicker to read than `geterr`."""
+    context = Context()
+    context.run(np.seterr, all="ignore")
+    (variable,) = context
+    return variable
+
+
+_STATE = _state_of_errors()
+
+
+@lru_cache(16)
+def _traps_in(state: object) -> bool:
+    return not {"ignore", "warn"}.issuperset(np.geterr().values())
+
+
 def traps_floats() -> bool:
     """Whether `np.errstate` makes more than a warning of an overflow, say. No kernel can."""
-    return not _QUIET.issuperset(np.geterr().values())
+    return _traps_in(_STATE.get())

@@ -48,11 +48,12 @@ class Operation(NamedTuple):
 
 @dataclass(slots=True)
 class Step:
-    """An operation. It gives a new stand-in of a `kind`, or the one at a `position`, or `gives`."""
+    """An operation. It gives the stand-in at a `position`, new if it has a `kind`; else `gives`."""
 
     operation: Operation | None
     kind: type[Proxy] | None = None
-    fields: dict[str, Any] = field(default_factory=dict)
+    fields: dict[object, Any] = field(default_factory=dict)
+    """The values of a new one, by the descriptors of their slots."""
     position: int | None = None
     gives: Any = None
     declines: Callable[[], bool] | None = None
@@ -140,8 +141,9 @@ class Lesson:
 
     def _making(self, array: Proxy, operation: Operation | None) -> Step:
         array.position, self._count = self._count, self._count + 1
-        names = ["position", "dtype", "is_scalar"] + ["extents"] * (type(array) is Lazy)
-        return Step(operation, type(array), {name: getattr(array, name) for name in names})
+        names = ["dtype", "is_scalar"] + ["extents"] * (type(array) is Lazy)
+        fields = {getattr(type(array), name): getattr(array, name) for name in names}
+        return Step(operation, type(array), fields, array.position)
 
     def note(
         self,

@@ -80,7 +80,7 @@ class Recorder(Listener):
 
     def hand_over(self, new: Proxy, stand_in: Proxy) -> None:
         """The stand-in of a replay takes the place of an array that has just been made."""
-        for name in ("recorder", *type(new).__slots__):
+        for name in ("recorder", "position", *type(new).__slots__):
             setattr(stand_in, name, getattr(new, name))
         for references in (self.made, self._foreign):
             if references and references[-1]() is new:

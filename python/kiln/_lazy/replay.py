@@ -51,6 +51,7 @@ class Vocabulary(NamedTuple):
     dtype: type
     number: type
     ndarray: type
+    recorder_slot: object
     roles: _Roles
     passes_numbers: frozenset[object]
     """The functions whose rules look at a number's type and size, but never at its value."""
@@ -68,6 +69,7 @@ _native.set_vocabulary(
         np.dtype,
         np.number,
         np.ndarray,
+        vars(Proxy)["recorder"],
         _Roles(),
         frozenset({*_PASSING, *_IN_PLACE, np.where, np.clip}),
         recorded_call,
@@ -95,7 +97,7 @@ class Replay(_native.Replay):
                 ):  # As when the steps were taken: no trap, and no try.
                     result = recorded_call(recorder.dispatch, (function, *given), {})
                 if step.kind:
-                    recorder.hand_over(result, stand_ins[step.fields["position"]])
+                    recorder.hand_over(result, stand_ins[step.position])
         return self._call
 
     def wake(self) -> Dispatcher:
