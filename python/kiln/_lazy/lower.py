@@ -6,7 +6,7 @@ Sizes, strides and addresses come with the launch, so that a new size compiles n
 from collections.abc import Container
 from functools import reduce
 from math import prod
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from .._types import SHORT
 from .expressions import Access, Buffer, Expr, Kind, Task, Work
@@ -58,8 +58,13 @@ class Lowering:
         is_small = max(prod(group.shape), 2 * max([reach, *gathered])) < 2**31
         self._is_in_order = True
         """The skeleton's elements are in C order, so a contiguous array is one of its vectors."""
+        wide = [one.layout for one in accesses if one.buffer and one.buffer.dtype.itemsize >= 4]
         self._is_spread = on_gpu and (
-            any(any(layout.strides) and not layout.is_contiguous for layout in layouts)
+            any(
+                any(layout.strides) and not layout.is_contiguous
+                for layout in wide
+                if layout in layouts
+            )
             or (bool(gathered) and any(access.buffer is None for access in accesses))
         )
         """Neighbouring threads should take neighbouring elements, and not a pack each."""
@@ -186,7 +191,7 @@ class Lowering:
         builder, dtype = self._builder, _type(part.dtype)
         match part.kind:
             case Kind.CALL:
-                return computed(part.data, args, dtype, on_gpu=self._on_gpu)
+                return computed(self._name_of(part), args, dtype, on_gpu=self._on_gpu)
             case Kind.NUMBER:
                 return self._wrap(builder.word(dtype, Number(part.data)))
             case Kind.CONSTANT:
@@ -210,6 +215,14 @@ class Lowering:
                 return self._wrap(builder.named(found))
             case Kind.READ:
                 return self._read(part.data, args, dtype)
+
+    def _name_of(self, call: Expr) -> Any:
+        """Beside a fold, CUDA's own division is the quicker, unless a mask makes many zeros."""
+        if call.data != "divide" or not self._on_gpu:
+            return call.data
+        is_masked = any(part.data == "where" for part in call.args[0].parts)
+        folds = self._group.work in (Work.ROWS, Work.COLUMNS)
+        return "divide" if folds and not is_masked else "divide_without_branch"
 
     def _read(self, access: Access, indices: list[Value], dtype: ir.DType) -> Value:
         builder, (buffer, layout, steps) = self._builder, access

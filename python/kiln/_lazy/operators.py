@@ -210,7 +210,7 @@ FLOATS: dict[str, Callable[..., Value]] = {
     **_NUMBERS,
     **_direct("divide power isnan isinf isfinite floor ceil trunc rint sqrt exp exp2 expm1"),
     **_direct("log log2 log10 log1p sin cos tan arcsin arccos arctan sinh cosh tanh"),
-    **_direct("copysign arctan2 hypot erf erfc ldexp"),
+    **_direct("copysign arctan2 hypot erf erfc ldexp divide_without_branch"),
     "exponent": _exponent,
     **dict.fromkeys(["radians", "deg2rad"], lambda x: x * (math.pi / 180)),
     **dict.fromkeys(["degrees", "rad2deg"], lambda x: x * (180 / math.pi)),
@@ -253,7 +253,6 @@ def _log10_by_log(x: Value) -> Value:
 
 ON_CPU: dict[str, Callable[..., Value]] = {"log10": _log10_by_log}
 """Forms that vectorise where the plain ones do not."""
-ON_GPU: dict[str, Callable[..., Value]] = {"divide": lambda a, b: a.divide_without_branch(b)}
 
 
 def cost_of(name: Any) -> int:
@@ -273,8 +272,8 @@ def computed(
         return _constant_power(args[0], name[1]).to(dtype)
     if name in BY_FORMAT:
         return BY_FORMAT[name](dtype, *args).to(dtype)
-    if own := (ON_GPU if on_gpu else ON_CPU).get(name):
-        return own(*args).to(dtype)
+    if name in ON_CPU and not on_gpu:
+        return ON_CPU[name](*args).to(dtype)
     kind = args[0].node.dtype.kind
     rules = FLOATS if kind == "float" else BOOLS if kind == "bool" else INTEGERS
     return rules[name](*args).to(dtype)
