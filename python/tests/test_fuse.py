@@ -269,6 +269,20 @@ def test_arguments_with_negative_strides(writable, dtype):
         assert_same((x, rest), (wanted, wanted_rest), writable.host)
 
 
+@pytest.mark.parametrize("axes", list(itertools.permutations(range(3))))
+def test_results_lie_in_memory_as_numpys_do(axes):
+    def f(x, y):
+        elementwise = x * 2, x + y, x + y[0], x[::2] ** 2, np.where(x > 0, x, 0), x.astype("f4")
+        return *elementwise, x.copy(), np.copy(x), np.zeros_like(x), x.mean(1), x.cumsum(0)
+
+    x = normal(4, 5, 6).transpose(axes)
+    fused = kiln.fuse(f)
+    for _ in range(2):
+        found, expected = fused(x, x.copy()), f(x, x.copy())
+        assert_same(found, expected, atol=1e-12)
+        assert [one.strides for one in found] == [one.strides for one in expected]
+
+
 def test_one_array_may_be_two_arguments(writable):
     x = writable([1.0, 2, 3])
     f = kiln.fuse("def f(x, y):\n y += 1\n return x * 2")

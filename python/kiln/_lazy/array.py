@@ -245,7 +245,17 @@ class Lazy(Proxy):
     it exists. With both, it may have been written since: it is then dirty.
     """
 
-    __slots__ = ("extents", "is_dirty", "memory", "node", "parent", "slot", "taken_by", "views")
+    __slots__ = (
+        "extents",
+        "is_dirty",
+        "is_permuted",
+        "memory",
+        "node",
+        "parent",
+        "slot",
+        "taken_by",
+        "views",
+    )
 
     def __init__(
         self,
@@ -266,6 +276,8 @@ class Lazy(Proxy):
         self.parent: Lazy | None = None
         self.views: tuple[View, ...] = ()
         self.slot = -1
+        self.is_permuted = False
+        """Its axes do not lie in C order."""
         self.is_dirty, self.position = False, -1
         self.taken_by: Sequence[object] | None = None
         """If it is `y[k]` for an array k: that key in a tuple, or after a `+=` in a list."""

@@ -58,7 +58,7 @@ class Dispatcher(Recorder):
             try:
                 for x in operands:
                     kind = type(x)
-                    if kind is Lazy and x.recorder is self:
+                    if kind is Lazy and x.recorder is self and not x.is_permuted:
                         key.append(x.node or self.node(x))
                     elif kind is float or kind is int:
                         key.append((kind, x) if ufunc is np.power else self.weak(x))
@@ -133,7 +133,7 @@ class Dispatcher(Recorder):
         whole = (
             array
             if array.parent is None and array.layout.is_contiguous
-            else shapes.copy(self, array)
+            else shapes.copy(self, array, "C")
         )
         memory = self.memory_of(whole)
         if self.log:

@@ -131,3 +131,20 @@ def fixing(shape: Shape, axis: int, index: int) -> Pick:
     others = tuple(k for k in range(len(shape)) if k != axis)
     starts = tuple(index * (k == axis) for k in range(len(shape)))
     return Pick(tuple(shape[k] for k in others), others, (1,) * len(others), starts)
+
+
+@lru_cache(4096)
+def memory_order(count: int, layouts: tuple[Layout, ...]) -> tuple[int, ...] | None:
+    """The axes of NumPy's result of these operands, from the slowest on. None for C order, which
+    also wins where they disagree."""
+    padded = [(0,) * (count - len(one.strides)) + one.strides for one in layouts]
+    order: list[int] = []
+    for axis in reversed(range(count)):
+        place = 0
+        for k, other in enumerate(order):
+            votes = [abs(s[axis]) < abs(s[other]) for s in padded if s[axis] and s[other]]
+            if not all(votes):
+                break
+            place = k + 1 if votes else place
+        order.insert(place, axis)
+    return None if order == sorted(order) else tuple(order)

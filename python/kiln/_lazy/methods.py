@@ -31,8 +31,8 @@ def _unpacked(args: tuple[Any, ...]) -> Any:
     return args[0] if len(args) == 1 else args
 
 
-def _copy(array: Any, *args: Any, **keywords: Any) -> Any:
-    return array if array.is_scalar else np.copy(array, *args, **keywords)
+def _copy(array: Any, order: str = "C") -> Any:
+    return array if array.is_scalar else np.copy(array, order)
 
 
 def _astype(array: Any, dtype: Any, *args: Any, **keywords: Any) -> Any:

@@ -1,5 +1,6 @@
 """One call of a fused function: what it has computed and written since kernels last ran."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 from weakref import ref
@@ -12,7 +13,7 @@ from . import graph
 from .array import Lazy, Listener, Proxy, Selected
 from .graph import I64, DType, Graph, Node, Op, UnsupportedError, Weak, Write
 from .homes import Home, home_class
-from .layout import Layout, View, contiguous
+from .layout import Layout, View, contiguous, memory_order, transposing
 from .memory import HostView, Memory
 from .program import plan_of
 
@@ -70,9 +71,25 @@ class Recorder(Listener):
     def new(self, node: Node, is_scalar: bool = False) -> Lazy:
         return Lazy(self, node.shape, node.dtype, node, is_scalar)
 
+    def like(self, node: Node, operands: Sequence[Any], is_scalar: bool = False) -> Lazy:
+        """A new array whose axes lie as those of its operands do, as in NumPy's order "K"."""
+        arrays = [x for x in operands if type(x) is Lazy and x.recorder is self]
+        if self.library != "jax" and any(array.is_permuted for array in arrays):
+            return self.in_order(
+                node, memory_order(len(node.shape), tuple(x.layout for x in arrays))
+            )
+        return self.new(node, is_scalar)
+
+    def in_order(self, node: Node, order: Sequence[int] | None) -> Lazy:
+        if order is None:
+            return self.new(node)
+        owner = self.new(graph.view(node, transposing(node.shape, order)))
+        return self.view(owner, transposing(owner.extents, [*map(order.index, range(len(order)))]))
+
     def of_memory(self, memory: Memory) -> Lazy:
         array = Lazy(self, memory.layout.shape, memory.dtype, None)
         array.memory, self.is_repeatable = memory, False
+        array.is_permuted = _is_permuted(memory.layout)
         self._foreign.append(ref(array))
         if len(self._foreign) > 4 * MOST_PENDING:
             self._foreign = [one for one in self._foreign if one() is not None]
@@ -97,6 +114,7 @@ class Recorder(Listener):
             return self.new(graph.view(self.node(array), how))
         view = Lazy(self, how.shape, array.dtype, None)
         view.parent, view.views = parent, (*array.views, how)
+        view.is_permuted = _is_permuted(view.layout)
         return view
 
     def node(self, array: Lazy) -> Node:
@@ -400,6 +418,10 @@ class Recorder(Listener):
             return home.in_kind(self._alone(array).array) if view is None else view
         found = memory.array if memory.is_argument else home.in_kind(memory.array)
         return found[()] if array.is_scalar and home.name == "numpy" else found
+
+
+def _is_permuted(layout: Layout) -> bool:
+    return len(layout.shape) > 1 and memory_order(len(layout.shape), (layout,)) is not None
 
 
 def _is_shallow(node: Node, depth: int = 4) -> bool:

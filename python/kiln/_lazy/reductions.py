@@ -24,7 +24,7 @@ from .graph import (
     cached,
     remember,
 )
-from .layout import Reshape, boxing
+from .layout import Reshape, boxing, memory_order, strided
 from .recorder import Recorder
 from .rules import RULES, rule
 from .ufuncs import converted
@@ -132,6 +132,10 @@ def _reduce(
     node = cached.get(key) or remember(
         key, _reduced(key[0], fold, axes_of(array, axis), key[3], key[4])
     )
+    if array.is_permuted and len(node.shape) > 1:
+        kept = [k for k in range(array.ndim) if keepdims or k not in axes_of(array, axis)]
+        strides = [array.layout.strides[k] for k in kept]
+        return recorder.in_order(node, memory_order(len(kept), (strided(node.shape, strides),)))
     return recorder.new(node, not node.shape)
 
 
@@ -164,7 +168,7 @@ def _scan(fold: str, recorder: Recorder, a: Any, axis: Any = None, dtype: Any = 
         if value.shape[axis] > 1
         else terms
     )
-    return recorder.new(graph.cast(scanned, result))
+    return recorder.like(graph.cast(scanned, result), [array])
 
 
 def _accumulate(fold: str, recorder: Recorder, a: Any, axis: int = 0, dtype: Any = None) -> Lazy:

@@ -42,7 +42,7 @@ RULES[np.result_type] = lambda _, *all: np.result_type(
 def copy(recorder: Recorder, a: Any, order: str = "K") -> Lazy:
     if order not in "CK":
         raise UnsupportedError
-    return recorder.new(recorder.node(recorder.array(a)))
+    return recorder.like(recorder.node(recorder.array(a)), [a] if order == "K" else [])
 
 
 @rule(np.reshape)
@@ -65,7 +65,7 @@ def _reshape(recorder: Recorder, a: Any, shape: Any) -> Lazy:
 @rule(np.ravel)
 def _ravel(recorder: Recorder, a: Any) -> Lazy:
     a = recorder.array(a)
-    return _reshape(recorder, a if a.layout.is_contiguous else copy(recorder, a), -1)
+    return _reshape(recorder, a if a.layout.is_contiguous else copy(recorder, a, "C"), -1)
 
 
 @rule(np.transpose, np.permute_dims)
@@ -135,7 +135,7 @@ def _filled(
     else:
         graph.number_of(dtype)
         value = graph.cast(recorder.node(recorder.array(fill_value)), dtype)
-    return recorder.new(graph.broadcast(value, sizes))
+    return recorder.like(graph.broadcast(value, sizes), [a] if shape is None else [])
 
 
 RULES[np.full_like] = _filled

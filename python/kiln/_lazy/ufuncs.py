@@ -111,13 +111,13 @@ def elementwise(recorder: Recorder, ufunc: np.ufunc, *values: Any) -> Lazy | Sel
         base = recorder.node(recorder.array(values[0]))
         key: tuple[object, ...] = (ufunc, base, (type(values[1]), values[1]))
         if node := cached.get(key) or _fixed_power(base, values[1]):
-            return recorder.new(remember(key, node), not node.shape)
+            return recorder.like(remember(key, node), values, not node.shape)
     operands = operands_of(recorder, values)
     if ufunc is np.power and not graph.is_real(common_type(operands)):
         return _whole_power(recorder, *values)
     key = (ufunc, *operands)
     node = cached.get(key) or remember(key, _call(ufunc, operands))
-    return recorder.new(node, not node.shape)
+    return recorder.like(node, values, not node.shape)
 
 
 def _whole_power(recorder: Recorder, base: Any, exponent: Any) -> Lazy:
@@ -130,7 +130,7 @@ def _whole_power(recorder: Recorder, base: Any, exponent: Any) -> Lazy:
     if least < 0:
         raise UnsupportedError
     node = _call(np.power, operands_of(recorder, (base, exponent)))
-    return recorder.new(node, not node.shape)
+    return recorder.like(node, (base, exponent), not node.shape)
 
 
 def _magnitude(recorder: Recorder, z: Proxy) -> Lazy:
@@ -154,7 +154,7 @@ def converted(recorder: Recorder, array: Lazy, dtype: DType) -> Lazy:
     return (
         array
         if array.dtype == dtype
-        else recorder.new(graph.cast(recorder.node(array), dtype), array.is_scalar)
+        else recorder.like(graph.cast(recorder.node(array), dtype), [array], array.is_scalar)
     )
 
 
@@ -263,7 +263,7 @@ def _where(recorder: Recorder, condition: Any, *choices: Any) -> Any:
                 graph.cast(second, dtype),
             ),
         )
-    return recorder.new(node)
+    return recorder.like(node, (condition, *choices))
 
 
 @rule(np.astype)
@@ -278,7 +278,7 @@ def astype(recorder: Recorder, x: Any, dtype: Any, *, copy: bool = True) -> Prox
     return (
         x
         if x.dtype == dtype and not copy
-        else recorder.new(graph.cast(recorder.node(x), dtype), x.is_scalar)
+        else recorder.like(graph.cast(recorder.node(x), dtype), [x], x.is_scalar)
     )
 
 
@@ -297,7 +297,7 @@ def _clip(
         raise UnsupportedError
     name = "maximum" if high is None else "minimum" if low is None else "clip"
     node = graph.call(name, dtype, *(graph.cast(operand, dtype) for operand in operands))
-    result = recorder.new(node, not node.shape)
+    result = recorder.like(node, (x, low, high), not node.shape)
     return result if out is None else assign_result(recorder, out, result)
 
 
