@@ -183,13 +183,16 @@ double Solving<T>::return_to_best(View<const T> b, View<const T> x, Task task,
   // that half of the digits are lost. The true best then lies on the first way down.
   const double half_lost = task.norm * std::sqrt(std::numeric_limits<T>::epsilon());
   if (method_ == SolveMethod::gmres || !(best > half_lost && best < task.norm)) return best;
-  while (best > 4 * least) {
-    const double earlier = replayed_to(best / 4);
-    if (!(earlier < best / 2)) return earlier <= best ? earlier : replayed_to(goal);
-    goal = best / 4;
-    best = earlier;
+  bool holds_best = true;
+  for (const double step : {4.0, 1.5}) {
+    for (bool gains = true; gains && best > step * least;) {
+      const double earlier = replayed_to(best / step);
+      gains = earlier < best / std::sqrt(step);
+      holds_best = earlier <= best;
+      if (holds_best) goal = std::exchange(best, earlier) / step;
+    }
   }
-  return best;
+  return holds_best ? best : replayed_to(goal);
 }
 
 template <class T>
