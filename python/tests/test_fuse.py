@@ -410,6 +410,28 @@ def test_ambiguous_forms_are_refused():
         kiln.fuse(segments="offsets")
 
 
+@pytest.mark.filterwarnings("ignore:you are shuffling")
+def test_a_shuffle_is_right_or_refused():
+    def shuffle(x):
+        np.random.default_rng(0).shuffle(x)
+
+    found, expected, rows = np.arange(9), np.arange(9), normal(4, 3)
+    kiln.fuse(shuffle)(found), shuffle(expected)
+    assert_same(found, expected)
+    with pytest.raises(TypeError, match="permutation"):
+        kiln.fuse(shuffle)(rows)
+    assert_same(rows, normal(4, 3))
+
+
+def test_the_parts_of_complex_numbers_can_be_assigned():
+    def f(x):
+        z = x + 1j
+        z.real, z.imag = z.imag + 1, x
+        return z, abs(z)
+
+    assert_same(kiln.fuse(f)(normal(5)), f(normal(5)))
+
+
 def test_a_function_that_takes_a_hash_map_is_a_kernel(xp):
     table = kiln.HashMap("int64", "int64", device=xp.device)
     kiln.fuse("def count(H, k):\n H[k] += 1")(table, xp([4, 4, 7]))

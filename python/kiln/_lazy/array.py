@@ -110,6 +110,9 @@ class Proxy:
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
         return np.array(self.recorder.on_host(self, shares=not copy), dtype, copy=copy)
 
+    def __buffer__(self, _: int) -> memoryview:
+        return memoryview(self.recorder.on_host(self, shares=True))
+
     def __array_namespace__(self, **_: object) -> Any:
         return np
 

@@ -1,5 +1,6 @@
 """Sends each operation on a lazy array to its rule, or else to the arrays' own library."""
 
+import operator
 from functools import partial
 from typing import Any
 
@@ -8,7 +9,7 @@ import numpy as np
 from . import graph, indexing, methods, reductions, shapes, ufuncs
 from .array import Function, Lazy, Proxy
 from .delegation import delegate
-from .frames import traps_floats
+from .frames import is_numpy_shuffling, traps_floats
 from .graph import UnsupportedError, cached
 from .lesson import Lesson
 from .memory import Memory
@@ -79,6 +80,11 @@ class Dispatcher(Recorder):
             )
         if isinstance(function, np.ufunc):
             return self._attempt(ufuncs.with_options, (function, *args), keywords, function, args)
+        if function is operator.setitem and is_numpy_shuffling() and args[0].ndim > 1:
+            raise RefusedError(
+                "NumPy's shuffle does not know a fused function's arrays, and would lose rows; "
+                "write x[:] = x[rng.permutation(len(x))]"
+            )
         rule = RULES.get(function)
         if (
             rule is None
@@ -112,8 +118,6 @@ class Dispatcher(Recorder):
         return delegate(self, function, args, keywords, is_odd=rule is not None)
 
     def method(self, name: str, array: Proxy) -> Any:
-        if name in ("real", "imag"):
-            return getattr(np, name)(array)
         if name == "mT":
             return np.swapaxes(array, -1, -2)
         if name in ("item", "tolist", "tobytes"):

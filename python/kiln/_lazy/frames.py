@@ -1,5 +1,6 @@
 """What the user's code has put around an operation."""
 
+import dis
 import sys
 from collections.abc import Sequence
 from contextvars import Context, ContextVar
@@ -24,6 +25,15 @@ def may_catch_errors() -> bool:
             return True
         frame = frame.f_back
     return False
+
+
+def is_numpy_shuffling() -> bool:
+    """Whether the item that is being assigned is assigned by `shuffle`, which has no frame."""
+    frame: Any = sys._getframe(1)
+    while frame.f_globals.get("__package__") == __package__:
+        frame = frame.f_back
+    code = frame.f_code
+    return "shuffle" in code.co_names and code.co_code[frame.f_lasti] != dis.opmap["STORE_SUBSCR"]
 
 
 def _state_of_errors() -> ContextVar[object]:

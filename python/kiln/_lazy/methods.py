@@ -27,6 +27,10 @@ def _spread(function: Function) -> Function:
     return method
 
 
+def _part(function: Function) -> property:
+    return property(function, lambda array, value: function(array).__setitem__(Ellipsis, value))
+
+
 def _unpacked(args: tuple[Any, ...]) -> Any:
     return args[0] if len(args) == 1 else args
 
@@ -54,5 +58,5 @@ _METHODS: dict[str, Function] = {
     "reshape": lambda array, *shape, **keywords: np.reshape(array, _unpacked(shape), **keywords),
     "transpose": lambda array, *axes: np.transpose(array, _unpacked(axes) if axes else None),
 }
-for _name, _method in _METHODS.items():
+for _name, _method in {**_METHODS, "real": _part(np.real), "imag": _part(np.imag)}.items():
     setattr(Proxy, _name, _method)
