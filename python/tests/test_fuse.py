@@ -423,6 +423,14 @@ def test_a_shuffle_is_right_or_refused():
     assert_same(rows, normal(4, 3))
 
 
+@pytest.mark.parametrize("dtype", ["complex64", "complex128"])
+def test_the_magnitudes_of_complex_numbers(xp, dtype):
+    z = (normal(30, 20) + 1j * normal(20, 30).T).astype(dtype)
+    z[0, :4] = 0, 1e30 + 1e30j, complex(np.nan, np.inf), 1e-30j
+    for view in (z, z.T):
+        assert_like_numpy(xp, lambda z: abs(z) + np.abs(z[::-1]), view, rtol=1e-6)
+
+
 def test_the_parts_of_complex_numbers_can_be_assigned():
     def f(x):
         z = x + 1j

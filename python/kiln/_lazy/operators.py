@@ -251,7 +251,13 @@ def _log10_by_log(x: Value) -> Value:
     return whole.where((near - whole).abs().less_equal(whole.abs() * slack), near)
 
 
-ON_CPU: dict[str, Callable[..., Value]] = {"log10": _log10_by_log}
+def _scaled_hypot(a: Value, b: Value) -> Value:
+    larger = a.abs().maximum(b.abs())
+    ratio = (a.abs().minimum(b.abs()) / larger).where(larger.not_equal(0), 0)
+    return a.like(math.inf).where(a.isinf() | b.isinf(), larger * (ratio * ratio + 1).sqrt())
+
+
+ON_CPU: dict[str, Callable[..., Value]] = {"hypot": _scaled_hypot, "log10": _log10_by_log}
 """Forms that vectorise where the plain ones do not."""
 
 

@@ -22,6 +22,7 @@ from .graph import (
     cached,
     remember,
 )
+from .layout import Layout, fixing
 from .memory import Memory
 from .operators import BY_KIND
 from .recorder import Recorder
@@ -141,8 +142,13 @@ def _magnitude(recorder: Recorder, z: Proxy) -> Lazy:
         or recorder.library not in ("numpy", "cupy", "torch")
     ):
         raise UnsupportedError
-    array = recorder.memory_of(recorder.resolved(z)).array
-    parts = (recorder.of_memory(Memory.of(part, "a part")) for part in (array.real, array.imag))
+    pairs = Memory.of(recorder.memory_of(recorder.resolved(z)).array.real, "a real part")
+    if pairs.native is None:
+        raise UnsupportedError
+    shape, strides, _ = pairs.layout
+    pairs.layout = Layout((*shape, 2), (*strides, 1))  # Each imaginary part follows its real one.
+    both = recorder.of_memory(pairs)
+    parts = (recorder.view(both, fixing(both.extents, len(shape), k)) for k in (0, 1))
     return recorder.resolved(elementwise(recorder, np.hypot, *parts))
 
 
