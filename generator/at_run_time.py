@@ -10,9 +10,8 @@ from . import paths, toolchain
 from .errors import GeneratorError, RowError
 from .families import FAMILIES
 from .families.family import Context
-from .ir.dtypes import ALL_TYPES, DType
 from .ir.folds import BUILT_IN
-from .ir.model import Body, Kernel, Operand, Role, Row, Table
+from .ir.model import Body, Kernel, Operand, Row, Table
 from .language import names
 from .language.exports import check_fold
 from .language.fold_keys import read_fold
@@ -34,21 +33,15 @@ __all__ = [
 Description = dict[str, Any]
 HACK_SIZES = tuple(2**k for k in range(1, 9))
 """All that a build can have. Only the matrix's own is compiled."""
-UPDATES = ("", "assign", "sum", "count", "min", "max", "bit_or")
-"""In the order of abi::Update."""
-
-
-def _number(dtype: DType) -> int:
-    return [*ALL_TYPES].index(dtype.name)
 
 
 def _parameter(operand: Operand) -> Description:
     flags = ("name", "elementwise", "gathered", "multiplied", "wraps", "searched", "indexed")
     return {key: getattr(operand, key) for key in flags} | {
-        "role": [*Role].index(operand.role),
-        "type": _number(operand.dtype),
-        "key_type": _number(operand.key_type or operand.dtype),
-        "update": UPDATES.index(operand.update),
+        "role": operand.role.name,
+        "type": operand.dtype.name,
+        "key_type": (operand.key_type or operand.dtype).name,
+        "update": operand.update.upper() or "NONE",
     }
 
 
@@ -80,7 +73,7 @@ def describe(row: Row, body: Body, variant: str, isa: str | None) -> Description
         "skeleton": kernel.skeleton,
         "size": kernel.size,
         "parameters": parameters(body),
-        "fields": [_number(term.dtype) for term in body.terms],
+        "fields": [term.dtype.name for term in body.terms],
         "ordered": body.is_ordered,
         "source": (for_cpu if isa else for_gpu)(),
         "symbol": isa and f"{symbol(table, kernel.name)}_{isa}",

@@ -10,9 +10,9 @@ from dataclasses import replace
 from typing import Any, overload
 
 from ._compile import Description, generator, kernel_for
-from ._native import Form, Kind
+from ._native import Form, Kind, Role
 from ._numbers import Hoister
-from ._rows import MADE, Function, Given, Plan, Role, variant_of
+from ._rows import MADE, Function, Given, Plan, variant_of
 from ._source import Source, read
 from ._translate import Names, Translation, Translator
 from ._types import BOOL, FLOATS, SHORT, WORDS
@@ -174,7 +174,7 @@ class _Variant(Function):
         kernel, parameters = kernel_for(key, device, variant_of([*given.values()]), lower)
 
         def source_of(parameter: Description) -> int:
-            if parameter["role"] == Role.LENGTH:
+            if Role[parameter["role"]] is Role.LENGTH:
                 self._source.fail(
                     1, "no array is read element by element, so the length is not known"
                 )
@@ -182,7 +182,7 @@ class _Variant(Function):
                 self._source.fail(1, f"these segments need a parameter named {parameter['name']!r}")
             return names.index(parameter["name"])
 
-        return Plan(kernel, [source_of(p) for p in parameters if p["role"] not in MADE])
+        return Plan(kernel, [source_of(p) for p in parameters if Role[p["role"]] not in MADE])
 
 
 class Kernel:

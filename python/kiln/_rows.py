@@ -4,21 +4,15 @@ import inspect
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass
-from enum import IntEnum
 from pathlib import Path
 from types import SimpleNamespace
 from typing import Any, NamedTuple
 
 from . import _native
 from ._compile import generator, kernel_for
-from ._native import Form, Kind
-from ._types import FLOATS, INDICES, SHORT
+from ._native import Form, Kind, Role
+from ._types import FLOATS, INDICES, SHORT, numbers
 
-Role = IntEnum(
-    "Role",
-    "LENGTH MATRIX TABLE INPUT INOUT SCALAR OUTPUT RESULT TARGET OFFSETS WIDTH WORD",
-    start=0,
-)
 MADE = (Role.OUTPUT, Role.RESULT)
 
 
@@ -36,7 +30,7 @@ Kernels = tuple[_native.Kernel, _native.Kernel | None]
 
 class Parameter(NamedTuple):
     name: str
-    role: int
+    role: Role
     type: int
     key_type: int
 
@@ -73,7 +67,7 @@ def variant_of(given: Sequence[Given]) -> str:
 
 
 def _wanted(parameter: Parameter) -> Given:
-    roles: dict[int, Kind] = {Role.MATRIX: Kind.MATRIX, Role.TABLE: Kind.TABLE}
+    roles: dict[Role, Kind] = {Role.MATRIX: Kind.MATRIX, Role.TABLE: Kind.TABLE}
     roles |= dict.fromkeys((Role.SCALAR, Role.LENGTH, Role.WIDTH), Kind.SCALAR)
     kind = roles.get(parameter.role, Kind.ARRAY)
     return Given(kind, parameter.type, parameter.key_type if kind == Kind.TABLE else 0)
@@ -192,7 +186,7 @@ class LoadedRow(Row):
         self._row, self._path, self._text = row, path, text
         typed = [
             [
-                Parameter(*(p[key] for key in Parameter._fields))
+                Parameter(p["name"], Role[p["role"]], *numbers(p["type"], p["key_type"]))
                 for p in generator().parameters(body)
             ]
             for body in row.bodies

@@ -4,6 +4,8 @@ from typing import Any
 
 import numpy as np
 
+from . import _native
+
 Array = Any
 """Of NumPy, PyTorch, CuPy, JAX, or any library that speaks DLPack."""
 
@@ -22,9 +24,9 @@ NAMES = {
     "f16": "float16",
     "bf16": "bfloat16",
 }
-"""The table's name of each type, with NumPy's, in the order of kiln::Type."""
-SHORT = tuple(NAMES)
-LONG = tuple(NAMES.values())
+"""The table's name of each type, with NumPy's."""
+SHORT = tuple(one.name for one in sorted(_native.Type))
+LONG = tuple(NAMES[name] for name in SHORT)
 
 
 def numbers(*names: str) -> list[int]:

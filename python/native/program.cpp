@@ -58,8 +58,7 @@ Program::Program(nb::handle record)
                                             nb::cast<bool>(one.attr("in_place")));
     for (const nb::handle source : one.attr("sources")) {
       launch.sources.push_back(
-          {Source::Kind(nb::cast<int>(source.attr("kind"))),
-           nb::cast<std::size_t>(source.attr("slot")),
+          {nb::cast<From>(source.attr("kind")), nb::cast<std::size_t>(source.attr("slot")),
            PyLong_AsUnsignedLongLongMask(nb::object(source.attr("value")).ptr()),
            nb::cast<std::size_t>(source.attr("size"))});
     }
@@ -111,16 +110,16 @@ void Program::start(Call& call, const Launch& launch, const std::vector<std::uin
     detail::RawArgument argument{
         ArgumentKind::value, {nullptr, source.size, parameter.type, call.device()}, source.bits};
     switch (source.kind) {
-      case Source::constant: break;
-      case Source::absent: argument.kind = ArgumentKind::absent; break;
-      case Source::number:
+      case From::constant: break;
+      case From::absent: argument.kind = ArgumentKind::absent; break;
+      case From::number:
         argument.bits = bits_of_number(numbers[source.slot], parameter.type, parameter.name, true);
         break;
-      case Source::fault_flag:
+      case From::fault_flag:
         argument.bits =
             reinterpret_cast<std::uintptr_t>(queue.faults().arm("kiln.fuse", stray_index));
         break;
-      case Source::buffer:
+      case From::buffer:
         argument.kind = ArgumentKind::write;
         argument.bits += buffers[source.slot];
         argument.range.data =
@@ -135,6 +134,12 @@ void Program::start(Call& call, const Launch& launch, const std::vector<std::uin
 }
 
 void bind_programs(nb::module_& module) {
+  nb::enum_<From>(module, "From")
+      .value("CONSTANT", From::constant)
+      .value("NUMBER", From::number)
+      .value("BUFFER", From::buffer)
+      .value("FAULT_FLAG", From::fault_flag)
+      .value("ABSENT", From::absent);
   nb::class_<Memory>(module, "Memory")
       .def(nb::init<nb::handle, const char*>())
       .def_ro("array", &Memory::object)

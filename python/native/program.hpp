@@ -17,6 +17,8 @@ struct Memory {
   std::uintptr_t address() const { return reinterpret_cast<std::uintptr_t>(array.range.data); }
 };
 
+enum class From : std::uint8_t { constant, number, buffer, fault_flag, absent };
+
 class Program {
  public:
   explicit Program(nb::handle record);
@@ -28,9 +30,7 @@ class Program {
  private:
   /// Where one argument of a kernel comes from.
   struct Source {
-    enum Kind : std::uint8_t { constant, number, buffer, fault_flag, absent };
-
-    Kind kind;
+    From kind;
     std::size_t slot;
     std::uint64_t bits;  ///< A constant, or the bytes from a buffer's start.
     std::size_t size;

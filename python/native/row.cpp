@@ -43,9 +43,38 @@ const detail::Family* family_named(const std::string& skeleton) {
   return all.at(skeleton);
 }
 
+/// The member of that name, of an enumeration that `bind_enumerations` has bound.
 template <class Enum>
-Enum enum_at(nb::handle fields, const char* key) {
-  return static_cast<Enum>(nb::cast<int>(fields[key]));
+Enum named(nb::handle name) {
+  return nb::cast<Enum>(nb::type<Enum>()[name]);
+}
+
+void bind_enumerations(nb::module_& module) {
+  nb::enum_<Type> types(module, "Type", nb::is_arithmetic());
+#define KILN_VALUE(enumerator, name, T) types.value(name, Type::enumerator);
+  KILN_EACH_TYPE(KILN_VALUE)
+#undef KILN_VALUE
+  nb::enum_<Role>(module, "Role")
+      .value("LENGTH", Role::length)
+      .value("MATRIX", Role::matrix)
+      .value("TABLE", Role::table)
+      .value("INPUT", Role::input)
+      .value("INOUT", Role::inout)
+      .value("SCALAR", Role::scalar)
+      .value("OUTPUT", Role::output)
+      .value("RESULT", Role::result)
+      .value("TARGET", Role::target)
+      .value("OFFSETS", Role::offsets)
+      .value("WIDTH", Role::width)
+      .value("WORD", Role::word);
+  nb::enum_<abi::Update>(module, "Update")
+      .value("NONE", abi::Update::none)
+      .value("ASSIGN", abi::Update::assign)
+      .value("SUM", abi::Update::sum)
+      .value("COUNT", abi::Update::count)
+      .value("MIN", abi::Update::min)
+      .value("MAX", abi::Update::max)
+      .value("BIT_OR", abi::Update::bit_or);
 }
 
 /// A name of the open file that no library of this process has had. Given one that it knows, dlopen
@@ -88,14 +117,13 @@ CompiledRow::CompiledRow(const nb::dict& description, const nb::bytes& code)
     : code_(code.c_str(), code.size()) {
   for (const nb::handle p : description["parameters"]) {
     const auto flag = [&](const char* key) { return nb::cast<bool>(p[key]); };
-    parameters_.push_back({kept(p["name"]), enum_at<Role>(p, "role"), enum_at<Type>(p, "type"),
-                           enum_at<Type>(p, "key_type"), flag("elementwise"), flag("gathered"),
+    parameters_.push_back({kept(p["name"]), named<Role>(p["role"]), named<Type>(p["type"]),
+                           named<Type>(p["key_type"]), flag("elementwise"), flag("gathered"),
                            flag("multiplied"), flag("wraps"), flag("searched"), flag("indexed"),
-                           enum_at<abi::Update>(p, "update")});
+                           named<abi::Update>(p["update"])});
   }
   std::vector<Type> fields;
-  for (const nb::handle field : description["fields"])
-    fields.push_back(static_cast<Type>(nb::cast<int>(field)));
+  for (const nb::handle field : description["fields"]) fields.push_back(named<Type>(field));
   shape_ = detail::shape_of(parameters_, fields, nb::cast<bool>(description["ordered"]));
   kernel_.name = kept(description["kernel"]);
   kernel_.pattern = kept(description["row"]);
@@ -111,13 +139,14 @@ CompiledRow::CompiledRow(const nb::dict& description, const nb::bytes& code)
 }
 
 void bind_rows(nb::module_& module) {
+  bind_enumerations(module);
   constexpr auto borrowed = nb::rv_policy::reference;
   nb::class_<Kernel>(module, "Kernel")
       .def_ro("row", &Kernel::pattern)
       .def_prop_ro("parameters", [](const Kernel& kernel) {
         nb::list all;
         for (const Parameter& p : kernel.parameters)
-          all.append(nb::make_tuple(p.name, int(p.role), int(p.type), int(p.key_type)));
+          all.append(nb::make_tuple(p.name, p.role, int(p.type), int(p.key_type)));
         return all;
       });
   module.def("built_in_kernels", [] { return kernels_of(*registries().front()); }, borrowed);

@@ -2,12 +2,12 @@
 
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from enum import IntEnum
 from math import prod
 from typing import NamedTuple
 
 from .. import _native
 from .._compile import kernel_for
+from .._native import From
 from .._types import SHORT
 from . import lower
 from .expressions import Buffer
@@ -19,14 +19,6 @@ from .normal import Normaliser
 from .schedule import Group, Scheduler
 
 ALIGNMENT = 256
-
-
-class From(IntEnum):
-    CONSTANT = 0
-    NUMBER = 1
-    BUFFER = 2
-    FAULT_FLAG = 3
-    ABSENT = 4
 
 
 class Source(NamedTuple):
