@@ -1,17 +1,13 @@
 """A fused function beside the same function run by NumPy."""
 
 import itertools
-import math
 import os
 import pickle
 import runpy
-import sys
 import traceback
-import tracemalloc
 import types
 import warnings
 from concurrent.futures import ThreadPoolExecutor
-from copy import deepcopy
 from pathlib import Path
 
 import kiln
@@ -20,38 +16,15 @@ import programs
 import pytest
 import scipy.sparse
 import scipy.special
-from conftest import library, output_of
+from conftest import library
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
+from like_numpy import assert_like_numpy, assert_same, normal, softmax
 
 pytestmark = pytest.mark.filterwarnings("ignore::RuntimeWarning")
 EVERYDAY = Path(os.environ.get("KILN_SHARED", "absent"), "everyday.py")
 CASES = runpy.run_path(str(EVERYDAY))["CASES"] if EVERYDAY.exists() else {}
 RATE = 2
-
-
-def assert_same(found, expected, host=np.asarray, **tolerances):
-    for one, wanted in zip(
-        *(r if isinstance(r, tuple) else [r] for r in (found, expected)), strict=True
-    ):
-        if isinstance(wanted, np.ndarray | np.generic):
-            np.testing.assert_allclose(host(one), wanted, strict=True, **tolerances)
-        else:
-            assert (type(one), one) == (type(wanted), wanted)
-
-
-def assert_like_numpy(xp, function, *arguments, **tolerances):
-    """Twice, since the second call may be a replay."""
-    fused = kiln.fuse(function)
-    for _ in range(2):
-        theirs = [xp(value) if isinstance(value, np.ndarray) else value for value in arguments]
-        copies = deepcopy(arguments)
-        assert_same(fused(*theirs), function(*copies), xp.host, **tolerances)
-        assert_same(tuple(theirs), copies, xp.host, **tolerances)
-
-
-def normal(*shape, dtype="float64"):
-    return np.random.default_rng(0).standard_normal(shape).astype(dtype)
 
 
 @settings(max_examples=60, suppress_health_check=list(HealthCheck))
@@ -66,59 +39,6 @@ def test_drawn_programs(rng):
 def test_drawn_programs_as_a_gpu_plans_them(rng):
     with warnings.catch_warnings(action="ignore"), programs.planned_as_for_a_gpu():
         programs.check(programs.draw(rng))
-
-
-def patched(u):
-    new = u.copy()
-    new[1:-1, 1:] += u[2:, :-1] - u[:-2, 1:]
-    return new
-
-
-@pytest.mark.parametrize(
-    "function",
-    [
-        patched,
-        lambda u: np.roll(u, 1, 0) + np.roll(u, -1, 0) + np.roll(u, 2, 1) + np.roll(u, -1, 1),
-        lambda u: np.pad(u, 1, constant_values=3) * 2,
-        lambda u: np.pad(u, ((0, 2), (1, 0)), "edge").max(),
-        lambda u: np.cumsum(np.concatenate([u[0, :1], u.ravel()])),
-    ],
-)
-def test_a_gpu_joins_arrays_within_the_kernel_that_uses_them(xp, function):
-    u = normal(40, 50).round()
-    with programs.planned_as_for_a_gpu():
-        assert_like_numpy(xp, function, u, rtol=0)
-        assert kiln.fuse(function).explain(xp(u)).kernels == 1
-
-
-@pytest.mark.parametrize("axes", list(itertools.permutations(range(3))))
-def test_transposes(xp, axes):
-    x = normal(19, 300, 70, dtype="float32")
-    assert_like_numpy(xp, lambda x, y: x.transpose(axes) + y, x, x.transpose(axes).copy(), rtol=0)
-
-
-@pytest.mark.parametrize("axis", [None, 0, (0, 2)])
-def test_a_variance_far_from_zero(xp, axis):
-    x = normal(500, 6, 5) + 1e9
-    x[0, 0, 0] += 1e3
-    x[:, 1], x[7, 2, 0], x[0, 3, 0], x[9, 4, 0] = 0.1, np.inf, np.inf, 1e200
-    for part in (x[:, :1], x[:, 1:2], x[:, 2:], x[:, 4:]):
-        assert_like_numpy(xp, lambda x: np.var(x, axis), part.copy(), rtol=1e-9, atol=1e-28)
-
-
-@pytest.mark.parametrize("dtype", ["float32", "float64"])
-def test_assigning_by_indices_takes_no_scratch_of_the_targets_size(dtype):
-    @kiln.fuse
-    def assign(y, k, x):
-        y[k] = x
-
-    y, k, x = np.zeros(1 << 20, dtype), np.array([5, 9, 5]), np.array([1, 2, 3], dtype)
-    assign(y, k, x)
-    tracemalloc.start()
-    assign(y, k + 1, x)
-    peak = tracemalloc.get_traced_memory()[1]
-    tracemalloc.stop()
-    assert peak < y.size and y[:12].tolist() == [0] * 5 + [3, 3, 0, 0, 2, 2, 0]
 
 
 @pytest.mark.skipif(not CASES, reason="no everyday.py; KILN_SHARED names its folder")
@@ -137,41 +57,6 @@ def test_everyday_functions(xp):
             .delegated
         )
     assert delegating <= 1 + (xp.name == "jax")
-
-
-@pytest.mark.parametrize("dtype", ["float64", "float32", "float16", "int8", "uint64", "bool"])
-def test_every_ufunc(dtype):
-    values = [0.0, -0.0, 1, -1, 0.5, 2.5, -3, 7, 100, 1e-4, 3e4]
-    x = (
-        np.array(values + [np.inf, -np.inf, np.nan] * ("float" in dtype))
-        .astype("int64" if "int" in dtype else dtype)
-        .astype(dtype)
-    )
-    ufuncs = {f for f in vars(np).values() if isinstance(f, np.ufunc) and not f.signature}
-    ufuncs = sorted(ufuncs | {scipy.special.erf, scipy.special.expit}, key=lambda f: f.__name__)
-
-    a, b = np.meshgrid(x, x)
-
-    def each(a, b, chosen):
-        return [f(*(a, b)[: f.nin]) for f in chosen]
-
-    def takes(f):
-        try:
-            return each(a, b, [f])
-        except (TypeError, ValueError):
-            return None
-
-    chosen = [f for f in ufuncs if takes(f)]
-    for f, found, expected in zip(
-        chosen, kiln.fuse(each)(a, b, chosen), each(a, b, chosen), strict=True
-    ):
-        result = np.array(expected).dtype
-        rtol = 4 * np.finfo(result).eps if result.kind == "f" else 0
-        np.testing.assert_allclose(
-            np.array(found), expected, rtol, 1e-30, strict=True, err_msg=f.__name__
-        )
-    left = set() if "float" in dtype else {"reciprocal"}
-    assert set(kiln.fuse(each).explain(a, b, chosen).delegated) <= left
 
 
 @pytest.mark.parametrize(
@@ -206,51 +91,6 @@ def test_every_ufunc(dtype):
 )
 def test_what_a_kernel_of_one_element_would_get_wrong(writable, text, arguments):
     assert_like_numpy(writable, kiln.fuse(text).__wrapped__, *arguments, rtol=1e-6)
-
-
-@pytest.mark.parametrize("dtype", ["float64", "float32", "float16"])
-def test_the_ufuncs_of_a_floats_bits(xp, dtype):
-    limits = np.finfo(dtype)
-    x = np.array([0, limits.smallest_subnormal, limits.tiny, 0.3, 1, 2, limits.max, np.inf], dtype)
-    x = np.concatenate([x, -x, np.array([np.nan], dtype)])
-    exponents = np.array([-(2**40), -1075, -150, -25, -1, 0, 3, 127, 1024, 2**40])
-
-    def f(x, k):
-        return np.nextafter(x[:, None], x), np.spacing(x), np.ldexp(x[:, None], k), *np.frexp(x)
-
-    assert_like_numpy(xp, f, x, exponents, rtol=0)
-
-
-@pytest.mark.parametrize(("dtype", "end"), [("float32", 110), ("float64", 750)])
-def test_exp_over_its_whole_range(xp, dtype, end):
-    x = np.concatenate([np.linspace(-end, end, 200_001), [-np.inf, np.inf, np.nan]]).astype(dtype)
-    found, limits = xp.host(kiln.fuse(lambda x: np.exp(x))(xp(x))), np.finfo(dtype)
-    expected = np.exp(x.astype(np.longdouble)).astype(dtype)
-    np.testing.assert_allclose(found, expected, 2 * limits.eps, 2 * limits.smallest_subnormal)
-
-
-@pytest.mark.parametrize("dtype", ["float32", "float64"])
-def test_quotients_are_rounded_as_numpys(xp, dtype):
-    limits, rng = np.finfo(dtype), np.random.default_rng(0)
-    ends = [0, limits.smallest_subnormal, limits.tiny, 1, 3, 49, limits.max / 3, limits.max, np.inf]
-    ends = np.array([*ends, *np.negative(ends), np.nan], dtype)
-    wide = np.ldexp(rng.uniform(-1, 1, 999), rng.integers(limits.minexp - 20, limits.maxexp, 999))
-    for x in (ends, wide.astype(dtype)):
-        tolerances = {"rtol": 2 * limits.eps, "atol": limits.smallest_subnormal}
-        assert_like_numpy(xp, lambda x: x[:, None] / x, x, **tolerances)
-    assert_like_numpy(xp, lambda x: np.copysign(1, x[:, None] / x), ends[[1, 3, 7, 10, 16]], rtol=0)
-    assert_like_numpy(xp, lambda x: x[:, None] / x, normal(1000, dtype=dtype), rtol=0)
-
-
-def test_integer_powers_and_divisors(xp):
-    def f(a, b):
-        return a**b, 3**b, a**70, np.gcd(a, b), np.lcm(a, -b)
-
-    a, b = np.array([[-(2**63)], [-12], [0], [1], [3], [18]]), np.array([0, 1, 8, 39, 64])
-    assert_like_numpy(xp, f, a, b, rtol=0)
-    assert kiln.fuse(f).explain(xp(a), xp(b)).delegated == []
-    with pytest.raises(ValueError, match="negative integer powers"):
-        kiln.fuse(f)(xp(a), xp(b - 1))
 
 
 @pytest.mark.parametrize("dtype", ["uint16", "float64"])
@@ -423,14 +263,6 @@ def test_a_shuffle_is_right_or_refused():
     assert_same(rows, normal(4, 3))
 
 
-@pytest.mark.parametrize("dtype", ["complex64", "complex128"])
-def test_the_magnitudes_of_complex_numbers(xp, dtype):
-    z = (normal(30, 20) + 1j * normal(20, 30).T).astype(dtype)
-    z[0, :4] = 0, 1e30 + 1e30j, complex(np.nan, np.inf), 1e-30j
-    for view in (z, z.T):
-        assert_like_numpy(xp, lambda z: abs(z) + np.abs(z[::-1]), view, rtol=1e-6)
-
-
 def test_the_parts_of_complex_numbers_can_be_assigned():
     def f(x):
         z = x + 1j
@@ -461,12 +293,6 @@ def test_a_sparse_product(xp):
     f = kiln.fuse("lambda A, x: np.linalg.norm(x - A @ (x * 2))")
     found = f(kiln.SparseMatrix(source, device=xp.device), xp(normal(30)))
     assert_same(found, f.__wrapped__(source, normal(30)), xp.host)
-
-
-@kiln.fuse
-def softmax(x, temperature=1.0):
-    e = np.exp((x - np.max(x, axis=-1, keepdims=True)) / temperature)
-    return e / np.sum(e, axis=-1, keepdims=True)
 
 
 def test_explain_leaves_the_arguments_alone(writable):
@@ -512,63 +338,3 @@ def test_functions_nest_and_run_on_many_threads():
         for x, found in zip(inputs, pool.map(outer, inputs, [2] * 16), strict=True):
             assert_same(found, softmax.__wrapped__(softmax.__wrapped__(x)))
     assert pickle.loads(pickle.dumps(softmax)) is softmax
-
-
-def compiled_by(work):
-    before = len(kiln._compile._loaded)
-    work()
-    return len(kiln._compile._loaded) - before
-
-
-def test_a_new_size_compiles_nothing(xp):
-    f = kiln.fuse(lambda x, w: softmax(x[1:] * w).sum(0) + x[2:, 1:].max())
-    f(xp(normal(40, 50)), xp(normal(50)))
-    assert compiled_by(lambda: f(xp(normal(300, 77)), xp(normal(77)))) == 0
-
-
-def test_a_long_loop_compiles_a_bounded_number_of_kernels(writable):
-    def sweep(a):
-        total = a[0] * 0
-        for k in range(1, 1000):
-            a[k, k % 50 :] += 0.5 * a[k - 1, k % 50 :]
-            total = total * 0.5 + 1
-        return total
-
-    assert compiled_by(lambda: assert_like_numpy(writable, sweep, normal(1000, 100))) < 10
-
-
-def test_a_loop_over_single_elements_is_left_to_numpy():
-    kinds = []
-
-    @kiln.fuse
-    def running(x):
-        kinds.append(type(x))
-        for k in range(1, len(x)):
-            x[k] = math.hypot(x[k - 1], x[k])
-
-    x = np.ones(400)
-    assert compiled_by(lambda: running(x)) == 0
-    running(np.ones(400))
-    assert (x[-1], kinds[1]) == (pytest.approx(20), np.ndarray)
-
-
-def test_without_a_compiler_numpy_runs_it_and_kiln_says_so_once():
-    script = """
-        import sys, warnings, kiln, numpy as np
-        with warnings.catch_warnings(record=True, action="always") as said:
-            print([float(kiln.fuse("lambda x: np.sum(x + 1)")(np.ones(n))) for n in (1, 2)])
-        print(len(said), "C++20 compiler" in str(said[0].message), sys.getrecursionlimit())
-    """
-    assert output_of(script, env=os.environ | {"CXX": "absent++"}) == "[2.0, 4.0]\n1 True 1000"
-
-
-def test_calls_leak_nothing():
-    x = np.ones((2, 20))
-
-    def held_after(calls):
-        for k in range(calls):
-            softmax(x, k + 1.5)
-        return sys.getallocatedblocks(), sys.getrefcount(x)
-
-    before, after = held_after(5000), held_after(20_000)
-    assert (after[0] - before[0] < 1000, after[1]) == (True, before[1])

@@ -35,7 +35,7 @@ def _unpacked(args: tuple[Any, ...]) -> Any:
     return args[0] if len(args) == 1 else args
 
 
-def _copy(array: Any, order: str = "C") -> Any:
+def _copy(array: Any, order: Any = "C") -> Any:
     return array if array.is_scalar else np.copy(array, order)
 
 

@@ -5,41 +5,26 @@ from math import prod
 from typing import NamedTuple
 
 from .expressions import (
-    Access,
     Buffer,
     Check,
     Expr,
     Kind,
     NeedsCopyError,
     Task,
-    Trees,
     Work,
     words_of,
 )
+from .folds import LONGEST_UNROLLED, Folds
 from .graph import BOOL, I32, I64, DType, Graph, Node, Op, Write
 from .joins import as_choice
-from .layout import Layout, Reshape, Shape, View, contiguous, fixing, merged, transposing, viewed
+from .layout import Reshape, Shape, View, contiguous
+from .tasks import MOST_COST, MOST_WORDS, Tasks
+from .writes import Writes
 
 CHEAP = 4
 """A tree of so many additions is computed again wherever it is needed."""
 MOST_REPEATS = 4
 """A dearer one is stored, rather than be broadcast further than this."""
-MOST_WORDS = 64
-MOST_COST = 400
-LONGEST_UNROLLED = 16
-"""A fold over so few elements becomes elementwise work."""
-MOST_CHANNELS = 4
-"""So short a last axis is taken apart, where it would be the inner loop of a fold."""
-
-COMBINE = {
-    "sum": "add",
-    "prod": "multiply",
-    "min": "minimum",
-    "max": "maximum",
-    "any": "logical_or",
-    "all": "logical_and",
-}
-COMBINE |= {f"bit_{name}": f"bitwise_{name}" for name in ("and", "or", "xor")}
 
 
 def _in_order(roots: list[Node]) -> list[Node]:
@@ -67,8 +52,9 @@ class Normaliser:
     """`tasks` fill buffers, each after those that it reads. `updates` and `last` write in place."""
 
     def __init__(self, graph: Graph, *, on_gpu: bool, unrolls: bool = True) -> None:
-        self.trees, self._on_gpu, self._unrolls = Trees(), on_gpu, unrolls
-        self.tasks: list[Task] = []
+        self._tasks, self._on_gpu = Tasks(), on_gpu
+        self._folds = Folds(self._tasks, on_gpu=on_gpu, unrolls=unrolls)
+        self.trees, self.tasks = self._tasks.trees, self._tasks.all
         self.leaves: dict[int, Buffer] = {}
         self._values: dict[Node, Expr] = {}
         self._gathers: dict[Node, Gather] = {}
@@ -81,19 +67,10 @@ class Normaliser:
             if node in graph.roots and self._values[node].cost > CHEAP:
                 self._stored(node)
         self.roots = [self._root(node, position) for position, node in enumerate(graph.roots)]
-        self.updates = self._updates(graph.updates)
-        self.last = self._last_tasks(graph.last_write) if graph.last_write else []
+        in_place = Writes(self._tasks, self._values, self._target)
+        self.updates = in_place.updates(graph.updates)
+        self.last = in_place.last_tasks(graph.last_write) if graph.last_write else []
         self._check_the_rest(graph.checks)
-
-    def _add(self, task: Task) -> Expr:
-        task.buffer.tasks.append(task)
-        self.tasks.append(task)
-        return self.trees.whole(task.buffer)
-
-    def _store(self, tree: Expr, shape: Shape) -> Expr:
-        return self._add(
-            Task(Work.STORE, shape, tree, Buffer(tree.dtype, shape), contiguous(shape))
-        )
 
     def _stored(self, node: Node) -> Expr:
         """From now on the node is one contiguous read."""
@@ -106,7 +83,7 @@ class Normaliser:
             or tree.args
             or not (tree.data.buffer and tree.data.layout.is_contiguous)
         ):
-            tree = self._values[node] = self._store(tree, node.shape)
+            tree = self._values[node] = self._tasks.store(tree, node.shape)
         return tree
 
     def _repeated(self, node: Node, count: int) -> Expr:
@@ -125,7 +102,7 @@ class Normaliser:
             is_row = node.shape[-1:] > (LONGEST_UNROLLED,) and tree.kind is Kind.READ
             if is_row and node.dtype == BOOL and not self._on_gpu:
                 # Beside a vector of bytes, g++ takes only a quarter of a vector of floats.
-                words = self._store(self.trees.call("cast", I32, tree), node.shape)
+                words = self._tasks.store(self.trees.call("cast", I32, tree), node.shape)
                 tree = self.trees.call("cast", BOOL, words)
         return self.trees.broadcast(tree, node.shape, shape, trailing)
 
@@ -183,20 +160,24 @@ class Normaliser:
                     return choice
                 buffer = Buffer(node.dtype, shape)
                 for piece, layout in zip(args, node.data, strict=True):
-                    self._add(Task(Work.STORE, piece.shape, self._values[piece], buffer, layout))
+                    self._tasks.add(
+                        Task(Work.STORE, piece.shape, self._values[piece], buffer, layout)
+                    )
                 return trees.whole(buffer)
             case Op.SELECT:
                 mask, value = (self._values[arg] for arg in args)
                 buffer = Buffer(node.dtype, shape)
-                return self._add(
+                return self._tasks.add(
                     Task(
                         Work.SELECT, args[0].shape, value, buffer, contiguous(shape), others=(mask,)
                     )
                 )
             case Op.SCAN:
-                return self._scan(self._values[args[0]], shape, *node.data)
+                return self._folds.scan(self._values[args[0]], shape, *node.data)
             case Op.REDUCE:
-                return self._reduce(self._values[args[0]], args[0].shape, node.dtype, *node.data)
+                return self._folds.reduce(
+                    self._values[args[0]], args[0].shape, node.dtype, *node.data
+                )
 
     def _gathered(self, node: Node, gather: Gather) -> Expr:
         self._gathers[node], rest = gather, len(gather.shape) - len(gather.indices)
@@ -219,112 +200,8 @@ class Normaliser:
         reads = sum(any(access.layout.strides) for access in source.accesses)
         is_dear = reads > 1 or source.cost > 3 * CHEAP
         return self._gathered(
-            node, Gather(self._store(source, shape) if is_dear else source, shape, indices)
+            node, Gather(self._tasks.store(source, shape) if is_dear else source, shape, indices)
         )
-
-    def _scan(self, tree: Expr, shape: Shape, fold: str, axis: int) -> Expr:
-        order = [*(k for k in range(len(shape)) if k != axis), axis]
-        there = transposing(shape, order)
-        buffer, tree = Buffer(tree.dtype, there.shape), self.trees.viewed(tree, shape, there)
-        task = Task(
-            Work.SCAN, there.shape, tree, buffer, contiguous(there.shape), fold, len(shape) - 1
-        )
-        back = transposing(there.shape, [order.index(k) for k in range(len(shape))])
-        return self.trees.viewed(self._add(task), there.shape, back)
-
-    def _reduce(
-        self, tree: Expr, shape: Shape, dtype: DType, fold: str, axes: tuple[int, ...]
-    ) -> Expr:
-        kept = [k for k in range(len(shape)) if k not in axes]
-        result, length = tuple(shape[k] for k in kept), prod(shape[k] for k in axes)
-        is_short = (
-            length <= LONGEST_UNROLLED
-            and length * len(tree.accesses) <= MOST_WORDS
-            and length * tree.cost <= MOST_COST
-        )
-        if length == 1 or (is_short and self._unrolls and prod(result) > 1):
-            return self._unrolled(tree, shape, fold, axes)
-        if prod(result) > 1 and self._fastest_axis(tree, shape) in kept:
-            if kept[-1] == len(shape) - 1 and shape[-1] <= MOST_CHANNELS and self._unrolls:
-                return self._by_channel(tree, shape, dtype, fold, axes)
-            work, order, split = Work.COLUMNS, [*axes, *kept], len(axes)
-        else:
-            work, order, split = Work.ROWS, [*kept, *axes], len(kept)
-        view = transposing(shape, order)
-        tree = self.trees.viewed(tree, shape, view)
-        if (
-            work is Work.ROWS
-            and not self._on_gpu
-            and fold in COMBINE
-            and self._has_inner_loop(tree, view.shape, split)
-        ):
-            rows = self._reduce(tree, view.shape, dtype, fold, (len(shape) - 1,))
-            return self._reduce(
-                rows, view.shape[:-1], dtype, fold, tuple(range(split, len(shape) - 1))
-            )
-        return self._add(
-            Task(work, view.shape, tree, Buffer(dtype, result), contiguous(result), fold, split)
-        )
-
-    @staticmethod
-    def _has_inner_loop(tree: Expr, shape: Shape, split: int) -> bool:
-        """Whether the folded axes are not one run. A CPU then vectorises only along the last."""
-        strides = [
-            access.layout.strides[split:]
-            for access in tree.accesses
-            if access.layout.shape == shape
-        ]
-        return len(merged(shape[split:], strides)) > 1 and shape[-1] > 1
-
-    @staticmethod
-    def _fastest_axis(tree: Expr, shape: Shape) -> int:
-        """The one along which the largest array lies, if one has every axis; else the last."""
-        axes = [k for k, size in enumerate(shape) if size > 1]
-        for _, layout, _ in tree.accesses:
-            if layout.shape == shape and all(layout.strides[k] for k in axes):
-                return min(axes, key=lambda k: abs(layout.strides[k]))
-        return axes[-1]
-
-    def _by_channel(
-        self, tree: Expr, shape: Shape, dtype: DType, fold: str, axes: tuple[int, ...]
-    ) -> Expr:
-        buffer = Buffer(dtype, tuple(size for k, size in enumerate(shape) if k not in axes))
-        channels = [
-            self.trees.viewed(tree, shape, fixing(shape, len(shape) - 1, k))
-            for k in range(shape[-1])
-        ]
-        totals = [self._reduce(channel, shape[:-1], dtype, fold, axes) for channel in channels]
-        for k, total in enumerate(totals):
-            layout = viewed(
-                contiguous(buffer.shape), fixing(buffer.shape, len(buffer.shape) - 1, k)
-            )
-            assert layout
-            self._add(Task(Work.STORE, layout.shape, total, buffer, layout))
-        return self.trees.whole(buffer)
-
-    def _unrolled(self, tree: Expr, shape: Shape, fold: str, axes: tuple[int, ...]) -> Expr:
-        trees, terms = self.trees, [tree]
-        for count, axis in enumerate(axes):
-            views = [fixing(shape, axis - count, k) for k in range(shape[axis - count])]
-            terms, shape = (
-                [trees.viewed(term, shape, view) for term in terms for view in views],
-                views[0].shape,
-            )
-        total, at = terms[0], trees.constant(0, I64)
-        for k, term in enumerate(terms[1:], 1):
-            if fold in COMBINE:
-                total = trees.call(COMBINE[fold], tree.dtype, total, term)
-                continue
-            # As in NumPy, the first NaN wins, and else the first of equals.
-            loses = trees.call(
-                "less_equal" if fold == "argmax" else "greater_equal", BOOL, term, total
-            )
-            stays = trees.call(
-                "logical_or", BOOL, loses, trees.call("not_equal", BOOL, total, total)
-            )
-            at = trees.call("where", I64, stays, at, trees.constant(k, I64))
-            total = trees.call("where", tree.dtype, stays, total, term)
-        return total if fold in COMBINE else at
 
     def _root(self, node: Node, position: int) -> Buffer:
         """It takes over a temporary buffer that holds just its elements."""
@@ -339,7 +216,7 @@ class Normaliser:
             and tree.data.layout == contiguous(node.shape)
             and buffer.size == prod(node.shape)
         ):
-            buffer = self._store(tree, node.shape).data.buffer
+            buffer = self._tasks.store(tree, node.shape).data.buffer
         assert buffer
         buffer.root = position
         return buffer
@@ -350,75 +227,6 @@ class Normaliser:
             if write.is_leaf
             else self.roots[write.slot]
         )
-
-    def _updates(self, writes: tuple[Write, ...]) -> list[list[Task]]:
-        """Each list must run as one kernel. A value is stored first if it reads what another
-        kernel, or another element, overwrites."""
-        self._overwritten = {self._target(write): write.layout for write in writes}
-        together: dict[object, list[Task]] = {}
-        for write in writes:
-            shape, tree, key = write.layout.shape, self._values[write.value], write.layout.shape
-            company = [task.value for task in together.get(key, [])]
-            is_safe = all(
-                layout == self._overwritten[buffer] and layout.shape == shape and not steps
-                for buffer, layout, steps in tree.accesses
-                if buffer in self._overwritten
-            )
-            if not is_safe or words_of([tree, *company]) > MOST_WORDS:
-                tree = self._store(tree, shape)
-            together.setdefault(key, []).append(
-                Task(Work.STORE, shape, tree, self._target(write), write.layout)
-            )
-        return [*together.values()]
-
-    def _unhindered(self, node: Node, write: Write) -> Expr:
-        """A tree for the last write that reads nothing which has been, or is being, overwritten."""
-        tree, target = self._values[node], self._target(write)
-        low, high = write.layout.extent
-
-        def hinders(access: Access) -> bool:
-            if access.buffer is not target:
-                is_leaf = access.buffer is not None and access.buffer.leaf is not None
-                return access.buffer in self._overwritten or (write.is_aliased and is_leaf)
-            if target in self._overwritten or write.place or access.steps:
-                return True
-            first, last = access.layout.extent
-            return access.layout != write.layout and first <= high and low <= last
-
-        return self._store(tree, node.shape) if any(map(hinders, tree.accesses)) else tree
-
-    def _last_tasks(self, write: Write) -> list[Task]:
-        trees, target, shape = self.trees, self._target(write), write.value.shape
-        value = self._unhindered(write.value, write)
-        if not write.place:
-            return [Task(Work.STORE, shape, value, target, write.layout)]
-        place = self._unhindered(write.place, write)
-        if words_of([value, place]) > MOST_WORDS:
-            place = self._store(place, shape)
-
-        def scatter(tree: Expr, buffer: Buffer, how: str, *guard: Expr) -> Task:
-            return Task(
-                Work.SCATTER, shape, tree, buffer, write.layout, how, others=(place, *guard)
-            )
-
-        if write.how != "assign" or not value.accesses:
-            return [scatter(value, target, write.how)]
-        # Of several values for one place, NumPy keeps the last. Those places are about to be
-        # overwritten, so they can hold the highest position that goes to each, if that fits.
-        size = write.value.dtype.itemsize
-        fits = size == 8 or (size == 4 and prod(shape) < 2**31)
-        counter = I32 if fits and size == 4 else I64
-        last = Buffer(counter, write.layout.shape)
-        last.leaf, last.root = (target.leaf, target.root) if fits else (None, None)
-        position, wins = trees.positions(contiguous(shape), counter), Buffer(BOOL, shape)
-        last_at_place = trees.taken(trees.read(last, Layout((last.size,), (1,))), [place], shape)
-        is_last = trees.call("equal", BOOL, last_at_place, position)
-        return [
-            scatter(trees.constant(0, counter), last, "assign"),
-            scatter(position, last, "max"),
-            Task(Work.STORE, shape, is_last, wins, contiguous(shape)),
-            scatter(value, target, "assign", trees.whole(wins)),
-        ]
 
     def _check_the_rest(self, checks: tuple[Node, ...]) -> None:
         """NumPy refuses an index that is out of bounds, even if nothing needs its element."""
@@ -437,6 +245,6 @@ class Normaliser:
             if node not in visited:
                 buffer = Buffer(I64, ())
                 self.checks.append(buffer)
-                self._add(
+                self._tasks.add(
                     Task(Work.ROWS, node.shape, self._values[node], buffer, contiguous(()), "max")
                 )
