@@ -212,7 +212,7 @@ class Jax(Home):
             return sys.modules["jax"].device_put(host, self.like.array.device)
 
     def _download_complex(self, array: Array) -> Array:
-        return np.asarray(array)
+        return np.array(array)
 
 
 def _home_class(kind: type) -> type[Home] | None:

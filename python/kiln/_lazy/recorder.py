@@ -389,7 +389,8 @@ class Recorder(Listener):
             host = self.home.download(memory if is_whole else self._alone(array))
             if host.ndim:
                 self.note_copy(host, "to the host")
-            host.flags.writeable = not shares and not array.is_broadcast
+            if shares or array.is_broadcast:
+                host.flags.writeable = False
             return host
         if memory.native is None:
             return np.asarray(memory.array)
