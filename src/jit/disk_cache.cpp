@@ -41,6 +41,12 @@ void evict(const DiskCache& cache) {
   }
 }
 
+/// Listing a full cache takes longer than compiling a kernel. So the digest, as a random number,
+/// picks about one store for each hundredth of the bound that is written.
+bool is_time_to_evict(const DiskCache& cache, const std::string& digest, std::size_t bytes) {
+  return std::stoull(digest.substr(0, 15), nullptr, 16) % (cache.most_bytes / 100 + 1) < bytes;
+}
+
 }  // namespace
 
 DiskCache DiskCache::from_environment() {
@@ -69,10 +75,10 @@ void DiskCache::store(const std::string& key, const std::string& image) const {
   if (folder.empty()) return;
   try {
     if (fs::create_directories(folder)) fs::permissions(folder, fs::perms::owner_all);
+    const std::string digest = sha256(key + image);
     replace_file(
-        folder / (key + extension), [&](std::ostream& out) { out << sha256(key + image) << image; },
-        false);
-    evict(*this);
+        folder / (key + extension), [&](std::ostream& out) { out << digest << image; }, false);
+    if (is_time_to_evict(*this, digest, image.size())) evict(*this);
   } catch (const std::runtime_error&) {
     return;
   }

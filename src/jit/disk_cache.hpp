@@ -18,7 +18,7 @@ struct DiskCache {
   /// Empty unless an intact entry exists.
   std::string load(const std::string& key) const;
 
-  /// Also removes the least recently used entries beyond the bound.
+  /// Now and then it also removes the least recently used entries beyond the bound.
   void store(const std::string& key, const std::string& image) const;
 };
 

@@ -49,6 +49,14 @@ TEST_CASE("the cache stays within its bound, and removes nothing else") {
          fs::exists(folder.path / "notes.txt")));
 }
 
+TEST_CASE("a cache of small entries stays near its bound, though few stores look at it") {
+  const TemporaryFolder folder;
+  const DiskCache cache{folder.path, 200'000};
+  for (int k = 0; k < 1000; ++k) cache.store(std::to_string(k), std::string(436, 'x'));
+  const auto entries = std::distance(fs::directory_iterator(folder.path), {});
+  CHECK((entries >= 400 && entries < 440));
+}
+
 TEST_CASE("an unwritable cache costs nothing but time") {
   const TemporaryFolder folder;
   const DiskCache cache{fs::path(folder.write("file", "")) / "below"};
