@@ -207,6 +207,7 @@ def draw(rng, *, has_negative_strides=True):
             is_risky
             or (is_undefined and (kind is not WRITES or values[a].dtype.kind != "f"))
             or max(v.size for v in used) > 400_000
+            or ("< 0) *" in line and values[a].size * values[other].size > 20_000_000 * length)
         ):
             continue
         try:
