@@ -224,6 +224,7 @@ def _setitem(recorder: Recorder, proxy: Proxy, key: Any, value: Any) -> None:
         ):
             raise UnsupportedError
         return recorder.write(target, _assigned(recorder, value, array.dtype, target.ndim))
+    recorder.require_writable(array)
     mask = _mask_of(recorder, array, parts)
     if mask is not None and (chosen := _under_mask(recorder, array, mask, value)) is not None:
         spread = recorder.view(mask, Reshape(mask.extents + (1,) * (array.ndim - mask.ndim)))
@@ -266,6 +267,7 @@ def _at(how: str, recorder: Recorder, a: Any, indices: Any, b: Any) -> None:
     parts = indices if type(indices) is tuple else (indices,)
     if not any(map(_is_array, parts)):
         raise UnsupportedError
+    recorder.require_writable(array)
     recorder.write(
         array, converted(recorder, value, array.dtype), _offsets(recorder, array, parts), how
     )

@@ -239,24 +239,25 @@ class Recorder(Listener):
 
     # ---- Writes
 
-    def write(
-        self, target: Lazy, value: Lazy, place: Lazy | None = None, how: str = "assign"
-    ) -> None:
-        """`value` has the target's type. With a `place`, it is scattered to those offsets."""
-        owner = target.owner
-        memory, layout = owner.memory, target.layout
-        if (
-            target.is_broadcast
-            or layout.may_overlap_itself
-            or (memory and memory.is_argument and not memory.is_writable)
-        ):
+    def require_writable(self, target: Lazy) -> None:
+        """NumPy refuses a read-only target before it looks at any index."""
+        memory = target.owner.memory
+        if target.is_broadcast or target.layout.may_overlap_itself:
             raise UnsupportedError
         if (
             memory
             and not memory.is_writable
-            and (memory.may_alias or type(memory.array) is np.ndarray)
+            and (memory.is_argument or memory.may_alias or type(memory.array) is np.ndarray)
         ):
             raise UnsupportedError
+
+    def write(
+        self, target: Lazy, value: Lazy, place: Lazy | None = None, how: str = "assign"
+    ) -> None:
+        """`value` has the target's type. With a `place`, it is scattered to those offsets."""
+        self.require_writable(target)
+        owner = target.owner
+        memory, layout = owner.memory, target.layout
         if self.checks and memory and (memory.is_argument or memory.may_alias):
             self.run()  # An index that is out of bounds must stop the function before this write.
         old = self.node(owner)
