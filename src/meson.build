@@ -85,6 +85,7 @@ library_sources = files(
   'runtime/script.cpp',
   'runtime/short_float.cpp',
   'runtime/stream_order.cpp',
+  'runtime/threads.cpp',
   'solvers/bicgstab.cpp',
   'solvers/cg.cpp',
   'solvers/cg_one_reduction.cpp',

@@ -4,7 +4,7 @@
 
 #include "io/parallel.hpp"
 #include "io/tally.hpp"
-#include "runtime/environment.hpp"
+#include "runtime/threads.hpp"
 
 namespace kiln {
 namespace detail {

@@ -8,7 +8,7 @@
 #include <utility>
 
 #include "io/parallel.hpp"
-#include "runtime/environment.hpp"
+#include "runtime/threads.hpp"
 
 namespace kiln::detail {
 namespace {

@@ -58,6 +58,8 @@ KILN_SHARED_FN int cpu_tile(int element_bytes) {
 /// Work on fewer bytes than this takes one thread; anything larger takes all. No team is in
 /// between, because libgomp ends and restarts threads whenever the team's size changes.
 constexpr int cpu_parallel_bytes = 192 * 1024;
+/// Beside busy processes, only work that outlasts several slices of the scheduler takes them.
+constexpr int cpu_crowded_bytes = 256 << 20;
 /// Outputs beyond this size bypass the cache, which saves reading them before they are written.
 constexpr int cpu_streaming_bytes = 32 << 20;
 

@@ -7,7 +7,7 @@
 #include "io/tally.hpp"
 #include "mpi/collectives.hpp"
 #include "mpi/share.hpp"
-#include "runtime/environment.hpp"
+#include "runtime/threads.hpp"
 
 namespace kiln::detail {
 namespace {

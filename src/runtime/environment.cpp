@@ -3,25 +3,17 @@
 #ifdef __x86_64__
 #include <cpuid.h>
 #endif
-#include <omp.h>
 
 #include <array>
-#include <atomic>
 #include <cstdlib>
 
-#include "kernels/cpu/threads.hpp"
 #include "kernels/host/isas.hpp"
-#include "kernels/tuning.hpp"
 #include "runtime/fail.hpp"
-#include "runtime/fork.hpp"
 
-namespace kiln {
-namespace detail {
+namespace kiln::detail {
 namespace {
 
 constexpr std::array isa_names{"baseline", "avx2", "avx512"};
-
-std::atomic<int> chosen_threads{0};
 
 int best_isa() {
 #ifdef __x86_64__
@@ -83,29 +75,4 @@ bool has_fast_gather() {
   return fast;
 }
 
-int threads_for(std::size_t bytes) {
-  return bytes < skeleton::tuning::cpu_parallel_bytes ? 1 : cpu_threads();
-}
-
-}  // namespace detail
-
-int cpu_threads() {
-  if (detail::fork_depth() > 0) return 1;  // libgomp would wait for threads that the child lacks.
-  const int chosen = detail::chosen_threads.load(std::memory_order_relaxed);
-  return chosen > 0 ? chosen : omp_get_max_threads();
-}
-
-void set_cpu_threads(int threads) {
-  constexpr int most = 4096;
-  if (threads < 0 || threads > most)
-    detail::fail("set_cpu_threads takes 0 to ", most, ", not ", threads);
-  detail::chosen_threads = threads;
-}
-
-}  // namespace kiln
-
-void kiln_parallel_for(int threads, kiln::abi::i64 count, void (*call)(const void*, kiln::abi::i64),
-                       const void* work) {
-#pragma omp parallel for schedule(static) num_threads(threads)
-  for (kiln::abi::i64 k = 0; k < count; ++k) call(work, k);
-}
+}  // namespace kiln::detail

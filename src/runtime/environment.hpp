@@ -1,7 +1,6 @@
 // What the process and its processor allow.
 #pragma once
 
-#include <cstddef>
 #include <kiln/error.hpp>
 #include <string_view>
 
@@ -16,8 +15,5 @@ KILN_API const char* cpu_isa_name();
 
 /// Whether the gather instruction beats separate loads here.
 bool has_fast_gather();
-
-/// How many threads work on this many bytes deserves.
-KILN_API int threads_for(std::size_t bytes);
 
 }  // namespace kiln::detail

@@ -5,6 +5,7 @@
 #include "runtime/environment.hpp"
 #include "runtime/fail.hpp"
 #include "runtime/functions.hpp"
+#include "runtime/threads.hpp"
 
 namespace kiln::detail {
 namespace {

@@ -5,6 +5,7 @@
 #include "kernels/target.hpp"
 #include "runtime/environment.hpp"
 #include "runtime/functions.hpp"
+#include "runtime/threads.hpp"
 
 namespace kiln::detail {
 
@@ -26,12 +27,10 @@ void run_step(QueueState& queue, std::size_t count, const Step& step, std::size_
   }
   queue.on_cpu([step, n, bytes = count * cost] {
     const int threads = threads_for(bytes);
-    if (threads == 1) {
-      for (abi::i64 i = 0; i < n; ++i) step(i);
-      return;
-    }
-#pragma omp parallel for schedule(static) num_threads(threads)
-    for (abi::i64 i = 0; i < n; ++i) step(i);
+    const abi::i64 share = (n + threads - 1) / threads;
+    on_each_thread(threads, [&](abi::i64 thread) {
+      for (abi::i64 i = thread * share, end = std::min(n, i + share); i < end; ++i) step(i);
+    });
   });
 }
 

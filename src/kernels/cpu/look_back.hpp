@@ -5,8 +5,6 @@
 // no bits.
 #pragma once
 
-#include <sched.h>
-
 #include "kernels/cpu/pack.hpp"
 
 namespace kiln::skeleton {
@@ -19,11 +17,16 @@ class LookBack {
  public:
   explicit LookBack(T initial) : total_(initial) {}
 
-  /// Calls f(tile) for each of the tiles, on all threads.
+  /// Calls f(tile) for each of the tiles, on all threads. Where threads lack cores, each that goes
+  /// on would hold up the rest, so the first finishes alone.
   template <class F>
   void run(int threads, i64 tiles, F f) {
-    parallel_for(threads, lesser(i64(threads), tiles), [&](i64) {
-      for (i64 tile = draw(); tile < tiles; tile = draw()) f(tile);
+    parallel_for(threads, lesser(i64(threads), tiles), [&](i64 thread) {
+      while (thread == 0 || !__atomic_load_n(&is_crowded_, __ATOMIC_RELAXED)) {
+        const i64 tile = draw();
+        if (tile >= tiles) break;
+        f(tile);
+      }
       finish_streaming();
     });
   }
@@ -31,7 +34,8 @@ class LookBack {
   /// Adds this tile's total, and gives the total before it.
   T prefix(i64 tile, T tile_total) {
     for (int spins = 0; __atomic_load_n(&turn_, __ATOMIC_ACQUIRE) != tile; ++spins) {
-      if (spins > 4096) sched_yield();  // The earlier tile's thread may have no core.
+      if (spins > 4096 && !kiln_await_turn(&turn_, tile))
+        __atomic_store_n(&is_crowded_, true, __ATOMIC_RELAXED);
     }
     const T before = total_;
     total_ = Fold::combine(before, tile_total);
@@ -45,6 +49,7 @@ class LookBack {
   i64 draw() { return __atomic_fetch_add(&next_, 1, __ATOMIC_RELAXED); }
 
   alignas(line_bytes) i64 next_ = 0;
+  bool is_crowded_ = false;
   alignas(line_bytes) i64 turn_ = 0;
   T total_;
 };
