@@ -18,6 +18,33 @@ struct Fill {
   }
 };
 
+/// Step i sets the i-th aligned 16 bytes that `to` touches, as far as they belong to it.
+struct SetBytes {
+  static constexpr const char* name = "step_SetBytes";
+  struct alignas(16) Piece {
+    u64 halves[2];
+  };
+  u8* to;
+  i64 bytes;
+  u8 value;
+
+  KILN_FN void operator()(i64 i) const {
+    const i64 first = 16 * i - i64(u64(to) % 16);
+    const u64 word = value * (~u64(0) / 255);
+    if (first >= 0 && first + 16 <= bytes) *reinterpret_cast<Piece*>(to + first) = {{word, word}};
+    else
+      for (i64 k = greater(first, i64(0)); k < lesser(first + 16, bytes); ++k) to[k] = value;
+  }
+};
+
+struct SetTwoRanges {
+  static constexpr const char* name = "step_SetTwoRanges";
+  SetBytes first;
+  SetBytes second;
+
+  KILN_FN void operator()(i64 i) const { first(i), second(i); }
+};
+
 struct Count {
   static constexpr const char* name = "step_Count";
   i64* to;
@@ -52,6 +79,20 @@ struct AddAt {
   KILN_FN void operator()(i64 i) const {
     if (wide) static_cast<f64*>(to)[places[i]] += static_cast<const f64*>(from)[i];
     else static_cast<f32*>(to)[places[i]] += static_cast<const f32*>(from)[i];
+  }
+};
+
+/// The verdict is two words: whether *count + more stays within the limit, and whether it does not.
+struct CompareWithLimit {
+  static constexpr const char* name = "step_CompareWithLimit";
+  const u64* count;
+  u64 more;
+  u64 limit;
+  u32* verdict;
+
+  KILN_FN void operator()(i64 /*i*/) const {
+    verdict[0] = *count + more <= limit;
+    verdict[1] = !verdict[0];
   }
 };
 

@@ -35,13 +35,11 @@ void* allocate_on_host(std::size_t bytes) {
 template <class F>
 void in_shares(std::size_t bytes, F f) {
   const int threads = threads_for(bytes);
-  if (threads == 1) return f(0, bytes);
   const std::size_t share = blocks_for(bytes, threads * std::size_t{64}) * 64;
-#pragma omp parallel for schedule(static) num_threads(threads)
-  for (int thread = 0; thread < threads; ++thread) {
+  on_each_thread(threads, [&](abi::i64 thread) {
     const std::size_t offset = std::min(bytes, thread * share);
     f(offset, std::min(share, bytes - offset));
-  }
+  });
 }
 
 void copy_on_host(void* to, const void* from, std::size_t bytes) {
@@ -143,6 +141,12 @@ void check_memory(const char* caller, const char* name, const Range& range) {
 
 void set_bytes(QueueState& queue, void* to, unsigned char value, std::size_t bytes) {
   if (bytes == 0) return;
+  // Unlike a memset, a kernel overlaps the launches around it.
+  constexpr std::size_t most_set_by_kernel = 16 << 20;
+  if (queue.gpu() != nullptr && bytes <= most_set_by_kernel) {
+    return run_step(queue, blocks_for(reinterpret_cast<std::uintptr_t>(to) % 16 + bytes, 16),
+                    skeleton::SetBytes{static_cast<abi::u8*>(to), abi::i64(bytes), value});
+  }
   if (queue.gpu() != nullptr)
     return queue.on_gpu([&](Stream stream) { queue.gpu()->set_bytes(stream, to, value, bytes); });
   queue.on_cpu([=] {
