@@ -31,13 +31,15 @@ template <class K>
 void check_key_type(int value_bytes, Device device) {
   namespace tuning = skeleton::tuning;
   const std::size_t tile = tuning::sort_tiling(sizeof(K), value_bytes).tile();
-  const std::size_t block = tuning::block_sort_capacity(sizeof(K));
+  const std::size_t block = tuning::most_merge_tile;
+  const std::size_t merged = device == Device::cpu() ? 2 * tile : tuning::most_merged(sizeof(K));
   const std::size_t longest = (device == Device::cpu() ? 12 : tuning::sort_spread_tiles) * tile;
   const auto check = value_bytes == 8 ? check_sort<K, std::int64_t> : check_sort<K, std::uint32_t>;
   int turn = 0;
   const auto order = [&] { return ++turn % 2 == 0 ? Order::ascending : Order::descending; };
-  for (const std::size_t n : {std::size_t{0}, std::size_t{1}, std::size_t{2}, std::size_t{33},
-                              block / 4, block, block + 1, 2 * tile, longest / 5, longest + 5}) {
+  for (const std::size_t n :
+       {std::size_t{0}, std::size_t{1}, std::size_t{2}, std::size_t{33}, block / 4, block,
+        block + 1, 9 * block + 5, merged / 2 + 1, merged, merged + 1, longest + 5}) {
     check(n, ~std::uint64_t{0}, order(), value_bytes > 0, device);
   }
   if (device != Device::cpu() && sizeof(K) + value_bytes > 4)
@@ -50,7 +52,7 @@ void check_key_type(int value_bytes, Device device) {
   // None, one, two and three digits vary, and they are not always the lowest.
   for (const std::uint64_t mask :
        {0x0UL, 0x3UL, 0xff00UL, 0x81000000UL, 0xffffUL, 0x0f00ff0fUL, 0x00ffff01UL}) {
-    for (const std::size_t n : {block / 3, 2 * tile + 7})
+    for (const std::size_t n : {block / 5, 3 * block - 1, merged + 7})
       check(n, mask, order(), value_bytes > 0, device);
   }
 }

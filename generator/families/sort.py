@@ -12,6 +12,15 @@ KEY_TYPES = ("u32", "f32", "u64", "f64")
 PAYLOADS = (("keys", 0, "NoValue"), ("pairs32", 4, "u32"), ("pairs64", 8, "u64"))
 
 
+def _merge_entries(key: str) -> tuple[Entry, ...]:
+    """They serve every payload."""
+    job = "const __grid_constant__ MergeJob job"
+    return (
+        Entry("tuning::most_merge_tile", job, f"sort_tiles<{key}>(job);", "_tiles"),
+        Entry("tuning::merge_threads", job, f"merge_runs<Bits<{key}>>(job);", "_merge"),
+    )
+
+
 def _kernel(name: str, key: str, variant: str, size: int, value: str) -> Kernel:
     job = "const __grid_constant__ SortJob job"
 
@@ -21,7 +30,7 @@ def _kernel(name: str, key: str, variant: str, size: int, value: str) -> Kernel:
 
     key_bytes = ALL_TYPES[key].size
     gpu = (
-        Entry("tuning::block_sort_threads", job, f"sort_in_block<{key}, {value}>(job);", "_block"),
+        *(_merge_entries(key) if size == 0 else ()),
         Entry("tuning::sort_count_threads", job, f"sort_count<{key}>(job);", "_count"),
         digit_pass(f"tuning::sort_tiling({key_bytes}, {size})", ""),
         *(

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "families/sort/cpu/radix.hpp"
+#include "families/sort/cpu/short.hpp"
 #ifdef __AVX2__
 #include "families/sort/cpu/quick.hpp"
 #endif
@@ -18,7 +19,8 @@ inline void sort(const SortJob& job) {
     if (job.threads <= tuning::cpu_most_quicksort_threads && quick.suits()) return quick.run();
   }
 #endif
-  radix_sort<Key, Value>(job);
+  if (job.n <= tuning::cpu_most_compared) sort_by_comparing<Key, Value>(job);
+  else radix_sort<Key, Value>(job);
 }
 
 }  // namespace KILN_TARGET

@@ -5,8 +5,9 @@
 // only waits for blocks that already run. The pass of a digit that does not vary returns at once.
 #pragma once
 
+#include "families/sort/cuda/bins.cuh"
 #include "families/sort/cuda/count.cuh"
-#include "families/sort/cuda/one_block.cuh"
+#include "families/sort/cuda/merge.cuh"
 
 namespace kiln::skeleton {
 inline namespace KILN_TARGET {

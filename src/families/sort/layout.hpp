@@ -18,6 +18,26 @@ struct SortJob {
   i32 threads;  ///< CPU.
 };
 
+/// Keys with their values, if there are any. In scratch they also have their ranks.
+struct Records {
+  void* keys = nullptr;
+  void* values = nullptr;
+  void* ranks = nullptr;
+};
+
+/// One launch of a merge sort.
+struct MergeJob {
+  Records from;  ///< Without values, each key takes its index.
+  Records to;
+  u64 flip;
+  i32 n;
+  i32 wanted;  ///< Later places are not written.
+  i32 value_bytes;
+  i32 run;   ///< The length of the sorted runs in `from`,
+  i32 ways;  ///< and how many of them become one.
+  i32 team;  ///< The warps that share the searches for 32 keys.
+};
+
 constexpr int sort_radix = 256;
 /// From this many keys on, a status word has 64 bits: with a tile's padding, 30 would not count
 /// them.

@@ -13,11 +13,9 @@ std::size_t tile(const Code& code, Backend /*backend*/) {
   return tuning::sort_tiling(code.shape->widest, code.size).tile();
 }
 
-/// One block does it all; or a first pass counts every digit, and the second runs once for each.
+/// A first pass counts every digit, and the second runs once for each.
 GpuPlan gpu_plan(const Code& code, const Call& call, const GpuProperties& gpu) {
   const int key_bytes = code.shape->widest;
-  if (call.n <= std::size_t(tuning::block_sort_capacity(key_bytes)))
-    return {{{{1, tuning::block_sort_threads}, "_block"}}};
   const auto shared_bytes = [&](tuning::SortTiling tiling) {
     return std::size_t(tiling.shared_bytes(key_bytes, code.size));
   };

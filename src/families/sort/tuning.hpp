@@ -33,15 +33,21 @@ KILN_SHARED_FN SortTiling long_sort_tiling(int key_bytes, int value_bytes) {
 constexpr u64 least_long_sort = 2'500'000;
 /// A short input is spread over this many tiles. They all start at once, so each reads further
 /// back.
-constexpr int sort_spread_tiles = 96;
+constexpr int sort_spread_tiles = 132;
 constexpr int sort_least_items = 2;
 constexpr int short_sort_reach = 12;
 
-/// One block sorts what its static shared memory holds.
-constexpr int block_sort_threads = 512;
-KILN_SHARED_FN int block_sort_capacity(int key_bytes) {
-  return block_sort_threads * (key_bytes == 8 ? 6 : 10);
-}
+/// A short input is sorted in tiles of at most so many keys, and those are merged.
+constexpr int most_merge_tile = 512;
+constexpr int merge_threads = 256;
+/// The runs that one thread searches at once, and that all of a block's warps do.
+constexpr int merge_searches = 4;
+constexpr int most_merge_ways = merge_searches * merge_threads / 32;
+/// More searches than this in one launch take longer than a further launch does.
+constexpr u64 most_searches = 600'000;
+/// The radix sort needs a launch for each byte of the key, so wide keys are merged for longer.
+KILN_SHARED_FN u64 most_merged(int key_bytes) { return key_bytes == 8 ? 192 << 10 : 64 << 10; }
+
 /// Counting takes few, large blocks, since each adds all its histograms to the global ones.
 constexpr int sort_count_threads = 1024;
 constexpr int sort_count_tile = 8 * sort_count_threads;
@@ -49,6 +55,10 @@ constexpr int sort_count_blocks_per_sm = 2;
 
 // ---- The CPU
 
+/// So few keys are ranked by comparing each with all.
+constexpr int cpu_most_compared = 256;
+/// The radix sort writes so few one at a time.
+constexpr i64 cpu_most_cached_keys = 1 << 15;
 /// Vectors that the network sorts at once, and that a partition reads at once.
 constexpr int cpu_network_vectors = 16;
 constexpr int cpu_partition_vectors = 8;

@@ -53,15 +53,25 @@ class BinWriter {
   bool streaming_;
 };
 
-template <class Key, class Value>
+/// For an input that stays in the cache.
+template <class T>
+struct PlainWriter {
+  T* target;
+
+  PlainWriter(void* to, const u64* /*starts*/, bool /*streaming*/) : target(static_cast<T*>(to)) {}
+  KILN_FN void put(u32 /*bin*/, u64 place, T value) const { target[place] = value; }
+  void finish(const u64* /*ends*/) const {}
+};
+
+template <class Key, class Value, template <class> class Writer>
 inline void scatter_stretch(const SortJob& job, int from, Digit<Key> digit, i64 begin, i64 end,
                             const u64* starts) {
   using B = Bits<Key>;
   using Payload = Choose<value_bytes<Value> == 0, u32, Value>;
   const bool streaming = job.n * i64(sizeof(B)) >= tuning::cpu_streaming_bytes / 8;
   const B* keys = static_cast<const B*>(job.keys[from]);
-  BinWriter<B> key_writer(job.keys[1 - from], starts, streaming);
-  BinWriter<Payload> value_writer(job.values[1 - from], starts, streaming);
+  Writer<B> key_writer(job.keys[1 - from], starts, streaming);
+  Writer<Payload> value_writer(job.values[1 - from], starts, streaming);
   u64 places[sort_radix];
   __builtin_memcpy(places, starts, sizeof places);
   for (i64 first = begin; first < end; first += tuning::cpu_block) {
@@ -132,7 +142,9 @@ inline void radix_sort(const SortJob& job) {
     if (u8(differing >> shift) == 0) continue;
     counts_to_starts(counts, job.threads);
     each_stretch([&](i64 s, i64 begin, i64 end) {
-      scatter_stretch<Key, Value>(job, from, digit, begin, end, counts[s]);
+      if (job.n <= tuning::cpu_most_cached_keys)
+        scatter_stretch<Key, Value, PlainWriter>(job, from, digit, begin, end, counts[s]);
+      else scatter_stretch<Key, Value, BinWriter>(job, from, digit, begin, end, counts[s]);
     });
     from = 1 - from;
   }

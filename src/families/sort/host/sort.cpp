@@ -1,7 +1,10 @@
 #include <algorithm>
+#include <array>
+#include <atomic>
 #include <kiln/sort.hpp>
 
 #include "families/sort/host/plan.hpp"
+#include "families/sort/tuning.hpp"
 #include "runtime/basic_steps.hpp"
 #include "runtime/fail.hpp"
 #include "runtime/step.hpp"
@@ -9,16 +12,7 @@
 namespace kiln::detail {
 namespace {
 
-std::size_t padded(std::size_t bytes) { return blocks_for(bytes, 256) * 256; }
-
-const Kernel& kernel_for(Type key, std::size_t value_bytes) {
-  const char* payload = value_bytes == 0 ? "_keys" : value_bytes == 4 ? "_pairs32" : "_pairs64";
-  return own_kernel(join("radix_sort_", sorted_as(key), payload));
-}
-
-std::size_t value_bytes_of(const Range& values) {
-  return values.data != nullptr ? size_of(values.type) : 0;
-}
+namespace tuning = skeleton::tuning;
 
 GpuPlan plan_for(QueueState& queue, const Kernel& kernel, std::size_t n) {
   Call call;
@@ -26,7 +20,7 @@ GpuPlan plan_for(QueueState& queue, const Kernel& kernel, std::size_t n) {
   return sort_family.gpu_plan(kernel.code, call, queue.gpu()->properties());
 }
 
-int threads_for_keys(Type key, std::size_t n) { return threads_for(n * size_of(key) / 2); }
+std::size_t traffic_of(Type key, std::size_t n) { return n * size_of(key) / 2; }
 
 void check_companion(const char* caller, const char* name, const Range& keys, const Range& other) {
   if (other.size != keys.size)
@@ -40,21 +34,87 @@ void check_companion(const char* caller, const char* name, const Range& keys, co
     fail(caller, ": the ", name, " overlap the keys; they must be separate");
 }
 
-/// With `keep_keys`, it sorts a copy of them.
-void sort_ranges(QueueState& queue, Range keys, Range values, Order order, bool keep_keys) {
-  queue.note(keys, Use::read);
-  if (!keep_keys) queue.note(keys, Use::write);
-  queue.note(values, Use::write);
-  const std::size_t copy = keep_keys ? padded(keys.bytes()) : 0;
-  const std::size_t bytes = sort_scratch_bytes(queue, keys.type, value_bytes_of(values), keys.size);
-  const auto held = queue.scratch(Area::work, copy + bytes);
-  char* scratch = held.get();
-  if (keep_keys) {
-    copy_bytes(queue, scratch, keys.data, keys.bytes());
-    keys.data = scratch;
-    run_step(queue, values.size, skeleton::Count{static_cast<abi::i64*>(values.data)});
+std::size_t radix_sort_bytes(QueueState& queue, const Sorting& sorting) {
+  const std::size_t n = sorting.n;
+  const std::size_t state =
+      queue.gpu() != nullptr
+          ? plan_for(queue, sort_kernel(sorting.key, sorting.value_bytes), n).scratch.work
+          : most_threads_for(traffic_of(sorting.key, n)) * sizeof(abi::u64[abi::sort_radix]);
+  return padded(n * size_of(sorting.key)) + padded(n * sorting.value_bytes) + state;
+}
+
+void sort_in_place(QueueState& queue, char* scratch, const Sorting& sorting,
+                   const abi::Records& records) {
+  const Kernel& kernel = sort_kernel(sorting.key, sorting.value_bytes);
+  const std::size_t traffic = traffic_of(sorting.key, sorting.n);
+  const std::size_t key_bytes = padded(sorting.n * size_of(sorting.key));
+  abi::SortJob job{};
+  job.n = static_cast<abi::i64>(sorting.n);
+  job.flip = flip_for(sorting.key, sorting.order);
+  job.threads = most_threads_for(traffic);
+  job.keys[0] = records.keys;
+  job.keys[1] = scratch;
+  job.values[0] = records.values;
+  job.values[1] = scratch + key_bytes;
+  job.state = scratch + key_bytes + padded(sorting.n * sorting.value_bytes);
+  if (queue.gpu() == nullptr) {
+    queue.on_cpu([job, traffic, entry = kernel.code.cpu[cpu_isa()]]() {
+      abi::SortJob now = job;
+      now.threads = std::min(job.threads, threads_for(traffic));
+      entry(&now, nullptr);
+    });
+    return;
   }
-  sort_in(queue, scratch + copy, keys, values, order);
+  const GpuPlan plan = plan_for(queue, kernel, sorting.n);
+  const auto counts = queue.scratch(Area::counters, plan.scratch.counters);
+  job.counts = counts.get();
+  job.items = plan.grain;
+  job.tiles = static_cast<abi::i32>(plan.passes[1].geometry.blocks);
+  launch(queue, kernel, plan.passes[0], job);
+  for (job.digit = 0; job.digit < int(size_of(sorting.key)); ++job.digit)
+    launch(queue, kernel, plan.passes[1], job);
+}
+
+bool is_merged(const QueueState& queue, const Sorting& sorting) {
+  return queue.gpu() != nullptr && sorting.n <= tuning::most_merged(int(size_of(sorting.key)));
+}
+
+/// Where a sort in place finds one array: in `from` or `to` if either will do, and else in scratch.
+struct Lodging {
+  void* from;
+  void* to;
+  void* place;
+  std::size_t width;
+  std::size_t scratch_bytes;
+
+  Lodging(const Sorting& sorting, void* abi::Records::* array, std::size_t bytes)
+      : from(sorting.from.*array),
+        to(sorting.to.*array),
+        place(sorting.may_spoil             ? from
+              : sorting.wanted == sorting.n ? to
+                                            : nullptr),
+        width(bytes),
+        scratch_bytes(place == nullptr && !sorting.may_spoil ? padded(sorting.n * bytes) : 0) {}
+
+  void copy(QueueState& queue, void* target, const void* source, std::size_t n) const {
+    if (width == 0 || target == nullptr || target == source) return;
+    if (source == nullptr) run_step(queue, n, skeleton::Count{static_cast<abi::i64*>(target)});
+    else run_step(queue, n, skeleton::Permute{target, source, nullptr, width == 8});
+  }
+};
+
+std::array<Lodging, 2> lodgings_of(const Sorting& sorting) {
+  return {Lodging(sorting, &abi::Records::keys, size_of(sorting.key)),
+          Lodging(sorting, &abi::Records::values, sorting.value_bytes)};
+}
+
+void sort_ranges(QueueState& queue, const Range& keys, const Range& values,
+                 const Sorting& sorting) {
+  queue.note(keys, Use::read);
+  if (sorting.to.keys != nullptr) queue.note(keys, Use::write);
+  queue.note(values, Use::write);
+  const auto scratch = queue.scratch(Area::work, sort_scratch_bytes(queue, sorting));
+  sort_in(queue, scratch.get(), sorting);
 }
 
 }  // namespace
@@ -68,58 +128,50 @@ abi::u64 flip_for(Type key, Order order) {
   return order == Order::descending ? ~sign : sign;
 }
 
-std::size_t sort_scratch_bytes(QueueState& queue, Type key, std::size_t value_bytes,
-                               std::size_t n) {
-  const std::size_t state = queue.gpu() != nullptr
-                                ? plan_for(queue, kernel_for(key, value_bytes), n).scratch.work
-                                : threads_for_keys(key, n) * sizeof(abi::u64[abi::sort_radix]);
-  return padded(n * size_of(key)) + padded(n * value_bytes) + state;
+const Kernel& sort_kernel(Type key, std::size_t value_bytes) {
+  static std::atomic<const Kernel*> found[4][3];
+  auto& kernel = found[key_kind(key)][value_bytes / 4];
+  const char* payload = value_bytes == 0 ? "_keys" : value_bytes == 4 ? "_pairs32" : "_pairs64";
+  if (kernel == nullptr) kernel = &own_kernel(join("radix_sort_", sorted_as(key), payload));
+  return *kernel;
 }
 
-void sort_in(QueueState& queue, char* scratch, Range keys, Range values, Order order) {
-  const Kernel& kernel = kernel_for(keys.type, value_bytes_of(values));
-  abi::SortJob job{};
-  job.n = static_cast<abi::i64>(keys.size);
-  job.flip = flip_for(keys.type, order);
-  job.threads = threads_for_keys(keys.type, keys.size);
-  job.keys[0] = keys.data;
-  job.keys[1] = scratch;
-  job.values[0] = values.data;
-  job.values[1] = scratch + padded(keys.bytes());
-  job.state = scratch + padded(keys.bytes()) + padded(values.bytes());
-  if (queue.gpu() == nullptr) {
-    queue.on_cpu([job, entry = kernel.code.cpu[cpu_isa()]]() {
-      abi::SortJob now = job;
-      now.threads = std::min(job.threads, cpu_threads());
-      entry(&now, nullptr);
-    });
-    return;
+std::size_t sort_scratch_bytes(QueueState& queue, const Sorting& sorting) {
+  if (is_merged(queue, sorting)) return merge_sort_bytes(sorting);
+  const auto [keys, values] = lodgings_of(sorting);
+  return keys.scratch_bytes + values.scratch_bytes + radix_sort_bytes(queue, sorting);
+}
+
+void sort_in(QueueState& queue, char* scratch, const Sorting& sorting) {
+  if (is_merged(queue, sorting)) return merge_sort(queue, scratch, sorting);
+  auto arrays = lodgings_of(sorting);
+  for (Lodging& array : arrays) {
+    if (array.scratch_bytes > 0)
+      array.place = std::exchange(scratch, scratch + array.scratch_bytes);
+    array.copy(queue, array.place, array.from, sorting.n);
   }
-  const GpuPlan plan = plan_for(queue, kernel, keys.size);
-  const Geometry digit = plan.passes[1].geometry;
-  if (digit.threads == 0) return launch(queue, kernel, plan.passes[0], job);
-  const auto counts = queue.scratch(Area::counters, plan.scratch.counters);
-  job.counts = counts.get();
-  job.items = plan.grain;
-  job.tiles = static_cast<abi::i32>(digit.blocks);
-  launch(queue, kernel, plan.passes[0], job);
-  for (job.digit = 0; job.digit < int(size_of(keys.type)); ++job.digit)
-    launch(queue, kernel, plan.passes[1], job);
+  sort_in_place(queue, scratch, sorting, {arrays[0].place, arrays[1].place});
+  for (const Lodging& array : arrays) array.copy(queue, array.to, array.place, sorting.wanted);
 }
 
 void sort(Queue* queue, Range keys, const Range* values, Order order) {
   check_memory("sort", "keys", keys);
   if (values != nullptr) check_companion("sort_by_key", "values", keys, *values);
-  if (keys.size > 0)
-    sort_ranges(queue_on(queue, keys.device, "sort"), keys, values != nullptr ? *values : Range{},
-                order, false);
+  if (keys.size == 0) return;
+  const Range carried = values != nullptr ? *values : Range{};
+  const abi::Records records{keys.data, carried.data};
+  sort_ranges(queue_on(queue, keys.device, "sort"), keys, carried,
+              {keys.type, keys.size, values != nullptr ? size_of(values->type) : 0, order, records,
+               records});
 }
 
 void argsort(Queue* queue, Range keys, Range indices, Order order) {
   check_memory("argsort", "keys", keys);
   check_companion("argsort", "indices", keys, indices);
-  if (keys.size > 0)
-    sort_ranges(queue_on(queue, keys.device, "argsort"), keys, indices, order, true);
+  if (keys.size == 0) return;
+  sort_ranges(
+      queue_on(queue, keys.device, "argsort"), keys, indices,
+      {keys.type, keys.size, sizeof(abi::i64), order, {keys.data}, {nullptr, indices.data}});
 }
 
 }  // namespace kiln::detail
