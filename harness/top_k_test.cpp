@@ -11,7 +11,8 @@ void check_top(const std::vector<K>& given, Order order, Device device) {
   const std::size_t n = keys.size();
   const std::vector<std::int64_t> sorted = stable_order(keys, order);
   const auto on_device = DeviceVec<K>::from_host(given, device);
-  for (const std::size_t k : {std::size_t{0}, std::size_t{1}, std::size_t{10}, n / 70, n / 2, n}) {
+  for (const std::size_t k :
+       {std::size_t{0}, std::size_t{1}, std::size_t{10}, n / 900, n / 70, n / 30, n / 3, n}) {
     if (k > n) continue;
     CAPTURE(n);
     CAPTURE(k);
@@ -27,13 +28,19 @@ void check_top(const std::vector<K>& given, Order order, Device device) {
 
 template <class K>
 void check_key_type(Device device) {
-  constexpr std::size_t chunked = skeleton::tuning::least_chunked;
-  for (const std::size_t n :
-       {std::size_t{0}, std::size_t{1}, std::size_t{100}, chunked - 1, 2 * chunked + 3})
+  constexpr std::size_t chunked = 2 * skeleton::tuning::least_selected;
+  for (const std::size_t n : {std::size_t{0}, std::size_t{1}, std::size_t{100}, std::size_t{5000},
+                              chunked - 1, 2 * chunked + 3})
     check_top(awkward_keys<K>(n + 1, ~std::uint64_t{0}),
               n % 2 == 0 ? Order::ascending : Order::descending, device);
   for (const std::uint64_t mask : {0x0UL, 0x3UL})
     check_top(awkward_keys<K>(chunked + 2, mask), Order::descending, device);
+  if (device != Device::cpu()) {
+    const std::size_t n = skeleton::tuning::least_chunked_bytes / sizeof(K) + 38;
+    for (const std::uint64_t mask : {~0UL, 0x301UL})
+      check_top(awkward_keys<K>(n, mask), mask == ~0UL ? Order::ascending : Order::descending,
+                device);
+  }
   std::vector<K> rising(chunked + 2);
   std::iota(rising.begin(), rising.end(), K{0});
   for (const Order order : {Order::ascending, Order::descending}) check_top(rising, order, device);

@@ -7,10 +7,13 @@ from .sort import KEY_TYPES
 
 
 def _kernel(name: str, key: str) -> Kernel:
-    gpu = Entry("tuning::top_k_threads", "TopKJob job", f"rank_chunks<{key}>(job);")
-    return Kernel(
-        joined(name, key), "top_k", key, (gpu,), (f"rank_chunks<{key}>(as<TopKJob>(job));",)
+    job = "const __grid_constant__ TopKJob job"
+    gpu = (
+        Entry("tuning::selection_threads", job, f"select_best<{key}>(job);"),
+        Entry("tuning::chunk_threads", job, f"rank_chunks<{key}>(job);", "_chunks"),
     )
+    cpu = (f"select_best<{key}>(as<TopKJob>(job));",)
+    return Kernel(joined(name, key), "top_k", key, gpu, cpu)
 
 
 class TopK(Family):

@@ -3,7 +3,6 @@
 #include "families/spmv/host/coding_steps.hpp"
 #include "families/spmv/host/hll_steps.hpp"
 #include "families/spmv/host/value_steps.hpp"
-#include "families/top_k/host/steps.hpp"
 #include "kernels/cuda/block.cuh"
 #include "runtime/basic_steps.hpp"
 #include "solvers/resident/job.hpp"
@@ -18,15 +17,19 @@
 namespace kiln::skeleton {
 
 KILN_STEP(Fill)
+KILN_STEP(SetBytes)
+KILN_STEP(SetTwoRanges)
 KILN_STEP(Count)
 KILN_STEP(Permute)
 KILN_STEP(AddAt)
+KILN_STEP(CompareWithLimit)
 KILN_STEP(RaiseIfSet)
 KILN_STEP(CheckOffsets)
 KILN_STEP(CheckEntries)
 KILN_STEP(CopyOffsets)
 KILN_STEP(CopyEntries)
 KILN_STEP(CutTiles)
+KILN_STEP(SampleRows)
 KILN_STEP(RowsOfEntries)
 KILN_STEP(KeyTriplets)
 KILN_STEP(FindEntries)
@@ -59,7 +62,6 @@ KILN_STEP(FindStrangers)
 KILN_STEP(EncodeValues)
 KILN_STEP(SampleColumns)
 KILN_STEP(MarkPopular)
-KILN_STEP(RankCandidates)
 KILN_STEP(SetProgress)
 KILN_STEP(JudgeSymmetry)
 KILN_STEP(RecordHistory)

@@ -1,14 +1,15 @@
-// The k best keys all lie in the k chunks whose own best come first: a key of any other chunk has
-// those k before it. So one pass ranks the chunks, and two small stable sorts do the rest, whatever
-// the keys are.
+// A selection lists the k best keys, and a stable sort puts them in order.
+//
+// Those keys all lie in the k chunks whose own best come first: a key of any other chunk has those
+// k before it. So a long input is read once, to rank its chunks, and two short selections do the
+// rest.
+#include <atomic>
 #include <bit>
 #include <cmath>
 #include <kiln/sort.hpp>
 
 #include "families/sort/host/plan.hpp"
-#include "families/top_k/host/steps.hpp"
 #include "families/top_k/job.hpp"
-#include "runtime/basic_steps.hpp"
 #include "runtime/fail.hpp"
 #include "runtime/step.hpp"
 
@@ -17,14 +18,145 @@ namespace {
 
 namespace tuning = skeleton::tuning;
 using abi::i64;
+using skeleton::TopKJob;
 
-/// Zero where chunks would not halve the keys to sort.
-std::size_t chunk_for(std::size_t n, std::size_t k) {
-  const auto root =
-      static_cast<std::size_t>(std::sqrt(static_cast<double>(n) / static_cast<double>(k)));
-  const auto chunk =
-      std::clamp<std::size_t>(std::bit_floor(root), tuning::least_chunk, tuning::most_chunk);
-  return n >= tuning::least_chunked && 2 * k * chunk <= n ? chunk : 0;
+const Kernel& top_k_kernel(Type key) {
+  static std::atomic<const Kernel*> found[4];
+  auto& kernel = found[key_kind(key)];
+  if (kernel == nullptr) kernel = &own_kernel(join("top_k_", sorted_as(key)));
+  return *kernel;
+}
+
+class Selector {
+ public:
+  Selector(QueueState& queue, const Range& keys, std::size_t k)
+      : queue_(queue),
+        keys_(keys),
+        k_(k),
+        room_(on_gpu() ? tuning::selection_room(k) : k),
+        chunk_(chunk_size()),
+        chunks_(chunk_ > 0 ? blocks_for(keys.size, chunk_) : 0),
+        candidates_(chunk_ > 0 ? room_ * chunk_ : keys.size) {}
+
+  /// Otherwise a sort of all the keys is the faster.
+  bool pays() const {
+    return on_gpu() ? keys_.size >= tuning::least_selected && 2 * room_ <= keys_.size
+                    : 4 * k_ <= 3 * keys_.size;
+  }
+  std::size_t room() const { return room_; }
+  std::size_t scratch_bytes() const { return layout().end; }
+
+  abi::Records select(char* scratch, Order order) const {
+    const Layout at = layout();
+    TopKJob job{};
+    job.keys = keys_.data;
+    job.chunk_ranks = chunk_ > 0 ? scratch + at.chunk_ranks : nullptr;
+    job.kept_keys = scratch;
+    job.kept_indices = reinterpret_cast<i64*>(scratch + at.indices);
+    job.scratch = scratch + at.own;
+    job.n = i64(keys_.size);
+    job.candidates = i64(candidates_);
+    job.k = i64(k_);
+    job.room = i64(room_);
+    job.flip = flip_for(keys_.type, order);
+    job.chunk_shift = std::countr_zero(chunk_);
+    if (on_gpu()) {
+      if (chunk_ > 0) job.chunks = choose_chunks(job, reinterpret_cast<i64*>(scratch + at.chosen));
+      launch_selection(keys_.type, job);
+    } else {
+      queue_.on_cpu(
+          [job, bytes = keys_.bytes(), entry = top_k_kernel(keys_.type).code.cpu[cpu_isa()]] {
+            TopKJob now = job;
+            now.threads = threads_for(bytes);
+            entry(&now, nullptr);
+          });
+    }
+    return {job.kept_keys, job.kept_indices};
+  }
+
+ private:
+  /// The kept keys come first.
+  struct Layout {
+    std::size_t indices, chunk_ranks, chosen, own, end;
+  };
+
+  bool on_gpu() const { return queue_.gpu() != nullptr; }
+  std::size_t sm_count() const { return queue_.gpu()->properties().sm_count; }
+
+  /// Zero where chunks would save too little.
+  std::size_t chunk_size() const {
+    const auto root = static_cast<std::size_t>(
+        std::sqrt(static_cast<double>(keys_.size) / static_cast<double>(room_)));
+    const auto chunk = std::clamp<std::size_t>(
+        std::bit_floor(root), on_gpu() ? tuning::least_chunk : tuning::cpu_least_chunk,
+        tuning::most_chunk);
+    const bool is_long = !on_gpu() || keys_.bytes() >= tuning::least_chunked_bytes;
+    return is_long && 3 * room_ * chunk <= keys_.size ? chunk : 0;
+  }
+
+  Layout layout() const {
+    const std::size_t width = size_of(keys_.type);
+    Layout at{};
+    at.indices = padded(room_ * width);
+    at.chunk_ranks = at.indices + padded((room_ + 1) * sizeof(i64));
+    at.chosen = at.chunk_ranks + padded(chunks_ * width);
+    at.own = at.chosen + (on_gpu() && chunk_ > 0 ? padded(room_ * sizeof(i64)) : 0);
+    at.end = at.own + padded(on_gpu() ? sm_count() * sizeof(abi::u64)
+                                      : std::max(chunks_, candidates_) * width);
+    return at;
+  }
+
+  const i64* choose_chunks(TopKJob job, i64* chosen) const {
+    constexpr int threads = tuning::chunk_threads;
+    const std::size_t blocks = blocks_for(keys_.size, threads / 32 * tuning::most_chunk);
+    launch(queue_, top_k_kernel(keys_.type), {{blocks, threads}, "_chunks"}, job);
+    job.keys = job.chunk_ranks;
+    job.kept_keys = nullptr;
+    job.kept_indices = chosen;
+    job.candidates = job.n = i64(chunks_);
+    job.flip = 0;
+    launch_selection(size_of(keys_.type) == 8 ? Type::u64 : Type::u32, job);
+    return chosen;
+  }
+
+  void launch_selection(Type key, TopKJob job) const {
+    const auto count = std::size_t(job.candidates);
+    const std::size_t blocks =
+        count <= tuning::most_for_one_block
+            ? 1
+            : std::min(blocks_for(count, tuning::least_block_share), sm_count());
+    job.share = i64(blocks_for(count, blocks * 256) * 256);
+    const auto counts = queue_.scratch(Area::counters, sizeof(skeleton::SelectionCounts));
+    job.counts = reinterpret_cast<skeleton::SelectionCounts*>(counts.get());
+    launch(queue_, top_k_kernel(key),
+           {{.blocks = blocks, .threads = tuning::selection_threads, .is_cooperative = blocks > 1}},
+           job);
+  }
+
+  QueueState& queue_;
+  const Range& keys_;
+  std::size_t k_;
+  std::size_t room_;
+  std::size_t chunk_;
+  std::size_t chunks_;
+  std::size_t candidates_;
+};
+
+void find_top(QueueState& queue, Range keys, Range values, Range indices, Order order) {
+  const Selector selector(queue, keys, values.size);
+  const bool selects = selector.pays();
+  Sorting sorting{.key = keys.type,
+                  .n = selects ? selector.room() : keys.size,
+                  .value_bytes = sizeof(i64),
+                  .order = order,
+                  .from = {keys.data},
+                  .to = {values.data, indices.data},
+                  .wanted = values.size,
+                  .may_spoil = selects};
+  const std::size_t own = selects ? selector.scratch_bytes() : 0;
+  const auto scratch = queue.scratch(Area::work, own + sort_scratch_bytes(queue, sorting));
+  if (selects) sorting.from = selector.select(scratch.get(), order);
+  sort_in(queue, scratch.get() + own, sorting);
 }
 
 void check_output(const char* name, const Range& keys, const Range& output) {
@@ -32,65 +164,6 @@ void check_output(const char* name, const Range& keys, const Range& output) {
     fail("top_k: the keys are on ", keys.device, " but the ", name, " are on ", output.device);
   check_memory("top_k", name, output);
   if (overlap(keys, output)) fail("top_k: the ", name, " overlap the keys; they must be separate");
-}
-
-void rank_chunks(QueueState& queue, Type key, const skeleton::TopKJob& job) {
-  const Kernel& kernel = own_kernel(join("top_k_", sorted_as(key)));
-  if (queue.gpu() != nullptr) {
-    const std::size_t blocks = blocks_for(blocks_for(job.n, job.chunk), tuning::top_k_threads / 32);
-    return launch(queue, kernel, {{blocks, tuning::top_k_threads}}, job);
-  }
-  queue.on_cpu([job, bytes = job.n * size_of(key), entry = kernel.code.cpu[cpu_isa()]] {
-    skeleton::TopKJob now = job;
-    now.threads = threads_for(bytes);
-    entry(&now, nullptr);
-  });
-}
-
-void find_top(QueueState& queue, Range keys, Range values, Range indices, Order order) {
-  const std::size_t k = values.size;
-  const std::size_t chunk = chunk_for(keys.size, k);
-  const std::size_t chunks = chunk > 0 ? blocks_for(keys.size, chunk) : 0;
-  const std::size_t candidates = chunk > 0 ? k * chunk : keys.size;
-  const bool wide = size_of(keys.type) == 8;
-  const Type rank = wide ? Type::u64 : Type::u32;
-
-  // The scratch holds the ranks and numbers of either sort, the chosen chunks, and the sorts' own.
-  const auto ranks_at = [&](void* at, std::size_t n) { return Range{at, n, rank, keys.device}; };
-  const auto numbers_at = [&](void* at, std::size_t n) {
-    return Range{at, n, Type::i64, keys.device};
-  };
-  const auto sort_bytes = [&](std::size_t n) {
-    return sort_scratch_bytes(queue, rank, sizeof(i64), n);
-  };
-  const std::size_t list_bytes = blocks_for(std::max(chunks, candidates) * sizeof(i64), 256) * 256;
-  const std::size_t rank_bytes = wide ? list_bytes : list_bytes / 2;
-  const std::size_t chosen_bytes = blocks_for(k * sizeof(i64), 256) * 256;
-  const std::size_t own_bytes = blocks_for(list_bytes + rank_bytes + chosen_bytes, 256) * 256;
-  const std::size_t most = std::max(
-      {sort_bytes(chunks), sort_bytes(candidates), sort_scratch_bytes(queue, Type::i64, 0, k)});
-  const auto held = queue.scratch(Area::work, own_bytes + most);
-  char* scratch = held.get();
-  auto* numbers = reinterpret_cast<i64*>(scratch);
-  auto* chosen = reinterpret_cast<i64*>(scratch + list_bytes);
-  char* ranks = scratch + list_bytes + chosen_bytes;
-
-  const abi::u64 flip = flip_for(keys.type, order);
-  if (chunk > 0) {
-    rank_chunks(queue, keys.type, {keys.data, ranks, numbers, i64(keys.size), flip, int(chunk), 0});
-    sort_in(queue, scratch + own_bytes, ranks_at(ranks, chunks), numbers_at(numbers, chunks),
-            Order::ascending);
-    run_step(queue, k, skeleton::Permute{chosen, numbers, nullptr, true});
-    sort_in(queue, scratch + own_bytes, numbers_at(chosen, k), {}, Order::ascending);
-  }
-  const bool is_float = keys.type == Type::f32 || keys.type == Type::f64;
-  run_step(queue, candidates,
-           skeleton::RankCandidates{keys.data, chunk > 0 ? chosen : nullptr, ranks, numbers,
-                                    i64(keys.size), flip, std::countr_zero(chunk), wide, is_float});
-  sort_in(queue, scratch + own_bytes, ranks_at(ranks, candidates), numbers_at(numbers, candidates),
-          Order::ascending);
-  run_step(queue, k, skeleton::Permute{indices.data, numbers, nullptr, true});
-  run_step(queue, k, skeleton::Permute{values.data, keys.data, numbers, wide});
 }
 
 }  // namespace
