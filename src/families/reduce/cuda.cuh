@@ -24,8 +24,9 @@ KILN_FN typename Row::State fold_in_any_order(const Launch& launch, const Row& r
   i64 start = blockIdx.x * tile;
   for (; launch.aligned && start + tile <= launch.n; start += gridDim.x * tile)
     run_packs<count, threads, true>(row, start + own, launch.n, total);
-  for (; start < launch.n; start += gridDim.x * tile)
+  for (; start + threads * width < launch.n; start += gridDim.x * tile)
     run_packs<count, threads, false>(row, start + own, launch.n, total);
+  if (start + own < launch.n) run_packs<1, threads, false>(row, start + own, launch.n, total);
   return total;
 }
 
@@ -36,9 +37,8 @@ KILN_FN void reduce(const Launch& given, Row row) {
   if constexpr (Row::Fold::commutes)
     finish_totals<threads>(launch, row, fold_in_any_order(launch, row), {gridDim.x});
   else
-    finish_totals<threads>(launch, row,
-                           fold_by_warps<threads, tuning::reduce_packs(Row::shape)>(launch, row),
-                           {gridDim.x});
+    finish_totals<threads>(
+        launch, row, fold_by_warps<tuning::reduce_packs(Row::shape)>(launch, row), {gridDim.x});
 }
 
 }  // namespace KILN_TARGET

@@ -13,10 +13,14 @@ std::size_t tile(const Code& code, Backend backend) {
 
 /// The scratch is that of the largest grid, so that it does not grow with the input.
 GpuPlan gpu_plan(const Code& code, const Call& call, const GpuProperties& gpu) {
+  const std::size_t tiles = blocks_for(call.n, tile(code, Backend::cuda));
+  const abi::Shape& shape = *code.shape;
+  const bool only_reads_l2 = shape.stored == 0 && !shape.gathers && shape.loaded > 0 &&
+                             call.n * shape.loaded <= gpu.l2_bytes;
   const Pass pass{
-      .geometry = {blocks_for(call.n, tile(code, Backend::cuda)), tuning::reduce_threads},
-      .blocks_per_sm = tuning::reduce_blocks_per_sm};
-  const skeleton::PostedTotals totals{abi::u32(pass.blocks_per_sm * gpu.sm_count)};
+      .geometry = {tiles <= tuning::reduce_alone_tiles ? 1 : tiles, tuning::reduce_threads},
+      .blocks_per_sm = only_reads_l2 ? 1 : tuning::reduce_blocks_per_sm};
+  const skeleton::PostedTotals totals{abi::u32(tuning::reduce_blocks_per_sm * gpu.sm_count)};
   return {{pass}, {.counters = totals.end(code.shape->state)}};
 }
 

@@ -16,7 +16,10 @@ KILN_SHARED_FN int reduce_packs(Shape shape) {
 KILN_SHARED_FN int reduce_tile(Shape shape) {
   return reduce_threads * reduce_packs(shape) * pack(shape.widest);
 }
-/// Every block adds a partial total that the last block must read, so the grid stays small.
+/// One block takes so many tiles sooner than two would join their totals.
+constexpr u64 reduce_alone_tiles = 3;
+/// Every block adds a partial total that the last block must read, so the grid stays small. One
+/// block for each SM is enough to read from L2.
 constexpr int reduce_blocks_per_sm = 4;
 
 }  // namespace tuning

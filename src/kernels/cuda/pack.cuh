@@ -98,25 +98,29 @@ KILN_FN void run_packs(const Row& row, i64 first, i64 n, typename Row::State& to
 
 /// Each warp walks a range of its own, `Count` packs a lane at each step. If the fold does not
 /// commute, the lanes take consecutive runs, and the first lane gets the range's total.
-template <int Threads, int Count, class Row>
+template <int Count, class Row>
 KILN_FN typename Row::State fold_by_warps(const Launch& launch, const Row& row) {
   using Fold = typename Row::Fold;
-  constexpr int warps = Threads / 32;
+  const int warps = blockDim.x / 32;
   constexpr int width = tuning::pack(Row::shape.widest);
   constexpr int stride = Fold::commutes ? 32 : 1;
   constexpr i64 step = 32 * Count * width;
-  const i64 range = divide_up(launch.n, gridDim.x * warps * step) * step;
+  // With a thread for every element, each takes just one.
+  const bool is_short = Fold::commutes && launch.n <= gridDim.x * blockDim.x;
+  constexpr i64 unit = Fold::commutes ? 32 * width : step;
+  const i64 range = is_short ? 32 : divide_up(divide_up(launch.n, unit), gridDim.x * warps) * unit;
   i64 start = (blockIdx.x * warps + warp_id()) * range;
   auto total = Fold::identity();
   for (const i64 end = lesser(launch.n, start + range); start < end; start += step) {
-    const i64 first = start + lane_id() * (Fold::commutes ? width : Count * width);
+    const i64 first = start + lane_id() * (is_short ? 1 : Fold::commutes ? width : Count * width);
     auto run = Fold::identity();
     if (launch.aligned && start + step <= end) {
       run_packs<Count, stride, true>(row, first, end, run);
     } else {
       _Pragma("unroll 1")
-      for (int p = 0; p < Count; ++p)
-        run_packs<1, 1, false>(row, first + p * stride * width, end, run);
+      for (int p = 0; p < Count && start + p * stride * width < end; ++p)
+        run_packs<1, 1, false>(row, first + p * stride * width,
+                               is_short ? lesser(first + 1, end) : end, run);
     }
     total = Fold::combine(total, Fold::commutes ? run : warp_reduce<Fold>(run));
   }

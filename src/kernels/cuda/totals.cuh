@@ -17,7 +17,8 @@ KILN_FN typename Fold::State reduce_warps(typename Fold::State warp_total) {
   if (lane_id() == 0) totals[warp_id()] = warp_total;
   __syncthreads();
   if (warp_id() != 0) return warp_total;
-  return warp_reduce<Fold>(lane_id() < Threads / 32 ? totals[lane_id()] : Fold::identity());
+  return warp_reduce<Fold>(lane_id() < Threads / 32 ? totals[lane_id()] : Fold::identity(),
+                           Threads / 32 > 16 ? 32 : 16);
 }
 
 template <class State>
