@@ -32,8 +32,10 @@ struct Staged : Gathered<T> {
     // The gap between two pivots; the last one has no pivot at its end.
     const u64 begin = lesser((node - leaves()) * stride(), this->size);
     const T* first = this->data + begin;
-    for (u32 count = u32(lesser(stride() - (node != 2 * leaves() - 1), this->size - begin));
-         count > 0;) {
+    u32 count = u32(lesser(stride() - (node != 2 * leaves() - 1), this->size - begin));
+    if (blockDim.x == tuning::short_search_threads)
+      return after_predecessors(first, count, wanted, side) - this->data;
+    while (count > 0) {
       const u32 half = count / 2;
       const bool is_after = precedes(first[half], wanted, side);
       first += is_after ? half + 1 : 0;
@@ -43,6 +45,24 @@ struct Staged : Gathered<T> {
   }
 
  private:
+  /// A few searches wait for each load, so each step loads several keys at once.
+  static KILN_FN const T* after_predecessors(const T* first, u32 count, T wanted, Side side) {
+    constexpr u32 ways = tuning::short_search_ways;
+    while (count > 0) {
+      const u32 part = count / ways + 1;
+      T keys[ways - 1];
+      KILN_UNROLL
+      for (u32 k = 1; k < ways; ++k) keys[k - 1] = first[lesser(k * part, count) - 1];
+      u32 passed = 0;
+      KILN_UNROLL
+      for (const T key : keys) passed += precedes(key, wanted, side) ? part : 0;
+      passed = lesser(passed, count);
+      first += passed;
+      count = lesser(count - passed, part - 1);
+    }
+    return first;
+  }
+
   static KILN_FN T* tree() { return &dynamic_shared<T>(); }
   static KILN_FN u32 leaves() {
     u32 bytes;
@@ -53,6 +73,7 @@ struct Staged : Gathered<T> {
   KILN_FN u64 stride() const { return (this->size + leaves() - 1) >> levels(); }
 };
 
+/// With `Launch::grain`, each thread takes one element at a time.
 template <class Row>
 KILN_FN void search(const Launch& given, Row row) {
   constexpr int threads = tuning::search_threads;
@@ -60,12 +81,13 @@ KILN_FN void search(const Launch& given, Row row) {
   const Launch launch = begin_row(given, row);
   get<Row::shared_at + Row::Source::staged>(row.operands).stage();
   const int own = threadIdx.x * tuning::pack(Row::shape.widest);
+  const i64 packed = launch.aligned && !launch.grain ? launch.n / tile * tile : 0;
   Tuple<> none;
-  for (i64 start = blockIdx.x * tile; start < launch.n; start += gridDim.x * tile) {
-    if (launch.aligned && start + tile <= launch.n)
-      run_packs<1, threads, true>(row, start + own, launch.n, none);
-    else run_packs<1, threads, false>(row, start + own, launch.n, none);
-  }
+  for (i64 start = blockIdx.x * tile; start < packed; start += gridDim.x * tile)
+    run_packs<1, threads, true>(row, start + own, launch.n, none);
+  for (i64 i = packed + blockIdx.x * blockDim.x + threadIdx.x; i < launch.n;
+       i += gridDim.x * blockDim.x)
+    store_one(row, i, row.element(i, row.inputs(i)).values);
 }
 
 }  // namespace KILN_TARGET
