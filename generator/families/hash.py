@@ -7,23 +7,25 @@ from ..language.keys import Keys
 from ..printers.probers import BUCKETS, DEFAULT_PROBER, HASHES, PROBINGS, prober_arguments
 from .family import Context, Family
 
-STEPS = dict.fromkeys(("insert", "find", "erase", "extract"), "hash") | {
-    "partition": "partition",
-    "build": "build",
+BOUNDS = {
+    "insert": "tuning::hash_threads, tuning::insert_blocks_per_sm",
+    **dict.fromkeys(("find", "erase", "extract"), "tuning::hash_threads"),
+    "partition": "tuning::partition_threads",
+    "build": "tuning::build_threads",
 }
-"""Each with the name of its block size."""
+"""Of each step's launch."""
 
 
 def _kernel(name: str, word: str, prober: tuple[str, str, str]) -> Kernel:
     arguments = f"{word}, {prober_arguments(prober)}"
     gpu = tuple(
         Entry(
-            f"tuning::{threads}_threads",
-            "HashJob job",
+            bounds,
+            "const __grid_constant__ HashJob job",
             f"hash_{step}<Prober<{arguments}, Atomics>>(job);",
             f"_{step}",
         )
-        for step, threads in STEPS.items()
+        for step, bounds in BOUNDS.items()
     )
     cpu = (f"hash<{arguments}>(as<HashJob>(job));",)
     variant = joined(*prober)

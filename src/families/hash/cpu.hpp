@@ -82,9 +82,42 @@ KILN_FN void probe_in_rounds(const HashJob& job, Stretch rest, Step step) {
   record<Atomics>(job, tally.entries, tally.slots, tally.rejected);
 }
 
+/// Such a table has no misses to overlap.
+template <class Table>
+KILN_FN bool is_cached(const HashJob& job) {
+  return job.table.buckets <=
+         tuning::cpu_cached_table_bytes / (Table::bucket_size * sizeof(typename Table::Entry));
+}
+
+/// Calls f(index, key, start) for each item. The keys are hashed a block at a time, in vectors.
+template <class Table, class F>
+KILN_FN void each_hashed(const HashJob& job, Stretch stretch, F f) {
+  const Table table(job.table);
+  for (i64 first = stretch.next; first < stretch.end; first += tuning::cpu_block) {
+    const int count = int(lesser(stretch.end - first, i64(tuning::cpu_block)));
+    typename Table::Word keys[tuning::cpu_block];
+    Hashed hashes[tuning::cpu_block];
+    for (int k = 0; k < count; ++k) keys[k] = Batch<typename Table::Word>{job}.key(first + k);
+    for (int k = 0; k < count; ++k) {
+      const Hashed hashed = table.start(keys[k]).hashed;
+      hashes[k].home = hashed.home;
+      hashes[k].spare = hashed.spare;
+    }
+    for (int k = 0; k < count; ++k)
+      f(first + k, keys[k], typename Table::Cursor{hashes[k], hashes[k].home, 1});
+  }
+}
+
 template <class Table>
 KILN_BULKY_FN void find_stretch(const HashJob job, Stretch stretch) {
   const Table table(job.table);
+  if (is_cached<Table>(job)) {
+    const Batch<typename Table::Word> batch{job};
+    return each_hashed<Table>(job, stretch, [&](i64 i, auto key, auto at) KILN_INLINE {
+      const auto found = table.template search<false>(key, at);
+      batch.answer(i, found.present, found.seen.value);
+    });
+  }
   probe_in_rounds<Table>(job, stretch, [&](const Probe<Table>& probe, HashTally&) KILN_INLINE {
     const auto found = table.template look<false>(probe.entry.key, probe.at);
     Batch<typename Table::Word>{job}.answer(probe.index, found.present, found.seen.value);
@@ -97,6 +130,13 @@ KILN_BULKY_FN void find_stretch(const HashJob job, Stretch stretch) {
 template <class Table>
 KILN_BULKY_FN void change_stretch(const HashJob job, Stretch stretch) {
   const Table table(job.table);
+  if (is_cached<Table>(job) && job.threads == 1 && job.step == HashStep::insert && !job.old_slots) {
+    HashTally tally{};
+    each_hashed<Table>(job, stretch, [&](i64 i, auto, auto at) KILN_INLINE {
+      table.insert(Batch<typename Table::Word>{job}.given(i), at, job, tally);
+    });
+    return record<Atomics>(job, tally.entries, tally.slots, tally.rejected);
+  }
   probe_in_rounds<Table>(job, stretch,
                          [&](const Probe<Table>& probe, HashTally& tally) KILN_INLINE {
                            const auto found = table.template look<true>(probe.entry.key, probe.at);

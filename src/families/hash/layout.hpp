@@ -5,10 +5,12 @@
 
 namespace kiln::abi {
 
+/// L2 serves one line at a time, so the words that every block updates each have their own.
 struct HashCounts {
   u64 size;
-  u64 used;     ///< Slots that are not empty: entries and erased markers.
-  u64 claimed;  ///< Equal to `size` between launches; runs ahead of it in a bounded insert.
+  u64 apart_from_size[15];
+  u64 used;  ///< Slots that are not empty: entries and erased markers.
+  u64 apart_from_used[15];
   u64 blocks;   ///< Zero between inserts: see cuda/settle.cuh.
   u32 repeats;  ///< The length of `HashRepeats::log`. Zero between inserts.
   u32 rounds;   ///< Of inserts on a GPU that have met repeats.
@@ -68,8 +70,9 @@ struct HashJob {
   HashParts from;         ///< If set, they do likewise.
   HashParts to;
   HashRepeats repeats;
-  u64* tally;  ///< Rejected keys of a bounded insert; entries written by an extract.
-  u32* fault;  ///< If set, a bounded insert raises it for a key that it rejects.
+  u64* tally;       ///< Rejected keys of a bounded insert; entries written by an extract.
+  u32* fault;       ///< If set, a bounded insert raises it for a key that it rejects.
+  const u32* skip;  ///< If set and not zero, the launch does nothing.
   i64 n;
   u64 limit;     ///< If not zero, insert no key that would take the size past it.
   u64 constant;  ///< What `find` gives for an absent key; what is inserted if `values` is null.

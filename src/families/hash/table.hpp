@@ -12,7 +12,8 @@
 namespace kiln::skeleton {
 inline namespace KILN_TARGET {
 
-/// Word is u32 if key and value both fit it, and a slot is then claimed whole; else u64.
+/// Word is u32 if key and value both fit it, and a slot is then claimed whole; else u64. A free
+/// slot has `empty` for its value too, unless a bounded insert holds it.
 template <class Word>
 struct alignas(2 * sizeof(Word)) Slot {
   Word key;
@@ -20,6 +21,31 @@ struct alignas(2 * sizeof(Word)) Slot {
 
   static constexpr Word empty = ~Word(0);
   static constexpr Word erased = empty - 1;
+};
+
+/// Gives a wide slot its key and value at once. Where `Memory` has no atomic of that width, whoever
+/// changes a slot holds a lock, and writes the key last.
+template <class Memory>
+struct WholeSlots : Memory {
+  static KILN_FN bool replace_both(Slot<u64>* slot, Slot<u64> expected, Slot<u64> entry) {
+    if constexpr (requires { Memory::replace_both(slot, expected, entry); }) {
+      return Memory::replace_both(slot, expected, entry);
+    } else {
+      constexpr u32 count = 1024;
+      static u32 locks[count];
+      u32* lock = locks + u64(slot) / sizeof *slot % count;
+      if (!Memory::replace(lock, 0U, 1U)) return false;
+      Memory::fence();
+      const bool is_as_expected =
+          Memory::load(&slot->key) == expected.key && Memory::load(&slot->value) == expected.value;
+      if (is_as_expected) Memory::store(&slot->value, entry.value);
+      Memory::fence();
+      if (is_as_expected) Memory::replace(&slot->key, expected.key, entry.key);
+      Memory::fence();
+      Memory::replace(lock, 1U, 0U);
+      return is_as_expected;
+    }
+  }
 };
 
 /// What a look at one bucket, or at a key's whole sequence, has found.
@@ -113,6 +139,7 @@ class Prober {
     Hashed hashed;
     u32 bucket;
     u32 visited;
+    u32 waits = 0;  ///< For a slot that was held.
   };
 
   KILN_FN Cursor start(Word key) const {
@@ -156,14 +183,15 @@ class Prober {
 
   // Below, `from` may skip buckets that were seen full of other keys.
 
-  /// Every retry follows another thread's successful claim, so the slots bound the loop.
+  /// Every retry follows a step or another thread's claim, so the slots bound the loop.
   KILN_FN void insert(Entry entry, Cursor from, const HashJob& job, HashTally& tally) const {
     while (!attempt(entry, from, job, job.limit, tally)) {
     }
   }
 
-  /// False if another thread came first. `limit` stands for the job's.
-  KILN_FN bool attempt(Entry entry, Cursor from, const HashJob& job, u64 limit,
+  /// False if another thread came first, or if the bucket is full of other keys; `from` is then
+  /// where to go on. `limit` stands for the job's.
+  KILN_FN bool attempt(Entry entry, Cursor& from, const HashJob& job, u64 limit,
                        HashTally& tally) const {
     return attempt_with(entry, from, limit, tally,
                         [&](Entry* slot) { merge<Memory>(slot, entry, job); });
@@ -171,22 +199,35 @@ class Prober {
 
   /// `take(slot)` is what happens to a key that is present.
   template <class Take>
-  KILN_FN bool attempt_with(Entry entry, Cursor from, u64 limit, HashTally& tally,
+  KILN_FN bool attempt_with(Entry entry, Cursor& from, u64 limit, HashTally& tally,
                             Take take) const {
-    const bool full = limit && Memory::load(&counts_->size) >= limit;
-    const Search<Word> found = search<true>(entry.key, from);
+    Search<Word> found = look<true>(entry.key, from);
+    if (!found.present && !found.open && !is_last(from)) {
+      if (!found.vacant) return advance(from), false;
+      found = search<true>(entry.key, from);
+    }
+    // The size is one word for all threads, so they read it only where they have cause to.
+    const bool is_full =
+        limit && !found.present &&
+        (tally.rejected > 0 || (is_held(found) && ++from.waits > tuning::hash_patience)) &&
+        Memory::load(&counts_->size) >= limit;
+    if (is_full) {
+      Memory::fence();  // Each key that was counted is now in its slot, or holds it.
+      found = search<true>(entry.key, from);
+    }
     if (found.present) {
       take(found.slot);
       return true;
     }
-    if (full || !found.vacant) {
+    if (is_held(found)) return false;
+    if (is_full || !found.vacant) {
       ++tally.rejected;
       return true;
     }
-    if (limit && !reserve(limit)) return false;
-    const bool won = claim(found.slot, found.seen, {stored(entry.key), entry.value});
-    if (limit) settle(won);
-    tally.entries += won && limit == 0;
+    entry.key = stored(entry.key);
+    if (limit) return claim_within(limit, found, entry, tally);
+    const bool won = claim(found.slot, found.seen, entry);
+    tally.entries += won;
     tally.slots += won && found.seen.key == Entry::empty;
     return won;
   }
@@ -202,6 +243,7 @@ class Prober {
     if (!found.present) return;
     const bool to_empty = found.open;
     if (Memory::replace(&found.slot->key, stored(key), to_empty ? Entry::empty : Entry::erased)) {
+      Memory::store(&found.slot->value, Entry::empty);
       ++tally.entries;
       tally.slots += to_empty;
     }
@@ -213,32 +255,43 @@ class Prober {
   /// A marker's own slot says which key it holds, so it stores 0.
   static KILN_FN Word stored(Word key) { return key >= Entry::erased ? 0 : key; }
 
-  static KILN_FN bool claim(Entry* slot, Entry seen, Entry entry) {
+  static KILN_FN bool is_held(const Search<Word>& found) {
+    return found.vacant && found.seen.value != Entry::empty;
+  }
+
+  static KILN_FN bool replace_whole(Entry* slot, Entry seen, Entry entry) {
     if constexpr (sizeof(Entry) == 8) {
       return Memory::replace(reinterpret_cast<u64*>(slot), bit_cast<u64>(seen),
                              bit_cast<u64>(entry));
-    } else if constexpr (claims_at_once) {
-      return Memory::replace_both(slot, seen, entry);
     } else {
-      if (!Memory::replace(&slot->key, seen.key, entry.key)) return false;
-      Memory::store(&slot->value, entry.value);
-      return true;
+      return WholeSlots<Memory>::replace_both(slot, seen, entry);
     }
   }
 
-  /// Takes one unit of the room below `limit`, unless claims in flight may use it all.
-  KILN_FN bool reserve(u64 limit) const {
-    if (Memory::load(&counts_->claimed) >= limit) return false;
-    if (Memory::add(&counts_->claimed, u64(1)) < limit) return true;
-    Memory::add(&counts_->claimed, ~u64(0));
-    return false;
+  static KILN_FN bool claim(Entry* slot, Entry seen, Entry entry) {
+    if constexpr (claims_at_once) return replace_whole(slot, seen, entry);
+    if (!Memory::replace(&slot->key, seen.key, entry.key)) return false;
+    Memory::store(&slot->value, entry.value);
+    return true;
   }
 
-  /// The fence lets a thread that sees the table full also see every key in it.
-  KILN_FN void settle(bool won) const {
-    Memory::fence();
-    if (won) Memory::add(&counts_->size, u64(1));
-    else Memory::add(&counts_->claimed, ~u64(0));
+  /// Holds the slot while it counts the key. Equal keys wait for that slot, so each key is counted
+  /// once; and no search passes a free slot, so it can be given back.
+  KILN_FN bool claim_within(u64 limit, const Search<Word>& found, Entry entry,
+                            HashTally& tally) const {
+    const Entry held{found.seen.key, 0};
+    if (!replace_whole(found.slot, found.seen, held)) return false;
+    const bool fits = Memory::draw(&counts_->size) < limit;
+    if (!fits) Memory::add(&counts_->size, ~u64(0));
+    if constexpr (sizeof(Entry) == 8) {
+      Memory::store(reinterpret_cast<u64*>(found.slot), bit_cast<u64>(fits ? entry : found.seen));
+    } else {
+      while (!replace_whole(found.slot, held, fits ? entry : found.seen)) {
+      }
+    }
+    tally.slots += fits && found.seen.key == Entry::empty;
+    tally.rejected += !fits;
+    return true;
   }
 
   Entry* slots_;
@@ -303,7 +356,6 @@ template <class Memory>
 KILN_FN void record(const HashJob& job, u64 entries, u64 slots, u64 rejected) {
   const u64 sign = job.step == HashStep::erase ? ~u64(0) : 1;
   if (entries) Memory::add(&job.table.counts->size, sign * entries);
-  if (entries) Memory::add(&job.table.counts->claimed, sign * entries);
   if (slots) Memory::add(&job.table.counts->used, sign * slots);
   if (rejected && job.tally) Memory::add(job.tally, rejected);
   if (rejected && job.fault) *static_cast<volatile u32*>(job.fault) = 1;

@@ -10,6 +10,10 @@ namespace tuning {
 constexpr int hash_threads = 256;
 /// The more keys are in flight, the more of them fight for a slot.
 constexpr int insert_blocks_per_sm = 4;
+/// After waiting so often for a slot, a bounded insert asks whether the table is full.
+constexpr u32 hash_patience = 8;
+/// From so many finds on, lanes read a bucket of 64 bytes or more together.
+constexpr i64 least_finds_together = 1 << 18;
 /// A large insert builds the table in windows of 32 KB; six fill an SM's shared memory.
 KILN_SHARED_FN int window_buckets(int bucket_bytes) { return 32 * 1024 / bucket_bytes; }
 constexpr int build_threads = 256;
@@ -37,6 +41,11 @@ constexpr u32 hash_near_buckets = 128;
 /// Keys that a CPU thread probes in one round, and how many of their buckets are on their way.
 constexpr int hash_group = 1024;
 constexpr int hash_ahead = 64;
+/// A table of at most so many bytes is probed a key at a time.
+constexpr u64 cpu_cached_table_bytes = 1 << 20;
+/// Threads that change a table take locked instructions, and lines from one another. So fewer keys
+/// than this are left to one.
+constexpr i64 cpu_least_shared_change = 1 << 16;
 /// CPU threads take a batch in slices until a key repeats. The first are short, since they are the
 /// ones to find that a batch only updates.
 constexpr i64 least_hash_slice = 256;

@@ -30,6 +30,18 @@ KILN_FN Marks marks_of(const Slot<Word>* first, Word key) {
     return {equal(key), equal(first->empty), equal(first->erased)};
   }
 #endif
+#ifdef __AVX2__
+  if constexpr (Count == 4 && sizeof(Word) == 8) {
+    using Keys = long long __attribute__((vector_size(32)));
+    using Signs = double __attribute__((vector_size(32)));
+    const auto* words = reinterpret_cast<const volatile Keys*>(first);
+    const Keys keys = __builtin_shufflevector(Keys(words[0]), Keys(words[1]), 0, 2, 4, 6);
+    const auto equal = [&](Word word) {
+      return u32(__builtin_ia32_movmskpd256(Signs(keys == static_cast<long long>(word))));
+    };
+    return {equal(key), equal(first->empty), equal(first->erased)};
+  }
+#endif
   Marks marks{};
   KILN_UNROLL
   for (int k = 0; k < Count; ++k) {
@@ -77,10 +89,18 @@ struct HostMemory {
     }
   }
 
+  static KILN_FN bool replace_both(Slot<u64>* slot, Slot<u64> /*expected*/, Slot<u64> entry)
+    requires(!Threaded)
+  {
+    *slot = entry;
+    return true;
+  }
+
   template <class Word>
   static KILN_FN Word add(Word* word, Word term) {
     return __atomic_fetch_add(word, term, __ATOMIC_ACQ_REL);
   }
+  static KILN_FN u64 draw(u64* word) { return Threaded ? add(word, u64(1)) : (*word)++; }
   static KILN_FN void count(u32* word, u32 step) { add(word, step); }
   static KILN_FN void raise(u32* word, u32 least) {
     for (u32 held = load(word); held < least && !replace(word, held, least);) held = load(word);

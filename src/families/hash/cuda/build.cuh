@@ -132,7 +132,7 @@ class Partitioner {
 template <class Table>
 KILN_FN void hash_partition(HashJob job) {
   __shared__ typename Partitioner<Table>::Shared shared;
-  await_earlier_work();
+  if (!begin_insert(job)) return;
   job.limit = 0;  // The host sends no bounded insert here; saying so removes its code.
   Partitioner<Table>(job, shared).run();
 }
@@ -231,7 +231,7 @@ KILN_FN void hash_build(const HashJob& job) {
   constexpr int threads = tuning::build_threads;
   __shared__ typename Window<Table>::Shared slots;
   __shared__ u32 set_aside;
-  await_earlier_work();
+  if (!begin_insert(job)) return;
   const u32 count = u32(filled(job.from, blockIdx.x));
   if (count == 0) return;
   const Entry* entries = static_cast<const Entry*>(job.from.entries) + blockIdx.x * job.from.room;

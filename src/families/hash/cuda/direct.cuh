@@ -31,9 +31,20 @@ KILN_FN void record_block(const HashJob& job, HashTally tally) {
 }
 
 /// Keeping to a limit costs each new key an atomic on one word. If any thread sees room for the
-/// whole batch, no key can pass the limit, whatever the others see.
+/// whole batch, no key can pass the limit, whatever the others see. All threads call.
+template <class Table>
 KILN_FN u64 limit_in_force(const HashJob& job) {
-  return job.limit && Atomics::load(&job.table.counts->size) + job.n > job.limit ? job.limit : 0;
+  if (!job.limit || !Table::claims_at_once) return job.limit;
+  return __syncthreads_or(threadIdx.x == 0 &&
+                          Atomics::load(&job.table.counts->size) + job.n > job.limit)
+             ? job.limit
+             : 0;
+}
+
+/// Every launch of an insert starts with this. False if it is to be skipped.
+KILN_FN bool begin_insert(const HashJob& job) {
+  await_earlier_work();
+  return !job.skip || *job.skip == 0;
 }
 
 /// The batch is the caller's arrays, an older table, or the parts of `job.from`, one for each warp.
@@ -41,7 +52,7 @@ KILN_FN u64 limit_in_force(const HashJob& job) {
 template <class Table>
 KILN_FN void hash_insert(const HashJob& job) {
   using Entry = typename Table::Entry;
-  await_earlier_work();
+  if (!begin_insert(job)) return;
   if (job.step == HashStep::settle) {
     if (job.repeats.progress->is_needed) help_settle<Table>(job);
     return;
@@ -61,32 +72,88 @@ KILN_FN void hash_insert(const HashJob& job) {
   const u32 round = count_started(job);
   HashTally tally{};
   u32 done = 0;
-  const u64 limit = limit_in_force(job);
+  const auto entry_at = [&](i64 at) {
+    return at >= end ? Entry{} : parts ? parts[at] : batch.entry(at);
+  };
+  Entry entry = entry_at(i);
+  Entry next = entry_at(i + step);
+  const u64 limit = limit_in_force<Table>(job);
+  auto at = table.start(entry.key);
   while (i < end) {
     bool is_done = true;
     if (batch.holds(i)) {
-      const Entry entry = parts ? parts[i] : batch.entry(i);
-      const auto start = table.start(entry.key);
-      if (sizeof(entry) > 8 && job.step == HashStep::combine) table.combine(entry, start, job);
-      else is_done = table.attempt(entry, start, job, limit, tally);
+      if (sizeof(entry) > 8 && job.step == HashStep::combine) table.combine(entry, at, job);
+      else is_done = table.attempt(entry, at, job, limit, tally);
     }
-    i += is_done ? step : 0;
-    done += is_done;
+    if (is_done) {
+      ++done;
+      i += step;
+      entry = next;
+      next = entry_at(i + step);
+      at = table.start(entry.key);
+    }
   }
   // A new key takes an empty slot or a marker's. A bounded insert counts only the former here.
   const bool has_met_present = done > greater(tally.entries, tally.slots) + tally.rejected;
-  settle_repeats<Table>(job, round, has_met_present, has_met_present || !Table::claims_at_once);
+  settle_repeats<Table>(job, round, has_met_present,
+                        has_met_present || limit || !Table::claims_at_once);
   record_block<tuning::hash_threads>(job, tally);
+}
+
+/// Looks at each lane's bucket. Neighbouring lanes read one bucket together, 16 bytes each, which
+/// makes one request of the memory. All lanes call.
+template <class Entry, int Size, class Word>
+KILN_FN Search<Word> look_together(const Entry* slots, u32 own_bucket, Word own_key) {
+  constexpr int each = 16 / sizeof(Entry);
+  constexpr int lanes = Size / each;
+  const int member = lane_id() % lanes;
+  const int first = lane_id() - member;
+  Bucket<Word, each> pieces[lanes];
+  KILN_UNROLL
+  for (int k = 0; k < lanes; ++k)
+    pieces[k] = Atomics::read<false, Word, each>(
+        slots + u64(from_lane(own_bucket, first + k)) * Size + member * each);
+  Search<Word> result{};
+  KILN_UNROLL
+  for (int k = 0; k < lanes; ++k) {
+    const Word key = from_lane(own_key, first + k);
+    const Entry one = pieces[k].slots[0];
+    const Entry other = pieces[k].slots[each - 1];
+    const auto of_team = [&](bool vote) {
+      return __ballot_sync(all_lanes, vote) >> first & ((1U << lanes) - 1);
+    };
+    const u32 matches = of_team(one.key == key || other.key == key);
+    const u32 empty = of_team(one.key == Entry::empty || other.key == Entry::empty);
+    const Word value =
+        from_lane(one.key == key ? Word(one.value) : Word(other.value), first + __ffs(matches) - 1);
+    if (member == k) result = {nullptr, {key, value}, matches != 0, false, empty != 0};
+  }
+  return result;
 }
 
 template <class Table>
 KILN_FN void hash_find(const HashJob& job) {
+  using Entry = typename Table::Entry;
   await_earlier_work();
   const Batch<typename Table::Word> batch{job};
+  const Table table(job.table);
   const i64 i = hash_item();
-  if (i >= job.n) return;
-  const auto found = Table(job.table).template search<false>(batch.key(i));
-  batch.answer(i, found.present, found.seen.value);
+  const auto key = batch.key(lesser(i, job.n - 1));
+  auto at = table.start(key);
+  Search<typename Table::Word> found{};
+  bool is_done = false;
+  if constexpr (sizeof(Entry) * Table::bucket_size >= 64) {
+    // Lanes that ask for one bucket already share their requests.
+    if (job.n >= tuning::least_finds_together &&
+        __popc(__ballot_sync(all_lanes, at.bucket == from_lane(at.bucket, 0))) < 16) {
+      found = look_together<Entry, Table::bucket_size>(static_cast<const Entry*>(job.table.slots),
+                                                       at.bucket, key);
+      is_done = key < Entry::erased && (found.present || found.open || table.is_last(at));
+      if (!is_done) table.advance(at);
+    }
+  }
+  if (!is_done) found = table.template search<false>(key, at);
+  if (i < job.n) batch.answer(i, found.present, found.seen.value);
 }
 
 template <class Table>

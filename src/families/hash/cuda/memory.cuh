@@ -15,24 +15,28 @@ struct Atomics {
   template <class Word>
   using Native = Choose<sizeof(Word) == 8, unsigned long long, u32>;
 
-  /// It selects among the slots, since indexing them would put the bucket in local memory.
+  /// Each key has its own order of a bucket's slots, so that keys which come at once seldom try for
+  /// the same one. It selects among them, since indexing would put the bucket in local memory.
   template <bool Changing, int Count, class Word>
   static KILN_FN Search<Word> look(Slot<Word>* first, Word key) {
     const Bucket<Word, Count> bucket = read<Changing, Word, Count>(first);
+    const u32 turn = u32(key ^ u64(key) >> 32) * 0x9e3779b1U >> 24;
     Search<Word> result{first, {}, false, false, false};
+    u32 best = Count;
     KILN_UNROLL
-    for (int k = Count - 1; k >= 0; --k) {
+    for (int k = 0; k < Count; ++k) {
       const Slot<Word> slot = bucket.slots[k];
-      const bool free = Changing && slot.key >= slot.erased;
-      if (slot.key == key || (free && !result.present)) {
+      const u32 order = (k + turn) % Count;
+      const bool is_better = Changing && slot.key >= slot.erased && order < best;
+      if (slot.key == key || is_better) {
         result.slot = first + k;
         result.seen = slot;
+        best = slot.key == key ? 0 : order;
       }
       result.present |= slot.key == key;
-      result.vacant |= free;
       result.open |= slot.key == slot.empty;
     }
-    result.vacant &= !result.present;
+    result.vacant = Changing && best < Count && !result.present;
     return result;
   }
 
@@ -107,6 +111,14 @@ struct Atomics {
   static KILN_FN u32 add(u32* word, u32 term) { return atomicAdd(word, term); }
   static KILN_FN void raise(u32* word, u32 least) { atomicMax(word, least); }
 
+  /// Adds 1, and gives the value before. The lanes that come together all name one word.
+  static KILN_FN u64 draw(u64* word) {
+    const u32 together = __activemask();
+    const int earlier = __popc(together & ((1U << threadIdx.x % 32) - 1));
+    const u64 first = earlier == 0 ? add(word, u64(__popc(together))) : 0;
+    return __shfl_sync(together, first, __ffs(together) - 1) + earlier;
+  }
+
   /// Lanes that name one word add to it together. All give the same step.
   static KILN_FN void count(u32* word, u32 step) {
     const u32 peers = __match_any_sync(__activemask(), u64(word));
@@ -118,6 +130,7 @@ struct Atomics {
   static KILN_FN void accumulate(void* word, T term) {
     using Number = Choose<is_float<T>, T, Native<T>>;
     if constexpr (is_same<T, f32>) {
+      if (term == 0) return;
       if (op::abs(term) < least_atomic_term) return add_tiny(static_cast<u32*>(word), term);
     }
     atomicAdd(static_cast<Number*>(word), Number(term));

@@ -101,7 +101,7 @@ class Tickets {
 
 /// All threads call. Out of line, to leave the insert its registers.
 template <class Table>
-__device__ __noinline__ void help_settle(const HashJob job) {
+__device__ __noinline__ void help_settle(const HashJob& job) {
   using Work = Settling<Table, Atomics>;
   HashRepeats::Progress& progress = *job.repeats.progress;
   Tickets tickets(progress);

@@ -112,7 +112,11 @@ bool HashCore::group(QueueState& queue, Range keys, Range values, Insertion how)
 void HashCore::insert(Queue* queue, Range keys, Range values, Insertion how,
                       const Range* rejected) {
   QueueState& on = state().begin(queue, "insert", Use::write, keys, {{&values, Use::read}});
-  const bool groups = combines(how) && keys.size >= skeleton::tuning::least_grouped_keys;
+  // In a graph on a GPU, that is also the way with the fewest launches.
+  const bool groups =
+      combines(how) &&
+      (keys.size >= skeleton::tuning::least_grouped_keys ||
+       (on.gpu() != nullptr && on.is_capturing() && rejected == nullptr && keys.size > 0));
   if (!groups || !group(on, keys, values, how)) put(on, keys, values, how, rejected);
 }
 

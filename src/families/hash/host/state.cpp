@@ -81,7 +81,8 @@ bool HashState::make_room(QueueState& queue, std::size_t n) {
 void HashState::give_back_room(QueueState& queue) {
   read_counts(queue);
   const std::size_t enough = slots_for(size_bound, options.min_load);
-  if (2 * std::max(enough, reserved_slots) <= storage->slots())
+  if (2 * std::max({enough, reserved_slots, skeleton::tuning::least_grouped_keys}) <=
+      storage->slots())
     as_housekeeping([&] { rebuild(queue, enough); });
 }
 

@@ -4,6 +4,7 @@
 #include <climits>
 
 #include "families/hash/repeats.hpp"
+#include "runtime/basic_steps.hpp"
 #include "runtime/fail.hpp"
 #include "runtime/step.hpp"
 
@@ -30,7 +31,10 @@ abi::u32 bucket_count(std::uint64_t wanted) {
   return static_cast<abi::u32>(count);
 }
 
-int threads_for_batch(const abi::HashJob& job) { return threads_for(32 * job.n); }
+std::size_t traffic_of(const abi::HashJob& job) {
+  const bool only_reads = job.step == abi::HashStep::find || job.step == abi::HashStep::extract;
+  return only_reads ? 128 * job.n : job.n < tuning::cpu_least_shared_change ? 0 : 32 * job.n;
+}
 
 /// The room that the log of repeats needs. One CPU thread keeps the order itself, and several stop
 /// logging after the slices that they have begun.
@@ -59,6 +63,14 @@ abi::HashCounts HashStorage::read_counts(QueueState& queue) const {
 }
 
 void HashStorage::clear(QueueState& queue) const {
+  if (queue.gpu() != nullptr) {
+    const auto whole = [](const Buffer& buffer, abi::u8 value) {
+      return skeleton::SetBytes{static_cast<abi::u8*>(buffer.data()), abi::i64(buffer.bytes()),
+                                value};
+    };
+    return run_step(queue, blocks_for(std::max(slots_.bytes(), counts_.bytes()), 16),
+                    skeleton::SetTwoRanges{whole(slots_, 0xff), whole(counts_, 0)});
+  }
   set_bytes(queue, slots_.data(), 0xff, slots_.bytes());
   set_bytes(queue, counts_.data(), 0, counts_.bytes());
 }
@@ -70,7 +82,7 @@ void HashStorage::run(QueueState& queue, abi::HashJob job) const {
     queue.on_cpu([job, entry = kernel_.code.cpu[cpu_isa()]] {
       abi::HashJob now = job;
       // An insert's scratch is for the threads that there were when it was queued.
-      now.threads = std::min(threads_for_batch(job), job.threads > 0 ? job.threads : INT_MAX);
+      now.threads = std::min(threads_for(traffic_of(job)), job.threads > 0 ? job.threads : INT_MAX);
       entry(&now, nullptr);
     });
     return;
@@ -85,7 +97,7 @@ void HashStorage::launch_step(QueueState& queue, const abi::HashJob& job, std::s
 /// Wider slots than the batch's pairs would take more scratch than twice the batch.
 bool HashStorage::pays_to_build(const QueueState& queue, const abi::HashJob& job) const {
   const auto n = static_cast<std::size_t>(job.n);
-  return queue.gpu() != nullptr && job.limit == 0 && job.values != nullptr &&
+  return queue.gpu() != nullptr && job.values != nullptr &&
          slot_bytes_ == std::size_t{job.key_bytes} + job.number.bytes &&
          n >= tuning::build_least_keys && slots_.bytes() <= tuning::build_most_bytes_per_key * n;
 }
@@ -110,7 +122,7 @@ void HashStorage::insert(QueueState& queue, abi::HashJob job) const {
 // and the cells of the repeats afterwards.
 bool HashStorage::insert_piece(QueueState& queue, abi::HashJob job) const {
   const auto n = static_cast<std::size_t>(job.n);
-  job.threads = threads_for_batch(job);
+  job.threads = most_threads_for(traffic_of(job));
   const bool builds = pays_to_build(queue, job);
   const std::size_t logged = most_repeats(queue, job);
   const std::size_t repeat_bytes =
@@ -130,8 +142,20 @@ bool HashStorage::insert_piece(QueueState& queue, abi::HashJob job) const {
                    scratch.get() + 256, reinterpret_cast<abi::u32*>(scratch.get() + rest_at),
                    abi::u32(logged), queue.gpu() == nullptr || job.merge == abi::Merge::keep};
   }
-  if (builds) build(queue, job, scratch.get() + rest_at);
-  else run(queue, job);
+  if (!builds) {
+    run(queue, job);
+    return true;
+  }
+  if (job.limit != 0) {
+    // A build cannot keep to a limit, so the device picks it only if the whole batch fits.
+    auto* verdict = reinterpret_cast<abi::u32*>(scratch.get() + 128);
+    run_step(queue, 1, skeleton::CompareWithLimit{&layout_.counts->size, n, job.limit, verdict});
+    job.skip = verdict;
+    run(queue, job);
+    job.skip = verdict + 1;
+    job.limit = 0;
+  }
+  build(queue, job, scratch.get() + rest_at);
   return true;
 }
 
