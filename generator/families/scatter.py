@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from ..ir.dtypes import F32
 from ..ir.model import Body, Entry, Operand, Role
 from ..printers.printer import block
 from ..printers.reference import scatters
@@ -31,8 +30,6 @@ class Scatter(ExpressionFamily):
     def further_entries(self, body: Body, main: Entry) -> Iterator[Entry]:
         if any(table.update for table in body.having(Role.TABLE)):
             yield replace(main, call="sketch_keys(launch, row);", suffix="_keys")
-        if any((t.dtype, t.update) == (F32, "sum") for t in body.having(Role.TARGET)):
-            yield replace(main, call="settle_sums(launch, row);", suffix="_settle")
 
     def reference(self, body: Body) -> list[str]:
         updates = block("judge.in_order([&](Index i) {", scatters(body), "});")

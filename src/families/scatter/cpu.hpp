@@ -76,7 +76,7 @@ inline void scatter(const Launch& launch, Row row) {
   const i64 chunks = divide_up(launch.n, size);
   const int workers = lesser(launch.threads, launch.grain);
   const auto in_parallel = [&](auto work) {
-    parallel_for(workers, workers, [&](i64 number) {
+    parallel_for(launch.threads, workers, [&](i64 number) {
       const Worker worker{number, workers, static_cast<char*>(launch.scratch)};
       work(Writing<Row, MakeWriters>(row,
                                      {{launch.planned, launch.grain, Row::shape.state}, worker}),

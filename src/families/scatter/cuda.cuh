@@ -12,15 +12,11 @@ namespace kiln::skeleton {
 inline namespace KILN_TARGET {
 
 struct MakeWriters {
-  const Launch& launch;
   GpuPlaces places;
-
-  KILN_FN MakeWriters(const Launch& given, Shape shape)
-      : launch(given), places(given.planned, gridDim.x, given.grain, shape.state) {}
 
   template <class A>
   KILN_FN auto operator()(const Target<A>& target) {
-    return Holding(BinWriter<A>(target, places.take(binned(target)), launch));
+    return Holding(BinWriter<A>(target, places.take(binned(target))));
   }
   template <class Key, class A>
   KILN_FN auto operator()(const Groups<Key, A>& groups) {
@@ -50,7 +46,7 @@ constexpr int threads_of = tuning::scatter_threads(Row::Source::Own::size);
 template <class Row>
 struct Scattering : Writing<Row, MakeWriters> {
   KILN_FN Scattering(const Launch& launch, const Row& row)
-      : Writing<Row, MakeWriters>(row, {launch, Row::shape}) {}
+      : Writing<Row, MakeWriters>(row, {GpuPlaces(launch.planned, gridDim.x, launch.grain)}) {}
 
   KILN_FN void after_element() const {
     this->each_writer([](auto& writer) { writer.drain(); });
@@ -66,32 +62,26 @@ KILN_SHARED_FN bool has_table(const Members<X...>* /*own*/) {
   return (is_table<typename X::Type> || ...);
 }
 
-/// All threads call. Gives this thread's total.
-template <int Packs, class Row>
-KILN_FN auto walk_writing(const Launch& launch, const Row& row) {
-  row.each_writer([](auto& writer) { writer.open(); });
+/// Shared memory is cleared while the launch before may still run. All threads call.
+template <class Row, class Writing>
+KILN_FN Launch begin_writing(const Launch& given, Writing& writing) {
+  writing.each_writer([](auto& writer) { writer.open(); });
   __syncthreads();
-  return fold_by_warps<threads_of<Row>, Packs>(launch, row);
+  return begin_row(given, static_cast<Row&>(writing));
 }
 
 template <class Row>
-KILN_FN void scatter(const Launch& given, Row row) {
+KILN_FN void scatter(const Launch& given, const Row& row) {
   constexpr bool groups = has_table(static_cast<typename Row::Source::Own*>(nullptr));
-  const Launch launch = begin_row(given, row);
-  const Scattering<Row> writing(launch, row);
-  const auto total = walk_writing<groups ? tuning::group_packs : tuning::scatter_packs(Row::shape)>(
-      launch, writing);
+  Scattering<Row> writing(given, row);
+  const Launch launch = begin_writing<Row>(given, writing);
+  const auto total =
+      fold_by_warps<groups ? tuning::group_packs : tuning::scatter_packs(Row::shape)>(launch,
+                                                                                      writing);
   writing.each_writer([](auto& writer) { writer.let_go(); });
   __syncthreads();
   writing.each_writer([](auto& writer) { writer.close(); });
-  finish_totals<threads_of<Row>>(launch, row, total, {gridDim.x});
-}
-
-/// It has the grid of the launch before it.
-template <class Row>
-KILN_FN void settle_sums(const Launch& launch, const Row& row) {
-  await_earlier_work();
-  Scattering<Row>(launch, row).each_writer([](auto& writer) { writer.settle(); });
+  finish_totals<threads_of<Row>>(launch, static_cast<const Row&>(writing), total, {gridDim.x});
 }
 
 template <class Row>
@@ -105,10 +95,9 @@ struct Rehearsed : Writing<Row, MakeSketchers> {
 
 /// Reads only what the keys depend on, and writes only the sketches.
 template <class Row>
-KILN_FN void sketch_keys(const Launch& given, Row row) {
-  const Launch launch = begin_row(given, row);
-  const Rehearsed<Row> rehearsed(launch, row);
-  walk_writing<tuning::scatter_packs(Row::shape)>(launch, rehearsed);
+KILN_FN void sketch_keys(const Launch& given, const Row& row) {
+  Rehearsed<Row> rehearsed(given, row);
+  fold_by_warps<tuning::scatter_packs(Row::shape)>(begin_writing<Row>(given, rehearsed), rehearsed);
   __syncthreads();
   rehearsed.each_writer([](auto& sketcher) { sketcher.close(); });
 }

@@ -11,7 +11,6 @@ inline namespace KILN_TARGET {
 /// `Launch::stage` of the pass that only counts a row's distinct keys, so that its tables can grow.
 constexpr int rehearsal_stage = -1;
 constexpr int sketch_size = 1 << tuning::sketch_shift;
-constexpr u64 nowhere = ~u64(0);
 
 struct Binned {
   u64 size;
@@ -34,56 +33,68 @@ KILN_FN Binned binned(const Target<A>& target) {
   return {target.size, A::how, sizeof(typename A::Value), is_float<typename A::Value>};
 }
 
+/// In shared memory: the cache's cells, those of the near bins, and the cache's tags.
 struct BinLayout {
-  u32 near = 0;           ///< The first so many bins are in shared memory,
-  int shift = 0;          ///< each with 2^shift copies side by side,
-  u32 at = 0;             ///< from this byte on.
-  u64 wide_at = nowhere;  ///< An f64 for each of the others, in `Launch::counters`.
+  u32 at = 0;
+  u32 slots = 0;  ///< Of the cache. There is none if all bins are near.
+  u32 near = 0;   ///< The first so many bins have cells of their own,
+  int shift = 0;  ///< each with 2^shift copies side by side.
+
+  KILN_SHARED_FN u32 cells() const { return slots + (near << shift); }
 };
 
 struct GroupLayout {
   int shift;  ///< There are 2^shift slots.
   u32 at;
+  int copies_shift;  ///< A cell has at most 2^this copies.
 };
 
 class GpuPlaces {
  public:
-  /// `room` is the shared memory for each target.
-  KILN_SHARED_FN GpuPlaces(i64 n, u32 blocks, int room, int state_bytes)
-      : counters(states_bytes(1, int(PostedTotals{blocks}.end(state_bytes)))), n_(n), room_(room) {}
+  /// `room` is the most shared memory for each target. A block with few elements takes less, or it
+  /// would spend its time clearing that.
+  KILN_SHARED_FN GpuPlaces(i64 n, u32 blocks, int room)
+      : n_(n),
+        share_(greater(u32(lesser(n, (i64(1) << 32) - 1)) / blocks, tuning::scatter_least_cells)),
+        room_(room) {}
 
   KILN_SHARED_FN BinLayout take(Binned target) {
     BinLayout layout{.at = shared};
     if (!target.has_cells()) return layout;
     const u32 cell = target.how == Update::count ? 4 : target.value_bytes;
-    const u32 cells = room_ / cell;
-    layout.near = u32(lesser(u64(cells), target.size));
-    const u32 for_copies = lesser(cells, tuning::copies_bytes / cell);
-    while (layout.shift < tuning::most_copies_shift &&
-           layout.near << (layout.shift + 1) <= for_copies)
-      ++layout.shift;
-    shared += u32(states_bytes(layout.near << layout.shift, int(cell)));
-    if (layout.near < target.size && target.needs_wide_sums(n_)) {
-      layout.wide_at = counters;
-      counters += (target.size - layout.near) * sizeof(f64);
+    const bool is_short = n_ <= tuning::most_uncached_elements;
+    if (is_short && target.size > n_ / tuning::least_elements_per_near_bin) return layout;
+    if (target.size <= lesser(room_ / cell, 2 * share_)) {
+      layout.near = u32(target.size);
+      const u32 most = lesser(lesser(room_, u32(tuning::copies_bytes)) / cell, 4 * share_);
+      while (layout.shift < tuning::most_copies_shift && layout.near << (layout.shift + 1) <= most)
+        ++layout.shift;
+    } else if (!is_short) {
+      layout.slots = lesser(lesser(share_ / 2, room_ / (cell + 4)), tuning::most_cached_bins);
+      const u32 left = (room_ - layout.slots * (cell + 4)) / cell;
+      if (target.size <= lesser(share_, tuning::most_bins_per_near_bin * left))
+        layout.near = u32(lesser(u64(left), target.size));
     }
+    shared += u32(divide_up(layout.cells() * cell + layout.slots * 4, 16)) * 16;
     return layout;
   }
 
-  /// A slot is a state, a key and a cell. A counter comes last.
+  /// A slot is a state, a key, a cell, and a place in the list of taken slots. A counter comes
+  /// last.
   KILN_SHARED_FN GroupLayout take(int key_bytes, int value_bytes) {
-    const u32 slot = 4 + key_bytes + value_bytes;
-    GroupLayout layout{tuning::most_group_slots_shift, shared};
-    while ((slot << layout.shift) + 16 > room_) --layout.shift;
+    const u32 slot = 6 + key_bytes + value_bytes;
+    GroupLayout layout{tuning::most_group_slots_shift, shared, tuning::most_copies_shift};
+    while ((slot << layout.shift) + 16 > room_ || 1U << layout.shift > 6 * share_) --layout.shift;
+    while (tuning::elements_per_copy << layout.copies_shift > share_) --layout.copies_shift;
     shared += (slot << layout.shift) + 16;
     return layout;
   }
 
   u32 shared = 0;  ///< The bytes that are taken so far.
-  u64 counters;
 
  private:
   i64 n_;
+  u32 share_;  ///< The elements of a block.
   u32 room_;
 };
 
@@ -95,11 +106,19 @@ struct CpuBinLayout {
   u64 held_at = 0;  ///< For each thread, the update that it holds back from the shared bins.
 };
 
+/// A table of 2^shift slots for each thread.
+struct CpuGroupLayout {
+  /// A key, a cell, and whether it is taken.
+  static constexpr u64 slot_bytes = 24;
+  u64 at;
+  int shift;
+
+  KILN_SHARED_FN u64 table_bytes() const { return slot_bytes << shift; }
+};
+
 class CpuPlaces {
  public:
   static constexpr u64 held_bytes = 128;
-  /// A key, a cell, and whether it is taken.
-  static constexpr u64 group_bytes = 24 << tuning::cpu_group_slots_shift;
 
   KILN_SHARED_FN CpuPlaces(i64 n, int workers, int state_bytes)
       : bytes(whole_lines(chunk_totals_bytes(state_bytes))), n_(n), workers_(workers) {}
@@ -115,9 +134,12 @@ class CpuPlaces {
     return layout;
   }
 
-  /// Gives the first of the threads' tables.
-  KILN_SHARED_FN u64 take_groups() {
-    return (bytes += workers_ * group_bytes) - workers_ * group_bytes;
+  KILN_SHARED_FN CpuGroupLayout take_groups() {
+    CpuGroupLayout layout{bytes, tuning::cpu_least_group_shift};
+    while (layout.shift < tuning::cpu_most_group_shift && i64(2) * workers_ << layout.shift <= n_)
+      ++layout.shift;
+    bytes += workers_ * layout.table_bytes();
+    return layout;
   }
 
   u64 bytes;

@@ -1,6 +1,7 @@
 #include "families/scatter/host/plan.hpp"
 
 #include <array>
+#include <bit>
 #include <cmath>
 
 #include "families/hash/host/plan.hpp"
@@ -47,40 +48,54 @@ TableOperand& table_at(const Range& range) {
 std::size_t sketch_bytes(const Call& call) { return count_targets(call, true) * sizeof(Sketch); }
 
 std::size_t tile(const Code& /*code*/, Backend backend) {
-  return backend == Backend::cpu ? tuning::cpu_usual_chunk : tuning::scatter_least_share;
+  return backend == Backend::cpu ? tuning::cpu_usual_chunk : 16 * tuning::scatter_least_share;
 }
 
-/// A short input gets little shared memory: its block would spend its time clearing that.
 GpuPlan gpu_plan(const Code& code, const Call& call, const GpuProperties& gpu) {
   const int targets = count_targets(call);
-  const int threads = tuning::scatter_threads(targets);
   const std::size_t waves = blocks_for(call.n + 1, tuning::scatter_most_share * gpu.sm_count);
   const std::size_t blocks =
       std::min(blocks_for(call.n + 1, tuning::scatter_least_share), waves * gpu.sm_count);
+  const int most_threads = tuning::scatter_threads(targets);
+  const int threads =
+      code.shape->state > 0
+          ? most_threads
+          : std::clamp(int(std::bit_ceil(blocks_for(call.n, blocks))), 32, most_threads);
   const std::size_t most =
       std::min<std::size_t>(tuning::scatter_shared_bytes, gpu.shared_bytes - 8192);
   if (call.stage == skeleton::rehearsal_stage)
     return {{{{blocks, threads, sketch_bytes(call)}, "_keys"}}, {.work = sketch_bytes(call)}};
 
-  const int room = int(std::clamp<std::size_t>(2 * call.n / blocks, tuning::scatter_least_room,
-                                               most / targets)) /
-                   16 * 16;
-  skeleton::GpuPlaces places(abi::i64(call.n), abi::u32(blocks), room, code.shape->state);
-  bool settles = false;
+  const int room = int(most / targets) / 16 * 16;
+  skeleton::GpuPlaces places(abi::i64(call.n), abi::u32(blocks), room);
   each_target(call, [&](const Parameter& target, const Range& range) {
     if (target.role == Role::table)
       places.take(int(size_of(target.key_type)), int(size_of(target.type)));
-    else settles |= places.take(binned(target, range)).wide_at != skeleton::nowhere;
+    else places.take(binned(target, range));
   });
-  return {{{{blocks, threads, places.shared, most}}, {{blocks, settles ? threads : 0}, "_settle"}},
-          {.counters = places.counters},
+  return {{{{blocks, threads, places.shared, most}}},
+          {.counters = skeleton::PostedTotals{abi::u32(blocks)}.end(code.shape->state)},
           room};
+}
+
+int workers_for(const Call& call, int threads) {
+  std::size_t workers = threads;
+  each_target(call, [&](const Parameter& target, const Range& range) {
+    if (target.role == Role::table) {
+      if (call.n < tuning::cpu_least_shared_grouping) workers = 1;
+    } else if (binned(target, range).has_cells() && (threads < tuning::cpu_least_sharing_threads ||
+                                                     range.size < tuning::cpu_least_shared_bins)) {
+      workers = std::min(workers, call.n / (tuning::cpu_elements_per_bin * range.size + 1));
+    }
+  });
+  return std::max(int(workers), 1);
 }
 
 CpuPlan cpu_plan(const Code& code, const Call& call) {
   const std::size_t scattered = call.n * 8 * count_targets(call);
   if (call.stage == skeleton::rehearsal_stage) return {sketch_bytes(call), scattered};
-  const int workers = threads_for(call.n * (code.shape->loaded + code.shape->stored) + scattered);
+  const int workers = workers_for(
+      call, most_threads_for(call.n * (code.shape->loaded + code.shape->stored) + scattered));
   skeleton::CpuPlaces places(abi::i64(call.n), workers, code.shape->state);
   each_target(call, [&](const Parameter& target, const Range& range) {
     if (target.role == Role::table) places.take_groups();

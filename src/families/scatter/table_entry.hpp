@@ -8,53 +8,26 @@
 namespace kiln::skeleton {
 inline namespace KILN_TARGET {
 
-/// Other threads combine with a slot as soon as it has its key, so it must get key and value at
-/// once. Where `Memory` has no atomic of that width, whoever claims a slot holds a lock, and writes
-/// the key last.
-template <class Memory>
-struct WholeSlots : Memory {
-  static KILN_FN bool replace_both(Slot<u64>* slot, Slot<u64> expected, Slot<u64> entry) {
-    if constexpr (requires { Memory::replace_both(slot, expected, entry); }) {
-      return Memory::replace_both(slot, expected, entry);
-    } else {
-      constexpr u32 count = 1024;
-      static u32 locks[count];
-      u32* lock = locks + u64(slot) / sizeof *slot % count;
-      if (!Memory::replace(lock, 0U, 1U)) return false;
-      Memory::fence();
-      const bool is_free = Memory::load(&slot->key) == expected.key;
-      if (is_free) Memory::store(&slot->value, entry.value);
-      Memory::fence();
-      if (is_free) Memory::replace(&slot->key, expected.key, entry.key);
-      Memory::fence();
-      Memory::replace(lock, 1U, 0U);
-      return is_free;
-    }
-  }
-};
-
 template <class Key, class A>
 using GroupWord = Choose<sizeof(Key) == 4 && sizeof(typename A::Value) == 4, u32, u64>;
+/// Other threads combine with a slot as soon as it has its key, so it must get key and value at
+/// once.
 template <class Memory, class Key, class A>
 using GroupProber = Prober<GroupWord<Key, A>, Double, Murmur, 4, WholeSlots<Memory>>;
 
 /// `fold(address, value)` combines with a value that is there.
 template <class Memory, class Key, class A, class Fold>
-KILN_FN HashTally enter_group(const Groups<Key, A>& groups, Key key, typename A::Value value,
-                              Fold fold) {
+KILN_FN void enter_group(const Groups<Key, A>& groups, Key key, typename A::Value value,
+                         HashTally& tally, Fold fold) {
   using Value = typename A::Value;
   using Word = GroupWord<Key, A>;
   const GroupProber<Memory, Key, A> table(groups.table);
   const Slot<Word> entry{Bits<Key>(key), bit_cast<Bits<Value>>(value)};
-  const auto start = table.start(entry.key);
+  auto start = table.start(entry.key);
   const auto merge = [&](Slot<Word>* slot) { fold(reinterpret_cast<Value*>(&slot->value), value); };
-  HashTally tally{};
-  // A slot keeps its key, so even a stale line of the cache can show that the key is present.
-  const auto found = table.template search<false>(entry.key, start);
-  if (found.present) merge(found.slot);
-  while (!found.present && !table.attempt_with(entry, start, groups.limit, tally, merge)) {
+  while (!table.attempt_with(entry, start, groups.limit, tally, merge)) {
   }
-  return tally;
+  tally.rejected = tally.rejected != 0;
 }
 
 template <class Memory, class Key, class A>

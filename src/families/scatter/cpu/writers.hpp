@@ -60,6 +60,7 @@ class BinWriter {
     if (layout.tables >= worker.count) own_ = table(worker.number);
     else if (worker.count == 1 && is_same<Cell, Value>) own_ = reinterpret_cast<Cell*>(target.data);
     if (own_ != nullptr) owned_ = target.size;
+    else if (worker.count == 1) in_place_ = target.size;
   }
 
   /// Each is a parallel region before or after that of the updates.
@@ -88,6 +89,8 @@ class BinWriter {
   KILN_FN void update(Index index, Value value) {
     const auto bin = u64(index);
     if (__builtin_expect(bin < owned_, 1)) own_[bin] = A::combine(own_[bin], Cell(value));
+    else if (!is_same<Cell, Value> && bin < in_place_)
+      target_.data[bin] = A::combine(target_.data[bin], value);
     else share(shared_, target_, bin, value);
   }
   KILN_FN void let_go() { shared_->let_go(); }
@@ -108,7 +111,8 @@ class BinWriter {
   Worker worker_;
   Shared* shared_;
   Cell* own_ = nullptr;
-  u64 owned_ = 0;  ///< The size of `own_`.
+  u64 owned_ = 0;     ///< The size of `own_`.
+  u64 in_place_ = 0;  ///< The size of a target that takes narrow sums, from this thread alone.
 };
 
 /// The thread's table takes the first keys that come, up to half of its slots. A free slot holds a
@@ -117,35 +121,35 @@ template <class Key, class A>
 class GroupWriter {
   using Value = typename A::Value;
   using Cell = typename A::Wide;
-  static constexpr u32 size = 1U << tuning::cpu_group_slots_shift;
   struct Group {
     Key key;
     Cell cell;
     bool is_taken;
   };
-  static_assert(size * sizeof(Group) <= CpuPlaces::group_bytes);
+  static_assert(sizeof(Group) <= CpuGroupLayout::slot_bytes);
 
  public:
-  KILN_FN GroupWriter(const Groups<Key, A>& groups, u64 at, Worker worker)
+  KILN_FN GroupWriter(const Groups<Key, A>& groups, CpuGroupLayout layout, Worker worker)
       : groups_(groups),
-        own_(
-            reinterpret_cast<Group*>(worker.scratch + at + worker.number * CpuPlaces::group_bytes)),
+        own_(reinterpret_cast<Group*>(worker.scratch + layout.at +
+                                      worker.number * layout.table_bytes())),
+        shift_(lesser(layout.shift, 35 - __builtin_clz(groups.table.buckets))),
         is_alone_(worker.count == 1) {}
 
   KILN_FN void open() const {
-    for (u32 slot = 0; slot < size; ++slot) vacate(slot);
+    for (u32 slot = 0; slot < size(); ++slot) vacate(slot);
   }
   KILN_FN void close() const {}
 
   KILN_FN void update(Key key, Value value) {
-    const u32 slot = quick_hash(key, tuning::cpu_group_slots_shift);
+    const u32 slot = quick_hash(key, shift_);
     if (__builtin_expect(own_[slot].key == key, 1)) combine(slot, value);
     else probe(slot, key, value);
   }
 
   KILN_BULKY_FN void let_go() {
     enter_missed();
-    for (u32 slot = 0; slot < size && taken_ > 0; ++slot) {
+    for (u32 slot = 0; slot < size() && taken_ > 0; ++slot) {
       if (!own_[slot].is_taken) continue;
       enter(own_[slot].key, Value(own_[slot].cell));
       vacate(slot);
@@ -157,25 +161,30 @@ class GroupWriter {
   }
 
  private:
+  KILN_FN u32 size() const { return 1U << shift_; }
   KILN_FN void vacate(u32 slot) const { own_[slot] = {Key(slot == 0), Cell(), false}; }
   KILN_FN void combine(u32 slot, Value value) const {
     own_[slot].cell = A(groups_.rule).combine(own_[slot].cell, Cell(value));
   }
 
   KILN_BULKY_FN void probe(u32 slot, Key key, Value value) {
-    for (; own_[slot].is_taken; slot = (slot + 1) % size) {
-      if (own_[slot].key == key) return combine(slot, value);
-    }
-    if (taken_ < size / 2) {
-      own_[slot] = {key, Cell(value), true};
-      ++taken_;
-      return;
+    // Once many keys have found it full, a search beyond the first slot would seldom repay its
+    // branches.
+    if (misses_ < int(size()) / 4) {
+      for (; own_[slot].is_taken; slot = (slot + 1) & (size() - 1)) {
+        if (own_[slot].key == key) return combine(slot, value);
+      }
+      if (taken_ < size() / 2) {
+        own_[slot] = {key, Cell(value), true};
+        ++taken_;
+        return;
+      }
     }
     const GroupProber<Atomics, Key, A> table(groups_.table);
     prefetch(table.address(table.start(Bits<Key>(key))));
     missed_[waiting_++] = {key, Cell(value), true};
     if (waiting_ == tuning::cpu_groups_ahead) enter_missed();
-    if (++misses_ == tuning::cpu_group_misses) let_go();
+    if (++misses_ == tuning::cpu_misses_per_slot << shift_) let_go();
   }
 
   KILN_FN void enter_missed() {
@@ -185,13 +194,13 @@ class GroupWriter {
 
   KILN_BULKY_FN void enter(Key key, Value value) {
     const auto fold = [&](Value* at, Value term) { fold_at(A(groups_.rule), at, term, is_alone_); };
-    const HashTally more = enter_group<Atomics>(groups_, key, value, fold);
-    tally_ = {tally_.entries + more.entries, tally_.slots + more.slots,
-              tally_.rejected | more.rejected};
+    if (is_alone_) enter_group<HostMemory<false>>(groups_, key, value, tally_, fold);
+    else enter_group<Atomics>(groups_, key, value, tally_, fold);
   }
 
   Groups<Key, A> groups_;
   Group* own_;
+  int shift_;  ///< It has at most twice the slots of the target, or a few more.
   bool is_alone_;
   u32 taken_ = 0;
   int misses_ = 0;
@@ -200,19 +209,14 @@ class GroupWriter {
   HashTally tally_{};
 };
 
-/// Stands for a table while a row is only rehearsed: see `SketchMark`. It skips a key that it has
-/// just seen, and so costs little where the groups are few.
+/// Stands for a table while a row is only rehearsed: see `SketchMark`.
 template <class Key>
 struct Sketcher {
   u32 salt;
   u32* registers;
-  Key seen[1 << tuning::cpu_seen_keys_shift] = {1};  ///< No key starts in its own place.
 
   template <class Value>
-  KILN_FN void update(Key key, Value /*value*/) {
-    Key& last = seen[quick_hash(key, tuning::cpu_seen_keys_shift)];
-    if (last == key) return;
-    last = key;
+  KILN_FN void update(Key key, Value /*value*/) const {
     const SketchMark mark(Bits<Key>(key), salt);
     fold_at(Aggregate<u32, Update::max>(), registers + mark.at, mark.rank, false);
   }

@@ -55,7 +55,7 @@ KILN_FN void fold_at(const A& aggregate, typename A::Value* at, typename A::Valu
   });
 }
 
-/// The total of a bin's 2^shift copies. Each thread starts at another, and so in another bank.
+/// The total of 2^shift copies of a cell. Each thread starts at another, and so in another bank.
 template <class A, class Cell>
 KILN_FN Cell total_of_copies(const A& aggregate, const Cell* copies, int shift) {
   const u32 last = (1U << shift) - 1;

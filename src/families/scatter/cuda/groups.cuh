@@ -33,7 +33,8 @@ class GroupWriter {
     if (threadIdx.x == 0) *drawn() = 0;
   }
   KILN_FN void close() {
-    for (u32 slot = threadIdx.x; slot < slots(); slot += blockDim.x) {
+    for (u32 group = threadIdx.x; group < *drawn(); group += blockDim.x) {
+      const u32 slot = taken()[group];
       const u32 state = states()[slot];
       if (state > far)
         enter(Key(keys()[slot]), total_of_copies(aggregate, first_cell(state), state % 16));
@@ -42,7 +43,6 @@ class GroupWriter {
                         warp_sum(tally_.rejected)};
     if (lane_id() == 0) record_groups<Atomics>(groups_, sum);
   }
-  KILN_FN void settle() const {}
 
   KILN_FN void let_go() const {}
 
@@ -72,6 +72,7 @@ class GroupWriter {
   KILN_FN Bits<Key>* keys() const { return reinterpret_cast<Bits<Key>*>(cells() + slots()); }
   KILN_FN u32* states() const { return reinterpret_cast<u32*>(keys() + slots()); }
   KILN_FN u32* drawn() const { return states() + slots(); }
+  KILN_FN u16* taken() const { return reinterpret_cast<u16*>(drawn() + 1); }
   KILN_FN Value* first_cell(u32 state) const { return cells() + (state / 16 - 1); }
 
   KILN_FN u32 find(Bits<Key> key) const {
@@ -94,7 +95,9 @@ class GroupWriter {
   KILN_FN u32 claim(u32 slot, Bits<Key> key) const {
     if (!Atomics::replace(states() + slot, u32(empty), u32(busy))) return busy;
     SharedAtomics::store(keys() + slot, key);
-    const u32 state = state_of(atomicAdd(drawn(), 1));
+    const u32 group = atomicAdd(drawn(), 1);
+    taken()[group] = u16(slot);
+    const u32 state = state_of(group);
     __threadfence_block();
     SharedAtomics::store(states() + slot, state);
     return state;
@@ -105,7 +108,7 @@ class GroupWriter {
     const u32 quarter = slots() / tiers;
     _Pragma("unroll 1")
     for (int tier = 0; tier < tiers; ++tier) {
-      const int shift = greater(layout_.shift - 5 - 3 * tier, 0);
+      const int shift = lesser(greater(layout_.shift - 5 - 3 * tier, 0), layout_.copies_shift);
       if (group < quarter >> shift) return (tier * quarter + (group << shift) + 1) * 16 + shift;
       group -= quarter >> shift;
     }
@@ -113,10 +116,8 @@ class GroupWriter {
   }
 
   KILN_FN void enter(Key key, Value value) {
-    const HashTally more = enter_group<Atomics>(
-        groups_, key, value, [&](Value* at, Value term) { fold_at<false>(aggregate, at, term); });
-    tally_ = {tally_.entries + more.entries, tally_.slots + more.slots,
-              tally_.rejected | more.rejected};
+    enter_group<Atomics>(groups_, key, value, tally_,
+                         [&](Value* at, Value term) { fold_at<false>(aggregate, at, term); });
   }
 
   Groups<Key, A> groups_;

@@ -25,10 +25,11 @@ void run_on_cpu(const void* job, const void* operands) {
   scatter(as<Launch>(job), unpack<Row<Combining<Key, A>>>(operands));
 }
 
-/// An f32 sum is kept wider than its word.
+/// Float sums have entries of their own: they are the usual case, and one of f32 is kept wider.
 template <class Key>
 CpuEntry* cpu_entry(Type value, Update how) {
   if (value == Type::f32 && how == Update::sum) return run_on_cpu<Key, Aggregate<f32, Update::sum>>;
+  if (value == Type::f64 && how == Update::sum) return run_on_cpu<Key, Aggregate<f64, Update::sum>>;
   return size_of(value) == 4 ? run_on_cpu<Key, AnyAggregate<u32>>
                              : run_on_cpu<Key, AnyAggregate<u64>>;
 }
