@@ -69,6 +69,9 @@ class Segments(ExpressionFamily):
             yield replace(main, call="find_first_segments(launch, row);", suffix="_firsts")
             if not body.stores:
                 yield replace(main, call="join_stretches(launch, row);", suffix="_join")
+            if not body.stores and not body.is_ordered:
+                call = "segments_by_teams(launch, row);"
+                yield Entry("tuning::teams_threads", main.parameters, call, "_teams")
 
     def kernels(self, name: str, body: Body, keys: Keys, context: Context) -> Iterator[Kernel]:
         assert body.segments

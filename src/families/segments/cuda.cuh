@@ -1,4 +1,4 @@
 #pragma once
 
 #include "families/segments/cuda/flat.cuh"
-#include "families/segments/cuda/widths.cuh"
+#include "families/segments/cuda/teams.cuh"

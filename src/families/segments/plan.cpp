@@ -55,8 +55,25 @@ std::size_t tile(const Code& code, Backend backend) {
   return backend == Backend::cpu ? tuning::cpu_segment_tile : tiling_of(code).tile();
 }
 
+/// A plan of no passes if that skeleton does not suit the call.
+GpuPlan teams_plan(const Code& code, const Call& call) {
+  if (argument_for(call, Role::offsets) == nullptr || code.shape->stored > 0 || code.shape->ordered)
+    return {};
+  const std::size_t count = segment_count(call);
+  const std::size_t mean = call.n / std::max<std::size_t>(count, 1);
+  if (std::max(call.n, count) > tuning::most_for_teams || mean > tuning::most_team_mean) return {};
+  const std::size_t to_spare =
+      std::min<std::size_t>(std::bit_floor(tuning::spare_team_threads / (count + 1)), 32);
+  const std::size_t team = std::min<std::size_t>(
+      std::max(std::bit_ceil(blocks_for(mean, tuning::usual_team_steps)), to_spare),
+      tuning::teams_threads);
+  const std::size_t threads = std::max<std::size_t>(team, tuning::teams_threads / 2);
+  return {{{{blocks_for(count * team, threads), int(threads)}, "_teams"}}, {}, int(team)};
+}
+
 /// The status has room for two look-backs, each of a total, a count and a start.
 GpuPlan flat_plan(const Code& code, const Call& call, const GpuProperties& /*gpu*/) {
+  if (const GpuPlan teams = teams_plan(code, call); teams.grain > 0) return teams;
   constexpr int threads = tuning::segments_threads;
   constexpr int warps = threads / 32;
   const tuning::SegmentTiling tiling = tiling_of(code);
@@ -82,20 +99,25 @@ CpuPlan flat_cpu_plan(const Code& code, const Call& call) {
 }
 
 /// `code.size` is the number of phases.
-GpuPlan widths_plan(const Code& code, const Call& call, const GpuProperties& /*gpu*/) {
+GpuPlan widths_plan(const Code& code, const Call& call, const GpuProperties& gpu) {
   const std::size_t width = width_of(call).width;
   const std::size_t count = segment_count(call);
+  const std::size_t pack = tuning::pack(code.shape->widest);
+  const bool spreads = call.n <= tuning::most_spread_elements && !code.shape->ordered;
   for (const bool is_long : {false, true}) {
-    const int held = tuning::width_packs(*code.shape, is_long) * tuning::pack(code.shape->widest);
-    const std::size_t group = std::bit_ceil(blocks_for(width, held));
-    if (group > std::size_t(is_long ? tuning::long_widths_threads : tuning::widths_threads))
-      continue;
-    const int threads = std::max(int(group), tuning::widths_threads);
+    const std::size_t most = is_long ? tuning::long_widths_threads : tuning::widths_threads;
+    std::size_t group =
+        std::bit_ceil(blocks_for(width, tuning::width_packs(*code.shape, is_long) * pack));
+    if (group > most) continue;
+    if (spreads) group = std::min(std::bit_ceil(blocks_for(width, pack)), most);
+    const int threads = std::max(int(group), spreads ? 64 : tuning::widths_threads);
     return {
         {{{blocks_for(count * group, threads), threads}, is_long ? "_long" : ""}}, {}, int(group)};
   }
   if (count == 0) return {};
-  const auto pieces = int(skeleton::pieces_of(i64(width), tuning::least_split_piece));
+  const i64 piece = std::clamp<i64>(i64(call.n / gpu.sm_count), tuning::least_split_piece,
+                                    tuning::usual_split_piece);
+  const auto pieces = int(skeleton::pieces_of(i64(width), piece));
   GpuPlan plan{{}, {.work = count * pieces * skeleton::totals_bytes(*code.shape)}, pieces};
   std::fill_n(plan.passes, code.size + 1,
               Pass{{count * pieces, tuning::long_widths_threads}, "_split"});

@@ -45,6 +45,18 @@ struct SegmentTiling {
   }
 };
 
+/// A reduction by offsets of at most so many elements and segments gives each segment a team, of a
+/// thread for so many elements of the mean. A segment with more steps for its team goes to the
+/// block.
+constexpr u64 most_for_teams = 1 << 18;
+constexpr int teams_threads = 512;
+constexpr u64 usual_team_steps = 4;
+constexpr i64 most_team_steps = 32;
+/// A team grows to a warp while all teams have fewer threads than this.
+constexpr u64 spare_team_threads = 1 << 16;
+/// From this mean length on, too few blocks would have work.
+constexpr u64 most_team_mean = 1 << 14;
+
 /// Segments of one width stay in registers. A short one takes few of each thread's, so that many
 /// threads fit an SM; a long one takes a whole block. A longer one is split, and read in each
 /// phase.
@@ -54,7 +66,12 @@ KILN_SHARED_FN int width_packs(Shape shape, bool is_long) {
   const int pack_bytes = greater(shape.loaded, 4) * pack(shape.widest);
   return greater((is_long ? 128 : 32) / greater(pack_bytes, 16), 1);
 }
-constexpr i64 least_split_piece = 32768;
+/// Segments are split into pieces of at most so many elements, and at least so many while the GPU
+/// has room for more.
+constexpr i64 usual_split_piece = 32768;
+constexpr i64 least_split_piece = 8192;
+/// So few elements leave the GPU half empty, and each thread takes one pack.
+constexpr u64 most_spread_elements = 1 << 18;
 /// A block that fills its SM asks L2 for the segment so many on: about one for each SM.
 constexpr i64 widths_ahead = 132;
 

@@ -11,21 +11,33 @@
 namespace kiln::skeleton {
 inline namespace KILN_TARGET {
 
-/// `Count` packs of a segment, `step` elements apart, as far as they lie before `end`.
+/// One thread's `Count` packs of a segment, as far as they lie before `end`. If a fold does not
+/// commute, they are consecutive from `first` on. If not, a group of `size` threads starts there,
+/// and takes the packs in turn; or single elements, if the width keeps packs from being aligned.
 template <class Row, int Count>
 class HeldPacks {
  public:
   static constexpr int width = tuning::pack(Row::shape.widest);
 
-  KILN_FN HeldPacks(const Launch& launch, const Row& row, Segment at, i64 first, int step, i64 end)
+  KILN_FN HeldPacks(const Launch& launch, const Row& row, Segment at, i64 first, int size, i64 end)
       : row_(row),
         at_(at),
-        first_(first),
-        step_(step),
-        left_(int(op::clip(end - first, i64(0), i64(1) << 30))),
+        step_(Row::shape.ordered ? width : width * size),
+        gap_(Row::shape.ordered || row.cuts().width % width == 0 ? 1 : size),
+        first_(first +
+               (Row::shape.ordered ? 0 : (threadIdx.x & (size - 1)) * (gap_ > 1 ? 1 : width))),
+        left_(int(op::clip(end - first_, i64(0), i64(1) << 30))),
         is_packed_(launch.aligned && row.cuts().width % width == 0) {
-    each_pack(
-        [&](auto packs, int p) { packs.load(row_, first_ + p * step_, first_ + left_, in_[p]); });
+    if (is_packed_) {
+      each_pack([&](int p) { Packs<Row, width, true>::load(row_, index(p, 0), 0, in_[p]); });
+    } else {
+      each_pack([&](int p) {
+        KILN_UNROLL
+        for (int k = 0; k < width; ++k) {
+          if (has(p, k)) in_[p][k] = row_.inputs(index(p, k));
+        }
+      });
+    }
   }
 
   template <class Fold, int Number>
@@ -38,7 +50,7 @@ class HeldPacks {
       KILN_UNROLL
       for (int k = 0; k < width; ++k) {
         terms[k] = Fold::identity();
-        if (has(p, k)) terms[k] = row_.terms(phase, first_ + p * step_ + k, at_, totals, in_[p][k]);
+        if (has(p, k)) terms[k] = row_.terms(phase, index(p, k), at_, totals, in_[p][k]);
       }
       total = Fold::combine(total, fold_pairwise<Fold, width>(terms));
     }
@@ -49,36 +61,39 @@ class HeldPacks {
     KILN_UNROLL
     for (int p = 0; p < Count; ++p) {
       if (p * step_ >= left_) break;
-      const i64 i = first_ + p * step_;
       typename Row::Out out[width] = {};
       KILN_UNROLL
       for (int k = 0; k < width; ++k) {
-        if (has(p, k)) out[k] = row_.values(i + k, at_, totals, in_[p][k]);
+        if (has(p, k)) out[k] = row_.values(index(p, k), at_, totals, in_[p][k]);
       }
-      if (is_packed_) Packs<Row, width, true>::store(row_, i, 0, out);
-      else Packs<Row, width, false>::store(row_, i, first_ + left_, out);
+      if (is_packed_) {
+        Packs<Row, width, true>::store(row_, index(p, 0), 0, out);
+        continue;
+      }
+      KILN_UNROLL
+      for (int k = 0; k < width; ++k) {
+        if (has(p, k)) store_one(row_, index(p, k), out[k]);
+      }
     }
   }
 
  private:
-  KILN_FN bool has(int p, int k) const { return k == 0 || p * step_ + k < left_; }
+  KILN_FN i64 index(int p, int k) const { return first_ + (p * step_ + k * gap_); }
+  KILN_FN bool has(int p, int k) const { return k == 0 || p * step_ + k * gap_ < left_; }
 
   template <class F>
   KILN_FN void each_pack(F f) const {
-    const auto all = [&](auto packs) {
-      KILN_UNROLL
-      for (int p = 0; p < Count; ++p) {
-        if (p * step_ < left_) f(packs, p);
-      }
-    };
-    if (is_packed_) all(Packs<Row, width, true>{});
-    else all(Packs<Row, width, false>{});
+    KILN_UNROLL
+    for (int p = 0; p < Count; ++p) {
+      if (p * step_ < left_) f(p);
+    }
   }
 
   const Row& row_;
   Segment at_;
+  int step_;  ///< From one pack to the next,
+  int gap_;   ///< and from one of its elements to the next.
   i64 first_;
-  int step_;
   int left_;
   bool is_packed_;
   typename Row::In in_[Count][width] = {};
@@ -112,9 +127,9 @@ KILN_FN void held_widths(const Launch& launch, Given operands) {
   const int member = threadIdx.x & (size - 1);
   const i64 segment = (i64(blockIdx.x) * blockDim.x + threadIdx.x) >> (__ffs(size) - 1);
   const Segment at{segment, row.cuts()[segment]};
-  const Held held(
-      launch, row, at, at.start + member * Held::width * (Row::shape.ordered ? count : 1),
-      Held::width * (Row::shape.ordered ? 1 : size), lesser(launch.n, row.cuts()[segment + 1]));
+  const Held held(launch, row, at,
+                  at.start + (Row::shape.ordered ? member * Held::width * count : 0), size,
+                  lesser(launch.n, row.cuts()[segment + 1]));
   if (IsLong && size == tuning::long_widths_threads) {
     // The block is alone on its SM, so memory would idle while it computes.
     const i64 later = segment + tuning::widths_ahead;
@@ -161,10 +176,8 @@ KILN_FN void split_widths(const Launch& launch, Given operands) {
   const auto each_step = [&](auto f) {
     _Pragma("unroll 1")
     for (i64 s = 0; s < steps; ++s) {
-      const i64 offset = Row::shape.ordered ? (threadIdx.x * steps + s) * run
-                                            : s * threads * run + threadIdx.x * Held::width;
-      f(Held(launch, row, at, begin + offset, Held::width * (Row::shape.ordered ? 1 : threads),
-             row.cuts()[segment + 1]));
+      const i64 offset = (Row::shape.ordered ? threadIdx.x * steps + s : s * threads) * run;
+      f(Held(launch, row, at, begin + offset, threads, row.cuts()[segment + 1]));
     }
   };
 
