@@ -123,7 +123,8 @@ class Spmv(Shorthand, ExpressionFamily):
                 *(Entry("tuning::reduce_threads", parameters, call, "_terms") for call in later),
                 *_further_entries(body, skeleton, size, parameters),
             )
-            on_cpu = _passes(body, "any_layout" if body.across else instance)
+            is_folding = body.across and skeleton != "any_layout"
+            on_cpu = _passes(body, f"fold_like_product<{size}>" if is_folding else instance)
             cpu = (*start, *on_cpu) if skeleton != "csr_lanes" else ()
             variant = f"{skeleton}{size or ''}"
             kernel = joined(name, body.label, variant)

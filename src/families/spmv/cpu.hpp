@@ -2,4 +2,4 @@
 #pragma once
 
 #include "families/reduce/cpu.hpp"
-#include "families/spmv/cpu/hll.hpp"
+#include "families/spmv/cpu/folding.hpp"

@@ -103,8 +103,9 @@ KILN_FN void fold_csr_row(const Row& row, const CsrRow stored, typename Row::Sta
   row.take(stored.number, sum, total);
 }
 
-template <class Row>
-inline void any_layout(const Launch& launch, Row row) {
+/// Takes functions like the two above.
+template <class Row, class FoldHack, class FoldRow>
+inline void fold_in_chunks(const Launch& launch, Row row, FoldHack of_hack, FoldRow of_row) {
   row.resolve();
   const Matrix& matrix = row.matrix();
   const i64 work = (work_before_hack(matrix, matrix.hack_count) << matrix.hack_shift) +
@@ -114,11 +115,18 @@ inline void any_layout(const Launch& launch, Row row) {
     const Row own = row;  // A copy, which no store can change.
     auto sums = Row::Fold::identity();
     const Share hacks = hacks_of(own.matrix(), chunk, chunks);
-    for (i64 h = hacks.first; h < hacks.last; ++h) fold_hack(own, h, sums);
+    for (i64 h = hacks.first; h < hacks.last; ++h) of_hack(own, h, sums);
     const Share rows = csr_rows_of(own.matrix().csr, chunk, chunks);
-    for (i64 r = rows.first; r < rows.last; ++r) fold_csr_row(own, CsrRow(own.matrix(), r), sums);
+    for (i64 r = rows.first; r < rows.last; ++r) of_row(own, CsrRow(own.matrix(), r), sums);
     return sums;
   });
+}
+
+template <class Row>
+inline void any_layout(const Launch& launch, const Row& row) {
+  fold_in_chunks(
+      launch, row, [](auto&&... all) KILN_INLINE { fold_hack(all...); },
+      [](auto&&... all) KILN_INLINE { fold_csr_row(all...); });
 }
 
 }  // namespace KILN_TARGET

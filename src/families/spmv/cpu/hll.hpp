@@ -103,7 +103,8 @@ KILN_FN bool is_in_order(const Lane* lanes) {
 
 /// Returns the hack's own total, which stays in registers where the chunk's would not.
 template <int HackSize, class Row>
-KILN_FN typename Row::State take_hack(const Row& row, i64 place, const typename Row::T* products) {
+KILN_FN typename Row::State take_hack(const Row& row, i64 place,
+                                      const typename Row::Sum* products) {
   const Lane* lanes = row.matrix().lanes + place;
   auto sums = Row::Fold::identity();
   if (is_in_order<HackSize>(lanes)) {
