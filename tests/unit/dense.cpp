@@ -160,4 +160,22 @@ TEST_CASE("kernels work inside a parallel region, where they get one thread") {
   CHECK(wrong == 0);
 }
 
+DEVICE_TEST("many searches agree with the standard library, however the keys are spread") {
+  const auto check = [&]<class T>(std::vector<T> keys) {
+    std::vector<T> wanted{detail::lowest<T>, detail::highest<T>};
+    for (const T key : keys) wanted.insert(wanted.end(), {key, T(key - 1), T(key + 1)});
+    std::ranges::sort(keys);
+    Longs places;
+    for (const T key : wanted) places.push_back(std::ranges::lower_bound(keys, key) - keys.begin());
+    CHECK(searchsorted(on(device, keys), on(device, wanted)).to_host() == places);
+  };
+  check(tabulate<std::int64_t>(500, [](auto i) { return (std::int64_t{1} << 62) + 3 * i; }));
+  check(tabulate<std::uint64_t>(500, [](auto i) { return scramble(i) >> i % 64; }));
+  check(tabulate<std::int32_t>(500, [](auto i) { return i % 100 == 0 ? -9000 : int(i % 7); }));
+  check(tabulate<float>(500, [](auto i) { return i == 3 ? inf : float(i); }));
+  check(
+      tabulate<double>(500, [](auto i) { return std::ldexp(i % 2 == 0 ? 1 : -1, int(i) - 250); }));
+  check(std::vector<double>(500, 2.5));
+}
+
 }  // namespace kiln::test

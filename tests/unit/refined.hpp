@@ -25,7 +25,7 @@ SparseMatrix<T> refined(const CsrMatrix<T>& csr, const SparseOptions& options, D
       SparseCore(new SparseState(choose_layout(queue, arrays, options, false, always), device)));
 }
 
-constexpr SparseOptions as_hll{.format = Format::hll, .hack_size = 32};
+constexpr SparseOptions as_hll{.format = Format::hll, .hack_size = 32, .threads_per_row = 1};
 constexpr SparseOptions as_csr{.balanced = true};
 
 /// An uneven planar mesh, numbered at random. One node's rows are too long for a hack.

@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "families/spmv/host/choice.hpp"
+#include "families/spmv/host/cost.hpp"
 #include "runtime/environment.hpp"
 #include "runtime/operands.hpp"
 #include "tests/unit/sparse_support.hpp"
@@ -259,15 +260,29 @@ DEVICE_TEST("memory stays near that of CSR, even for HLL with a dense row") {
   }
 }
 
-DEVICE_TEST("short rows get HLL, unless they are uneven and on a GPU") {
-  const std::size_t rows = device == Device::cpu() ? 200'000 : 700'000;  // Beyond a GPU's cache.
-  const auto format_of = [&](auto length) {
-    const auto column = [](auto r, auto k) { return r + anywhere(r, k) % (1 << 20); };
-    return SparseMatrix<double>(make(rows, 1 << 21, length, column), device).layout().format;
+DEVICE_TEST("a large banded matrix gets HLL, also with a few long rows") {
+  const auto length = [](auto r) { return r % 9999 == 0 ? 600 : 12; };
+  const Csr banded = make(500'000, 501'000, length, [](auto r, auto k) { return r + k; });
+  CHECK(SparseMatrix<double>(banded, device).layout().format == Format::hll);
+}
+
+TEST_CASE("the cost model tells long rows, short rows and one very long row apart") {
+  const auto choice = [](std::size_t rows, auto length) {
+    const Csr csr = make(rows, 100'000, length, anywhere);
+    detail::QueueState& queue = detail::default_queue(Device::cpu());
+    const detail::CsrArrays arrays = detail::checked_csr(queue, detail::raw_of(csr), false);
+    const detail::CostModel model{rows, csr.cols, csr.nnz(), arrays.longest_row,
+                                  8,    8,        8,         detail::profile_rows(queue, arrays),
+                                  132,  50 << 20};
+    CHECK(model.profile.line_changes > 0.95);
+    std::vector all{model.csr_balanced()};
+    for (int lanes = 1; lanes <= 32; lanes *= 2) all.push_back(model.csr_lanes(lanes, 1));
+    return std::ranges::min(all, {}, &detail::Estimate::microseconds).threads;
   };
-  CHECK(format_of([](auto r) { return r % 9999 == 0 ? 6000 : 6; }) == Format::hll);
-  CHECK(format_of([](auto r) { return r % 8 == 0 ? 22 : 4; }) ==
-        (device == Device::cpu() ? Format::hll : Format::csr));
+  CHECK(choice(2000, [](auto) { return 120; }) >= 16);
+  const int for_pairs = choice(60'000, [](auto) { return 2; });
+  CHECK((for_pairs == 1 || for_pairs == 2));
+  CHECK(choice(60'000, [](auto r) { return r == 7 ? 50'000 : 2; }) == 0);
 }
 
 DEVICE_TEST("the caller's arrays work at either width and base") {

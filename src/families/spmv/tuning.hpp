@@ -85,38 +85,23 @@ constexpr u64 cpu_least_overflow = 16;
 
 // ---- The automatic choice of a sparse layout
 
-/// Threads, and balanced tiles, that keep an SM busy.
-constexpr int threads_per_sm = 1536;
+/// Balanced tiles that keep an SM busy.
 constexpr int tiles_per_sm = 6;
-/// Below this a product is bound by latency, and CSR has the shorter chain of dependent loads.
-constexpr int gpu_least_hll_entries = 800'000;
+/// A smaller matrix would not repay the measuring of HLL.
+constexpr int gpu_least_hll_entries = 20'000;
 constexpr int cpu_least_hll_entries = 2000;
 /// A warp; and four AVX-512 vectors of f64, which share the cost of starting a hack.
 constexpr int hack_size = 32;
 /// HLL is never chosen if it takes more than this share of CSR's bytes.
 constexpr u64 hll_most_percent = 124;
-/// Nor is it chosen on a GPU if this much of it is CSR anyway.
-constexpr u64 gpu_most_overflow_percent = 20;
-/// Rows this short on average get one GPU thread each, and a block waits for its longest. If hacks
-/// reach this many times the mean, HLL must save bytes to beat the balanced kernel.
-constexpr u64 gpu_short_mean = 8;
-constexpr u64 gpu_uneven_factor = 3;
-constexpr u64 gpu_uneven_percent = 95;
 /// Beyond this share of CSR's bytes, the CPU tries hacks of half the size, which pad less.
 constexpr u64 cpu_halving_percent = 110;
-/// From this mean on a row gets two, which shortens the last blocks: 127 us for 137 on a mesh.
-constexpr u64 gpu_long_mean = 32;
-/// The balanced kernel takes over when the longest row has more entries than this for each thread;
-/// or, with a warp for each row, more than one for every so many of the matrix's entries.
+/// In a fold over any layout, a row with more entries than this for each thread takes a whole warp.
 constexpr u64 csr_most_per_lane = 16;
-constexpr u64 csr_entries_per_step = 40'000;
-/// A matrix of fewer entries stays in L2. If its gathers are scattered and x cannot be staged, CSR
-/// is the faster: with a warp for each row from this mean on, and else balanced.
-constexpr u64 gpu_cached_entries = 3'500'000;
-constexpr u64 gpu_warp_mean = 64;
 
 // ---- What a large matrix on a GPU gets if it is multiplied often
 
+constexpr u64 least_refined_entries = 800'000;
 /// The products that repay the coding of values, and the rest.
 constexpr u64 products_for_codes = 20;
 constexpr u64 products_for_reordering = 500;

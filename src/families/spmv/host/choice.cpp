@@ -1,10 +1,13 @@
 #include "families/spmv/host/choice.hpp"
 
 #include <algorithm>
+#include <atomic>
 #include <bit>
+#include <cmath>
 #include <optional>
 
 #include "runtime/fail.hpp"
+#include "runtime/row_launch.hpp"
 
 namespace kiln::detail {
 namespace {
@@ -41,56 +44,126 @@ class Chooser {
         options_(options),
         borrow_(borrow),
         refinements_(refinements),
-        mean_(blocks_for(arrays.entries, std::max<std::size_t>(arrays.rows(), 1))) {}
+        codes_(repays(tuning::products_for_codes) ? find_codes(queue, arrays) : Codes{}) {}
 
-  Chosen choose() const {
-    Chosen chosen = choose_format();
+  Chosen choose() && {
+    Chosen chosen = on_gpu() ? choose_by_cost() : choose_by_bytes();
     if (chosen.storage.operand.family == &csr_lanes_family) return chosen;
-    if (repays(tuning::products_for_codes)) add_value_coding(chosen);
+    add_value_coding(chosen);
     if (repays(tuning::products_for_reordering) && !chosen.storage.operand.is_hll())
       add_popular_columns(chosen);
     return chosen;
   }
 
+  /// On a GPU, for each kernel that the options allow.
+  std::vector<Estimate> estimates() {
+    if (wants_hll(options_) || (may_hll() && arrays_.entries >= tuning::gpu_least_hll_entries)) {
+      plain_.emplace(plan_hll(hack_size()));
+      if (is_affordable(*plain_)) add_staged_plan();
+    }
+    const CostModel model = cost_model();
+    std::vector<Estimate> all;
+    if (!wants_hll(options_)) {
+      const double scattered = plain_
+                                   ? double(plain_->scattered_entries()) / double(arrays_.entries)
+                                   : std::sqrt(model.profile.line_changes);
+      if (options_.threads_per_row == 0 || options_.balanced) all.push_back(model.csr_balanced());
+      for (int lanes = 1; lanes <= 32 && !options_.balanced; lanes *= 2) {
+        if (allows_threads(lanes)) all.push_back(model.csr_lanes(lanes, scattered));
+      }
+    }
+    if (staged_) all.push_back(model.hll(profile_of(*staged_), 1));
+    if (!plain_ || !is_affordable(*plain_) || (staged_ && options_.threads_per_row == 1))
+      return all;
+    for (int threads = 1; threads <= 8; threads *= 2) {
+      if (allows_threads(threads)) all.push_back(model.hll(profile_of(*plain_), threads));
+    }
+    return all;
+  }
+
  private:
-  Chosen choose_format() const {
-    const int hack_size = options_.hack_size != 0
-                              ? options_.hack_size
-                              : nearest_hack_size(arrays_.type, tuning::hack_size);
+  Chosen choose_by_cost() {
+    const std::vector<Estimate> all = estimates();
+    const Estimate best = std::ranges::min(all, {}, &Estimate::microseconds);
+    const std::string why =
+        all.size() == 1 ? "it was asked for"
+                        : join("it has the least estimated time of ", all.size(), " kernels");
+    if (best.kernel == ProductKernel::hll) return hll(std::move(*plain_), why, best.threads);
+    plain_.reset();
+    if (best.kernel == ProductKernel::hll_staged) return hll(std::move(*staged_), why);
+    staged_.reset();
+    return csr(why, best.threads);
+  }
+
+  /// The CPU has one kernel for each format, and takes HLL unless that pads too much.
+  Chosen choose_by_bytes() {
     if (wants_hll(options_)) {
-      HllPlan plain = plan_hll(hack_size);
-      std::optional<HllPlan> staged = clustered(plain);
-      return hll(std::move(staged ? *staged : plain), "HLL was asked for");
+      plain_.emplace(plan_hll(hack_size()));
+      add_staged_plan();
+      return hll(std::move(staged_ ? *staged_ : *plain_), "HLL was asked for");
     }
-    if (borrow_) return csr("the arrays are borrowed");
-    if (wants_csr(options_) || options_.threads_per_row != 0) return csr("CSR was asked for");
-    if (arrays_.entries <
-        std::size_t(on_gpu() ? tuning::gpu_least_hll_entries : tuning::cpu_least_hll_entries)) {
-      return csr("the matrix is small");
-    }
-    HllPlan plan = plan_hll(hack_size);
-    const int half = nearest_hack_size(arrays_.type, hack_size / 2);
-    if (!on_gpu() && half < hack_size && percent_of_csr(plan) > tuning::cpu_halving_percent)
-      return better_format(plan_hll(half));
-    return better_format(std::move(plan));
+    if (!may_hll()) return csr(borrow_ ? "the arrays are borrowed" : "CSR was asked for");
+    if (arrays_.entries < tuning::cpu_least_hll_entries) return csr("the matrix is small");
+    plain_.emplace(plan_hll(hack_size()));
+    const int half = nearest_hack_size(arrays_.type, hack_size() / 2);
+    if (half < hack_size() && percent_of_csr(*plain_) > tuning::cpu_halving_percent)
+      plain_.emplace(plan_hll(half));
+    const std::string share = join(percent_of_csr(*plain_), "% of CSR's bytes");
+    if (!is_affordable(*plain_)) return csr("HLL would take " + share);
+    return hll(std::move(*plain_), "HLL takes " + share);
   }
 
   bool on_gpu() const { return queue_.gpu() != nullptr; }
+  bool may_hll() const { return !borrow_ && !wants_csr(options_) && options_.threads_per_row == 0; }
+  bool allows_threads(int threads) const {
+    return options_.threads_per_row == 0 || options_.threads_per_row == threads;
+  }
+  int hack_size() const {
+    return options_.hack_size != 0 ? options_.hack_size
+                                   : nearest_hack_size(arrays_.type, tuning::hack_size);
+  }
   bool repays(std::size_t least_products) const {
     return refinements_ && arrays_.entries >= refinements_->least_entries && !borrow_ &&
            options_.products >= least_products;
   }
 
-  HllPlan plan_hll(int hack_size, Clusters clusters = {}) const {
-    return {queue_, arrays_, hack_size, refinements_.has_value(), std::move(clusters)};
+  CostModel cost_model() const {
+    const std::size_t value_bytes = size_of(arrays_.type);
+    const std::size_t stored = arrays_.csr.values != nullptr ? value_bytes : 0;
+    const GpuProperties& gpu = queue_.gpu()->properties();
+    return {.rows = arrays_.rows(),
+            .cols = arrays_.cols,
+            .entries = arrays_.entries,
+            .longest_row = arrays_.longest_row,
+            .value_bytes = value_bytes,
+            .stored_bytes = stored,
+            .coded_bytes = codes_.coding == abi::ValueCoding::dictionary ? 1
+                           : codes_.coding == abi::ValueCoding::single   ? 4
+                                                                         : stored,
+            .profile = profile_rows(queue_, arrays_),
+            .sm_count = std::size_t(gpu.sm_count),
+            .l2_bytes = gpu.l2_bytes};
   }
 
-  void add_value_coding(Chosen& chosen) const {
-    const abi::ValueCoding coding = code_values(queue_, arrays_, chosen.storage);
-    if (coding == abi::ValueCoding::dictionary)
+  static HllProfile profile_of(const HllPlan& plan) {
+    return {plan.bytes(),
+            plan.padded_entries(),
+            plan.overflow_entries(),
+            plan.widest_hack(),
+            plan.is_staged() ? plan.staged_gathers() : plan.scattered_entries(),
+            plan.is_staged()};
+  }
+
+  HllPlan plan_hll(int size, Clusters clusters = {}) const {
+    return {queue_, arrays_, size, refinements_.has_value(), std::move(clusters)};
+  }
+
+  void add_value_coding(Chosen& chosen) {
+    if (codes_.coding == abi::ValueCoding::dictionary)
       chosen.layout.reason += "; a dictionary holds the values";
-    if (coding == abi::ValueCoding::single)
+    if (codes_.coding == abi::ValueCoding::single)
       chosen.layout.reason += "; f32 holds the values exactly";
+    code_values(queue_, std::move(codes_), chosen.storage);
   }
 
   void add_popular_columns(Chosen& chosen) const {
@@ -105,46 +178,33 @@ class Chooser {
            refinements_->least_scattered_percent * arrays_.entries;
   }
 
-  /// A plan that stages x, if the gathers of `plain` are scattered and clusters mend that.
-  std::optional<HllPlan> clustered(const HllPlan& plain) const {
+  /// If the gathers of the plain plan are scattered, and clusters mend that.
+  void add_staged_plan() {
     if (!repays(tuning::products_for_reordering) || options_.threads_per_row > 1 ||
-        plain.hack_size() != tuning::hack_size || arrays_.entries >> 31 != 0)
-      return {};
-    if (!is_scattered(plain) || arrays_.rows() < refinements_->least_clustered_rows) return {};
+        plain_->hack_size() != tuning::hack_size || arrays_.entries >> 31 != 0)
+      return;
+    if (!is_scattered(*plain_) || arrays_.rows() < refinements_->least_clustered_rows) return;
     Clusters clusters;
     try {
       clusters = cluster_rows(queue_, arrays_);
     } catch (const Error&) {
-      return {};  // It needs 16 bytes for each entry. Any other failure comes again with the next
-                  // step.
+      return;  // It needs 16 bytes for each entry. Any other failure comes again with the next
+               // step.
     }
-    const std::size_t gathers = clusters.count + 2 * clusters.unstaged;
-    if (100 * gathers > tuning::most_staged_percent * plain.scattered_entries()) return {};
-    HllPlan plan = plan_hll(plain.hack_size(), std::move(clusters));
-    if (percent_of_csr(plan) > tuning::hll_most_percent) return {};
-    return plan;
+    // Clustered rows write y anywhere. Beyond L2, each of those writes costs two gathers.
+    const bool is_far = 2 * arrays_.rows() * size_of(arrays_.type) > refinements_->l2_bytes &&
+                        arrays_.rows() == arrays_.cols;
+    const std::size_t gathers = clusters.gathers() + (is_far ? 2 * arrays_.rows() : 0);
+    if (100 * gathers > tuning::most_staged_percent * plain_->scattered_entries()) return;
+    staged_.emplace(plan_hll(plain_->hack_size(), std::move(clusters)));
+    if (percent_of_csr(*staged_) > tuning::hll_most_percent) staged_.reset();
   }
 
   std::size_t percent_of_csr(const HllPlan& plan) const {
     return 100 * plan.bytes() / arrays_.bytes();
   }
-
-  Chosen better_format(HllPlan plan) const {
-    const std::size_t percent = percent_of_csr(plan);
-    if (percent > tuning::hll_most_percent)
-      return csr(join("HLL would take ", percent, "% of CSR's bytes"));
-    if (on_gpu() &&
-        100 * plan.overflow_entries() > tuning::gpu_most_overflow_percent * arrays_.entries)
-      return csr("much of the matrix is in overlong rows");
-    if (on_gpu() && mean_ < tuning::gpu_short_mean && percent > tuning::gpu_uneven_percent &&
-        plan.widest_hack() > tuning::gpu_uneven_factor * mean_)
-      return csr("the rows are short and uneven");
-    if (std::optional<HllPlan> staged = clustered(plan))
-      return hll(std::move(*staged), "neighbouring rows gather from far apart");
-    if (on_gpu() && arrays_.entries < tuning::gpu_cached_entries && is_scattered(plan))
-      return csr("the matrix fits the cache, and its gathers are scattered",
-                 mean_ < tuning::gpu_warp_mean);
-    return hll(std::move(plan), join("HLL takes ", percent, "% of CSR's bytes"));
+  bool is_affordable(const HllPlan& plan) const {
+    return wants_hll(options_) || percent_of_csr(plan) <= tuning::hll_most_percent;
   }
 
   bool fits_l2(const Storage& storage) const {
@@ -152,56 +212,21 @@ class Chooser {
         storage.bytes() + (arrays_.rows() + arrays_.cols) * size_of(arrays_.type);
     return 100 * bytes <= tuning::hll_cached_percent * refinements_->l2_bytes;
   }
-  std::size_t sm_count() const { return queue_.gpu()->properties().sm_count; }
-  std::size_t resident_threads() const { return tuning::threads_per_sm * sm_count(); }
 
-  /// Enough that a typical row takes one batch of loads; more for the longest, while the GPU has
-  /// room.
-  int csr_lanes() const {
-    std::size_t lanes = std::bit_ceil(blocks_for(mean_, 4));
-    while (4 * lanes < arrays_.longest_row && 2 * lanes * arrays_.rows() <= resident_threads())
-      lanes *= 2;
-    return static_cast<int>(std::min<std::size_t>(lanes, 32));
-  }
-
-  /// Enough to fill the GPU, while each still has a batch of loads to do.
-  int hll_threads() const {
-    std::size_t threads = mean_ >= tuning::gpu_long_mean ? 2 : 1;
-    while (threads < 8 && threads * arrays_.rows() < resident_threads() &&
-           mean_ >= tuning::gpu_short_mean * threads)
-      threads *= 2;
-    return static_cast<int>(threads);
-  }
-
-  Chosen csr(const std::string& why, bool balanced = false) const {
-    Chosen chosen{store_csr(queue_, arrays_, borrow_), {Format::csr, 0, 0, 0, "csr_balanced", why}};
-    const int lanes = !on_gpu()                       ? 0
-                      : options_.threads_per_row != 0 ? options_.threads_per_row
-                                                      : csr_lanes();
-    const std::size_t most_per_lane =
-        lanes < 32 ? tuning::csr_most_per_lane
-                   : std::max(tuning::csr_most_per_lane,
-                              std::min(arrays_.entries, tuning::gpu_cached_entries) /
-                                  tuning::csr_entries_per_step);
-    const bool even = options_.threads_per_row != 0 || arrays_.longest_row <= most_per_lane * lanes;
-    if (lanes == 0 || balanced || options_.balanced || !even) {
-      chosen.layout.reason +=
-          join("; the work is split by entries, and the longest row has ", arrays_.longest_row);
-      return chosen;
-    }
+  /// With no lanes, it is balanced.
+  Chosen csr(const std::string& why, int lanes = 0) const {
+    Chosen chosen{store_csr(queue_, arrays_, borrow_),
+                  {Format::csr, 0, 0, 0, "csr_balanced",
+                   join(why, "; the longest row has ", arrays_.longest_row, " entries")}};
+    if (lanes == 0) return chosen;
     chosen.storage.operand.family = &csr_lanes_family;
     chosen.storage.operand.size = chosen.layout.threads_per_row = lanes;
     chosen.layout.variant = join("csr_lanes", lanes);
-    chosen.layout.reason +=
-        join("; rows have about ", mean_, " entries, and at most ", arrays_.longest_row);
     return chosen;
   }
 
-  Chosen hll(HllPlan plan, const std::string& why) const {
+  Chosen hll(HllPlan plan, const std::string& why, int threads = 1) const {
     const bool staged = plan.is_staged();
-    const int threads = !on_gpu() || staged             ? 1
-                        : options_.threads_per_row != 0 ? options_.threads_per_row
-                                                        : hll_threads();
     const SparseLayout layout{
         Format::hll,
         plan.hack_size(),
@@ -221,19 +246,34 @@ class Chooser {
   const SparseOptions& options_;
   bool borrow_;
   std::optional<Refinements> refinements_;
-  std::size_t mean_;
+  Codes codes_;
+  std::optional<HllPlan> plain_;
+  std::optional<HllPlan> staged_;
 };
 
 }  // namespace
 
 std::span<const Kernel> spmv_kernels(Type type) {
-  return siblings_of(own_kernel(join("spmv_", type, "_csr_balanced")));
+  static std::atomic<const Kernel*> found[2];
+  auto& kernel = found[type == Type::f64 ? 1 : 0];
+  if (kernel == nullptr) kernel = &own_kernel(join("spmv_", type, "_csr_balanced"));
+  return siblings_of(*kernel);
+}
+
+void multiply_vector(Queue* queue, const Argument& matrix, const Range& x, const Range& y) {
+  const Range number{nullptr, 0, y.type, {}};
+  const std::uint64_t one = y.type == Type::f64 ? bits_of(1.0) : bits_of(1.0F);
+  const Argument arguments[] = {matrix, Access::argument({ArgumentKind::read, x}),
+                                Access::argument({ArgumentKind::write, y}),
+                                Access::argument({ArgumentKind::value, number, one}),
+                                Access::argument({ArgumentKind::value, number, 0})};
+  run_row(queue, spmv_kernels(y.type).front(), Arguments(arguments), false);
 }
 
 std::optional<Refinements> refinements_for(const QueueState& queue) {
   if (queue.gpu() == nullptr) return {};
   const GpuProperties& gpu = queue.gpu()->properties();
-  return Refinements{.least_entries = tuning::gpu_least_hll_entries,
+  return Refinements{.least_entries = tuning::least_refined_entries,
                      .least_popular_entries = tuning::least_popular_entries,
                      .least_clustered_rows = std::size_t(tuning::hll_window) * gpu.sm_count,
                      .least_scattered_percent = tuning::least_scattered_percent,
@@ -262,6 +302,13 @@ void check_options(const SparseOptions& options, Type type, bool borrow) {
   if (threads != 0 && (threads < 0 || threads > most || !std::has_single_bit(unsigned(threads)))) {
     fail("threads_per_row is ", threads, "; use a power of two up to ", most, ", or 0");
   }
+}
+
+std::vector<Estimate> estimate_layouts(const RawCsr& csr, Device device) {
+  QueueState& queue = default_queue(device);
+  if (queue.gpu() == nullptr) return {};
+  return Chooser(queue, checked_csr(queue, csr, true), {}, false, refinements_for(queue))
+      .estimates();
 }
 
 Chosen choose_layout(QueueState& queue, const CsrArrays& arrays, const SparseOptions& options,

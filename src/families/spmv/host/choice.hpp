@@ -3,7 +3,7 @@
 
 #include <optional>
 
-#include "families/spmv/host/storage.hpp"
+#include "families/spmv/host/cost.hpp"
 
 namespace kiln::detail {
 
@@ -31,11 +31,17 @@ void check_options(const SparseOptions& options, Type type, bool borrow);
 Chosen choose_layout(QueueState& queue, const CsrArrays& arrays, const SparseOptions& options,
                      bool borrow, const std::optional<Refinements>& refinements);
 
+/// What that weighs when no option is set; nothing on the CPU.
+KILN_API std::vector<Estimate> estimate_layouts(const RawCsr& csr, Device device);
+
 /// By timing every candidate that the options allow.
 Chosen tune_layout(QueueState& queue, const CsrArrays& arrays, const SparseOptions& options,
                    bool borrow);
 
 /// The kernels of kiln's own spmv row for one type.
 std::span<const Kernel> spmv_kernels(Type type);
+
+/// y = A x by that row.
+void multiply_vector(Queue* queue, const Argument& matrix, const Range& x, const Range& y);
 
 }  // namespace kiln::detail

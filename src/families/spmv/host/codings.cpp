@@ -78,20 +78,26 @@ std::vector<Tally> tally_columns(QueueState& queue, const abi::Csr& csr, std::si
 
 }  // namespace
 
-ValueCoding code_values(QueueState& queue, const CsrArrays& arrays, Storage& storage) {
+Codes find_codes(QueueState& queue, const CsrArrays& arrays) {
+  if (arrays.csr.values == nullptr) return {ValueCoding::ones};
+  Buffer book(1, sizeof(Codebook), queue.device());
+  const ValueCoding coding = find_coding(queue, arrays, book);
+  return {coding, std::move(book)};
+}
+
+void code_values(QueueState& queue, Codes found, Storage& storage) {
+  const ValueCoding coding = found.coding;
+  if (coding == ValueCoding::plain || coding == ValueCoding::ones) return;
+  Buffer& book = found.book;
   abi::Matrix& layout = storage.operand.layout;
   const bool is_hll = storage.operand.is_hll();
   void* values = const_cast<void*>(is_hll ? layout.values : layout.csr.values);
-  if (values == nullptr) return ValueCoding::ones;
-  Buffer book(1, sizeof(Codebook), queue.device());
-  const ValueCoding coding = find_coding(queue, arrays, book);
-  if (coding == ValueCoding::plain) return coding;
   const Buffer codes(storage.slots, coding == ValueCoding::single ? 4 : 1, queue.device());
   run_step(queue, storage.slots,
-           skeleton::EncodeValues{values, arrays.wide(), data_of<Codebook>(book), codes.data()});
+           skeleton::EncodeValues{values, storage.operand.type == Type::f64,
+                                  data_of<Codebook>(book), codes.data()});
   copy_bytes(queue, values, codes.data(), codes.bytes());
   (is_hll ? layout.book : layout.csr.book) = storage.keep<Codebook>(std::move(book));
-  return coding;
 }
 
 std::size_t mark_popular_columns(QueueState& queue, Storage& storage, std::size_t shared_bytes) {

@@ -109,6 +109,29 @@ struct CutTiles {
   }
 };
 
+struct SampledRow {
+  static constexpr int most_columns = 32;
+  i64 length;
+  i32 columns[most_columns];
+};
+
+/// Copies the start of each row in some evenly spaced groups of 32.
+struct SampleRows {
+  static constexpr const char* name = "step_SampleRows";
+  Csr csr;
+  i64 all_groups;
+  i64 groups;
+  SampledRow* sample;
+
+  KILN_FN void operator()(i64 k) const {
+    const i64 r = k / 32 * all_groups / groups * 32 + k % 32;
+    SampledRow& row = sample[k];
+    row.length = r < csr.rows ? row_length(csr, r) : 0;
+    for (int e = 0; e < row.most_columns; ++e)
+      row.columns[e] = e < row.length ? column_at(csr, row_start(csr, r) + e) : 0;
+  }
+};
+
 struct RowsOfEntries {
   static constexpr const char* name = "step_RowsOfEntries";
   Csr csr;

@@ -89,8 +89,14 @@ Storage store_csr(QueueState& queue, const CsrArrays& arrays, bool borrow);
 /// Says how the balanced kernel shares out `storage`'s CSR, or its overflow.
 void plan_shares(QueueState& queue, Storage& storage, std::size_t entries, std::size_t longest_row);
 
-/// Codes the values of `storage`, which were those of `arrays`, if a coding holds them exactly.
-abi::ValueCoding code_values(QueueState& queue, const CsrArrays& arrays, Storage& storage);
+struct Codes {
+  abi::ValueCoding coding = abi::ValueCoding::plain;
+  Buffer book{};
+};
+/// The shortest coding that holds the values exactly.
+Codes find_codes(QueueState& queue, const CsrArrays& arrays);
+/// For a `storage` of those same values.
+void code_values(QueueState& queue, Codes found, Storage& storage);
 
 /// Renumbers the popular columns of kiln's own CSR, if it has such. Gives their share of the
 /// entries, in percent.
@@ -105,6 +111,8 @@ struct Clusters {
   std::size_t count = 0;     ///< Of `staged`.
   std::size_t unstaged = 0;  ///< Those in windows that have too many.
   int most = 0;              ///< In any other window.
+
+  std::size_t gathers() const { return count + 2 * unstaged; }
 };
 Clusters cluster_rows(QueueState& queue, const CsrArrays& arrays);
 
@@ -126,6 +134,7 @@ class HllPlan {
   std::size_t overflow_entries() const { return total_.overflow_entries; }
   std::size_t widest_hack() const { return total_.longest; }
   bool is_staged() const { return layout_.stages != nullptr; }
+  std::size_t staged_gathers() const { return clusters_.gathers(); }
   std::size_t scattered_entries() const { return total_.scattered; }
   std::size_t bytes() const;
 

@@ -1,7 +1,6 @@
 // The opt-in tuner: builds each candidate layout and times its product.
 #include <algorithm>
 #include <chrono>
-#include <kiln/dispatch.hpp>
 
 #include "families/spmv/host/choice.hpp"
 #include "runtime/fail.hpp"
@@ -38,16 +37,9 @@ std::vector<SparseOptions> candidates(const CsrArrays& arrays, const SparseOptio
 
 /// The least time of several replays of a few products; a graph keeps the launches out of it.
 double seconds_for(Queue& queue, Container& matrix, Type type, const Range& x, const Range& y) {
-  const std::uint64_t one = type == Type::f64 ? bits_of(1.0) : bits_of(1.0F);
-  const Range number{nullptr, 0, type, {}};
+  const Argument operand = Access::argument({ArgumentKind::matrix, {&matrix, 1, type, x.device}});
   const Graph products = queue.capture([&] {
-    for (int k = 0; k < 8; ++k) {
-      run(queue, spmv_kernels(type).front(),
-          {Access::argument({ArgumentKind::matrix, {&matrix, 1, type, x.device}}),
-           Access::argument({ArgumentKind::read, x}), Access::argument({ArgumentKind::write, y}),
-           Access::argument({ArgumentKind::value, number, one}),
-           Access::argument({ArgumentKind::value, number, 0})});
-    }
+    for (int k = 0; k < 8; ++k) multiply_vector(&queue, operand, x, y);
   });
   double best = highest<double>;
   for (int round = 0; round < 5; ++round) {
