@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from ..ir.dtypes import ALL_TYPES
 from ..ir.model import Entry, Kernel, Row, joined
 from ..language.keys import Keys
 from .family import Context, Family
@@ -10,21 +11,18 @@ JOBS = {"spmm": "SpmmJob", "block_dots": "DotsJob", "combination": "CombinationJ
 
 
 def _spmm_entries(t: str) -> Iterator[Entry]:
-    """As src/families/blocks/host/spmm_plan.cpp names them."""
-    width = f"tuning::pack(sizeof({t}))"
-    calls = {
-        "_decoded": f"spmm_decoded<{t}, 1, 4>",
-        "_decoded1": f"spmm_decoded<{t}, {width}, 1>",
-        "_decoded2": f"spmm_decoded<{t}, {width}, 2>",
-        "_direct": f"spmm_direct<{t}, 1, 4>",
-        "_direct2": f"spmm_direct<{t}, {width}, 2>",
-        "_direct4": f"spmm_direct<{t}, {width}, 4>",
-        "_narrow": f"spmm_narrow<{t}>",
-        "_pieces": f"join_pieces<{t}>",
-    }
-    for suffix, call in calls.items():
-        blocks = "tuning::spmm_blocks_per_sm" + " + 1" * (suffix == "_decoded1")
-        yield Entry(f"tuning::spmm_threads, {blocks}", "SpmmJob job", f"{call}(job);", suffix)
+    """As src/families/blocks/host/spmm_plan.cpp names them: by a pack's width and their count."""
+    whole = 16 // ALL_TYPES[t].size
+    panels = sorted({(1, 1), (1, 2), (1, 4), (2, 1), (2, 2), (whole, 1), (whole, 2)})
+    narrow = sorted({(2, 1), (1, 3), (whole, 1), (whole, 2)})
+    bounds = "tuning::spmm_threads, tuning::spmm_blocks_per_sm"
+    for kind, shapes in {"decoded": panels, "direct": panels, "narrow": narrow}.items():
+        for width, count in shapes:
+            call = f"spmm_{kind}<{t}, {width}, {count}>(job);"
+            yield Entry(
+                bounds + " + 1" * (count == 1), "SpmmJob job", call, f"_{kind}{width}x{count}"
+            )
+    yield Entry(bounds, "SpmmJob job", f"join_pieces<{t}>(job);", "_pieces")
 
 
 def _kernels(t: str) -> Iterator[Kernel]:

@@ -7,34 +7,46 @@
 namespace kiln::skeleton {
 inline namespace KILN_TARGET {
 
-/// Columns from `first` on of one row of Y, in panels of `Width` and then of ever smaller ones.
-template <class T, int Width, class Stored>
-KILN_FN void spmm_row(const SpmmJob& job, const Stored& row, i64 first) {
-  constexpr int lanes = lesser(Width, int(vector_bytes / sizeof(T)));
-  using Values = Vector<T, lanes>;
-  const i64 columns = job.columns;
-  for (; first + Width <= columns; first += Width) {
-    Values sums[Width / lanes] = {};
-    row.template each_plain<T>([&](i64 column, T factor) KILN_INLINE {
-      KILN_STAY_SCALAR;
-      const T* from = static_cast<const T*>(job.x) + column * columns + first;
-      KILN_UNROLL
-      for (int v = 0; v < Width / lanes; ++v)
-        sums[v] += factor * load_vector<Values>(from + v * lanes);
-    });
-    T* to = static_cast<T*>(job.y) + row.number * columns + first;
-    KILN_UNROLL
-    for (int v = 0; v < Width / lanes; ++v) store_vector(to + v * lanes, sums[v]);
+/// So many columns of one row of Y, from `first` on, in one walk of its entries. The last vector
+/// may overlap the one before.
+template <class T, int Lanes, int Count, class Stored>
+KILN_FN void spmm_panel(const SpmmJob& job, const Stored& row, i64 first, int width) {
+  if constexpr (Count > 1) {
+    if (width <= (Count - 1) * Lanes)
+      return spmm_panel<T, Lanes, Count - 1>(job, row, first, width);
   }
-  if constexpr (Width > 1) spmm_row<T, Width / 2>(job, row, first);
+  using Values = Vector<T, Lanes>;
+  const auto offset = [=](int v) { return v + 1 < Count ? v * Lanes : width - Lanes; };
+  const i64 columns = job.columns;
+  const T* x = static_cast<const T*>(job.x) + first;
+  Values sums[Count] = {};
+  row.template each_plain<T>([&](i64 column, T factor) KILN_INLINE {
+    KILN_STAY_SCALAR;
+    KILN_UNROLL
+    for (int v = 0; v < Count; ++v)
+      sums[v] += factor * load_vector<Values>(x + column * columns + offset(v));
+  });
+  T* to = static_cast<T*>(job.y) + row.number * columns + first;
+  KILN_UNROLL
+  for (int v = 0; v < Count; ++v) store_vector(to + offset(v), sums[v]);
+}
+
+/// With the widest vectors that a row of Y fills.
+template <class T, int Lanes = vector_bytes / sizeof(T), class Stored>
+KILN_FN void spmm_row(const SpmmJob& job, const Stored& row) {
+  constexpr int most = Lanes * sizeof(T) == vector_bytes ? 8 : 2;
+  if constexpr (Lanes > 1) {
+    if (job.columns < Lanes) return spmm_row<T, Lanes / 2>(job, row);
+  }
+  for (int first = 0; first < job.columns; first += most * Lanes)
+    spmm_panel<T, Lanes, most>(job, row, first, lesser(job.columns - first, most * Lanes));
 }
 
 template <class T>
 inline void spmm(const SpmmJob& job) {
   parallel_for(job.threads, job.threads, [job](i64 chunk) {
-    each_stored_row(job.matrix, chunk, job.threads, [&](const auto& row) KILN_INLINE {
-      spmm_row<T, 8 * vector_bytes / sizeof(T)>(job, row, 0);
-    });
+    each_stored_row(job.matrix, chunk, job.threads,
+                    [&](const auto& row) KILN_INLINE { spmm_row<T>(job, row); });
   });
 }
 

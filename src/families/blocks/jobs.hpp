@@ -22,6 +22,7 @@ struct SpmmJob {
   i32 line;        ///< and the room for each among those entries.
   i32 staged;      ///< The most rows of X that a block stages.
   i32 threads;
+  bool has_tiles;  ///< It runs by the tiles of the CSR, which may split rows.
 };
 
 /// Vectors of n elements.

@@ -3,6 +3,7 @@
 #include "runtime/environment.hpp"
 #include "runtime/fail.hpp"
 #include "runtime/functions.hpp"
+#include "runtime/threads.hpp"
 
 namespace kiln::detail {
 namespace {
@@ -45,8 +46,7 @@ void launch_spmm(QueueState& queue, const MatrixOperand& matrix, skeleton::SpmmJ
     return run_on_cpu(queue, kernel, job, (matrix.entries + matrix.rows) * row_bytes);
   const Pass pass = plan_spmm(job, matrix, queue.gpu()->properties());
   const abi::Csr& csr = matrix.layout.csr;
-  if (matrix.family == &csr_lanes_family || csr.has_split_rows == 0)
-    return launch(queue, kernel, pass, job);
+  if (!job.has_tiles || csr.has_split_rows == 0) return launch(queue, kernel, pass, job);
   constexpr int threads = tuning::spmm_threads;
   const std::size_t tiles = csr.tile_count;
   const auto pieces = queue.scratch(Area::work, 2 * tiles * row_bytes);

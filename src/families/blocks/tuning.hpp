@@ -13,14 +13,17 @@ constexpr int spmm_blocks_per_sm = 3;
 constexpr Batches spmm_narrow_batches{4, 4, 1};
 /// That a thread has under way: of packs of X, or of entries.
 constexpr int spmm_loads = 8;
-/// The threads that span a panel: a line of the cache at each load.
-constexpr int spmm_most_lanes = 8;
+/// The longest row of X that one thread takes whole.
+constexpr int spmm_narrow_bytes = 32;
 /// The most entries in a block's shared memory. The rest of it serves X as a cache.
 constexpr int spmm_sheet = tile_capacity;
-/// A row goes to the whole block if it has more than one in so many of its tile's entries,
-constexpr int spmm_long_share = 6;
-/// and more than so many for each of its own groups. Rows that are alike get groups by that too.
+/// Rows that are alike get further groups of threads while each has more entries than this.
 constexpr int spmm_long_run = 16;
+constexpr u64 spmm_short_mean = 8;
+/// A product is small if it loads fewer packs of X than this for each thread that the GPU holds.
+constexpr u64 spmm_small_packs = 32;
+/// Decoding a tile, and joining its pieces, take as long as so many entries in turn.
+constexpr u64 spmm_decoding_steps = 64;
 
 constexpr int block_dots_threads = 256;
 constexpr int block_dots_blocks_per_sm = 2;

@@ -10,12 +10,13 @@
 namespace kiln::skeleton {
 inline namespace KILN_TARGET {
 
-/// A thread has `Count` packs of each row of its panel.
+/// A thread has `Count` packs of each row of its panel. In place of one past the row's end it reads
+/// the last, so that all lanes take the same path.
 template <class T, int Width, int Count>
 class Panel {
-  static constexpr int batch = tuning::spmm_loads / greater(Count, 2);
-
  public:
+  static constexpr int batch = tuning::spmm_loads / greater(Count, Width > 1 ? 2 : 1);
+
   struct Sums {
     Pack<T, Width> packs[Count];
 
@@ -29,8 +30,19 @@ class Panel {
   };
 
   KILN_FN Panel(const SpmmJob& job, int number)
-      : job_(job),
-        column_((number * Count * job.lanes + (threadIdx.x & (job.lanes - 1))) * Width) {}
+      : job_(job), column_((number * Count * job.lanes + (threadIdx.x & (job.lanes - 1))) * Width) {
+    KILN_UNROLL
+    for (int p = 0; p < Count; ++p)
+      x_[p] = static_cast<const T*>(job.x) + lesser(column_ + offset_of(p), job.columns - Width);
+  }
+
+  KILN_FN Sums row_of_x(i32 number) const {
+    Sums row;
+    KILN_UNROLL
+    for (int p = 0; p < Count; ++p)
+      row.packs[p] = load_pack<Width>(x_[p] + i64(number) * job_.columns);
+    return row;
+  }
 
   /// Of entries [begin, end). It calls `ready` before it touches a value or X. All lanes call, and
   /// every group of the team gets the sums.
@@ -47,12 +59,11 @@ class Panel {
     };
     const auto add_batch = [&]<bool Whole>(Sums& sums) {
       const auto present = [&](int k) { return Whole || at + k * step < end; };
-      const T* x = static_cast<const T*>(job_.x) + column_;
       Sums rows[batch];
       T values[batch];
       KILN_UNROLL
       for (int k = 0; k < batch; ++k) {
-        rows[k] = load<Whole>(x + i64(columns[k]) * job_.columns, present(k));
+        rows[k] = present(k) ? row_of_x(columns[k]) : Sums{};
         values[k] = present(k) ? entries.value(at + k * step) : 0;
       }
       find_columns(at += batch * step);
@@ -63,8 +74,7 @@ class Panel {
     entries.ready();
     Sums sums{};
     _Pragma("unroll 1")
-    while (has(Count - 1) && at + (batch - 1) * step < end)
-      add_batch.template operator()<true>(sums);
+    while (at + (batch - 1) * step < end) add_batch.template operator()<true>(sums);
     _Pragma("unroll 1")
     while (at < end) add_batch.template operator()<false>(sums);
     for (int distance = job_.lanes; distance < team; distance *= 2)
@@ -76,7 +86,7 @@ class Panel {
   /// To a row of a block like Y, or with `adds` to what that holds.
   KILN_FN void store(void* rows, i64 row, Sums sums, bool adds = false) const {
     T* to = static_cast<T*>(rows) + row * job_.columns + column_;
-    if (adds) sums.add(1, load<false>(to));
+    if (adds) sums.add(1, load(to));
     KILN_UNROLL
     for (int p = 0; p < Count; ++p) {
       if (has(p)) *reinterpret_cast<Pack<T, Width>*>(to + offset_of(p)) = sums.packs[p];
@@ -87,18 +97,18 @@ class Panel {
   KILN_FN int offset_of(int pack) const { return pack * job_.lanes * Width; }
   KILN_FN bool has(int pack) const { return column_ + offset_of(pack) < job_.columns; }
 
-  template <bool Whole>
-  KILN_FN Sums load(const T* from, bool is_present = true) const {
+  KILN_FN Sums load(const T* from) const {
     Sums row{};
     KILN_UNROLL
     for (int p = 0; p < Count; ++p) {
-      if (Whole || (is_present && has(p))) row.packs[p] = load_pack<Width>(from + offset_of(p));
+      if (has(p)) row.packs[p] = load_pack<Width>(from + offset_of(p));
     }
     return row;
   }
 
   const SpmmJob& job_;
   int column_;
+  const T* x_[Count];
 };
 
 }  // namespace KILN_TARGET

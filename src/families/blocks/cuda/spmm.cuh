@@ -1,7 +1,7 @@
 // Y = A X. A block takes one panel of X, and some rows of the matrix in the layout that it has.
 #pragma once
 
-#include "families/blocks/cuda/sheet.cuh"
+#include "families/blocks/cuda/tile.cuh"
 #include "families/spmv/cuda/hll.cuh"
 
 namespace kiln::skeleton {
@@ -13,7 +13,7 @@ KILN_FN void spmm_decoded(const SpmmJob& job) {
   const Panel<T, Width, Count> panel(job, blockIdx.x % job.panels);
   const int work = blockIdx.x / job.panels;
   const int tiles = job.matrix.csr.tile_count;
-  if (work < tiles) spmm_tile<T>(job, panel, work);
+  if (work < tiles) SpmmTile<T, Panel<T, Width, Count>>(job, panel, work).run();
   else spmm_lanes<T>(job, panel, work - tiles);
 }
 
@@ -45,23 +45,25 @@ KILN_FN void spmm_direct(const SpmmJob& job) {
   if (r < csr.rows && (threadIdx.x & (job.team - 1)) < job.lanes) panel.store(job.y, r, sums);
 }
 
-/// What `lane_product` needs to take a panel of two packs for one element of x.
-template <class Value, class Panel>
+/// What `lane_product` needs to take a whole row of X for one element of x.
+template <class Value, int Width, int Packs>
 struct PanelRow {
   using T = Value;
-  using X = typename Panel::Sums;
-  static constexpr int width = tuning::pack(sizeof(T));
+  using X = typename Panel<T, Width, Packs>::Sums;
   struct Across {
     static KILN_FN X identity() { return {}; }
   };
   struct Pointer {
     const T* first;
     int pitch;  ///< From one row of X to the next,
-    int gap;    ///< and from a row's first pack to its second.
+    int gap;    ///< and from one of a row's packs to the next.
 
     KILN_FN Pointer operator+(i64 rows) const { return {first + rows * pitch, pitch, gap}; }
-    KILN_FN X operator[](int row) const {
-      return {{load_pack<width>(first + row * pitch), load_pack<width>(first + row * pitch + gap)}};
+    KILN_FN X operator[](i64 row) const {
+      X x;
+      KILN_UNROLL
+      for (int p = 0; p < Packs; ++p) x.packs[p] = load_pack<Width>(first + row * pitch + p * gap);
+      return x;
     }
   };
 
@@ -76,32 +78,31 @@ struct PanelRow {
   }
 };
 
-/// HLL with blocks of two packs: a thread has a row, as in a plain product, and X is staged as x
-/// would be.
-template <class T>
+/// HLL with a few columns: a thread has a row, as in a plain product, and X is staged as x would
+/// be.
+template <class T, int Width, int Count>
 KILN_FN void spmm_narrow(const SpmmJob& job) {
-  constexpr int width = tuning::pack(sizeof(T));
   constexpr int threads = tuning::spmm_threads;
-  using Row = PanelRow<T, Panel<T, width, 2>>;
+  using Row = PanelRow<T, Width, Count>;
   using Pointer = typename Row::Pointer;
   const Matrix& matrix = job.matrix;
-  const Panel<T, width, 2> panel(job, 0);
+  const Panel<T, Width, Count> panel(job, 0);
   const int window = int(blockIdx.x) - matrix.csr.tile_count;
-  if (window < 0) return spmm_tile<T>(job, panel, blockIdx.x);
+  if (window < 0) return SpmmTile<T, Panel<T, Width, Count>>(job, panel, blockIdx.x).run();
 
   const i64 place = i64(window) * threads + threadIdx.x;
   const Seat seat(matrix, place, tuning::hack_size);
   const i32 r = i32(row_of(matrix, place, seat.lane));
-  const Pointer x{static_cast<const T*>(job.x), 2 * width, width};
+  const Pointer x{static_cast<const T*>(job.x), Count * Width, Width};
   T* staged = &dynamic_shared<T>();
   await_earlier_work();
   if (matrix.stages) {
     const Stage stage(matrix, window);
-    const int half = threadIdx.x % 2;
     _Pragma("unroll 8")
-    for (int k = threadIdx.x / 2; k < stage.count; k += threads / 2) {
-      copy_to_shared(reinterpret_cast<Pack<T, width>*>(staged) + half * job.staged + k,
-                     reinterpret_cast<const Pack<T, width>*>((x + stage.columns[k]).first) + half);
+    for (int k = threadIdx.x; k < stage.count * Count; k += threads) {
+      copy_to_shared(reinterpret_cast<Pack<T, Width>*>(staged) + k % Count * job.staged + k / Count,
+                     reinterpret_cast<const Pack<T, Width>*>((x + stage.columns[k / Count]).first) +
+                         k % Count);
     }
     await_copies();
     __syncthreads();
@@ -110,7 +111,7 @@ KILN_FN void spmm_narrow(const SpmmJob& job) {
   const auto sums = with_form(seat.hack, [&]<class Form>(Form) {
     if (Form::coding == Coding::narrow && matrix.stages) {
       return lane_product<tuning::hack_size, Form, tuning::spmm_narrow_batches>(
-          Row{job}, values, seat, Pointer{staged, width, job.staged * width});
+          Row{job}, values, seat, Pointer{staged, Width, job.staged * Width});
     }
     return lane_product<tuning::hack_size, Form, tuning::spmm_narrow_batches>(
         Row{job}, values, seat, x + (seat.hack.coding == Coding::diagonal ? r : seat.hack.base));

@@ -3,6 +3,7 @@
 #include <kiln/blocks.hpp>
 
 #include "families/blocks/host/plan.hpp"
+#include "families/spmv/host/choice.hpp"
 #include "runtime/fail.hpp"
 #include "runtime/step.hpp"
 
@@ -65,6 +66,7 @@ void multiply_block(Queue* queue, const Argument& matrix, Range x, std::size_t c
   if (const Device device = Access::raw(matrix).range.device; device != y.device)
     fail("spmm: 'y' is on ", y.device, " but the matrix is on ", device, "; copy it there first");
   QueueState& on = begin(queue, "spmm", {{"x", x}}, {"y", y});
+  if (columns == 1) return multiply_vector(queue, matrix, x, y);
   operand_of(matrix).note(on, Use::read);
   skeleton::SpmmJob job{};
   job.x = x.data;
