@@ -6,6 +6,9 @@
 #include <cstdlib>
 #include <memory>
 #include <numeric>
+#ifdef __GLIBCXX__
+#include <parallel/numeric>
+#endif
 
 #include "bench/peers/peers.hpp"
 #include "bench/peers/shared_library.hpp"
@@ -25,6 +28,8 @@ using EigenBlockProduct = void(const SparseProblem&, int columns);
 EigenBlockProduct KILN_DECLARE_ISAS(eigen_block_product);
 using EigenSolver = void(const SolverProblem&, int iterations);
 EigenSolver KILN_DECLARE_ISAS(eigen_cg);
+using EigenSum = void(const DenseProblem&, Type);
+EigenSum KILN_DECLARE_ISAS(eigen_sum);
 
 namespace {
 
@@ -99,17 +104,46 @@ Peers spmv_peers(const SparseProblem& p) {
 
 template <class T>
 void add_scans(const DenseProblem& p, Peers& all) {
-  if (p.inputs.empty()) return;
   const auto* in = static_cast<const T*>(p.inputs[0]);
   auto* out = static_cast<T*>(p.output);
   const T init = harness::from_bits<T>(p.scalar);
   const std::size_t n = p.n;
-  if (p.is("exclusive_sum element T 0", type_of<T>))
+  const bool is_exclusive = p.is("exclusive_sum element T 0", type_of<T>);
+  if (is_exclusive) {
     all.push_back(
         {standard("std::exclusive_scan"), [=] { std::exclusive_scan(in, in + n, out, init); }});
-  if (p.is("inclusive_sum element T 0", type_of<T>))
+  } else if (p.is("inclusive_sum element T 0", type_of<T>)) {
     all.push_back({standard("std::inclusive_scan"),
                    [=] { std::inclusive_scan(in, in + n, out, std::plus<>(), init); }});
+  } else {
+    return;
+  }
+#ifdef __GLIBCXX__
+  if (init != 0 || omp_get_max_threads() == 1) return;  // It takes no initial value.
+  all.push_back({standard("__gnu_parallel::partial_sum"), [=, skip = int(is_exclusive)] {
+                   *out = 0;
+                   __gnu_parallel::partial_sum(in, in + n - skip, out + skip);
+                 }});
+#endif
+}
+
+template <class T>
+void add_dense(const DenseProblem& p, Peers& all) {
+  if (p.inputs.empty()) return;
+  add_scans<T>(p, all);
+  if (p.is("select element T 0 greater bool 0 element T 0 scalar T 1", type_of<T>)) {
+    all.push_back({standard("std::copy_if"), [p, least = harness::from_bits<T>(p.scalar)] {
+                     const auto* in = static_cast<const T*>(p.inputs[0]);
+                     auto* out = static_cast<T*>(p.output);
+                     *static_cast<std::int64_t*>(p.result) =
+                         std::copy_if(in, in + p.n, out, [=](T x) { return x > least; }) - out;
+                   }});
+  }
+#if KILN_PEER_EIGEN
+  EigenSum* const builds[] = {KILN_EACH_ISA(eigen_sum)};
+  if (p.is("sum element T 0", type_of<T>))
+    all.push_back({eigen_name(), [p, sum = builds[detail::cpu_isa()]] { sum(p, type_of<T>); }});
+#endif
 }
 
 /// Through `hwy::Sorter`, which every release has. It is a pointer, and its order an empty tag.
@@ -129,10 +163,30 @@ void add_vqsort(const SortProblem& p, Peers& all) {
                  }});
 }
 
+/// It gets the pairs side by side, as suits it.
+template <class K, class V>
+Peer pair_sort(const SortProblem& p) {
+  using Pairs = std::vector<std::pair<K, V>>;
+  auto* keys = static_cast<K*>(p.keys);
+  auto* values = static_cast<V*>(p.values);
+  const auto given = std::make_shared<Pairs>(p.n);
+  for (std::size_t i = 0; i < p.n; ++i) (*given)[i] = {keys[i], values[i]};
+  const auto pairs = std::make_shared<Pairs>();
+  return {.name = standard("std::stable_sort"),
+          .run = [=] { std::ranges::stable_sort(*pairs, {}, &Pairs::value_type::first); },
+          .reset = [=] { *pairs = *given; },
+          .finish =
+              [=] {
+                for (std::size_t i = 0; i < p.n; ++i) std::tie(keys[i], values[i]) = (*pairs)[i];
+              }};
+}
+
 #if KILN_PEER_ABSEIL
+constexpr const char* abseil_name = "absl::flat_hash_map " KILN_ABSEIL_VERSION;
+
 template <class W>
 HashPeers abseil_map(const HashProblem& p) {
-  const char* name = "absl::flat_hash_map " KILN_ABSEIL_VERSION;
+  const char* name = abseil_name;
   const auto map = std::make_shared<absl::flat_hash_map<W, W>>();
   const auto finder = [=](const void* keys) {
     return [=] {
@@ -152,7 +206,7 @@ HashPeers abseil_map(const HashProblem& p) {
       map->insert_or_assign(static_cast<const W*>(p.keys)[i], static_cast<const W*>(p.values)[i]);
   };
   return {{{name, insert, clear, finder(p.keys)}},
-          {{name, finder(p.keys)}},
+          {{name, finder(p.present)}},
           {{name, finder(p.absent)}}};
 }
 #endif
@@ -161,17 +215,24 @@ HashPeers abseil_map(const HashProblem& p) {
 
 Peers cpu_dense(const DenseProblem& problem) {
   Peers all;
-  add_scans<float>(problem, all);
-  add_scans<double>(problem, all);
-  add_scans<std::uint32_t>(problem, all);
-  add_scans<std::uint64_t>(problem, all);
+  add_dense<float>(problem, all);
+  add_dense<double>(problem, all);
+  add_dense<std::uint32_t>(problem, all);
+  add_dense<std::uint64_t>(problem, all);
   return all;
 }
 
 /// Where there is vqsort, std::sort would only take ten times as long to lose.
 Peers cpu_sort(const SortProblem& p) {
   Peers all;
-  if (p.value_bytes > 0) return all;
+  if (p.value_bytes > 0) {
+    harness::with_type(p.key, [&]<class K>(K) {
+      if constexpr (sizeof(K) >= 4)
+        all = {p.value_bytes == 8 ? pair_sort<K, std::uint64_t>(p)
+                                  : pair_sort<K, std::uint32_t>(p)};
+    });
+    return all;
+  }
   add_vqsort(p, all);
   if (!all.empty()) return all;
   return {{standard("std::sort"), [=] {
@@ -180,6 +241,17 @@ Peers cpu_sort(const SortProblem& p) {
                  std::sort(static_cast<K*>(p.keys), static_cast<K*>(p.keys) + p.n);
              });
            }}};
+}
+
+Peers cpu_job(const JobProblem& problem) {
+#if KILN_PEER_ABSEIL
+  if (problem.job == Job::group_by) {
+    return with_types(problem, []<class T>(const TypedJob<T>& p) {
+      return Peers{group_by<absl::flat_hash_map<KeyFor<T>, T>>(abseil_name, p)};
+    });
+  }
+#endif
+  return plain_loop(problem);
 }
 
 HashPeers cpu_hash([[maybe_unused]] const HashProblem& p) {

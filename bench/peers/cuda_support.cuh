@@ -29,4 +29,12 @@ inline Memory allocate(Queue& queue, std::size_t bytes) {
   return std::make_shared<detail::Buffer>(bytes + 16, 1, queue.device());
 }
 
+template <class T>
+Memory upload(Queue& queue, const std::vector<T>& host) {
+  const Memory memory = allocate(queue, host.size() * sizeof(T));
+  check_cuda(
+      cudaMemcpy(memory->data(), host.data(), host.size() * sizeof(T), cudaMemcpyHostToDevice));
+  return memory;
+}
+
 }  // namespace kiln::bench::peers

@@ -27,7 +27,7 @@ constexpr const char* dot_form = "sum multiply T 0 element T 0 element T 1";
 struct AddThenScale { float s; __device__ float operator()(float a, float b) const { return (a + b) * s; } };
 struct Scale { float s; __device__ float operator()(float a) const { return a * s; } };
 #endif
-struct Exceeds { float s; __device__ bool operator()(float a) const { return a > s; } };
+template <class T> struct Exceeds { T s; __device__ bool operator()(T a) const { return a > s; } };
 struct Product { __host__ __device__ float operator()(thrust::tuple<float, float> t) const { return thrust::get<0>(t) * thrust::get<1>(t); } };
 // clang-format on
 
@@ -78,6 +78,16 @@ void add_sum_and_scan(Queue& queue, const DenseProblem& p, Peers& all) {
   }
 }
 
+template <class T>
+void add_select(Queue& queue, const DenseProblem& p, Peers& all) {
+  if (!p.is("select element T 0 greater bool 0 element T 0 scalar T 1", type_of<T>)) return;
+  all.push_back(cub_peer(queue, [=](void* scratch, std::size_t& bytes, cudaStream_t stream) {
+    return cub::DeviceSelect::If(scratch, bytes, static_cast<const T*>(p.inputs[0]),
+                                 static_cast<T*>(p.output), static_cast<std::int64_t*>(p.result),
+                                 int(p.n), Exceeds<T>{harness::from_bits<T>(p.scalar)}, stream);
+  }));
+}
+
 void add_argmax([[maybe_unused]] Queue& queue, [[maybe_unused]] const DenseProblem& p,
                 [[maybe_unused]] Peers& all) {
 #if CUB_VERSION >= 200800
@@ -103,13 +113,8 @@ Peers dense(Queue& queue, const DenseProblem& p) {
   add_sum_and_scan<double>(queue, p, all);
   add_sum_and_scan<std::uint64_t>(queue, p, all);
   if (p.is(dot_form, Type::f32)) all.push_back(cub_dot(queue, p, static_cast<float*>(p.result)));
-  if (p.is("select element T 0 greater bool 0 element T 0 scalar T 1", Type::f32)) {
-    all.push_back(cub_peer(queue, [=](void* scratch, std::size_t& bytes, cudaStream_t stream) {
-      return cub::DeviceSelect::If(scratch, bytes, input(p, 0), static_cast<float*>(p.output),
-                                   static_cast<std::int64_t*>(p.result), int(p.n),
-                                   Exceeds{harness::from_bits<float>(p.scalar)}, stream);
-    }));
-  }
+  add_select<float>(queue, p, all);
+  add_select<double>(queue, p, all);
   return all;
 }
 

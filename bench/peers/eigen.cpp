@@ -1,5 +1,5 @@
-// Eigen's sparse products and CG. They are built for each instruction set, each time in another
-// namespace.
+// Eigen's sums, sparse products and CG. They are built for each instruction set, each time in
+// another namespace.
 #include <Eigen/IterativeLinearSolvers>
 
 #include "bench/peers/peers.hpp"
@@ -23,14 +23,42 @@ void multiply(const SparseProblem& p, int columns = 1) {
       matrix_of<T>(p) * Eigen::Map<const Dense>(static_cast<const T*>(p.x), p.cols, columns);
 }
 
+/// Eigen sums on one thread, so each thread gets a part of a long vector.
+template <class T>
+void sum(const DenseProblem& p) {
+  const Eigen::Map<const Eigen::VectorX<T>> terms(static_cast<const T*>(p.inputs[0]), p.n);
+  const Eigen::Index parts = p.n < 1 << 16 ? 1 : Eigen::nbThreads();
+  T total = 0;
+  if (parts == 1) {
+    total = terms.sum();
+  } else {
+#pragma omp parallel for reduction(+ : total)
+    for (Eigen::Index k = 0; k < parts; ++k) {
+      const Eigen::Index first = terms.size() * k / parts;
+      total += terms.segment(first, terms.size() * (k + 1) / parts - first).sum();
+    }
+  }
+  *static_cast<T*>(p.result) = total;
+}
+
+template <class T>
+using Block = Eigen::Matrix<T, Eigen::Dynamic, Eigen::Dynamic, Eigen::RowMajor>;
+
 }  // namespace
+
+void KILN_ENTRY(eigen_sum)(const DenseProblem& p, Type type) {
+  (type == Type::f32   ? sum<float>
+   : type == Type::f64 ? sum<double>
+   : type == Type::u32 ? sum<std::uint32_t>
+                       : sum<std::uint64_t>)(p);
+}
 
 void KILN_ENTRY(eigen_product)(const SparseProblem& p) {
   p.type == Type::f32 ? multiply<Eigen::VectorXf>(p) : multiply<Eigen::VectorXd>(p);
 }
 
 void KILN_ENTRY(eigen_block_product)(const SparseProblem& p, int columns) {
-  multiply<Eigen::Matrix<double, Eigen::Dynamic, Eigen::Dynamic, Eigen::RowMajor>>(p, columns);
+  p.type == Type::f32 ? multiply<Block<float>>(p, columns) : multiply<Block<double>>(p, columns);
 }
 
 /// With both triangles, it multiplies on all threads.

@@ -55,8 +55,9 @@ HashPeers random_accesses(Queue& queue, const HashProblem& p) {
     random_cas<<<blocks, threads, 0, queue.stream()>>>(static_cast<Slot*>(table->data()), p);
     check_cuda(cudaGetLastError());
   };
-  return {
-      {{"one random CAS a key", insert, clear, {}, false}}, {reader(p.keys)}, {reader(p.absent)}};
+  return {{{"one random CAS a key", insert, clear, {}, false}},
+          {reader(p.present)},
+          {reader(p.absent)}};
 }
 
 }  // namespace

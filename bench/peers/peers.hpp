@@ -56,10 +56,11 @@ struct HashProblem {
   double load;
   std::size_t slots;
   const void* keys;
-  const void* absent;
+  const void* present;  ///< The keys that a hit asks for,
+  const void* absent;   ///< and a miss.
   const void* values;
   void* found;
-  std::uint32_t unused_key;
+  std::uint64_t unused_key;
 };
 
 struct HashPeers {
@@ -97,31 +98,82 @@ struct SolverPeer {
 };
 using SolverPeers = std::vector<SolverPeer>;
 
+/// A job's keys are as wide as its values.
+template <class Value>
+using KeyFor = std::conditional_t<sizeof(Value) == 4, std::int32_t, std::int64_t>;
+
 enum class Job : std::uint8_t {
   histogram,      ///< i32 keys; `size` i64 counts.
-  scatter_add,    ///< i32 keys and f32 values; `size` sums.
-  group_by,       ///< The same, to a hash table.
-  segmented_sum,  ///< `size` + 1 i32 offsets as the keys, and f32 values.
-  sum_by_key,     ///< i32 keys and f32 values; the totals are the output.
+  scatter_add,    ///< `size` sums.
+  group_by,       ///< The same, through a hash table.
+  segmented_sum,  ///< `size` + 1 i32 offsets as the keys.
+  sum_by_key,     ///< The totals are the output, and the keys of the runs the other.
   scan_by_key,
   unique,
-  softmax,  ///< f32 values, in segments of `size`.
-  search,   ///< `size` sorted i32 keys; i32 values to find; i64 places.
-  top_k,    ///< f32 values; `size` is k; their i64 indices are the other output.
+  softmax,  ///< In segments of `size`.
+  search,   ///< `size` sorted keys; values of the keys' type to find; i64 places.
+  top_k,    ///< `size` is k; the i64 indices are the other output.
+};
+
+struct Groups {
+  const void* keys = nullptr;  ///< The key of each element of the output.
+  std::int64_t unused_key = 0;
+  double load = 0;
 };
 
 struct JobProblem {
   Job job;
+  Type type;  ///< Of the values: f32 or f64.
   std::size_t n;
   std::size_t size;
-  const std::int32_t* keys;
+  const void* keys;
   const void* values;
   void* output;
   void* other_output = nullptr;
   std::int64_t* count = nullptr;
+  Groups groups{};
 };
 
+/// A job's vectors, with their types.
+template <class T>
+struct TypedJob : JobProblem {
+  using Key = KeyFor<T>;
+
+  const Key* key() const { return static_cast<const Key*>(keys); }
+  const std::int32_t* offset() const { return static_cast<const std::int32_t*>(keys); }
+  const T* value() const { return static_cast<const T*>(values); }
+  const Key* wanted() const { return static_cast<const Key*>(values); }
+  const Key* group() const { return static_cast<const Key*>(groups.keys); }
+  T* out() const { return static_cast<T*>(output); }
+  Key* distinct() const { return static_cast<Key*>(other_output); }
+  std::int64_t* place() const { return static_cast<std::int64_t*>(output); }
+  std::int64_t* index() const { return static_cast<std::int64_t*>(other_output); }
+};
+
+template <class F>
+Peers with_types(const JobProblem& problem, F f) {
+  return problem.type == Type::f32 ? f(TypedJob<float>{problem}) : f(TypedJob<double>{problem});
+}
+
+/// With any map of the standard library's interface.
+template <class Map, class T>
+Peer group_by(const char* name, const TypedJob<T>& p) {
+  const auto map = std::make_shared<Map>();
+  return {.name = name,
+          .run =
+              [p, map] {
+                map->erase(map->begin(), map->end());  // Unlike clear(), this keeps the memory.
+                map->reserve(p.size);
+                for (std::size_t i = 0; i < p.n; ++i) (*map)[p.key()[i]] += p.value()[i];
+              },
+          .finish =
+              [p, map] {
+                for (std::size_t k = 0; k < p.size; ++k) p.out()[k] = (*map)[p.group()[k]];
+              }};
+}
+
 Peers gpu_job(Queue& queue, const JobProblem& problem);
+Peers cpu_job(const JobProblem& problem);
 /// The loop or standard algorithm that a user would write, on one thread.
 Peers plain_loop(const JobProblem& problem);
 
@@ -138,6 +190,7 @@ SolverPeers gpu_solvers(Queue& queue, const SolverProblem& problem);
   Peers dense(Queue& queue, const DenseProblem& problem);                  \
   Peers to_host(Queue& queue, const DenseProblem& problem, float* answer); \
   Peers job(Queue& queue, const JobProblem& problem);                      \
+  Peers top_k(Queue& queue, const JobProblem& problem);                    \
   Peers sort(Queue& queue, const SortProblem& problem);
 namespace toolkit_cub {
 KILN_CUB_PEERS
@@ -147,6 +200,8 @@ KILN_CUB_PEERS
 }
 #undef KILN_CUB_PEERS
 HashPeers cuco_hash(Queue& queue, const HashProblem& problem);
+Peers cuco_group_by(Queue& queue, const JobProblem& problem);
+Peers cudnn_softmax(Queue& queue, const JobProblem& problem);
 
 /// The architecture that CUB and Thrust were compiled and tuned for, such as 90; or 0.
 int gpu_arch();

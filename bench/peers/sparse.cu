@@ -21,14 +21,6 @@ const SharedLibrary& cusparse() {
   return library;
 }
 
-template <class T>
-Memory upload(Queue& queue, const std::vector<T>& host) {
-  const Memory memory = allocate(queue, host.size() * sizeof(T));
-  check_cuda(
-      cudaMemcpy(memory->data(), host.data(), host.size() * sizeof(T), cudaMemcpyHostToDevice));
-  return memory;
-}
-
 /// Of the library that was opened, which need not be that of the headers.
 std::string cusparse_name() {
   int parts[3] = {};
