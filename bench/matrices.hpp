@@ -4,6 +4,7 @@
 #include <kiln/csr.hpp>
 #include <kiln/sparse_matrix.hpp>
 
+#include "bench/draw.hpp"
 #include "bench/session.hpp"
 
 namespace kiln::bench {
@@ -16,6 +17,12 @@ struct Input {
 
 /// A file, or synthetic:NAME.
 Input load_matrix(const std::string& source);
+
+Input draw_matrix(Draw& draw);
+
+inline CsrMatrix<float> in_f32(const CsrMatrix<double>& csr) {
+  return {csr.rows, csr.cols, csr.row_offsets, csr.columns, {csr.values.begin(), csr.values.end()}};
+}
 
 /// Calls f on each matrix of the settings' files, folders and synthetic names.
 void each_matrix(Session& session, const std::function<void(const Input&)>& f);

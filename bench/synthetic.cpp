@@ -7,12 +7,10 @@
 #include "bench/synthetic_rows.hpp"
 
 namespace kiln::bench {
-namespace {
 
 using std::int64_t;
 
-/// A cube of nodes, each coupled to its 26 neighbours, or with `faces_only` to 6.
-CsrMatrix<double> cube(double entries, int unknowns, bool faces_only, RowRange range = {}) {
+CsrMatrix<double> cube(double entries, int unknowns, bool faces_only, RowRange range) {
   const double edge = std::cbrt(entries / (unknowns * unknowns * (faces_only ? 7 : 27)));
   const auto side = static_cast<int64_t>(
       std::ceil(edge + (faces_only ? 0.3 : 0.67)));  // Boundary nodes have fewer neighbours.
@@ -35,15 +33,16 @@ CsrMatrix<double> cube(double entries, int unknowns, bool faces_only, RowRange r
       range);
 }
 
-/// A square grid of crossings, with seven streets in ten present.
-CsrMatrix<double> road(double entries) {
-  const auto side = static_cast<int64_t>(std::ceil(std::sqrt(entries / 2.8)));
+CsrMatrix<double> road(double entries, double streets) {
+  const auto side = static_cast<int64_t>(std::ceil(std::sqrt(entries / (4 * streets))));
   return matrix_of_rows(side * side, Values::random, [=](int64_t row, Columns& columns) {
     for (const int64_t other : {row - side, row - 1, row + 1, row + side}) {
-      if (uniform(~std::min(row, other), std::max(row, other)) < 0.7) columns.push_back(other);
+      if (uniform(~std::min(row, other), std::max(row, other)) < streets) columns.push_back(other);
     }
   });
 }
+
+namespace {
 
 /// Row lengths and the popularity of columns both have a heavy tail.
 CsrMatrix<double> power_law(double entries) {
@@ -80,10 +79,10 @@ CsrMatrix<double> synthetic_matrix(const std::string& name) {
   if (kind == "fem" || kind == "stencil") return synthetic_rows(name, {}, 1);
   if (kind == "road") return road(entries);
   if (kind == "powerlaw") return power_law(entries);
-  if (kind == "mesh") return irregular_mesh(entries, 1, false);
-  if (kind == "shuffled-mesh") return irregular_mesh(entries, 1, true);
-  if (kind == "block-mesh") return irregular_mesh(entries, 3, false);
-  if (kind == "rmat") return rmat(entries);
+  if (kind == "mesh") return irregular_mesh(entries, {});
+  if (kind == "shuffled-mesh") return irregular_mesh(entries, {.shuffled = true});
+  if (kind == "block-mesh") return irregular_mesh(entries, {.unknowns = 3});
+  if (kind == "rmat") return rmat(entries, {});
   if (kind == "wide") return scattered(entries, 600, 4);
   if (kind == "tall") return scattered(entries, 4, 600);
   throw Error(

@@ -20,11 +20,33 @@ struct RowRange {
 /// Of `fem` or `stencil`, with `times` as many entries as the name says.
 CsrMatrix<double> synthetic_rows(const std::string& name, RowRange range, int times);
 
-/// A node at a random place in each cell of a cube, coupled to those within reach.
-CsrMatrix<double> irregular_mesh(double entries, int unknowns, bool shuffled);
-CsrMatrix<double> rmat(double entries);
+/// A cube of nodes, each coupled to its 26 neighbours, or with `faces_only` to 6.
+CsrMatrix<double> cube(double entries, int unknowns, bool faces_only, RowRange range = {});
+/// A square grid of crossings, with this share of the streets present.
+CsrMatrix<double> road(double entries, double streets = 0.7);
+
+/// A node at a random place in each cell of a square or cube, coupled to those within reach.
+struct Mesh {
+  int dimensions = 3;
+  double reach = 1.55;  ///< In cells. In a cube, this takes in 16 nodes.
+  double spread = 0;    ///< A node's reach differs from the mean by up to this share.
+  int unknowns = 1;
+  bool shuffled = false;
+  std::uint64_t salt = 0;
+};
+CsrMatrix<double> irregular_mesh(double entries, const Mesh& mesh);
+
+/// The defaults are the Graph500's.
+struct Rmat {
+  double degree = 16;
+  double heavy = 0.76;  ///< The share of the entries in the upper half of the rows, at every level.
+  bool weighted = true;
+  std::uint64_t salt = 0;
+};
+CsrMatrix<double> rmat(double entries, const Rmat& graph);
+
 /// Each row has its columns anywhere.
-CsrMatrix<double> scattered(double entries, int per_row, int per_column);
+CsrMatrix<double> scattered(double entries, int per_row, double per_column, std::uint64_t salt = 0);
 
 /// The stand-ins for the larger matrices of the study, as `NAME-like`.
 std::vector<std::string> stand_in_names();

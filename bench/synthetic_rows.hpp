@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <cmath>
 #include <kiln/csr.hpp>
 #include <numeric>
 
@@ -17,7 +18,7 @@ inline double uniform(std::uint64_t a, std::uint64_t b) {
   return (static_cast<double>(harness::scramble(harness::scramble(a) + b) >> 12) + 0.5) * 0x1p-52;
 }
 
-enum class Values : std::uint8_t { random, ones, positive_definite };
+enum class Values : std::uint8_t { random, ones, stars, positive_definite };
 
 /// `list(row, columns)` may give columns in any order, twice, or out of range.
 template <class List>
@@ -58,6 +59,7 @@ CsrMatrix<double> matrix_of_rows(std::int64_t all_rows, std::int64_t cols, Value
           c == r ? static_cast<double>(columns.size()) : -uniform(std::min(r, c), std::max(r, c));
       csr.columns[e] = static_cast<std::int32_t>(c);
       csr.values[e++] = values == Values::ones     ? 1
+                        : values == Values::stars  ? std::ceil(10 * uniform(r, c)) / 2
                         : values == Values::random ? 2 * uniform(r, c) - 1
                                                    : coupling;
     }
