@@ -4,9 +4,8 @@
 #include <kiln/kiln.hpp>
 #include <memory>
 
+#include "bench/data.hpp"
 #include "bench/session.hpp"
-#include "bench/synthetic_vector.hpp"
-#include "harness/case.hpp"
 
 namespace kiln::bench {
 
@@ -22,40 +21,39 @@ inline peers::Peer copy_of(Session& session, double traffic) {
           .has_result = false};
 }
 
-/// What kiln meets on a GPU. On the CPU it meets a plain loop.
-enum class Rival : std::uint8_t { copy, libraries };
+template <class T>
+std::string type_name() {
+  return name_of(type_of<T>);
+}
 
-inline void compare_job(Session& session, const Record& record, Rival rival,
-                        const peers::JobProblem& problem, const Check& check, const Work& work) {
+/// The record of a row's kernel for T.
+template <class T>
+Record job_record(const char* family, const std::string& row, const std::string& input,
+                  std::size_t n, std::size_t bytes) {
+  return {.family = family,
+          .kernel = row + "_" + type_name<T>(),
+          .type = type_name<T>(),
+          .input = input,
+          .n = n,
+          .bytes = static_cast<double>(bytes)};
+}
+
+inline void compare_job(Session& session, const Record& record, const peers::JobProblem& problem,
+                        const Check& check, const Work& work) {
   session.each_thread_count([&] {
     session.compare_modes(record, check, {"", work}, session.peers_from([&] {
-      if (!session.settings.on_gpu()) return peers::plain_loop(problem);
-      return rival == Rival::copy ? peers::Peers{copy_of(session, record.bytes)}
-                                  : peers::gpu_job(session.queue(), problem);
+      return session.settings.on_gpu() ? peers::gpu_job(session.queue(), problem)
+                                       : peers::cpu_job(problem);
     }));
   });
 }
 
-inline std::vector<std::size_t> job_sizes(const Session& session) {
-  return session.settings.sizes_or({std::size_t{1} << 27}, {std::size_t{1} << 24});
-}
-
-/// Calls f(n) for each size, if the command line wants this kernel.
+/// Calls f(n) for each size of a command that lists its cases.
 template <class F>
-void each_size(Session& session, const std::string& kernel, const std::string& row, F f) {
-  if (!session.settings.selects(kernel, row)) return;
-  for (const std::size_t n : job_sizes(session)) session.attempt(kernel, [&] { f(n); });
-}
-
-inline std::int32_t random_below(std::size_t i, std::size_t end) {
-  return static_cast<std::int32_t>((harness::scramble(i) >> 32) * end >> 32);
-}
-
-/// -1, 0 or 1: every partial sum is exact in f32.
-inline int step_at(std::size_t i) { return static_cast<int>(harness::scramble(~i) % 3) - 1; }
-
-inline DeviceVec<float> steps(std::size_t n, Device device) {
-  return tabulate<float>(n, device, [](std::size_t i) { return static_cast<float>(step_at(i)); });
+void each_size(Session& session, const std::string& label, F f) {
+  for (const std::size_t n :
+       session.settings.sizes_or({std::size_t{1} << 27}, {std::size_t{1} << 24}))
+    session.attempt(label, [&] { f(n); });
 }
 
 }  // namespace kiln::bench

@@ -10,6 +10,7 @@
 
 #include "bench/matrices.hpp"
 #include "bench/solve.hpp"
+#include "bench/sweep.hpp"
 #include "harness/case.hpp"
 
 namespace kiln::bench {
@@ -27,6 +28,7 @@ struct Arguments {
   std::string target_file;
   std::vector<std::string> sizes;
   SolveRequest request;
+  SweepRequest sweep;
 };
 
 void list_kernels() {
@@ -127,6 +129,7 @@ int run_timed(const std::string& command, Arguments& arguments) {
                                                              {"search", bench_search},
                                                              {"top_k", bench_top_k}};
   if (special.contains(command)) special.at(command)(session);
+  else if (command == "sweep") sweep(session, arguments.sweep);
   else if (command == "cg" || command == "bicgstab" || command == "gmres")
     bench_solver(session, command);
   else bench_rows(session, command);
@@ -147,6 +150,21 @@ void describe_solve(CLI::App& command, SolveRequest& request) {
       ->capture_default_str();
   command.add_option("--max-iterations", request.options.max_iterations)->capture_default_str();
   command.add_option("--restart", request.options.restart, "Of gmres")->capture_default_str();
+}
+
+void describe_sweep(CLI::App& command, SweepRequest& request) {
+  constexpr int most_cases = 1'000'000;
+  command.add_option("families", request.families, "Default: all")
+      ->check(CLI::IsMember(sweep_families()));
+  command.add_option("--seed", request.seed, "Default: a fresh one");
+  command.add_option("--cases", request.cases, "For each family")
+      ->check(CLI::Range(1, most_cases))
+      ->capture_default_str();
+  command.add_option("--case", request.only_case, "Only the case of this number")
+      ->check(CLI::Range(0, most_cases))
+      ->needs("--seed");
+  command.add_flag("--all-layouts", request.all_layouts,
+                   "For spmv: time every layout, not only kiln's choice");
 }
 
 void describe_commands(CLI::App& app, Arguments& arguments) {
@@ -176,9 +194,9 @@ void describe_commands(CLI::App& app, Arguments& arguments) {
   app.add_option("--csv", arguments.csv,
                  "Write the results here; by default both files go under results/");
   app.add_option("--json", arguments.json, "Likewise");
-  app.add_option("--seconds", settings.seconds, "Time spent on each case; 0 for a quick check")
-      ->check(CLI::Range(0.0, 3600.0))
-      ->capture_default_str();
+  app.add_option("--seconds", settings.seconds,
+                 "Time spent on each case; default: 0.1, but 0.01 in a sweep; 0 for a quick check")
+      ->check(CLI::Range(0.0, 3600.0));
   list(&app, "--threads", settings.threads, "CPU thread counts; default: 1, 2, 4 up to all")
       ->check(CLI::Range(1, 4096));
   list(&app, "--types", settings.types, "Default: all, but f64 for spmv and u32 for hash")
@@ -202,6 +220,10 @@ void describe_commands(CLI::App& app, Arguments& arguments) {
     list(command, "--sizes", arguments.sizes, "Such as 1k,16M (powers of 1024) or 1e8")
         ->check(size);
   }
+  CLI::App* drawn = add("sweep", "Time cases that are drawn from a seed");
+  describe_sweep(*drawn, arguments.sweep);
+  modes(drawn, "Default: graph on a GPU, launch on the CPU");
+  list(drawn, "--sizes", arguments.sizes, "The least and the most, such as 1k,16M")->check(size);
   list(hash, "--loads", settings.loads, "Default: 0.5,0.7,0.9")->check(CLI::Range(0.01, 0.95));
   list(hash, "--keys", settings.key_patterns, "Default: all")
       ->check(CLI::IsMember({"random", "sequential", "multiples"}));
@@ -276,6 +298,7 @@ int run(int argc, char** argv) {
     arguments.settings.sizes.push_back(parse_size(size));
   const std::string command =
       app.get_subcommands().empty() ? "tour" : app.get_subcommands()[0]->get_name();
+  if (command == "sweep" && app.count("--seconds") == 0) arguments.settings.seconds = 0.01;
   if (command == "list") {
     list_kernels();
   } else if (command == "write") {

@@ -34,7 +34,7 @@ if gpu_peers
     units += cccl != '' ? {name + '-newer': ['-DKILN_CUB=newer_cub', '-I' + cccl]} : {}
   endforeach
   units += cuco != '' ? {'cuco': ['-I' + cuco, '--extended-lambda', '--expt-relaxed-constexpr', '-w']} : {}
-  peer_sources = [files('peers/layouts.cpp')]
+  peer_sources = [files('peers/cudnn.cpp', 'peers/layouts.cpp')]
   foreach name, arguments : units
     peer_sources += custom_target('peer-' + name,
       input: 'peers' / name.split('-')[0] + '.cu',
@@ -60,14 +60,15 @@ endforeach
 bench_arguments = ['-DFMT_HEADER_ONLY', '-DNDEBUG', '-DKILN_GPU_ARCHS="@0@"'.format(gpu_archs)]
 # These time nothing, and their libraries take long to optimise.
 bench_shell = static_library('bench-shell', 'main.cpp', 'record.cpp', 'session.cpp', 'settings.cpp', 'solve.cpp',
+  'summary.cpp', 'sweep.cpp',
   cpp_args: bench_arguments,
   dependencies: [harness_dep, openmp],
   override_options: ['optimization=0'],
 )
 bench_core = static_library('bench-core',
-  'chains.cpp', 'grid.cpp', 'hash.cpp', 'matrices.cpp', 'rows.cpp', 'scatter.cpp', 'search.cpp',
+  'chains.cpp', 'dense.cpp', 'drawn_matrices.cpp', 'hash.cpp', 'matrices.cpp', 'rows.cpp', 'scatter.cpp', 'search.cpp',
   'segments.cpp', 'solvers.cpp', 'sort.cpp', 'spmm.cpp', 'spmv.cpp', 'stand_ins.cpp',
-  'synthetic.cpp', 'timer.cpp', 'unstructured.cpp', 'peers/plain_loops.cpp',
+  'synthetic.cpp', 'timer.cpp', 'top_k.cpp', 'unstructured.cpp', 'peers/plain_loops.cpp',
   objects: bench_shell.extract_all_objects(recursive: false),
   cpp_pch: '../src/pch/standard.hpp',
   cpp_args: bench_arguments,

@@ -3,8 +3,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <cmath>
-#include <map>
 #include <nlohmann/json.hpp>
 #include <ostream>
 
@@ -55,7 +53,11 @@ Json fields(const Record& r) {
           {"residual", figure(r.residual)},
           {"history", r.history},
           {"ranks", r.ranks > 0 ? Json(r.ranks) : Json()},
-          {"ghosts", r.ranks > 0 ? Json(r.ghosts) : Json()}};
+          {"ghosts", r.ranks > 0 ? Json(r.ghosts) : Json()},
+          {"sweep", r.origin.sweep},
+          {"seed", r.origin.sweep.empty() ? Json() : Json(r.origin.seed)},
+          {"case", r.origin.sweep.empty() ? Json() : Json(r.origin.number)},
+          {"features", r.features}};
 }
 
 /// A spreadsheet would run a cell that starts like a formula, so such a cell gets an apostrophe
@@ -100,40 +102,15 @@ void print_heading(std::ostream& out) {
 }
 
 void print_record(std::ostream& out, const Record& r) {
-  out << fmt::format(layout, r.family, r.kernel + (r.chosen ? " *" : ""), printable(r.input),
+  const std::string family =
+      r.origin.sweep.empty() ? r.family : fmt::format("{} {}", r.origin.sweep, r.origin.number);
+  out << fmt::format(layout, family, r.kernel + (r.chosen ? " *" : ""), printable(r.input),
                      r.nnz > 0 ? r.nnz : r.n, r.mode,
                      r.threads > 0 ? std::to_string(r.threads) : "-", cell(r.timing.median_us),
                      cell(ratio(r.flops / 1e3, r.timing.mean_us)),
                      cell(ratio(r.bytes / 1e3, r.timing.median_us)), cell(r.setup_us),
                      cell(ratio(r.peer_us, r.timing.median_us), "x"), r.peer)
       << std::flush;
-}
-
-void print_means(std::ostream& out, const std::vector<Record>& records) {
-  std::map<std::string, std::vector<const Record*>> groups;
-  for (const Record& r : records) {
-    if (!r.chosen || r.peer_us == 0) continue;
-    groups[fmt::format("{}{} {}{}", r.family, r.nnz > 0 ? " " + r.type : "", r.mode,
-                       r.threads > 0 ? fmt::format(", {} threads", r.threads) : "")]
-        .push_back(&r);
-  }
-  for (const auto& [name, group] : groups) print_mean(out, name, group);
-}
-
-void print_mean(std::ostream& out, const std::string& name,
-                const std::vector<const Record*>& group) {
-  const auto speedup = [](const Record* r) { return r->peer_us / r->timing.median_us; };
-  const Record* worst = group.front();
-  double logs = 0;
-  for (const Record* r : group) {
-    logs += std::log(speedup(r));
-    if (speedup(r) < speedup(worst)) worst = r;
-  }
-  out << fmt::format(
-      "{}: kiln's choice is {:.2f}x the fastest peer, geometric mean of {}; at worst {:.2f}x ({}, "
-      "{}, {})\n",
-      name, std::exp(logs / static_cast<double>(group.size())), group.size(), speedup(worst),
-      worst->kernel, printable(worst->input), worst->n);
 }
 
 void write_csv(std::ostream& out, const std::vector<Record>& records) {

@@ -9,6 +9,13 @@
 
 namespace kiln::bench {
 
+/// What draws a case of a sweep again.
+struct Origin {
+  std::string sweep{};  ///< The sweep's family; empty for a listed case.
+  std::uint32_t seed = 0;
+  int number = 0;
+};
+
 struct Record {
   std::string family;
   std::string kernel;
@@ -40,17 +47,16 @@ struct Record {
   std::string history{};   ///< A solver's residuals by iteration, such as "0=1;1=0.25".
   int ranks = 0;           ///< Under MPI. `threads` are then those of each.
   std::size_t ghosts = 0;  ///< The most of any rank.
+  Origin origin{};
+  std::string features{};  ///< Of a sparse layout: what the cost model weighs, as "name=value;...".
 
+  double speedup() const { return peer_us / timing.median_us; }
   /// Keeps the fastest peer, and lists them all.
   void add_peer(const std::string& name, const Timing& its);
 };
 
 void print_heading(std::ostream& out);
 void print_record(std::ostream& out, const Record& record);
-/// The geometric mean of the speed-ups, and the worst: of each family and mode, or of one group.
-void print_means(std::ostream& out, const std::vector<Record>& records);
-void print_mean(std::ostream& out, const std::string& name,
-                const std::vector<const Record*>& group);
 void write_csv(std::ostream& out, const std::vector<Record>& records);
 void write_json(std::ostream& out, const std::vector<Record>& records);
 

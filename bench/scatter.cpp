@@ -1,50 +1,47 @@
-// Histograms, scatters and group-bys, over the number of bins.
+// Histograms, scatters and group-bys.
 #include <fmt/format.h>
 
 #include "bench/jobs.hpp"
+#include "bench/sweep.hpp"
 
 namespace kiln::bench {
 namespace {
 
 using peers::Job;
-
-constexpr std::size_t most_on_chip = 4096;
+using peers::KeyFor;
 
 struct Indices {
-  std::size_t n;
+  Data data;
   std::size_t bins;
-  const char* order;
 
-  std::int32_t operator()(std::size_t i) const {
-    if (*order == 'r') return random_below(i, bins);
-    return static_cast<std::int32_t>(*order == 's' ? i * bins / n : bins - 1);
+  std::size_t size() const { return data.size(); }
+  std::int32_t operator()(std::size_t i) const { return std::int32_t(data.below(i, bins)); }
+  std::string name(const char* what) const {
+    return fmt::format("{}, {} {}", data.name(), bins, what);
   }
 
-  /// The sum of term(i) in each bin.
+  /// The sum of term(i) in each bin. A thread holds recent bins back, so that threads seldom meet.
   template <class Term>
   std::vector<std::int64_t> totals(Term term) const {
     std::vector<std::int64_t> all(bins);
+    using Held = std::pair<std::int32_t, std::int64_t>;
+    const auto let_go = [&](Held& held) {
+      if (held.second != 0)
+        __atomic_fetch_add(&all[held.first], std::exchange(held.second, 0), __ATOMIC_RELAXED);
+    };
 #pragma omp parallel
     {
-      std::vector<std::int64_t> own(bins);
+      std::vector<Held> recent(1 << 16);
 #pragma omp for nowait
-      for (std::size_t i = 0; i < n; ++i) own[(*this)(i)] += term(i);
-#pragma omp critical
-      for (std::size_t bin = 0; bin < bins; ++bin) all[bin] += own[bin];
+      for (std::size_t i = 0; i < size(); ++i) {
+        const std::int32_t bin = (*this)(i);
+        Held& held = recent[std::uint16_t(bin)];
+        if (held.first != bin) let_go(held);
+        held = {bin, held.second + term(i)};
+      }
+      for (Held& held : recent) let_go(held);
     }
     return all;
-  }
-
-  Record record(const char* kernel, const char* type, const char* what, int bytes_each) const {
-    return {.family = "scatter",
-            .kernel = kernel,
-            .type = type,
-            .input = fmt::format("synthetic {}, {} {}", order, bins, what),
-            .n = n,
-            .bytes = static_cast<double>(n * bytes_each)};
-  }
-  Rival rival() const {
-    return bins <= most_on_chip || *order != 'r' ? Rival::copy : Rival::libraries;
   }
 };
 
@@ -55,74 +52,104 @@ std::string verify(const DeviceVec<T>& found, const std::vector<std::int64_t>& e
 }
 
 void bench_histogram(Session& session, const Indices& given) {
+  if (!session.settings.wants("bincount", "i32")) return;
   Queue& queue = session.queue();
-  const auto indices = tabulate<std::int32_t>(given.n, session.device(), given);
+  const std::size_t n = given.size();
+  const auto indices = tabulate<std::int32_t>(n, session.device(), given);
   const auto expected = given.totals([](std::size_t) { return 1; });
   DeviceVec<std::int64_t> counts(given.bins, session.device());
-  compare_job(session, given.record("bincount_i32", "i32", "bins", 4), given.rival(),
-              {Job::histogram, given.n, given.bins, indices.data(), nullptr, counts.data()},
+  compare_job(session,
+              job_record<std::int32_t>("scatter", "bincount", given.name("bins"), n, 4 * n),
+              {Job::histogram, Type::f32, n, given.bins, indices.data(), nullptr, counts.data()},
               {[&] { counts.fill(7); }, [&] { return verify(counts, expected); }}, [&] {
                 counts.fill(queue, 0);
                 bincount(queue, indices, counts);
               });
 }
 
-void bench_scatter_add(Session& session, const Indices& given, const DeviceVec<float>& values) {
+template <class T>
+void bench_scatter_add(Session& session, const Indices& given) {
+  if (!session.settings.wants("scatter_add", type_name<T>())) return;
   Queue& queue = session.queue();
-  const auto indices = tabulate<std::int32_t>(given.n, session.device(), given);
+  const std::size_t n = given.size();
+  const auto indices = tabulate<KeyFor<T>>(n, session.device(), given);
+  const auto values = steps<T>(n, session.device());
   const auto expected = given.totals(step_at);
-  DeviceVec<float> sums(given.bins, session.device());
-  compare_job(session, given.record("scatter_add_f32", "f32", "bins", 8), given.rival(),
-              {Job::scatter_add, given.n, given.bins, indices.data(), values.data(), sums.data()},
-              {[&] { sums.fill(7); }, [&] { return verify(sums, expected); }}, [&] {
-                sums.fill(queue, 0);
-                scatter_add(queue, indices, values, sums);
-              });
+  DeviceVec<T> sums(given.bins, session.device());
+  compare_job(
+      session, job_record<T>("scatter", "scatter_add", given.name("bins"), n, 2 * sizeof(T) * n),
+      {Job::scatter_add, type_of<T>, n, given.bins, indices.data(), values.data(), sums.data()},
+      {[&] { sums.fill(7); }, [&] { return verify(sums, expected); }}, [&] {
+        sums.fill(queue, 0);
+        scatter_add(queue, indices, values, sums);
+      });
 }
 
-/// The table is cleared each time, and reserves nothing.
-void bench_group_by(Session& session, const Indices& given, const DeviceVec<float>& values) {
+/// Each table has room for all the groups at this load, and is cleared each time.
+template <class T>
+void bench_group_by(Session& session, const Indices& given, double load) {
+  using Key = KeyFor<T>;
+  if (!session.settings.wants("insert_or_combine", type_name<T>())) return;
   Queue& queue = session.queue();
-  const auto keys = tabulate<std::int32_t>(given.n, session.device(), given);
-  const auto groups = tabulate<std::int32_t>(given.bins, session.device(),
-                                             [](std::size_t k) { return std::int32_t(k); });
+  const Device device = session.device();
+  const std::size_t n = given.size();
+  const auto keys =
+      tabulate<Key>(n, device, [&](std::size_t i) { return shuffled<Key>(given(i)); });
+  const auto groups = tabulate<Key>(given.bins, device, shuffled<Key>);
+  const auto values = steps<T>(n, device);
   const auto expected = given.totals(step_at);
-  HashMap<std::int32_t, float> table(session.device());
-  if (std::ranges::count(session.settings.modes, "graph") > 0) table.reserve(given.bins);
-  DeviceVec<float> sums(given.bins, session.device());
+  HashMap<Key, T> table({.min_load = load, .max_load = load}, device);
+  table.reserve(given.bins);
+  DeviceVec<T> sums(given.bins, device);
   const auto check = [&] {
     if (!table.empty()) table.find(queue, groups, 0, sums);
     return verify(sums, expected);
   };
-  compare_job(session, given.record("insert_or_combine", "f32", "groups", 8), Rival::copy,
-              {Job::group_by, given.n, given.bins, keys.data(), values.data(), sums.data()},
-              {[&] { table.clear(), sums.fill(0); }, check}, [&] {
+  const std::string input = fmt::format("{}, load {:.2f}", given.name("groups"), load);
+  compare_job(session, job_record<T>("scatter", "insert_or_combine", input, n, 2 * sizeof(T) * n),
+              {.job = Job::group_by,
+               .type = type_of<T>,
+               .n = n,
+               .size = given.bins,
+               .keys = keys.data(),
+               .values = values.data(),
+               .output = sums.data(),
+               .groups = {groups.data(), shuffled<Key>(given.bins), load}},
+              {[&] { table.clear(), sums.fill(0.5); }, check}, [&] {
                 table.clear(queue);
                 table.insert_or_combine(queue, keys, values, Combine::sum);
               });
 }
 
 template <class F>
-void each_case(std::size_t n, F f) {
-  for (const std::size_t bins : {4, 256, 4096, 65'536, 1 << 20}) f(Indices{n, bins, "random"});
-  f(Indices{n, most_on_chip, "sorted"});
-  f(Indices{n, 1 << 20, "all in one"});
+void each_listed_case(std::size_t n, F f) {
+  for (const std::size_t bins : {4, 256, 4096, 65'536, 1 << 20}) f(Indices{Data(n), bins});
+  f(Indices{Data(n, Distribution::sorted), 4096});
+  f(Indices{Data(n, Distribution::nearly_constant), 1 << 20});
 }
 
 }  // namespace
 
+void draw_scatter(Session& session, Draw& draw) {
+  constexpr std::size_t most_bins = 1 << 24;
+  const Data data = draw.data();
+  if (draw.chance(1.0 / 3)) {
+    const Indices given{data, draw.count(1, std::min(data.size(), most_bins))};
+    const double load = draw.between(0.3, 0.85);
+    return draw.either(bench_group_by<float>, bench_group_by<double>)(session, given, load);
+  }
+  const Indices given{data, draw.count(2, std::min(32 * data.size(), most_bins))};
+  draw.one_of<decltype(&bench_histogram)>(
+      {bench_histogram, bench_histogram, bench_scatter_add<float>, bench_scatter_add<double>})(
+      session, given);
+}
+
 void bench_scatter(Session& session) {
-  each_size(session, "bincount_i32", "bincount", [&](std::size_t n) {
-    each_case(n, [&](const Indices& given) { bench_histogram(session, given); });
-  });
-  each_size(session, "scatter_add_f32", "scatter_add", [&](std::size_t n) {
-    const auto values = steps(n, session.device());
-    each_case(n, [&](const Indices& given) { bench_scatter_add(session, given, values); });
-  });
-  each_size(session, "insert_or_combine", "", [&](std::size_t n) {
-    const auto values = steps(n, session.device());
+  each_size(session, "scatter", [&](std::size_t n) {
+    each_listed_case(n, [&](const Indices& given) { bench_histogram(session, given); });
+    each_listed_case(n, [&](const Indices& given) { bench_scatter_add<float>(session, given); });
     for (const std::size_t groups : {4, 64, 1000, 1'000'000})
-      bench_group_by(session, {n, groups, "random"}, values);
+      bench_group_by<float>(session, {Data(n), groups}, 0.5);
   });
   bench_rows(session, "scatter", false);
 }

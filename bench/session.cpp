@@ -8,6 +8,7 @@
 #include <iostream>
 #include <sstream>
 
+#include "bench/summary.hpp"
 #include "runtime/gpu.hpp"
 #include "src/io/replace_file.hpp"
 
@@ -148,6 +149,7 @@ void Session::add(Record record) {
   record.backend = settings.on_gpu() ? "cuda" : "cpu";
   record.device = device_name(device());
   record.threads = threads_;
+  record.origin = origin;
   if (settings.on_gpu()) {
     record.built_for = kiln_targets();
     record.peers_built_for = peers::gpu_arch() > 0 ? fmt::format("sm_{}", peers::gpu_arch()) : "";
@@ -184,7 +186,7 @@ void Session::attempt(const std::string& label, const Work& cases) {
 
 int Session::finish(const std::string& csv, const std::string& json) {
   show_progress("");
-  print_means(std::cout, records_);
+  print_summaries(std::cout, records_);
   if (records_.empty() && !failed_ && interrupted == 0) {
     std::cerr << "kiln-bench: no case matches; `kiln-bench list` shows the kernels' names\n";
     return 1;

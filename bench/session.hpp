@@ -5,6 +5,7 @@
 #include <map>
 #include <stdexcept>
 
+#include "bench/data.hpp"
 #include "bench/peers/peers.hpp"
 #include "bench/record.hpp"
 #include "bench/settings.hpp"
@@ -65,6 +66,7 @@ class Session {
 
   Settings settings;
   Timer timer;
+  Origin origin;  ///< Of the records that are added next.
 
  private:
   void show_progress(const std::string& text) const;
@@ -87,7 +89,8 @@ void bench_search(Session& session);
 void bench_top_k(Session& session);
 void bench_grid(Session& session);
 void bench_sort(Session& session);
-void bench_sort_kernel(Session& session, const Kernel& kernel, std::size_t n, bool only_random);
+/// Integer keys have only their low so many bits.
+void bench_sort_kernel(Session& session, const Kernel& kernel, const Data& data, int bits = 64);
 void bench_hash(Session& session);
 void bench_spmv(Session& session);
 void bench_spmm(Session& session);

@@ -26,6 +26,10 @@ struct Settings {
   bool on_gpu() const { return device.backend == Backend::cuda; }
   bool selects(const std::string& kernel, const std::string& row = "") const;
   bool has_type(const std::string& type) const;
+  /// Whether both the filter and the types admit this row's kernel for that type.
+  bool wants(const std::string& row, const std::string& type) const {
+    return has_type(type) && selects(row + "_" + type, row);
+  }
   std::vector<std::size_t> sizes_or(std::vector<std::size_t> gpu,
                                     std::vector<std::size_t> cpu) const;
 

@@ -1,8 +1,9 @@
+// Sorts of keys, and of keys with values.
+#include <fmt/format.h>
+
 #include <kiln/kiln.hpp>
 
-#include "bench/session.hpp"
-#include "bench/synthetic_vector.hpp"
-#include "harness/case.hpp"
+#include "bench/sweep.hpp"
 #include "harness/typed.hpp"
 
 namespace kiln::bench {
@@ -10,19 +11,29 @@ namespace {
 
 using harness::scramble;
 
+/// Floats lie on both sides of zero, and are never zero.
 template <class K>
-K key_at(std::size_t i, std::uint64_t mask) {
-  if constexpr (std::is_floating_point_v<K>)
-    return static_cast<K>(static_cast<double>(static_cast<std::int64_t>(scramble(i)) | 1) *
-                          0x1p-50);
-  else return static_cast<K>(scramble(i) & mask);
-}
+struct Keys {
+  const Data& data;
+  int bits;
+
+  K operator()(std::size_t i) const {
+    if constexpr (std::is_floating_point_v<K>)
+      return static_cast<K>(static_cast<double>(std::int64_t(data.bits(i) + (1UL << 63)) | 1) *
+                            0x1p-50);
+    else return static_cast<K>(data.bits(i) >> (64 - std::min<int>(bits, 8 * sizeof(K))));
+  }
+
+  std::string name() const {
+    const bool is_narrowed = std::is_integral_v<K> && bits < int(8 * sizeof(K));
+    return is_narrowed ? fmt::format("{}, below 2^{}", data.name(), bits) : data.name();
+  }
+};
 
 /// Keys are in order and are the same multiset; values, which start as positions, moved with them
 /// stably.
 template <class K, class V>
-std::string verify_sorted(const DeviceVec<K>& keys, const DeviceVec<V>& values,
-                          std::uint64_t mask) {
+std::string verify_sorted(const DeviceVec<K>& keys, const DeviceVec<V>& values, Keys<K> given) {
   const DeviceVec<K> host_keys = on_host(keys);
   const DeviceVec<V> host_values = on_host(values);
   const K* k = host_keys.data();
@@ -31,21 +42,20 @@ std::string verify_sorted(const DeviceVec<K>& keys, const DeviceVec<V>& values,
   std::uint64_t balance = 0;
 #pragma omp parallel for reduction(+ : wrong, balance)
   for (std::size_t i = 0; i < keys.size(); ++i) {
-    balance += scramble(detail::bits_of(k[i])) - scramble(detail::bits_of(key_at<K>(i, mask)));
+    balance += scramble(detail::bits_of(k[i])) - scramble(detail::bits_of(given(i)));
     wrong += i > 0 && k[i - 1] > k[i] ? 1 : 0;
     if (v != nullptr)
-      wrong +=
-          key_at<K>(v[i], mask) != k[i] || (i > 0 && k[i - 1] == k[i] && v[i - 1] >= v[i]) ? 1 : 0;
+      wrong += given(v[i]) != k[i] || (i > 0 && k[i - 1] == k[i] && v[i - 1] >= v[i]) ? 1 : 0;
   }
   return balance != 0 ? "keys were lost or changed" : describe_wrong(wrong);
 }
 
 template <class K, class V>
-void bench_case(Session& session, const Kernel& kernel, std::size_t n, std::uint64_t mask) {
+void bench_case(Session& session, const Kernel& kernel, Keys<K> given) {
   Queue& queue = session.queue();
+  const std::size_t n = given.data.size();
   const std::size_t value_count = kernel.code.size > 0 ? n : 0;
-  const auto unsorted =
-      tabulate<K>(n, session.device(), [&](std::size_t i) { return key_at<K>(i, mask); });
+  const auto unsorted = tabulate<K>(n, session.device(), given);
   const auto positions =
       tabulate<V>(value_count, session.device(), [](std::size_t i) { return static_cast<V>(i); });
   DeviceVec<K> keys = unsorted;
@@ -54,13 +64,13 @@ void bench_case(Session& session, const Kernel& kernel, std::size_t n, std::uint
                       keys.copy_from(queue, unsorted);
                       values.copy_from(queue, positions);
                     },
-                    [&] { return verify_sorted(keys, values, mask); }, true};
+                    [&] { return verify_sorted(keys, values, given); }, true};
   const peers::SortProblem problem{type_of<K>, n, keys.data(), values.data(), kernel.code.size};
   session.each_thread_count([&] {
     const Record record{.family = "sort",
                         .kernel = kernel.name,
                         .type = kernel.type,
-                        .input = ~mask == 0 ? "synthetic random" : "synthetic below 2^16",
+                        .input = given.name(),
                         .n = n,
                         .bytes = 2.0 * static_cast<double>(n * (sizeof(K) + kernel.code.size))};
     const Work own = [&] {
@@ -73,35 +83,42 @@ void bench_case(Session& session, const Kernel& kernel, std::size_t n, std::uint
 }
 
 template <class K>
-void bench_key_type(Session& session, const Kernel& kernel, std::size_t n, bool only_random) {
+void bench_key_type(Session& session, const Kernel& kernel, const Data& data, int bits) {
   if (kernel.type != std::string_view(name_of(type_of<K>))) return;
   const auto run =
       kernel.code.size == 8 ? bench_case<K, std::uint64_t> : bench_case<K, std::uint32_t>;
-  run(session, kernel, n, ~std::uint64_t{0});
-  if (!only_random && std::is_same_v<K, std::uint32_t> && kernel.code.size == 0)
-    run(session, kernel, n, 0xffff);
+  run(session, kernel, {data, bits});
 }
 
 }  // namespace
 
-void bench_sort_kernel(Session& session, const Kernel& kernel, std::size_t n, bool only_random) {
+void bench_sort_kernel(Session& session, const Kernel& kernel, const Data& data, int bits) {
+  const Settings& settings = session.settings;
+  if (!settings.selects(kernel.name, kernel.pattern) || !settings.has_type(kernel.type)) return;
   session.attempt(kernel.name, [&] {
-    bench_key_type<std::uint32_t>(session, kernel, n, only_random);
-    bench_key_type<float>(session, kernel, n, only_random);
-    bench_key_type<std::uint64_t>(session, kernel, n, only_random);
-    bench_key_type<double>(session, kernel, n, only_random);
+    bench_key_type<std::uint32_t>(session, kernel, data, bits);
+    bench_key_type<float>(session, kernel, data, bits);
+    bench_key_type<std::uint64_t>(session, kernel, data, bits);
+    bench_key_type<double>(session, kernel, data, bits);
   });
 }
 
+void draw_sort(Session& session, Draw& draw) {
+  const char* kernel = draw.one_of({"u32_keys", "f32_keys", "u64_keys", "f64_keys", "u32_pairs32",
+                                    "u32_pairs64", "f32_pairs64", "u64_pairs64", "f64_pairs64"});
+  const Data data = draw.data();
+  bench_sort_kernel(session, *registry().find(std::string("radix_sort_") + kernel), data);
+}
+
 void bench_sort(Session& session) {
-  const Settings& settings = session.settings;
   for (const Kernel& kernel : registry().kernels) {
-    if (kernel.family != std::string_view("sort") ||
-        !settings.selects(kernel.name, kernel.pattern) || !settings.has_type(kernel.type))
-      continue;
+    if (kernel.family != std::string_view("sort")) continue;
     for (const std::size_t n :
-         settings.sizes_or({1000, 100'000, 3'000'000, 1 << 26}, {1000, 1 << 20}))
-      bench_sort_kernel(session, kernel, n, false);
+         session.settings.sizes_or({1000, 100'000, 3'000'000, 1 << 26}, {1000, 1 << 20})) {
+      bench_sort_kernel(session, kernel, Data(n));
+      if (kernel.name == std::string_view("radix_sort_u32_keys"))
+        bench_sort_kernel(session, kernel, Data(n), 16);
+    }
   }
 }
 

@@ -3,6 +3,7 @@
 
 #include "bench/jobs.hpp"
 #include "bench/matrices.hpp"
+#include "bench/sweep.hpp"
 
 namespace kiln::bench {
 namespace {
@@ -10,8 +11,11 @@ namespace {
 double element_of_x(std::size_t i) { return static_cast<double>(1 + random_below(i, 7)); }
 
 /// Every element must have been written, and a sample of them is computed again.
-std::string verify(const CsrMatrix<double>& csr, std::size_t columns, const DeviceVec<double>& y) {
-  constexpr std::size_t samples = 20'000;
+template <class T>
+std::string verify(const CsrMatrix<T>& csr, std::size_t columns, const DeviceVec<T>& y) {
+  const std::size_t samples =
+      std::clamp<std::size_t>(400'000 * csr.rows / (csr.nnz() + 1), 500, 20'000);
+  constexpr double tolerance = sizeof(T) == 4 ? 2e-5 : 1e-12;
   if (y.empty()) return "";
   if (std::isnan(reduce_sum(y))) return "an element is NaN";
   std::vector<std::int64_t> places(samples);
@@ -28,30 +32,32 @@ std::string verify(const CsrMatrix<double>& csr, std::size_t columns, const Devi
       sum += term;
       magnitude += std::abs(term);
     }
-    if (!(std::abs(found[k] - sum) <= 1e-12 * magnitude))
+    if (!(std::abs(found[k] - sum) <= tolerance * magnitude))
       return fmt::format("element {} is {}, not {}", places[k], found[k], sum);
   }
   return "";
 }
 
-void bench_matrix(Session& session, const Input& input) {
+template <class T>
+void bench_matrix(Session& session, const Input& input, const CsrMatrix<T>& csr,
+                  const std::vector<int>& widths) {
   const Settings& settings = session.settings;
-  const CsrMatrix<double>& csr = input.csr;
-  const DeviceCsr<double> arrays(csr, session.device());
-  const SparseMatrix<double> matrix(arrays.view, sparse_options(settings));
-  for (const int columns : settings.columns) {
-    const auto x = tabulate<double>(csr.cols * columns, session.device(), element_of_x);
-    DeviceVec<double> y(csr.rows * columns, session.device());
+  const DeviceCsr<T> arrays(csr, session.device());
+  const SparseMatrix<T> matrix(arrays.view, sparse_options(settings));
+  for (const int columns : widths) {
+    const auto x = tabulate<T>(csr.cols * columns, session.device(),
+                               [](std::size_t i) { return static_cast<T>(element_of_x(i)); });
+    DeviceVec<T> y(csr.rows * columns, session.device());
     const auto problem = arrays.problem(csr, x.data(), y.data());
     const Record record{
         .family = "spmm",
-        .kernel = fmt::format("spmm_f64_{}_by{}", matrix.layout().variant, columns),
-        .type = "f64",
+        .kernel = fmt::format("spmm_{}_{}_by{}", type_name<T>(), matrix.layout().variant, columns),
+        .type = type_name<T>(),
         .input = input.name,
         .n = csr.rows,
         .nnz = csr.nnz(),
         .flops = 2.0 * static_cast<double>(csr.nnz()) * columns,
-        .bytes = static_cast<double>(matrix.layout().bytes + 8 * (x.size() + y.size())),
+        .bytes = static_cast<double>(matrix.layout().bytes + sizeof(T) * (x.size() + y.size())),
         .read_us = input.read_us};
     const peers::Peers others = session.peers_from([&] {
       return settings.on_gpu() ? peers::gpu_spmm(session.queue(), problem, columns)
@@ -68,7 +74,21 @@ void bench_matrix(Session& session, const Input& input) {
 }  // namespace
 
 void bench_spmm(Session& session) {
-  each_matrix(session, [&](const Input& input) { bench_matrix(session, input); });
+  each_matrix(session, [&](const Input& input) {
+    bench_matrix(session, input, input.csr, session.settings.columns);
+  });
+}
+
+void draw_spmm(Session& session, Draw& draw) {
+  const bool is_f32 = draw.chance(0.5);
+  if (!session.settings.has_type(is_f32 ? "f32" : "f64")) return;
+  const Input input = draw_matrix(draw);
+  // Neither block has more elements than the longest vector of the other families.
+  const std::size_t most = (std::size_t{1} << (session.settings.on_gpu() ? 28 : 25)) /
+                           std::max(input.csr.rows, input.csr.cols);
+  const auto columns = static_cast<int>(draw.count(1, std::clamp<std::size_t>(most, 1, 128)));
+  if (is_f32) bench_matrix(session, input, in_f32(input.csr), {columns});
+  else bench_matrix(session, input, input.csr, {columns});
 }
 
 }  // namespace kiln::bench

@@ -5,15 +5,36 @@
 #include <set>
 
 #include "bench/matrices.hpp"
+#include "bench/sweep.hpp"
+#include "families/spmv/host/choice.hpp"
 #include "harness/sparse_reference.hpp"
 
 namespace kiln::bench {
 namespace {
 
+bool is_staged(const SparseLayout& layout) {
+  return layout.reason.find("x is staged") != std::string::npos;
+}
+
 std::string variant_of(const SparseLayout& layout) {
+  if (is_staged(layout)) return layout.variant + "_staged";
   return layout.format == Format::hll && layout.threads_per_row > 1
              ? fmt::format("{}x{}", layout.variant, layout.threads_per_row)
              : layout.variant;
+}
+
+/// Empty for a layout that the model does not weigh.
+std::string cost_terms(const std::vector<detail::Estimate>& estimates, const SparseLayout& layout) {
+  using enum detail::ProductKernel;
+  if (layout.format == Format::hll && layout.hack_size != skeleton::tuning::hack_size) return "";
+  const auto kernel = layout.format == Format::hll ? (is_staged(layout) ? hll_staged : hll)
+                      : layout.threads_per_row > 0 ? csr_lanes
+                                                   : csr_balanced;
+  for (const detail::Estimate& estimate : estimates) {
+    if (estimate.kernel == kernel && estimate.threads == layout.threads_per_row)
+      return describe(estimate);
+  }
+  return "";
 }
 
 /// kiln's own choice first; then every layout that the command line allows and that is not
@@ -68,28 +89,34 @@ class Product {
   void run() {
     const Settings& settings = session_.settings;
     const auto problem = arrays_->problem(csr_, x_.data(), y_.data());
+    const bool is_drawn = !session_.origin.sweep.empty();
     peers::Peers others = session_.peers_from([&] {
+      if (is_drawn && settings.format != "auto") return peers::Peers();
       return settings.on_gpu() ? peers::gpu_spmv(session_.queue(), problem)
                                : peers::cpu_spmv(problem);
     });
     const std::string unaided = variant_of(SparseMatrix<T>(arrays_->view).layout());
+    const auto estimates = settings.format != "auto" && is_drawn
+                               ? detail::estimate_layouts(detail::raw_of(csr_), session_.device())
+                               : std::vector<detail::Estimate>();
     std::set<std::string> done;
     for (const SparseOptions& options : candidates(settings, csr_)) {
-      const std::string variant = variant_of(SparseMatrix<T>(arrays_->view, options).layout());
+      const SetUp built = set_up(options);
+      const std::string variant = variant_of(built.matrix.layout());
       Record record = blank_;
       record.kernel = fmt::format("spmv_{}_{}", blank_.type, variant);
       if (!done.insert(variant).second || !settings.selects(record.kernel, "spmv")) continue;
-      const SetUp built = set_up(options);
+      record.features = cost_terms(estimates, built.matrix.layout());
       record.chosen = variant == unaided;
       record.setup_us = built.us;
       record.bytes =
           static_cast<double>(built.matrix.layout().bytes + (csr_.rows + csr_.cols) * sizeof(T));
-      if (done.size() == 1) record.break_even = break_even(built, options);
+      if (done.size() == 1 && !is_drawn) record.break_even = break_even(built, options);
       const std::size_t first = session_.records().size();
       session_.compare_modes(
           record, check(), product_with(built.matrix), others,
           settings.on_gpu() ? Modes{"launch", "graph", "cold"} : Modes{"launch"});
-      if (done.size() == 1) time_sweep(record, built.matrix);
+      if (done.size() == 1 && !(is_drawn && settings.on_gpu())) time_min_plus(record, built.matrix);
       // The other layouts meet only the peers that won.
       const auto results = std::span(session_.records()).subspan(first);
       std::erase_if(others, [&](const peers::Peer& peer) {
@@ -126,7 +153,7 @@ class Product {
   }
 
   /// Beside the plain product, if the build has this row of folds.toml.
-  void time_sweep(Record record, const SparseMatrix<T>& matrix) {
+  void time_min_plus(Record record, const SparseMatrix<T>& matrix) {
     record.family = "min_plus";
     record.kernel = fmt::format("min_plus_{}_{}", blank_.type, matrix.layout().variant);
     const Kernel* kernel = nullptr;
@@ -179,15 +206,17 @@ void bench_spmv(Session& session) {
   each_matrix(session, [&](const Input& input) {
     const CsrMatrix<double>& csr = input.csr;
     if (settings.has_type("f64")) bench_type(session, input, csr);
-    if (!settings.types.empty() && settings.has_type("f32")) {
-      bench_type(session, input,
-                 CsrMatrix<float>{csr.rows,
-                                  csr.cols,
-                                  csr.row_offsets,
-                                  csr.columns,
-                                  {csr.values.begin(), csr.values.end()}});
-    }
+    if (!settings.types.empty() && settings.has_type("f32"))
+      bench_type(session, input, in_f32(csr));
   });
+}
+
+void draw_spmv(Session& session, Draw& draw) {
+  const bool is_f32 = draw.chance(0.35);
+  if (!session.settings.has_type(is_f32 ? "f32" : "f64")) return;
+  const Input input = draw_matrix(draw);
+  if (is_f32) bench_type(session, input, in_f32(input.csr));
+  else bench_type(session, input, input.csr);
 }
 
 }  // namespace kiln::bench

@@ -11,9 +11,6 @@ namespace kiln::bench {
 
 namespace {
 
-/// Long enough that the wait at its end counts for little.
-constexpr double batch_us = 2000;
-
 Timing summary(std::vector<double> times) {
   std::sort(times.begin(), times.end());
   const std::size_t n = times.size();
@@ -27,9 +24,12 @@ Timing summary(std::vector<double> times) {
 std::vector<Timing> Timer::alternate(const std::vector<Sampler>& samplers) const {
   constexpr int rounds = 5;
   constexpr int most_in_turn = 400;
+  constexpr double hopeless_us = 20'000;
   std::vector<std::vector<double>> times(samplers.size());
   for (int round = 0; round < rounds; ++round) {
     for (std::size_t k = 0; k < samplers.size(); ++k) {
+      // A peer that is slow, and far behind the last sampler, would only waste the run's time.
+      if (round > 0 && times[k][0] > std::max(hopeless_us, 4 * times.back()[0])) continue;
       double spent = 0;
       for (int taken = 0; taken == 0 || (spent < budget_us_ / rounds && taken < most_in_turn);
            ++taken)
@@ -53,10 +53,10 @@ double Timer::time_batch(const Work& work, int count) {
 /// another's turn.
 Sampler Timer::batches(const Work& work) {
   const double first = time_batch(work, 1);
-  const double estimate = first > batch_us ? first : time_batch(work, 4);
-  const int count = std::clamp(static_cast<int>(batch_us / estimate), 1, 500);
+  const double estimate = first > batch_us_ ? first : time_batch(work, 4);
+  const int count = std::clamp(static_cast<int>(batch_us_ / estimate), 1, 500);
   return [=, this] {
-    if (estimate < 5 * batch_us) time_batch(work, 1);
+    if (estimate < 5 * batch_us_) time_batch(work, 1);
     return time_batch(work, count);
   };
 }
@@ -94,7 +94,7 @@ Sampler Timer::sampler(const std::string& mode, const Work& reset, const Work& w
     prepare();
     work();
   };
-  const int calls = std::clamp(static_cast<int>(2 * batch_us / time_batch(both, 1)), 1, 20);
+  const int calls = std::clamp(static_cast<int>(2 * batch_us_ / time_batch(both, 1)), 1, 20);
   if (!reset) return replays(work, calls);
   return
       [with = replays(both, calls), without = replays(reset, calls)] { return with() - without(); };

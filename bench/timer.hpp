@@ -1,6 +1,7 @@
 // Times kiln and its peers in the same way.
 #pragma once
 
+#include <algorithm>
 #include <chrono>
 #include <functional>
 #include <kiln/device_vec.hpp>
@@ -30,7 +31,10 @@ double microseconds_of(F f) {
 
 class Timer {
  public:
-  Timer(Device device, double seconds) : queue(device), budget_us_(seconds * 1e6) {}
+  Timer(Device device, double seconds)
+      : queue(device),
+        budget_us_(seconds * 1e6),
+        batch_us_(std::clamp(budget_us_ / 5, 400.0, 2000.0)) {}
 
   /// `mode` is "launch" (back to back, warm cache), "graph" (the same, replayed) or "cold". If
   /// there is a `reset`, it comes before each call and is not counted.
@@ -53,6 +57,7 @@ class Timer {
   void evict_cache();
 
   double budget_us_;
+  double batch_us_;  ///< Long enough that the wait at a batch's end counts for little.
   DeviceVec<float> filler_;
 };
 
