@@ -41,7 +41,7 @@ unit_tests = executable('kiln-tests',
   'unit/ownership.cpp', 'unit/runtime.cpp', 'unit/sparse.cpp', 'unit/sparse_codings.cpp',
   'unit/functions.cpp', 'unit/group_by.cpp', 'unit/jobs.cpp', 'unit/scatter.cpp', 'unit/segments.cpp',
   'unit/assembly.cpp', 'unit/c_api.cpp', 'unit/graph_loops.cpp', 'unit/solver_failures.cpp', 'unit/solvers.cpp',
-  'unit/hash_repeats.cpp', 'unit/recipes.cpp', 'unit/worked_examples.cpp',
+  'unit/crowding.cpp', 'unit/hash_repeats.cpp', 'unit/recipes.cpp', 'unit/worked_examples.cpp',
   with_cuda ? ['unit/mixed.cpp', 'unit/resident_cg.cpp', 'unit/shared_memory.cpp'] : [],
   include_directories: private_includes,
   objects: library_objects,
@@ -97,13 +97,13 @@ endif
 
 # These run the programs that the build made; each file is one test.
 python_environment = test_environment + {'KILN_BUILD': meson.project_build_root(), 'PYTHONDONTWRITEBYTECODE': '1'}
-foreach name : ['bench', 'generator', 'mpi', 'projects', 'recording', 'solve', 'study', 'subproject', 'wheel']
+foreach name : ['bench', 'generator', 'mpi', 'projects', 'recording', 'solve', 'study', 'subproject', 'sweep', 'wheel']
   test(name, python,
     args: ['-m', 'pytest', '-q', '-rs', files('python/test_@0@.py'.format(name))],
     env: python_environment,
     workdir: meson.project_build_root(),
     suite: 'python',
     timeout: 1200,
-    priority: name in ['bench', 'projects', 'subproject', 'wheel'] ? 1 : 0,
+    priority: name in ['bench', 'projects', 'subproject', 'sweep', 'wheel'] ? 1 : 0,
   )
 endforeach

@@ -12,6 +12,7 @@ from pathlib import Path
 import jinja2
 
 from .charts import CHARTS
+from .drawn import BANDS, sweep, tables
 from .results import Record, ResultsError, load
 
 
@@ -27,8 +28,9 @@ def _write(path: Path, data: bytes) -> None:
 
 def _section(device: str, records: list[Record], folder: Path) -> dict[str, object]:
     pictures = []
-    for chart in CHARTS:
-        if figure := chart(records):
+    listed = [r for r in records if not r.sweep]
+    for chart, shown in ((sweep, records), *((chart, listed) for chart in CHARTS if listed)):
+        if figure := chart(shown):
             image = io.BytesIO()
             with warnings.catch_warnings(
                 action="ignore"
@@ -37,7 +39,12 @@ def _section(device: str, records: list[Record], folder: Path) -> dict[str, obje
             slug = re.sub(r"[^a-z0-9]+", "-", f"{device[:60]} {chart.__name__}".lower())
             _write(folder / f"{slug}.png", image.getvalue())
             pictures.append((figure.get_suptitle(), base64.b64encode(image.getvalue()).decode()))
-    return {"device": device, "pictures": pictures, "records": [r for r in records if r.chosen]}
+    return {
+        "device": device,
+        "pictures": pictures,
+        "tables": tables(records),
+        "records": [r for r in records if r.chosen],
+    }
 
 
 def _result_files(given: list[Path]) -> list[Path]:
@@ -65,7 +72,10 @@ def main(argv: list[str] | None = None) -> int:
         template = jinja2.Template(
             Path(__file__).with_name("report.html").read_text("utf-8"), autoescape=True
         )
-        _write(args.out / "index.html", template.render(sections=sections).encode(errors="replace"))
+        _write(
+            args.out / "index.html",
+            template.render(sections=sections, bands=BANDS).encode(errors="replace"),
+        )
     except (ResultsError, OSError) as error:
         print(f"report: {error}", file=sys.stderr)
         return 1

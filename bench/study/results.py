@@ -38,6 +38,12 @@ class Record:
     history: tuple[tuple[int, float], ...] = ()
     """Of a solve: iterations, each with its relative residual."""
     ranks: int = 0
+    sweep: str = ""
+    """Of a case that was drawn: its family in the sweep,"""
+    drawn_as: tuple[int, int] = (0, 0)
+    """and its seed and number."""
+    features: tuple[tuple[str, float], ...] = ()
+    """Of a sparse layout: the terms of its cost model."""
 
     @property
     def speedup(self) -> float:
@@ -50,6 +56,7 @@ class Record:
 
 TEXTS = ("family", "kernel", "type", "input", "mode", "device", "peer")
 COUNTS = ("n", "nnz", "threads", "chosen")
+LATER_COUNTS = ("ranks", "seed", "case")
 FIGURES = ("median_us", "peer_us", "gb_per_s", "copy_gb_per_s")
 
 
@@ -60,9 +67,9 @@ def _number(fields: Mapping[str, Any], key: str, convert: Callable[[Any], Number
         raise ValueError(f"its {key} is {fields[key]!r}, which is not a plain number") from None
 
 
-def _history(text: str) -> tuple[tuple[int, float], ...]:
-    points = (point.partition("=") for point in text.split(";") if point)
-    return tuple((int(iteration), float(residual)) for iteration, _, residual in points)
+def _pairs(text: str) -> tuple[tuple[str, float], ...]:
+    pairs = (pair.partition("=") for pair in text.split(";") if pair)
+    return tuple((name, float(value)) for name, _, value in pairs)
 
 
 def _record(fields: Mapping[str, Any]) -> Record:
@@ -73,9 +80,14 @@ def _record(fields: Mapping[str, Any]) -> Record:
         raise ValueError("a time is missing or not positive")
     texts, counts = (family, kernel, dtype, source, mode, device, peer), (n, nnz, threads)
     median, peer_us, rate, copy_rate = figures
-    history = _history(fields.get("history") or "")
-    ranks = _number(fields, "ranks", int) if fields.get("ranks") else 0
-    return Record(*texts, *counts, bool(chosen), median, peer_us, rate, copy_rate, history, ranks)
+    history = tuple((int(step), value) for step, value in _pairs(fields.get("history") or ""))
+    ranks, seed, case = (
+        _number(fields, key, int) if fields.get(key) else 0 for key in LATER_COUNTS
+    )
+    origin = (str(fields.get("sweep") or ""), (seed, case), _pairs(fields.get("features") or ""))
+    return Record(
+        *texts, *counts, bool(chosen), median, peer_us, rate, copy_rate, history, ranks, *origin
+    )
 
 
 def _csv_rows(text: str) -> Iterator[Mapping[str, Any]]:
@@ -113,7 +125,7 @@ def load(paths: Iterable[Path]) -> list[Record]:
         try:
             for r in map(_record, _rows(path)):
                 case = (r.device, r.family, r.kernel, r.type, r.input, r.n, r.mode)
-                cases[*case, r.threads, r.ranks] = r
+                cases[*case, r.threads, r.ranks, r.drawn_as] = r
         except OSError as error:
             raise ResultsError(f"{path}: cannot be read: {error.strerror}") from None
         except KeyError as error:
