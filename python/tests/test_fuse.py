@@ -219,6 +219,8 @@ def test_subclasses_keep_their_meaning():
         ("y = x[None][k + 1]", IndexError),
         ("np.broadcast_to(x, (2, 3))[...] = 0", ValueError),
         ("np.broadcast_to(x, (2, 3))[k + 5] = 0", ValueError),
+        ("np.broadcast_to(x.sum(), 3)[...] = 0", ValueError),
+        ("y = np.broadcast_to(x.any(), 3); y += x", ValueError),
         ("y = x[:0].max()", ValueError),
         ("y = k.astype('u1') + 300", OverflowError),
         ("y = x + x[1:]", ValueError),

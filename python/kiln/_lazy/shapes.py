@@ -110,6 +110,8 @@ def _broadcast_to(recorder: Recorder, array: Any, shape: Any) -> Lazy:
     array, sizes = recorder.array(array), _sizes(shape)
     if np.broadcast_shapes(array.extents, sizes) != sizes or prod(sizes) == array.size:
         raise UnsupportedError
+    if array.is_scalar:  # A scalar's other views are new arrays, but this one must be read-only.
+        array = recorder.new(recorder.node(array))
     return recorder.view(array, broadcasting(array.extents, sizes))
 
 
