@@ -34,10 +34,17 @@ std::map<std::string, std::size_t> static_bytes_in(const unsigned char* fatbin) 
   const std::string command = "cuobjdump -res-usage '" + path + "' >'" + path + ".txt' 2>&1";
   if (std::system(command.c_str()) != 0) return {};  // NOLINT(bugprone-command-processor)
   const std::string listing = read_file(path + ".txt");
-  const std::regex entry(R"(Function (\w+):\s+REG:\d+ STACK:\d+ SHARED:(\d+))");
+  const std::regex entry(R"(arch = sm_(\d+)|Function (\w+):\s+REG:\d+ STACK:\d+ SHARED:(\d+))");
   std::map<std::string, std::size_t> bytes;
-  for (std::sregex_iterator at(listing.begin(), listing.end(), entry), end; at != end; ++at)
-    bytes[(*at)[1]] = std::max(bytes[(*at)[1]], std::stoul((*at)[2]));
+  // From sm_90 on, the listing counts 1 KB that the driver keeps beyond a block's limit.
+  std::size_t reserved = 0;
+  for (std::sregex_iterator at(listing.begin(), listing.end(), entry), end; at != end; ++at) {
+    const std::smatch& found = *at;
+    if (found[1].matched) reserved = std::stoi(found[1]) >= 90 ? 1024 : 0;
+    else
+      bytes[found[2]] =
+          std::max(bytes[found[2]], std::max(std::stoul(found[3]), reserved) - reserved);
+  }
   return bytes;
 }
 
