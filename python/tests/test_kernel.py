@@ -121,6 +121,16 @@ def test_an_index_into_a_searched_array_is_checked(xp):
         look_up(xp([1.0, 2]), xp([3.0]))
 
 
+def test_a_search_in_more_keys_than_a_cache_holds(xp):
+    edges = np.cumsum(np.random.default_rng(0).random(300_000))
+    x = np.random.default_rng(1).permutation(edges[1:])
+    before = kiln.kernel("lambda edges, values, x: values[searchsorted(edges, x) - 1]")
+    found = before(xp(edges), xp(-edges), xp(x))
+    assert np.array_equal(xp.host(found), -edges[np.searchsorted(edges, x) - 1])
+    with pytest.raises(kiln.Error, match="out of range"):
+        before(xp(edges), xp(-edges), xp(edges))
+
+
 def test_the_rest_of_the_language(xp):
     x = xp([1.0, 2, 3, 4])
     by_runs = kiln.kernel("lambda key, x: (first(key), sum(x))", segments="runs(key)")

@@ -3,12 +3,18 @@
 #pragma once
 
 #include "families/map/cpu.hpp"
+#include "families/search/tuning.hpp"
 
 namespace kiln::skeleton {
 inline namespace KILN_TARGET {
 
+/// What a search does. A block of them first asks for the lines that it will need, one step at a
+/// time, so that their cache misses overlap.
+enum class SearchStep : u8 { ask_for_start, ask_for_keys, answer };
+
 struct Directory {
   u32 fault = 0;
+  SearchStep step = SearchStep::answer;
   const u32* starts = nullptr;
   f64 least = 0;
   f64 scale = 0;
@@ -42,9 +48,12 @@ struct Staged : Gathered<T> {
     const auto& directory = *reinterpret_cast<const Directory*>(const_cast<u32*>(this->fault));
     if (!directory.starts) return Gathered<T>::place_of(wanted, side);
     const u32* start = directory.starts + directory.range_of(f64(wanted));
+    if (directory.step == SearchStep::ask_for_start) return prefetch(start), 0;
     // Most ranges are so short. With no branch to mispredict, the loads of many searches overlap.
     constexpr u32 few = 4;
     const u64 first = lesser(u64(start[0]), this->size - few);
+    if (directory.step == SearchStep::ask_for_keys)
+      return prefetch(this->data + first), prefetch(this->data + first + few - 1), 0;
     const u64 count = start[1] - first;
     if (__builtin_expect(count <= few, 1)) {
       i64 place = i64(first);
@@ -59,6 +68,22 @@ struct Staged : Gathered<T> {
   KILN_FN f64 key(u64 k) const { return f64(T(this->data[k])); }
 };
 
+template <class... X>
+KILN_FN void divert_faults(Members<X...>& operands, volatile u32* flag) {
+  const auto divert = [&](auto& operand) {
+    if constexpr (requires { operand.fault; }) operand.fault = flag;
+  };
+  (divert(get<X::index>(operands)), ...);
+}
+
+/// Runs the row for what its searches ask of the cache. Its results and its faults are dropped.
+template <class Row>
+inline void ask_for_lines(Row row, Directory directory, SearchStep step, i64 begin, i64 end) {
+  directory.step = step;
+  divert_faults(row.operands, &directory.fault);
+  for (i64 i = begin; i < end; ++i) row.element(i);
+}
+
 /// `Launch::grain` is the number of ranges.
 template <class Row>
 inline void search(const Launch& launch, Row row) {
@@ -66,7 +91,17 @@ inline void search(const Launch& launch, Row row) {
   volatile u32* fault = sorted.fault;
   Directory directory;
   sorted.stage(directory, static_cast<u32*>(launch.scratch), launch.grain);
-  map(launch, row);
+  const bool asks =
+      directory.starts && sorted.size * sizeof *sorted.data > tuning::cpu_most_cached_key_bytes;
+  row.resolve();
+  run_ranges(launch, row, [&](i64 begin, i64 end) {
+    for (const i64 block = asks ? tuning::cpu_block : end - begin; begin < end; begin += block) {
+      const i64 stop = lesser(begin + block, end);
+      for (int step = 0; asks && step < int(SearchStep::answer); ++step)
+        ask_for_lines(row, directory, SearchStep(step), begin, stop);
+      map_range(row, begin, stop, launch.streaming && !asks);
+    }
+  });
   if (directory.fault != 0) *fault = 1;
 }
 

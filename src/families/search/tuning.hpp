@@ -28,6 +28,8 @@ constexpr u64 pivot_bytes_per_search = 2;
 constexpr u64 cpu_least_directed_keys = 32;
 constexpr u64 cpu_most_keys_per_search = 8;
 constexpr u64 cpu_most_ranges = 1 << 22;
+/// Beyond so many bytes of keys, searches ask for their lines ahead.
+constexpr u64 cpu_most_cached_key_bytes = 1 << 20;
 
 }  // namespace tuning
 
