@@ -27,6 +27,13 @@ def _elements_at_once(body: Body) -> int:
     return max(1, min(BYTES_IN_FLIGHT // max(widest, 4), MOST_UNROLLED_NODES // len(nodes)))
 
 
+def _known_width(body: Body) -> int:
+    """The CPU unrolls a row of that width, so a large body does without."""
+    assert body.segments
+    width = body.segments.known_width
+    return width if width * len([*walk(body.roots)]) <= MOST_UNROLLED_NODES else 0
+
+
 class Grid(Segments):
     folder = "grid"
 
@@ -48,6 +55,7 @@ class Grid(Segments):
     def members(self, body: Body) -> list[str]:
         return [
             f"static constexpr int at_once = {_elements_at_once(body)};",
+            f"static constexpr int known_width = {_known_width(body)};",
             f"using Index = {'u32' if body.kind == SHORT else 'u64'};",
         ]
 

@@ -77,9 +77,10 @@ class BodyBuilder:
         multiplier = self.word(U64, (1 << bits + shift) // divisor + 1)
         return Node(Kind.QUOTIENT, index.dtype, (index, multiplier, self.word(U64, shift)))
 
-    def cut(self, kind: str, width: int) -> None:
+    def cut(self, kind: str, width: int, is_fixed: bool = False) -> None:
         """Into rows or columns of that width."""
-        self.segments = Segments(kind, self._declare(Operand("width", Role.WIDTH, I64), width))
+        name = self._declare(Operand("width", Role.WIDTH, I64), width)
+        self.segments = Segments(kind, name, width if is_fixed else 0)
 
     def store(self, value: Node, source: object, place: Node | None = None) -> None:
         """A value for each element."""

@@ -89,6 +89,8 @@ class Segments:
     """width, tiles, columns, offsets or runs."""
     by: str
     """The operand that says where they end."""
+    known_width: int = 0
+    """If it is not 0, the row is only ever launched with this width."""
 
 
 @dataclass(frozen=True)

@@ -72,6 +72,14 @@ def test_a_new_size_compiles_nothing(xp):
     assert compiled_by(lambda: f(xp(normal(300, 77)), xp(normal(77)))) == 0
 
 
+@pytest.mark.parametrize("width", [2, 3, 5, 8])
+def test_short_rows_across_several_tiles(xp, width):
+    def f(pixels, mean):
+        return (pixels[1:] - mean) / (2 + pixels[:-1, :1] ** 2)
+
+    assert_like_numpy(xp, f, normal(9001, width), normal(width))
+
+
 def test_a_long_loop_compiles_a_bounded_number_of_kernels(writable):
     def sweep(a):
         total = a[0] * 0

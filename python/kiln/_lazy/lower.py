@@ -18,6 +18,8 @@ from .schedule import Group
 
 LONGEST_FIXED_STRIDE = 16
 """A stride this short is compiled in. It is mostly the length of a short axis."""
+WIDEST_FIXED_ROW = 8
+"""On the CPU, so is the width of a row that is too short for a vector."""
 MOST_STREAMS = 12
 """Of vectors that a skeleton loads ahead, into registers."""
 
@@ -69,13 +71,13 @@ class Lowering:
         )
         """Neighbouring threads should take neighbouring elements, and not a pack each."""
         self._index_type = ir.I32 if on_gpu and is_small else ir.I64
-        self._family = self._choose_family()
+        self._family = self._choose_family(on_gpu)
         self.body = self._finished([task for task in group.tasks if task.buffer in needed])
         self.sources = [
             self._builder.sources.get(o.name, prod(group.shape)) for o in self.body.operands
         ]
 
-    def _choose_family(self) -> ir.Skeleton:
+    def _choose_family(self, on_gpu: bool) -> ir.Skeleton:
         """Also says which counter of the skeleton each axis follows from."""
         group, shape = self._group, self._group.shape
         index, row, place = (
@@ -94,7 +96,9 @@ class Lowering:
             if crossed := self._crossed(axes):
                 self._is_in_order = crossed == axes[-2]
                 axes = [*(axis for axis in axes[:-1] if axis != crossed), crossed, axes[-1]]
-            self._builder.cut("tiles" if crossed else "width", axes[-1][0])
+            width = axes[-1][0]
+            is_fixed = not on_gpu and width <= WIDEST_FIXED_ROW
+            self._builder.cut("tiles" if crossed else "width", width, is_fixed)
             self._counters = [(row, axes[:-1]), (place, axes[-1:])]
             return ir.GRID
         flat: dict[Work, ir.Skeleton] = {

@@ -8,14 +8,30 @@
 namespace kiln::skeleton {
 inline namespace KILN_TARGET {
 
+/// For rows too short for a vector, such as pixels or points: with their width known, the loop
+/// across them vectorises.
+template <int Width, class Row>
+KILN_FN void walk_narrow(const Row& row, i64 first, i64 last) {
+  KILN_INDEPENDENT
+  for (i64 segment = first; segment < last; ++segment) {
+    const Segment at{segment, segment * Width};
+    KILN_UNROLL
+    for (int k = 0; k < Width; ++k)
+      store_placed(row, at.start + k, at,
+                   row.values(at.start + k, at, {}, row.inputs(at.start + k)));
+  }
+}
+
 template <class Given>
 inline void grid(const Launch& launch, Given operands) {
+  constexpr int known = Given::Source::known_width;
   operands.resolve();
   const i64 width = operands.template own<0>().width;
   parallel_for(launch.threads, divide_up(launch.n, tuning::cpu_grid_tile), [&](i64 tile) {
     const Segmented<Given> row{operands};
     i64 begin = tile * tuning::cpu_grid_tile;
     const i64 end = lesser(launch.n, begin + tuning::cpu_grid_tile);
+    if constexpr (known > 0) return walk_narrow<known>(row, begin / known, end / known);
     for (i64 segment = begin / width; begin < end; ++segment) {
       const Segment at{segment, segment * width};
       const i64 stop = lesser(end, at.start + width);

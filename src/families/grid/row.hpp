@@ -2,6 +2,7 @@
 //
 // - `places(i, at, totals, shared...)`: for each output, the offset at which element i is stored.
 // - `at_once`: how many elements a GPU thread takes.
+// - `known_width`: the width, if it is short and compiled in; else 0.
 // - `Index`: an unsigned type that holds twice the length.
 #pragma once
 
