@@ -89,7 +89,7 @@ KILN_FN bool is_cached(const HashJob& job) {
          tuning::cpu_cached_table_bytes / (Table::bucket_size * sizeof(typename Table::Entry));
 }
 
-/// Calls f(index, key, start) for each item. The keys are hashed a block at a time, in vectors.
+/// Calls f(index, start) for each item. The keys are hashed a block at a time, in vectors.
 template <class Table, class F>
 KILN_FN void each_hashed(const HashJob& job, Stretch stretch, F f) {
   const Table table(job.table);
@@ -104,25 +104,64 @@ KILN_FN void each_hashed(const HashJob& job, Stretch stretch, F f) {
       hashes[k].spare = hashed.spare;
     }
     for (int k = 0; k < count; ++k)
-      f(first + k, keys[k], typename Table::Cursor{hashes[k], hashes[k].home, 1});
+      f(first + k, typename Table::Cursor{hashes[k], hashes[k].home, 1});
   }
+}
+
+/// Each round looks at one bucket for every key of a group that is still undecided. No branch
+/// depends on what it finds.
+template <class Table>
+KILN_FN void find_group(const HashJob& job, i64 first, int count) {
+  using Word = typename Table::Word;
+  constexpr int size = tuning::hash_group;
+  const Table table(job.table);
+  const Batch<Word> batch{job};
+  const int ahead = is_cached<Table>(job) ? 0 : tuning::hash_ahead;
+  Word keys[size], values[size];
+  u32 homes[size], spares[size], buckets[size];
+  u16 undecided[size];
+  bool present[size];
+  for (int k = 0; k < count; ++k) keys[k] = batch.key(first + k);
+  for (int k = 0; k < count; ++k) {
+    const Hashed hashed = table.start(keys[k]).hashed;
+    buckets[k] = homes[k] = hashed.home;
+    spares[k] = hashed.spare;
+    undecided[k] = u16(k);
+  }
+  for (u32 visited = 1, left = count; left > 0; ++visited) {
+    const auto ask_for = [&](u32 j) KILN_INLINE { prefetch(table.address({{}, buckets[j], 0})); };
+    const u32 asking = ahead > 0 ? left : 0;
+    for (u32 j = 0; j < lesser(asking, u32(ahead)); ++j) ask_for(j);
+    u32 kept = 0;
+    for (u32 j = 0; j < left; ++j) {
+      if (j + ahead < asking) ask_for(j + ahead);
+      const u16 k = undecided[j];
+      const auto found = table.template look<false>(keys[k], {{}, buckets[j], visited});
+      values[k] = found.seen.value;
+      present[k] = found.present;
+      undecided[kept] = k;
+      buckets[kept] = buckets[j];
+      kept += !(found.present | found.open);
+    }
+    left = table.is_last({{}, 0, visited}) ? 0 : kept;
+    for (u32 j = 0; j < left; ++j) {
+      typename Table::Cursor at{{homes[undecided[j]], spares[undecided[j]]}, buckets[j], visited};
+      table.advance(at);
+      buckets[j] = at.bucket;
+      KILN_STAY_SCALAR;
+    }
+  }
+  if (job.found) __builtin_memcpy(job.found + first, present, count);
+  if (!job.values) return;
+  for (int k = 0; k < count; ++k)
+    batch.write(job.values, first + k, job.number.bytes,
+                present[k] ? values[k] : Word(job.constant));
 }
 
 template <class Table>
 KILN_BULKY_FN void find_stretch(const HashJob job, Stretch stretch) {
-  const Table table(job.table);
-  if (is_cached<Table>(job)) {
-    const Batch<typename Table::Word> batch{job};
-    return each_hashed<Table>(job, stretch, [&](i64 i, auto key, auto at) KILN_INLINE {
-      const auto found = table.template search<false>(key, at);
-      batch.answer(i, found.present, found.seen.value);
-    });
-  }
-  probe_in_rounds<Table>(job, stretch, [&](const Probe<Table>& probe, HashTally&) KILN_INLINE {
-    const auto found = table.template look<false>(probe.entry.key, probe.at);
-    Batch<typename Table::Word>{job}.answer(probe.index, found.present, found.seen.value);
-    return bool(found.present | found.open | table.is_last(probe.at));
-  });
+  for (i64 first = stretch.next; first < stretch.end; first += tuning::hash_group)
+    find_group<Table>(job, first, int(lesser(stretch.end - first, i64(tuning::hash_group))));
 }
 
 /// The rounds pass the buckets that are full of other keys; the rest is done a key at a time.
@@ -132,7 +171,7 @@ KILN_BULKY_FN void change_stretch(const HashJob job, Stretch stretch) {
   const Table table(job.table);
   if (is_cached<Table>(job) && job.threads == 1 && job.step == HashStep::insert && !job.old_slots) {
     HashTally tally{};
-    each_hashed<Table>(job, stretch, [&](i64 i, auto, auto at) KILN_INLINE {
+    each_hashed<Table>(job, stretch, [&](i64 i, auto at) KILN_INLINE {
       table.insert(Batch<typename Table::Word>{job}.given(i), at, job, tally);
     });
     return record<Atomics>(job, tally.entries, tally.slots, tally.rejected);
