@@ -11,7 +11,7 @@
 namespace kiln::skeleton {
 inline namespace KILN_TARGET {
 
-/// The blocks take the tiles in turn.
+/// The blocks take the tiles in turn. With `Launch::grain`, each thread has just one pack.
 template <class Row>
 KILN_FN typename Row::State fold_in_any_order(const Launch& launch, const Row& row) {
   using Fold = typename Row::Fold;
@@ -21,11 +21,13 @@ KILN_FN typename Row::State fold_in_any_order(const Launch& launch, const Row& r
   constexpr int width = tuning::pack(Row::shape.widest);
   const int own = threadIdx.x * width;
   auto total = Fold::identity();
-  i64 start = blockIdx.x * tile;
-  for (; launch.aligned && start + tile <= launch.n; start += gridDim.x * tile)
-    run_packs<count, threads, true>(row, start + own, launch.n, total);
-  for (; start + threads * width < launch.n; start += gridDim.x * tile)
-    run_packs<count, threads, false>(row, start + own, launch.n, total);
+  i64 start = blockIdx.x * (launch.grain ? threads * width : tile);
+  if (!launch.grain) {
+    for (; launch.aligned && start + tile <= launch.n; start += gridDim.x * tile)
+      run_packs<count, threads, true>(row, start + own, launch.n, total);
+    for (; start + threads * width < launch.n; start += gridDim.x * tile)
+      run_packs<count, threads, false>(row, start + own, launch.n, total);
+  }
   if (start + own < launch.n) run_packs<1, threads, false>(row, start + own, launch.n, total);
   return total;
 }

@@ -17,11 +17,15 @@ GpuPlan gpu_plan(const Code& code, const Call& call, const GpuProperties& gpu) {
   const abi::Shape& shape = *code.shape;
   const bool only_reads_l2 = shape.stored == 0 && !shape.gathers && shape.loaded > 0 &&
                              call.n * shape.loaded <= gpu.l2_bytes;
-  const Pass pass{
-      .geometry = {tiles <= tuning::reduce_alone_tiles ? 1 : tiles, tuning::reduce_threads},
-      .blocks_per_sm = only_reads_l2 ? 1 : tuning::reduce_blocks_per_sm};
+  const bool is_alone = tiles <= tuning::reduce_alone_tiles;
+  const std::size_t spread_blocks =
+      blocks_for(call.n, std::size_t{tuning::reduce_threads} * tuning::pack(shape.widest));
+  const bool spreads = !is_alone && spread_blocks <= std::size_t(gpu.sm_count);
+  const std::size_t blocks = spreads ? spread_blocks : tiles;
+  const Pass pass{.geometry = {is_alone ? 1 : blocks, tuning::reduce_threads},
+                  .blocks_per_sm = only_reads_l2 ? 1 : tuning::reduce_blocks_per_sm};
   const skeleton::PostedTotals totals{abi::u32(tuning::reduce_blocks_per_sm * gpu.sm_count)};
-  return {{pass}, {.counters = totals.end(code.shape->state)}};
+  return {{pass}, {.counters = totals.end(code.shape->state)}, spreads ? 1 : 0};
 }
 
 CpuPlan cpu_plan(const Code& code, const Call& /*call*/) {
