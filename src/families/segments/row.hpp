@@ -170,6 +170,12 @@ struct Carrying {
     if (right.ends != 0) return {static_cast<const Total&>(right), static_cast<Start>(right), ends};
     return {Fold::combine(left, right), static_cast<Start>(left), ends};
   }
+  /// A count of ends needs all that came before.
+  static KILN_FN bool restarts(const State& state)
+    requires(sizeof(Count) < 8)
+  {
+    return state.ends != 0;
+  }
 };
 
 }  // namespace KILN_TARGET

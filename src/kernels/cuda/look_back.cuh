@@ -6,6 +6,9 @@
 // tiles are few, each adds up the groups itself. Tiles are numbered by a counter, so a tile only
 // waits for blocks that already run.
 //
+// A fold may have a function `restarts`, which says of a total that nothing before it matters. A
+// tile then waits only as far back as the nearest such total.
+//
 // A status word is 32 bits of a value beside the number of the call that wrote it, so nothing is
 // cleared between calls. That number lives on the device, where a replayed graph advances it too.
 // Each call also restamps one word that it does not use, so no stamp is old enough to come round
@@ -55,11 +58,7 @@ class LookBack {
   template <int Threads>
   KILN_FN T prefix(T warp_total) const {
     static_assert(Threads >= 96, "one warp waits on each level");
-    __shared__ T warp_totals[Threads / 32];
-    if (lane_id() == 0) warp_totals[warp_id()] = warp_total;
-    __syncthreads();
-    const T through = warp_inclusive_scan<Fold, Threads / 32>(
-        lane_id() < Threads / 32 ? warp_totals[lane_id()] : Fold::identity());
+    const T through = scan_warps<Threads>(warp_total);
     const T total = from_lane(through, Threads / 32 - 1);
     const T earlier_warps = from_lane(through, greater(warp_id() - 1, 0));
     if (gridDim.x == 1) return warp_id() == 0 ? Fold::identity() : earlier_warps;
@@ -68,7 +67,27 @@ class LookBack {
     return warp_id() == 0 ? before : Fold::combine(before, earlier_warps);
   }
 
+  /// Whether later tiles need more from this one than its own total.
+  KILN_FN bool closes_group() const { return tile_ % 32 == 31; }
+
+  /// In place of `prefix`, for a tile that needs none and closes no group. It waits for nobody.
+  template <int Threads>
+  KILN_FN void pass_on(T warp_total) const {
+    const T through = scan_warps<Threads>(warp_total);
+    if (threadIdx.x == Threads / 32 - 1) publish(tile_, through);
+  }
+
  private:
+  /// Gives lane w of every warp the total up to the end of warp w.
+  template <int Threads>
+  static KILN_FN T scan_warps(T warp_total) {
+    __shared__ T warp_totals[Threads / 32];
+    if (lane_id() == 0) warp_totals[warp_id()] = warp_total;
+    __syncthreads();
+    return warp_inclusive_scan<Fold, Threads / 32>(lane_id() < Threads / 32 ? warp_totals[lane_id()]
+                                                                            : Fold::identity());
+  }
+
   template <int Threads>
   KILN_FN T flat_prefix(T total) const {
     __shared__ T groups[tuning::flat_tiles / 32];
@@ -83,18 +102,52 @@ class LookBack {
   }
 
   KILN_FN T levelled_prefix(T total) const {
-    __shared__ T levels[3];
-    if (warp_id() < 3) {
-      const T level = warp_id() == 0   ? earlier_tiles(total)
-                      : warp_id() == 1 ? earlier_groups()
-                                       : earlier_spans();
-      if (lane_id() == 0) levels[warp_id()] = level;
+    if (threadIdx.x == 0) publish(tile_, total);
+    T before;
+    if (!find_restart(total, before)) {
+      __shared__ T levels[3];
+      if (warp_id() < 3) {
+        const T level = warp_id() == 0   ? earlier_tiles(total)
+                        : warp_id() == 1 ? earlier_groups()
+                                         : earlier_spans();
+        if (lane_id() == 0) levels[warp_id()] = level;
+      }
+      __syncthreads();
+      before = Fold::combine(Fold::combine(levels[2], levels[1]), levels[0]);
     }
-    __syncthreads();
-    const T before = Fold::combine(Fold::combine(levels[2], levels[1]), levels[0]);
     if (threadIdx.x == 0 && tile_ % 1024 == 1023)
       publish(span_slot(tile_ / 1024), Fold::combine(before, total));
     return before;
+  }
+
+  /// If one of the 31 tiles before this one restarts, it sets `before`. All threads call.
+  KILN_FN bool find_restart([[maybe_unused]] T total, [[maybe_unused]] T& before) const {
+    if constexpr (requires { Fold::restarts(total); }) {
+      if (tile_ < 32) return false;
+      __shared__ T recent;
+      if (warp_id() == 0) {
+        const T sum = since_restart();
+        if (lane_id() == 0) recent = sum;
+      }
+      __syncthreads();
+      if (!Fold::restarts(before = recent)) return false;
+      if (threadIdx.x == 0 && closes_group())
+        publish(group_slot(tile_ / 32), Fold::combine(before, total));
+      return true;
+    }
+    return false;
+  }
+
+  /// The total of those tiles, from the last one that restarts.
+  KILN_FN T since_restart() const {
+    for (Slot found{};; __nanosleep(tuning::look_back_pause_ns)) {
+      if (lane_id() > 0) found.read(words_, tile_ - 32 + lane_id());
+      const bool is_there = lane_id() > 0 && found.has(stamp_);
+      const u32 restarting = __ballot_sync(all_lanes, is_there && Fold::restarts(found.value()));
+      const bool is_needed = lane_id() >= 31 - __clz(restarting | 2);
+      if (__all_sync(all_lanes, is_there || !is_needed))
+        return warp_reduce<Fold>(is_needed ? found.value() : Fold::identity());
+    }
   }
 
   static KILN_FN StatusLayout layout() { return {gridDim.x, sizeof(T)}; }
@@ -102,9 +155,8 @@ class LookBack {
   static KILN_FN u32 span_slot(u32 span) { return layout().span_slot(span); }
 
   KILN_FN T earlier_tiles(T total) const {
-    if (lane_id() == 0) publish(tile_, total);
     const T sum = gather(tile_ / 32 * 32, tile_ % 32);
-    if (lane_id() == 0 && tile_ % 32 == 31)
+    if (lane_id() == 0 && closes_group())
       publish(group_slot(tile_ / 32), Fold::combine(sum, total));
     return sum;
   }
