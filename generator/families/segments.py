@@ -36,6 +36,15 @@ def _scans(body: Body) -> bool:
     return any(total.is_running for total in body.totals)
 
 
+def _locates(body: Body) -> bool:
+    return has(body.roots, Kind.SEGMENT, Kind.PLACE)
+
+
+def _parks(body: Body) -> bool:
+    assert body.segments
+    return body.segments.kind == "runs" and not body.stores and not _locates(body)
+
+
 class Segments(ExpressionFamily):
     folder = "segments"
 
@@ -62,22 +71,25 @@ class Segments(ExpressionFamily):
     def further_entries(self, body: Body, main: Entry) -> Iterator[Entry]:
         assert body.segments
         if self.skeleton(body) == "widths":
-            for name in ("long", "split"):
-                bounds, call = "tuning::long_widths_threads", f"{name}_widths(launch, row);"
+            for name in ("medium", "long", "split"):
+                bounds, call = "tuning::widths_threads, 1", f"{name}_widths(launch, row);"
                 yield Entry(bounds, main.parameters, call, f"_{name}")
+        elif _parks(body):
+            yield replace(main, call="store_parked_runs(launch, row);", suffix="_parked")
         elif body.segments.kind == "offsets":
             yield replace(main, call="find_first_segments(launch, row);", suffix="_firsts")
             if not body.stores:
                 yield replace(main, call="join_stretches(launch, row);", suffix="_join")
             if not body.stores and not body.is_ordered:
                 call = "segments_by_teams(launch, row);"
-                yield Entry("tuning::teams_threads", main.parameters, call, "_teams")
+                yield Entry("tuning::teams_threads, 2", main.parameters, call, "_teams")
 
     def kernels(self, name: str, body: Body, keys: Keys, context: Context) -> Iterator[Kernel]:
         assert body.segments
         for kernel in super().kernels(name, body, keys, context):
             record = "runs" if body.segments.kind == "runs" else kernel.skeleton
-            yield replace(kernel, skeleton=record, size=len(phases(body)))
+            size = 1 + _parks(body) if record == "runs" else len(phases(body))
+            yield replace(kernel, skeleton=record, size=size)
 
     def further_functions(self, body: Body) -> dict[str, list[Node]]:
         """The start of each one's head, and what it gives."""
@@ -116,12 +128,11 @@ class Segments(ExpressionFamily):
         own = {"offsets": "Tuple<Offsets>", "runs": "Tuple<>"}.get(
             body.segments.kind, "Tuple<Width>"
         )
-        locates = has(body.roots, Kind.SEGMENT, Kind.PLACE)
         members = [
             f"using Own = {own};",
             f"using Fold = {(whole + folds)[0].head};",
             f"using Phases = {tuple_of(f'FoldOf<{fold.head}>' for fold in folds)};",
-            f"static constexpr bool locates = {str(locates).lower()};",
+            f"static constexpr bool locates = {str(_locates(body)).lower()};",
             *(f"static constexpr int key = {k};" for k in keys),
             *self.members(body),
         ]

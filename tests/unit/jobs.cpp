@@ -150,9 +150,11 @@ DEVICE_TEST("job: a histogram that leaves out what lies beside it") {
 }
 
 DEVICE_TEST("job: softmax, at any width") {
-  for (const std::size_t width : {1, 3, 16, 100, 1024, 2049, 5000, 32'768, 32'769, 100'000}) {
+  for (const std::size_t width : {1, 3, 16, 100, 253, 1024, 2049, 5000, 32'768, 32'769, 100'000}) {
     CAPTURE(width);
-    const std::size_t rows = 3 + 20'000 / width;
+    // With many rows, a GPU gives each of them fewer threads.
+    const bool has_many = width == 100 || width == 253 || width == 32'769;
+    const std::size_t rows = 3 + (has_many ? 2'000'000 : 20'000) / width;
     std::vector<float> x = noise<float>(rows * width);
     for (std::size_t i = 0; i < x.size(); ++i) x[i] = i % width == 2 ? -INFINITY : 5000 + 10 * x[i];
     const auto given = on(device, x);

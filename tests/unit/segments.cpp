@@ -14,11 +14,14 @@ using Ints = std::vector<i32>;
 /// More tiles than look back in one step.
 constexpr std::size_t long_input = 6'000'011;
 
-/// Lengths below `most`, one after another.
+/// Lengths below `most`, one after another. For 0, each 64 segments have a bound of their own.
 std::vector<i64> cuts(std::size_t n, std::size_t most) {
   std::vector<i64> offsets{0};
-  while (offsets.back() < i64(n))
-    offsets.push_back(i64(std::min(n, offsets.back() + scramble(offsets.size()) % most)));
+  while (offsets.back() < i64(n)) {
+    const std::size_t bound =
+        most > 0 ? most : std::size_t{2} << scramble(~(offsets.size() / 64)) % 16;
+    offsets.push_back(i64(std::min(n, offsets.back() + scramble(offsets.size()) % bound)));
+  }
   return offsets;
 }
 
@@ -29,7 +32,8 @@ DEVICE_TEST("segments and runs of any length") {
   const auto given = tabulate<i32>(n, [](std::size_t i) { return scramble(i) % 100; });
   const auto values = on(device, given);
   const auto floats = on(device, noise<float>(n));
-  for (const std::size_t most : {std::size_t{3}, std::size_t{5000}, 40 * n}) {
+  for (const std::size_t most :
+       {std::size_t{0}, std::size_t{3}, std::size_t{5000}, n / 9, 40 * n}) {
     CAPTURE(most);
     const std::vector<i64> offsets = cuts(n, most);
     Ints sums, keys, scanned, distinct, totals;
@@ -51,6 +55,7 @@ DEVICE_TEST("segments and runs of any length") {
     CHECK(kiln::scan_by_key(on_keys, wide).to_host() ==
           std::vector<double>(scanned.begin(), scanned.end()));
     CHECK(is_reproducible([&] { return kiln::segmented_sum(floats, on_offsets).to_host(); }));
+    CHECK(is_reproducible([&] { return kiln::sum_by_key(on_keys, floats).totals.to_host(); }));
     CHECK(is_reproducible([&] { return kiln::scan_by_key(on_keys, floats).to_host(); }));
   }
 }
@@ -72,18 +77,18 @@ DEVICE_TEST("empty segments give the identity, and elements beside the segments 
 }
 
 DEVICE_TEST("bad offsets and widths are refused") {
-  constexpr i32 n = 100'000;
+  constexpr i32 n = 200'000;
   const DeviceVec<float> x(n, 1.0F, device);
   const auto sums = [&](const Ints& offsets) {
     return kiln::segmented_sum(x, on(device, offsets)).to_host();
   };
-  for (const Ints& offsets : {Ints{0, 90'000, 5, n}, Ints{0, n + 1}, Ints{-1, n}, Ints{n, 0},
-                              Ints{0, INT32_MAX, INT32_MIN, n},
+  for (const Ints& offsets : {Ints{0, 90'000, 5, n}, Ints{0, 150'000, 70'000, n}, Ints{0, n + 1},
+                              Ints{-1, n}, Ints{n, 0}, Ints{0, INT32_MAX, INT32_MIN, n},
                               tabulate<i32>(5000, [](std::size_t i) { return scramble(i) % n; })})
     CHECK_ERROR("segmented_sum: the offsets fall", sums(offsets));
   CHECK_ERROR("leave out an element", extra::expand(5, on<i32>(device, {0, 4})).rank.to_host());
   CHECK_ERROR("'offsets' is empty", sums({}));
-  CHECK_ERROR("a width of 7 does not divide the 100000 elements", kiln::softmax(x, 7));
+  CHECK_ERROR("a width of 7 does not divide the 200000 elements", kiln::softmax(x, 7));
   CHECK_ERROR("the width is 0", kiln::softmax(x, 0));
   CHECK_ERROR("the width is -2", kiln::softmax(x, -2));
   Queue queue(device);

@@ -56,24 +56,34 @@ std::size_t tile(const Code& code, Backend backend) {
 }
 
 /// A plan of no passes if that skeleton does not suit the call.
-GpuPlan teams_plan(const Code& code, const Call& call) {
+GpuPlan teams_plan(const Code& code, const Call& call, const GpuProperties& gpu) {
   if (argument_for(call, Role::offsets) == nullptr || code.shape->stored > 0 || code.shape->ordered)
     return {};
   const std::size_t count = segment_count(call);
   const std::size_t mean = call.n / std::max<std::size_t>(count, 1);
-  if (std::max(call.n, count) > tuning::most_for_teams || mean > tuning::most_team_mean) return {};
+  const std::size_t most = mean < tuning::least_large_team_mean ? tuning::most_for_teams
+                           : count < tuning::least_many_teams   ? tuning::most_for_large_teams
+                                                                : tuning::most_for_many_teams;
+  if (std::max(call.n, count) > most) return {};
   const std::size_t to_spare =
       std::min<std::size_t>(std::bit_floor(tuning::spare_team_threads / (count + 1)), 32);
+  const std::size_t steps =
+      std::clamp<std::size_t>(call.n / (std::size_t{tuning::teams_threads} * gpu.sm_count),
+                              tuning::usual_team_steps, tuning::busy_team_steps);
   const std::size_t team = std::min<std::size_t>(
-      std::max(std::bit_ceil(blocks_for(mean, tuning::usual_team_steps)), to_spare),
-      tuning::teams_threads);
-  const std::size_t threads = std::max<std::size_t>(team, tuning::teams_threads / 2);
-  return {{{{blocks_for(count * team, threads), int(threads)}, "_teams"}}, {}, int(team)};
+      std::max(std::bit_ceil(blocks_for(mean, steps)), to_spare), tuning::teams_threads);
+  const std::size_t pieces = tuning::giant_pieces(i64(call.n));
+  const std::size_t threads =
+      pieces > 0 ? tuning::teams_threads : std::max<std::size_t>(team, tuning::teams_threads / 2);
+  return {{{{pieces + blocks_for(count * team, threads), int(threads)}, "_teams"}},
+          {.counters = pieces > 0 ? (pieces + 1) * skeleton::stretch_note_bytes(*code.shape) : 0},
+          int(team)};
 }
 
-/// The status has room for two look-backs, each of a total, a count and a start.
-GpuPlan flat_plan(const Code& code, const Call& call, const GpuProperties& /*gpu*/) {
-  if (const GpuPlan teams = teams_plan(code, call); teams.grain > 0) return teams;
+/// For runs, `code.size` is 2 if the row has the second pass of cuda/parking.cuh. The status has
+/// room for two look-backs, each of a total, a count and a start.
+GpuPlan flat_plan(const Code& code, const Call& call, const GpuProperties& gpu) {
+  if (const GpuPlan teams = teams_plan(code, call, gpu); teams.grain > 0) return teams;
   constexpr int threads = tuning::segments_threads;
   constexpr int warps = threads / 32;
   const tuning::SegmentTiling tiling = tiling_of(code);
@@ -84,9 +94,16 @@ GpuPlan flat_plan(const Code& code, const Call& call, const GpuProperties& /*gpu
   const auto status_for = [&](std::size_t blocks) {
     return 2 * skeleton::StatusLayout{abi::u32(blocks), code.shape->state + 24}.bytes();
   };
+  const Geometry notes{blocks_for(tiles * warps + 1, threads), threads};
+  if (code.family->counts() && code.size == 2 && tiles >= tuning::least_parking_tiles) {
+    const std::size_t each = skeleton::stretch_note_bytes(*code.shape) +
+                             tiling.most_parked() * tiling.planes * tiling.unit;
+    return {{main, {notes, "_parked"}},
+            {.work = tiles * warps * each, .status = status_for(tiles)},
+            packs};
+  }
   if (argument_for(call, Role::offsets) == nullptr)
     return {{main}, {.status = status_for(tiles)}, packs};
-  const Geometry notes{blocks_for(tiles * warps + 1, threads), threads};
   const bool joins = code.shape->stored == 0;
   return {{{notes, "_firsts"}, main, joins ? Pass{notes, "_join"} : Pass{}},
           {.work = notes.blocks * threads * skeleton::stretch_note_bytes(*code.shape),
@@ -98,30 +115,58 @@ CpuPlan flat_cpu_plan(const Code& code, const Call& call) {
   return {.more_traffic = segment_count(call) * code.shape->ends};
 }
 
+std::size_t element_cost(const Code& code) {
+  return code.shape->widest < 8 ? 1 : tuning::width_wide_cost;
+}
+
 /// `code.size` is the number of phases.
+GpuPlan split_plan(const Code& code, const Call& call, const GpuProperties& gpu) {
+  const std::size_t width = width_of(call).width;
+  const std::size_t count = segment_count(call);
+  if (count == 0) return {};
+  const std::size_t fair = call.n / gpu.sm_count;
+  const std::size_t busiest = blocks_for(count, gpu.sm_count) * width;
+  if (busiest <= fair + fair / 4 + tuning::split_launches_cost / element_cost(code))
+    return {{{{count, tuning::widths_threads}, "_split"}}, {}, 1};
+
+  const std::size_t each = tuning::split_packs(*code.shape) * tuning::pack(code.shape->widest);
+  const std::size_t share = std::min<std::size_t>(fair / 2, tuning::usual_split_piece);
+  const std::size_t threads = std::clamp<std::size_t>(
+      std::bit_ceil(share / each), tuning::least_split_threads, tuning::most_split_threads);
+  const std::size_t steps = blocks_for(share + 1, threads * each);
+  const std::size_t pieces =
+      std::clamp<std::size_t>(blocks_for(width, steps * threads * each), 2, threads);
+  GpuPlan plan{{}, {.work = count * pieces * skeleton::totals_bytes(*code.shape)}, int(pieces)};
+  std::fill_n(plan.passes, code.size + 1, Pass{{count * pieces, int(threads)}, "_split"});
+  return plan;
+}
+
+/// Takes the kernel that wastes least on slots past a segment's end, on folds across threads, and
+/// on an idle GPU.
 GpuPlan widths_plan(const Code& code, const Call& call, const GpuProperties& gpu) {
+  constexpr const char* entries[] = {"", "_medium", "_long"};
   const std::size_t width = width_of(call).width;
   const std::size_t count = segment_count(call);
   const std::size_t pack = tuning::pack(code.shape->widest);
-  const bool spreads = call.n <= tuning::most_spread_elements && !code.shape->ordered;
-  for (const bool is_long : {false, true}) {
-    const std::size_t most = is_long ? tuning::long_widths_threads : tuning::widths_threads;
-    std::size_t group =
-        std::bit_ceil(blocks_for(width, tuning::width_packs(*code.shape, is_long) * pack));
-    if (group > most) continue;
-    if (spreads) group = std::min(std::bit_ceil(blocks_for(width, pack)), most);
-    const int threads = std::max(int(group), spreads ? 64 : tuning::widths_threads);
-    return {
-        {{{blocks_for(count * group, threads), threads}, is_long ? "_long" : ""}}, {}, int(group)};
+  GpuPlan best{};
+  std::size_t least_cost = SIZE_MAX;
+  for (int kernel = 0; kernel < int(std::size(entries)); ++kernel) {
+    const std::size_t slots = tuning::width_packs(*code.shape, kernel) * pack;
+    const std::size_t needed = blocks_for(width, slots);
+    const std::size_t group = needed <= 32 ? std::bit_ceil(needed) : 32 * blocks_for(needed, 32);
+    const std::size_t busy = count * group / gpu.sm_count;
+    const std::size_t cost = (slots * element_cost(code) + tuning::width_thread_cost +
+                              (group > 32 ? tuning::width_barrier_cost : 0)) *
+                             (std::max(busy, group) + tuning::width_idle_threads);
+    // Fewer threads than these would use only a part of each sector that a load or a store touches.
+    const bool is_scattered = kernel > 0 && group < (width % pack == 0 ? 2 : 8UL * kernel);
+    if (group > tuning::widths_threads || is_scattered || cost >= least_cost) continue;
+    const bool are_many = busy >= tuning::least_many_width_threads;
+    const int threads = group > 32 ? int(group) : tuning::few_width_threads * (are_many ? 2 : 1);
+    best = {{{{blocks_for(count * group, threads), threads}, entries[kernel]}}, {}, int(group)};
+    least_cost = cost;
   }
-  if (count == 0) return {};
-  const i64 piece = std::clamp<i64>(i64(call.n / gpu.sm_count), tuning::least_split_piece,
-                                    tuning::usual_split_piece);
-  const auto pieces = int(skeleton::pieces_of(i64(width), piece));
-  GpuPlan plan{{}, {.work = count * pieces * skeleton::totals_bytes(*code.shape)}, pieces};
-  std::fill_n(plan.passes, code.size + 1,
-              Pass{{count * pieces, tuning::long_widths_threads}, "_split"});
-  return plan;
+  return best.grain > 0 ? best : split_plan(code, call, gpu);
 }
 
 CpuPlan widths_cpu_plan(const Code& code, const Call& call) {

@@ -39,39 +39,71 @@ struct SegmentTiling {
         packs((greater(segments_bytes_per_thread / 16 / planes, 1) - 1) | 1) {}
 
   KILN_SHARED_FN int tile() const { return segments_threads * packs * width; }
+  /// The runs that a stretch may leave in scratch: at most one for each lane.
+  KILN_SHARED_FN int most_parked() const { return lesser(4 * packs * width, 32); }
   /// The cells, a bit for each, and two words more.
   KILN_SHARED_FN int warp_bytes() const {
     return 32 * 16 * planes * packs + int(divide_up(packs * width + 2, 4)) * 16;
   }
 };
 
-/// A reduction by offsets of at most so many elements and segments gives each segment a team, of a
-/// thread for so many elements of the mean. A segment with more steps for its team goes to the
-/// block.
-constexpr u64 most_for_teams = 1 << 18;
+/// With fewer tiles, the pass that stores parked runs costs more than the look-backs.
+constexpr u64 least_parking_tiles = 2500;
+
+/// A reduction by offsets of at most so many elements and segments gives each segment a team.
+constexpr u64 most_for_teams = 1 << 21;
+/// So does a larger one, if its segments have this mean length;
+constexpr u64 most_for_large_teams = 1 << 24;
+constexpr u64 least_large_team_mean = 256;
+/// and a still larger one, if they are also enough to fill the GPU several times.
+constexpr u64 most_for_many_teams = 1 << 29;
+constexpr u64 least_many_teams = 2048;
 constexpr int teams_threads = 512;
+/// A team has a thread for so many elements of the mean; for more, once the teams fill the GPU.
 constexpr u64 usual_team_steps = 4;
+constexpr u64 busy_team_steps = 64;
+/// A segment goes to the whole block if it has more steps than this, and so many times the mean.
 constexpr i64 most_team_steps = 32;
+constexpr i64 least_long_means = 3;
 /// A team grows to a warp while all teams have fewer threads than this.
 constexpr u64 spare_team_threads = 1 << 16;
-/// From this mean length on, too few blocks would have work.
-constexpr u64 most_team_mean = 1 << 14;
-
-/// Segments of one width stay in registers. A short one takes few of each thread's, so that many
-/// threads fit an SM; a long one takes a whole block. A longer one is split, and read in each
-/// phase.
-constexpr int widths_threads = 256;
-constexpr int long_widths_threads = 1024;
-KILN_SHARED_FN int width_packs(Shape shape, bool is_long) {
-  const int pack_bytes = greater(shape.loaded, 4) * pack(shape.widest);
-  return greater((is_long ? 128 : 32) / greater(pack_bytes, 16), 1);
+/// A segment of more than so many pieces is shared among blocks. There are at most as many pieces
+/// as one block has threads.
+constexpr i64 least_giant_pieces = 4;
+KILN_SHARED_FN i64 giant_piece(i64 n) { return greater(divide_up(n, teams_threads), i64(1) << 13); }
+/// In a shorter input, one block takes even the longest segment sooner than several would join.
+constexpr i64 least_for_giants = 1 << 17;
+KILN_SHARED_FN int giant_pieces(i64 n) {
+  return n < least_for_giants ? 0 : int(divide_up(n, giant_piece(n)));
 }
-/// Segments are split into pieces of at most so many elements, and at least so many while the GPU
-/// has room for more.
-constexpr i64 usual_split_piece = 32768;
-constexpr i64 least_split_piece = 8192;
-/// So few elements leave the GPU half empty, and each thread takes one pack.
-constexpr u64 most_spread_elements = 1 << 18;
+
+/// Segments of one width stay in registers. A longer one than a block can hold is split, and read
+/// in each phase.
+constexpr int widths_threads = 1024;
+/// There are three kernels, in which a thread holds 16, 64 and 128 bytes. The functions of f64 take
+/// many registers themselves, so there the last two hold half.
+KILN_SHARED_FN int width_packs(Shape shape, int kernel) {
+  const int bytes = kernel == 0 ? 16 : (shape.widest < 8 ? 64 : 32) * kernel;
+  return greater(bytes / greater(greater(shape.loaded, 4) * pack(shape.widest), 16), 1);
+}
+KILN_SHARED_FN int split_packs(Shape shape) { return lesser(width_packs(shape, 2), 2); }
+/// Segments are split into pieces of at most so many elements, and of fewer while the GPU has room
+/// for more blocks.
+constexpr u64 usual_split_piece = 32768;
+constexpr u64 least_split_threads = 128;
+constexpr u64 most_split_threads = 512;
+/// The further launches of a split take as long as an SM takes for so many narrow elements.
+constexpr u64 split_launches_cost = 24'000;
+/// The model that picks among the three kernels. In the time of a narrow element: a wide one, what
+/// a thread spends besides its elements, and what a group of several warps adds.
+constexpr u64 width_wide_cost = 3;
+constexpr u64 width_thread_cost = 6;
+constexpr u64 width_barrier_cost = 4;
+/// An SM takes as long as if it had so many more threads, whose place the waits take.
+constexpr u64 width_idle_threads = 256;
+/// Groups within a warp come in blocks of so many threads; or of twice that, if each SM gets many.
+constexpr int few_width_threads = 128;
+constexpr u64 least_many_width_threads = 1024;
 /// A block that fills its SM asks L2 for the segment so many on: about one for each SM.
 constexpr i64 widths_ahead = 132;
 
@@ -89,9 +121,9 @@ constexpr i64 cpu_long_run = 12;
 
 /// Into how many pieces a wide segment is cut, each with a partial total.
 KILN_SHARED_FN i64 pieces_of(i64 width, i64 least_piece) {
-  return lesser(divide_up(width, least_piece), i64(tuning::long_widths_threads));
+  return lesser(divide_up(width, least_piece), i64(tuning::widths_threads));
 }
-/// Room for a `StretchNote`.
+/// Room for what a stretch or a piece leaves for a later one to read.
 KILN_SHARED_FN int stretch_note_bytes(Shape shape) {
   return 2 * int(divide_up(shape.state, 8)) * 8 + 16;
 }

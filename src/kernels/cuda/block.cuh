@@ -75,10 +75,9 @@ KILN_FN void prefetch(const void* address) {
 
 /// Asks for bytes [begin, end) of an array in whole lines, which DRAM delivers faster than it does
 /// the same bytes piece by piece. All threads call.
-template <int Threads>
 KILN_FN void prefetch_range(const void* array, i64 begin, i64 end) {
   _Pragma("unroll 1")
-  for (i64 at = begin + threadIdx.x * 64; at < end; at += Threads * 64)
+  for (i64 at = begin + threadIdx.x * 64; at < end; at += blockDim.x * 64)
     prefetch(static_cast<const char*>(array) + at);
 }
 
@@ -148,6 +147,11 @@ KILN_FN typename Fold::State warp_inclusive_scan(typename Fold::State value) {
 
 template <class T>
 KILN_FN T warp_sum(T value, int width = 32) {
+#if __CUDA_ARCH__ >= 800
+  if constexpr (is_same<T, u32>) {
+    if (width == 32) return __reduce_add_sync(all_lanes, value);
+  }
+#endif
   return warp_reduce<Add<T>>(value, width);
 }
 

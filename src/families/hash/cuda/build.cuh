@@ -236,7 +236,7 @@ KILN_FN void hash_build(const HashJob& job) {
   if (count == 0) return;
   const Entry* entries = static_cast<const Entry*>(job.from.entries) + blockIdx.x * job.from.room;
   Entry* aside = static_cast<Entry*>(job.to.entries) + blockIdx.x * job.to.room;
-  prefetch_range<threads>(entries, 0, count * sizeof(Entry));
+  prefetch_range(entries, 0, count * sizeof(Entry));
   const Window<Table> window(job, slots, blockIdx.x);
   window.load();
   if (threadIdx.x == 0) set_aside = 0;

@@ -6,8 +6,7 @@
 // to another.
 #pragma once
 
-#include "families/segments/cuda/stretch.cuh"
-#include "kernels/cuda/look_back.cuh"
+#include "families/segments/cuda/parking.cuh"
 
 namespace kiln::skeleton {
 inline namespace KILN_TARGET {
@@ -29,15 +28,6 @@ struct StretchNote {
 template <class Row>
 KILN_FN i64 stretch_size(const Launch& launch) {
   return 32 * launch.grain * tuning::SegmentTiling(Row::shape, Row::has_runs).width;
-}
-
-/// Takes what each lane hands on; gives what all earlier lanes of the launch do. All threads call.
-template <class Carry, class Chain>
-KILN_FN typename Carry::State carry_before(const Chain& chain, const typename Carry::State& own) {
-  const auto through = warp_inclusive_scan<Carry>(own);
-  const auto before = chain.template prefix<tuning::segments_threads>(from_lane(through, 31));
-  const auto earlier_lanes = from_lane_below(through, 1);
-  return lane_id() > 0 ? Carry::combine(before, earlier_lanes) : before;
 }
 
 template <class Row>
@@ -62,15 +52,19 @@ KILN_FN void segments_in_turn(const Launch& launch, const Row& row) {
 
   Segment at{};
   if constexpr (locates_runs) {
-    const auto before =
-        carry_before<Carry>(chain, {Fold::identity(), {stretch.after_tails()}, tails});
+    const auto before = carry_before<Carry>(
+        chain, warp_inclusive_scan<Carry>({Fold::identity(), {stretch.after_tails()}, tails}));
     at = {before.ends, before.start};
     chain.next_round();
   } else if constexpr (Row::Source::locates) {
     at = stretch.locate();
   }
   const auto own = stretch.template walk<!Row::has_values>(Fold::identity(), at);
-  const auto before = carry_before<Carry>(chain, {own, {}, tails});
+  const auto through = warp_inclusive_scan<Carry>({own, {}, tails});
+  if constexpr (Row::has_runs && !Row::has_values && !locates_runs) {
+    if (Parking<Row>(launch).park(chain, stretch, through)) return;
+  }
+  const auto before = carry_before<Carry>(chain, through);
   if constexpr (Row::has_values) stretch.template walk<true>(before, at);
   else stretch.prepend(before);
 
@@ -130,7 +124,8 @@ KILN_FN void join_stretches(const Launch& given, Given operands) {
   const i64 start = number * stretch_size<Row>(launch);
   const auto* note = StretchNote<Row>::at(launch, number);
   const bool is_used = start < launch.n || number == 0;
-  const auto before = carry_before<Carry>(chain, is_used ? note->carry : Carry::identity());
+  const auto before = carry_before<Carry>(
+      chain, warp_inclusive_scan<Carry>(is_used ? note->carry : Carry::identity()));
   if (!is_used || note[0].first >= note[1].first) return;
   const Segment at{note->first, row.cuts()[note->first]};
   if (at.start < start)

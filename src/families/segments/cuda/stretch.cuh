@@ -25,9 +25,13 @@ class SegmentStretch {
   using Mask = Choose<(most >= 32), u64, u32>;
   using Unit = Unsigned<tiling.unit>;
   using Units = Pack<Unit, width>;
+
+ public:
   struct Cell {
     Unit units[tiling.planes];
   };
+
+ private:
   struct Cells {
     Cell lanes[width];
   };
@@ -102,6 +106,25 @@ class SegmentStretch {
       plane(h)[tail] = held.units[h];
   }
 
+  template <class F>
+  KILN_FN void each_own_tail(F f) const {
+    for (Mask left = tails_; left != 0; left &= left - 1)
+      f(cell(lane_id() * run() + int(op::trailing_zeros(left))));
+  }
+
+  static KILN_FN State state_in([[maybe_unused]] const Cell& held) {
+    State state{};
+    if constexpr (Row::folds) take<tiling.state_at>(held, state);
+    return state;
+  }
+
+  /// From the cell of the run's tail, which has its key.
+  static KILN_FN void store_run(const Row& row, i64 number, const Cell& tail, const State& total) {
+    In in{};
+    take<tiling.key_at>(tail, get<E::key>(in));
+    row.store_ends(number, row.ends({number, 0}, {{total}}, in));
+  }
+
   // All lanes call these three, after a `__syncwarp`.
 
   KILN_FN void write_values() const {
@@ -127,15 +150,10 @@ class SegmentStretch {
   /// own lanes, after `own_first`; many in whole lines.
   KILN_FN void write_runs(i64 first, i64 own_first) const {
     const auto write = [&](i64 number, const Cell& held) {
-      In in{};
-      take<tiling.key_at>(held, get<E::key>(in));
-      row_.store_ends(number, row_.ends({number, 0}, {{state_in(held)}}, in));
+      store_run(row_, number, held, state_in(held));
     };
-    if (__all_sync(all_lanes, tails() <= tuning::few_tails)) {
-      for (Mask left = tails_; left != 0; left &= left - 1)
-        write(own_first++, cell(lane_id() * run() + int(op::trailing_zeros(left))));
-      return;
-    }
+    if (__all_sync(all_lanes, tails() <= tuning::few_tails))
+      return each_own_tail([&](const Cell& held) { write(own_first++, held); });
     publish_tails();
     u32 written = 0;
     _Pragma("unroll 4")
@@ -209,11 +227,6 @@ class SegmentStretch {
   template <int At, class T>
   static KILN_FN void take(const Cell& held, T& part) {
     memcpy(&part, reinterpret_cast<const u8*>(&held) + At, sizeof part);
-  }
-  static KILN_FN State state_in([[maybe_unused]] const Cell& held) {
-    State state{};
-    if constexpr (Row::folds) take<tiling.state_at>(held, state);
-    return state;
   }
 
   /// Calls f(p) for each pack of a lane.
@@ -376,6 +389,16 @@ class SegmentStretch {
   i64 first_ = 0;
   i64 last_ = 0;
 };
+
+/// Takes what the lanes up to this one hand on; gives what all earlier lanes of the launch do. All
+/// threads call.
+template <class Carry, class Chain>
+KILN_FN typename Carry::State carry_before(const Chain& chain,
+                                           const typename Carry::State& through) {
+  const auto before = chain.template prefix<tuning::segments_threads>(from_lane(through, 31));
+  const auto earlier_lanes = from_lane_below(through, 1);
+  return lane_id() > 0 ? Carry::combine(before, earlier_lanes) : before;
+}
 
 }  // namespace KILN_TARGET
 }  // namespace kiln::skeleton
