@@ -12,6 +12,7 @@ BOUNDS = {
     **dict.fromkeys(("find", "erase", "extract"), "tuning::hash_threads"),
     "partition": "tuning::partition_threads",
     "build": "tuning::build_threads",
+    "on_chip": "tuning::on_chip_threads",
 }
 """Of each step's launch."""
 

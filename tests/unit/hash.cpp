@@ -161,26 +161,49 @@ DEVICE_TEST("try_insert counts what does not fit, in a graph too, and a full tab
   CHECK_ERROR("capture the graph again", graph.replay());
 }
 
+DEVICE_TEST("try_insert takes or rejects all pairs of a key, in a batch of any length") {
+  const auto check = [&]<class Key>(Key, std::size_t n) {
+    CAPTURE(n);
+    Queue queue(device);
+    HashMap<Key, Key> table(device);
+    table.reserve(500);
+    const auto old = on(device, tabulate<Key>(400, [](auto i) { return 2 * i; }));
+    table.insert(old, old);
+    table.erase(old.subview(0, 100));
+    const auto keys = tabulate<Key>(n, [](auto i) { return scramble(i) % 1500 - 2; });
+    DeviceScalar<std::int64_t> rejected(device);
+    const auto given = on(device, keys);
+    table.try_insert(queue, given, given, rejected);
+    const std::vector<Key> found = table.find(keys, 9999).to_host();
+    CHECK(table.size() == table.capacity() * 85 / 100);
+    CHECK(table.entries().keys.size() == table.size());
+    CHECK(rejected.to_host() == std::ranges::count(found, 9999));
+    CHECK(found == tabulate<Key>(n, [&](auto i) { return found[i] == 9999 ? 9999 : keys[i]; }));
+    CHECK(table.find(old.subview(100, 300), 1).to_host() == old.subview(100, 300).to_host());
+  };
+  for (const std::size_t n : {900, 20'000}) check(Word{}, n), check(std::int64_t{}, n);
+}
+
 DEVICE_TEST("after reserve a graph can combine, and a key that does not fit is reported") {
-  const auto check = [&]<class Key>(Key) {
+  const auto check = [&]<class Key>(Key, std::size_t n) {
     Queue queue(device);
     HashMap<Key, float> table(device);
-    auto keys = on(device, tabulate<Key>(5000, [](auto i) { return i % 8; }));
+    auto keys = on(device, tabulate<Key>(n, [](auto i) { return i % 8; }));
     const DeviceVec<float> ones(keys.size(), 1.0F, device);
     const auto add = [&] { table.insert_or_combine(queue, keys, ones, Combine::sum); };
     CHECK_ERROR("reserve room", queue.capture(add));
-    table.reserve(1000);
+    table.reserve(500);
     const Graph graph = queue.capture(add);
     graph.replay();
     graph.replay();
-    CHECK(table.find({0, 7, 8}, -1).to_host() == std::vector<float>{1250, 1250, -1});
+    CHECK(table.find({0, 7, 8}, -1).to_host() ==
+          std::vector<float>{float(n) / 4, float(n) / 4, -1});
     keys.copy_from_host(tabulate<Key>(keys.size(), [](auto i) { return i; }));
     graph.replay();
     CHECK_ERROR("found the table full", queue.wait());
     CHECK(table.size() == table.capacity() * 85 / 100);
   };
-  check(Word{});
-  check(std::int64_t{});
+  for (const std::size_t n : {1000, 5000}) check(Word{}, n), check(std::int64_t{}, n);
 }
 
 DEVICE_TEST("growth is geometric, whatever the loads, and through reserve too") {

@@ -26,6 +26,9 @@ struct HashTable {
   u32 salt;
 };
 
+/// Slots beyond a table's buckets, for the two keys that serve as markers.
+constexpr u32 marker_slots = 2;
+
 enum class HashStep : u8 { insert, combine, find, erase, extract, partition, build, settle };
 enum class Merge : u8 { assign, keep, sum, min, max };
 

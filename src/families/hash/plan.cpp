@@ -1,5 +1,7 @@
 #include "families/hash/host/plan.hpp"
 
+#include <algorithm>
+
 #include "families/hash/tuning.hpp"
 #include "runtime/basic_steps.hpp"
 #include "runtime/fail.hpp"
@@ -22,7 +24,11 @@ Pass pass_of(const abi::HashJob& job, std::size_t parts, std::size_t slot_bytes)
     case abi::HashStep::insert:
     case abi::HashStep::combine:
       return {direct, "_insert", job.from.entries != nullptr ? 0 : tuning::insert_blocks_per_sm};
-    case abi::HashStep::find: return {direct, "_find"};
+    case abi::HashStep::find: {
+      const auto steps =
+          std::clamp<std::size_t>(items / tuning::finds_per_step, 1, tuning::most_find_steps);
+      return {{blocks_for(direct.blocks, steps), tuning::hash_threads}, "_find"};
+    }
     case abi::HashStep::erase: return {direct, "_erase"};
     case abi::HashStep::extract: return {direct, "_extract"};
     case abi::HashStep::partition:
@@ -30,6 +36,18 @@ Pass pass_of(const abi::HashJob& job, std::size_t parts, std::size_t slot_bytes)
     case abi::HashStep::build: return {{parts, tuning::build_threads}, "_build"};
   }
   __builtin_unreachable();
+}
+
+bool fits_chip(std::size_t n, std::size_t slots, std::size_t slot_bytes) {
+  return n > 0 && n <= tuning::on_chip_threads && slots * slot_bytes <= tuning::on_chip_table_bytes;
+}
+
+Pass on_chip_pass(std::size_t n, std::size_t slots, std::size_t slot_bytes) {
+  const std::size_t warps = blocks_for(std::max(n, slots / tuning::on_chip_slots_per_thread), 32);
+  const std::size_t key_and_rank = slot_bytes / 2 + sizeof(abi::u32);
+  return {{1, int(std::min<std::size_t>(32 * warps, tuning::on_chip_threads)),
+           (slots + abi::marker_slots) * key_and_rank},
+          "_on_chip"};
 }
 
 void TableOperand::pack(const Kernel& kernel, Words& words) const {

@@ -58,6 +58,14 @@ struct Search {
   bool open;    ///< The last bucket visited has an empty slot.
 };
 
+/// How a try for the empty slots of a bucket has ended.
+enum class Claim : u8 {
+  won,
+  present,
+  full,       ///< Of other keys.
+  undecided,  ///< It has met a marker or a held slot.
+};
+
 template <class T, class Memory, class Word>
 KILN_FN void fold_into(Word* value, Word word, Merge how) {
   if constexpr (sizeof(T) <= sizeof(Word)) {
@@ -201,6 +209,16 @@ class Prober {
   template <class Take>
   KILN_FN bool attempt_with(Entry entry, Cursor& from, u64 limit, HashTally& tally,
                             Take take) const {
+    if constexpr (Memory::template has_short_claim<Word>) {
+      // A new key in a table without markers is the usual case, and has this short path.
+      if (!limit && entry.key < Entry::erased && !is_last(from)) {
+        Entry* slot = bucket_at(from.bucket);
+        const Claim claim = Memory::template claim_empty<Size>(slot, entry);
+        if (claim == Claim::present) return take(slot), true;
+        if (claim == Claim::won) return ++tally.entries, ++tally.slots, true;
+        if (claim == Claim::full) return advance(from), false;
+      }
+    }
     Search<Word> found = look<true>(entry.key, from);
     if (!found.present && !found.open && !is_last(from)) {
       if (!found.vacant) return advance(from), false;
@@ -249,11 +267,11 @@ class Prober {
     }
   }
 
- private:
-  KILN_FN Entry* bucket_at(u32 bucket) const { return slots_ + u64(bucket) * Size; }
-
   /// A marker's own slot says which key it holds, so it stores 0.
   static KILN_FN Word stored(Word key) { return key >= Entry::erased ? 0 : key; }
+
+ private:
+  KILN_FN Entry* bucket_at(u32 bucket) const { return slots_ + u64(bucket) * Size; }
 
   static KILN_FN bool is_held(const Search<Word>& found) {
     return found.vacant && found.seen.value != Entry::empty;
@@ -329,9 +347,7 @@ struct Batch {
   }
 
   KILN_FN void answer(i64 i, bool present, Word value) const {
-    const Word mask = Word(0) - Word(present);
-    if (job.values)
-      write(job.values, i, job.number.bytes, (value & mask) | (Word(job.constant) & ~mask));
+    if (job.values) write(job.values, i, job.number.bytes, present ? value : Word(job.constant));
     if (job.found) job.found[i] = present;
   }
 

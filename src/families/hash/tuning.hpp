@@ -13,7 +13,15 @@ constexpr int insert_blocks_per_sm = 4;
 /// After waiting so often for a slot, a bounded insert asks whether the table is full.
 constexpr u32 hash_patience = 8;
 /// From so many finds on, lanes read a bucket of 64 bytes or more together.
-constexpr i64 least_finds_together = 1 << 18;
+constexpr i64 least_finds_together = 1 << 16;
+/// A thread of a find takes a further key for every so many of the batch, up to the most.
+constexpr u64 finds_per_step = 1 << 19;
+constexpr u64 most_find_steps = 4;
+/// One block takes a whole insert of so few pairs, if the table has no more bytes than this. A
+/// shorter batch still gets a thread for every so many slots.
+constexpr int on_chip_threads = 1024;
+constexpr u64 on_chip_table_bytes = 46 * 1024;
+constexpr u64 on_chip_slots_per_thread = 4;
 /// A large insert builds the table in windows of 32 KB; six fill an SM's shared memory.
 KILN_SHARED_FN int window_buckets(int bucket_bytes) { return 32 * 1024 / bucket_bytes; }
 constexpr int build_threads = 256;

@@ -69,6 +69,20 @@ struct HostMemory {
   }
 
   template <class Word>
+  static constexpr bool has_short_claim = !Threaded;
+
+  /// Takes the first empty slot of the bucket at `slot`. If the key is present, `slot` ends at it.
+  template <int Count, class Word>
+  static KILN_FN Claim claim_empty(Slot<Word>*& slot, Slot<Word> entry) {
+    const Marks marks = marks_of<Count>(slot, entry.key);
+    if (marks.matches != 0) return slot += __builtin_ctz(marks.matches), Claim::present;
+    if (marks.erased != 0) return Claim::undecided;
+    if (marks.empty == 0) return Claim::full;
+    slot[__builtin_ctz(marks.empty)] = entry;
+    return Claim::won;
+  }
+
+  template <class Word>
   static KILN_FN Word load(const Word* word) {
     return __atomic_load_n(word, __ATOMIC_ACQUIRE);
   }

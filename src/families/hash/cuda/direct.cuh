@@ -18,9 +18,8 @@ KILN_FN i64 filled(const HashParts& parts, u32 part) {
 template <int Threads>
 KILN_FN void record_block(const HashJob& job, HashTally tally) {
   __shared__ HashTally warp_sums[Threads / 32];
-  const u64 both = warp_sum(tally.entries | u64(tally.slots) << 32);
-  const u32 rejected = warp_sum(tally.rejected);
-  if (lane_id() == 0) warp_sums[warp_id()] = {u32(both), u32(both >> 32), rejected};
+  tally = {warp_sum(tally.entries), warp_sum(tally.slots), warp_sum(tally.rejected)};
+  if (lane_id() == 0) warp_sums[warp_id()] = tally;
   __syncthreads();
   if (threadIdx.x != 0) return;
   HashTally total{};
@@ -95,9 +94,9 @@ KILN_FN void hash_insert(const HashJob& job) {
   }
   // A new key takes an empty slot or a marker's. A bounded insert counts only the former here.
   const bool has_met_present = done > greater(tally.entries, tally.slots) + tally.rejected;
+  record_block<tuning::hash_threads>(job, tally);
   settle_repeats<Table>(job, round, has_met_present,
                         has_met_present || limit || !Table::claims_at_once);
-  record_block<tuning::hash_threads>(job, tally);
 }
 
 /// Looks at each lane's bucket. Neighbouring lanes read one bucket together, 16 bytes each, which
@@ -132,28 +131,38 @@ KILN_FN Search<Word> look_together(const Entry* slots, u32 own_bucket, Word own_
 }
 
 template <class Table>
-KILN_FN void hash_find(const HashJob& job) {
+KILN_FN auto find_one(const HashJob& job, typename Table::Word key) {
   using Entry = typename Table::Entry;
-  await_earlier_work();
-  const Batch<typename Table::Word> batch{job};
   const Table table(job.table);
-  const i64 i = hash_item();
-  const auto key = batch.key(lesser(i, job.n - 1));
   auto at = table.start(key);
-  Search<typename Table::Word> found{};
-  bool is_done = false;
   if constexpr (sizeof(Entry) * Table::bucket_size >= 64) {
     // Lanes that ask for one bucket already share their requests.
     if (job.n >= tuning::least_finds_together &&
         __popc(__ballot_sync(all_lanes, at.bucket == from_lane(at.bucket, 0))) < 16) {
-      found = look_together<Entry, Table::bucket_size>(static_cast<const Entry*>(job.table.slots),
-                                                       at.bucket, key);
-      is_done = key < Entry::erased && (found.present || found.open || table.is_last(at));
-      if (!is_done) table.advance(at);
+      const auto found = look_together<Entry, Table::bucket_size>(
+          static_cast<const Entry*>(job.table.slots), at.bucket, key);
+      if (key < Entry::erased && (found.present || found.open || table.is_last(at))) return found;
+      table.advance(at);
     }
   }
-  if (!is_done) found = table.template search<false>(key, at);
-  if (i < job.n) batch.answer(i, found.present, found.seen.value);
+  return table.template search<false>(key, at);
+}
+
+/// A thread asks for its next key before it searches for one.
+template <class Table>
+KILN_FN void hash_find(const HashJob& job) {
+  await_earlier_work();
+  const Batch<typename Table::Word> batch{job};
+  const i64 step = i64(gridDim.x) * tuning::hash_threads;
+  auto next = batch.key(lesser(hash_item(), job.n - 1));
+  _Pragma("unroll 1")
+  for (i64 i = hash_item(); i - lane_id() < job.n; i += step) {
+    const auto key = next;
+    if (i + step < job.n) next = batch.key(i + step);
+    const auto found = find_one<Table>(job, key);
+    if (i < job.n) batch.answer(i, found.present, found.seen.value);
+    __syncwarp();
+  }
 }
 
 template <class Table>

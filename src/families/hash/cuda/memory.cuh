@@ -11,16 +11,37 @@ struct Bucket {
   Slot<Word> slots[Size];
 };
 
+/// Each key has its own order of a bucket's slots, so that keys which come at once seldom try for
+/// the same one. Slot k is number k + this in it, modulo the bucket's size.
+KILN_FN u32 turn_of(u64 key) { return u32(key ^ key >> 32) * 0x9e3779b1U >> 24; }
+
+/// Goes through some slots of a bucket in that order.
+template <int Count>
+class KeyOrder {
+ public:
+  /// `slots` has a bit for each.
+  KILN_FN KeyOrder(u64 key, u32 slots)
+      : start_(-turn_of(key) % Count),
+        left_((slots | slots << Count) >> start_ & ((1U << Count) - 1)) {}
+
+  KILN_FN bool is_done() const { return left_ == 0; }
+  KILN_FN u32 slot() const { return (start_ + __ffs(left_) - 1) % Count; }
+  KILN_FN void advance() { left_ &= left_ - 1; }
+
+ private:
+  u32 start_;
+  u32 left_;
+};
+
 struct Atomics {
   template <class Word>
   using Native = Choose<sizeof(Word) == 8, unsigned long long, u32>;
 
-  /// Each key has its own order of a bucket's slots, so that keys which come at once seldom try for
-  /// the same one. It selects among them, since indexing would put the bucket in local memory.
+  /// It selects among the slots, since indexing would put the bucket in local memory.
   template <bool Changing, int Count, class Word>
   static KILN_FN Search<Word> look(Slot<Word>* first, Word key) {
     const Bucket<Word, Count> bucket = read<Changing, Word, Count>(first);
-    const u32 turn = u32(key ^ u64(key) >> 32) * 0x9e3779b1U >> 24;
+    const u32 turn = turn_of(key);
     Search<Word> result{first, {}, false, false, false};
     u32 best = Count;
     KILN_UNROLL
@@ -38,6 +59,34 @@ struct Atomics {
     }
     result.vacant = Changing && best < Count && !result.present;
     return result;
+  }
+
+  /// Tries the empty slots of the bucket at `slot`, in the key's order. A claim that fails shows
+  /// who came first, so the bucket is read only once. If the key is present, `slot` ends at it.
+  template <int Count, class Word>
+  static KILN_FN Claim claim_empty(Slot<Word>*& slot, Slot<Word> entry) {
+    constexpr Slot<Word> empty{Slot<Word>::empty, Slot<Word>::empty};
+    Slot<Word>* const first = slot;
+    const Bucket<Word, Count> bucket = read<true, Word, Count>(first);
+    u32 matches = 0;
+    u32 vacant = 0;
+    bool has_marker = false;
+    KILN_UNROLL
+    for (int k = 0; k < Count; ++k) {
+      matches |= u32(bucket.slots[k].key == entry.key) << k;
+      vacant |= u32(bucket.slots[k].key == empty.key) << k;
+      has_marker |= bucket.slots[k].key == entry.erased;
+    }
+    if (matches != 0) return slot += __ffs(matches) - 1, Claim::present;
+    if (has_marker) return Claim::undecided;
+    _Pragma("unroll 1")
+    for (KeyOrder<Count> order(entry.key, vacant); !order.is_done(); order.advance()) {
+      slot = first + order.slot();
+      const Slot<Word> held = exchange_if(slot, empty, entry);
+      if (held.key == entry.key) return Claim::present;
+      if (held.key == empty.key) return held.value == empty.value ? Claim::won : Claim::undecided;
+    }
+    return Claim::full;
   }
 
   /// A changing table is read from L2: a stale line in L1 would make a failed claim fail forever.
@@ -87,9 +136,15 @@ struct Atomics {
     return atomicCAS(reinterpret_cast<Native<Word>*>(word), expected, value) == expected;
   }
 
+  /// Gives what the slot held.
+  static KILN_FN Slot<u32> exchange_if(Slot<u32>* slot, Slot<u32> expected, Slot<u32> entry) {
+    return bit_cast<Slot<u32>>(atomicCAS(reinterpret_cast<Native<u64>*>(slot),
+                                         bit_cast<u64>(expected), bit_cast<u64>(entry)));
+  }
+
 #if __CUDA_ARCH__ >= 900 && __CUDACC_VER_MAJOR__ * 100 + __CUDACC_VER_MINOR__ >= 1203
   /// It saves the store of the value: 76 us against 90 for a million 64-bit pairs.
-  static KILN_FN bool replace_both(Slot<u64>* slot, Slot<u64> expected, Slot<u64> entry) {
+  static KILN_FN Slot<u64> exchange_if(Slot<u64>* slot, Slot<u64> expected, Slot<u64> entry) {
     Slot<u64> held;
     asm volatile(
         "{ .reg .b128 expected, entry, held;\n"
@@ -100,8 +155,17 @@ struct Atomics {
         : "=l"(held.key), "=l"(held.value)
         : "l"(slot), "l"(expected.key), "l"(expected.value), "l"(entry.key), "l"(entry.value)
         : "memory");
+    return held;
+  }
+  static KILN_FN bool replace_both(Slot<u64>* slot, Slot<u64> expected, Slot<u64> entry) {
+    const Slot<u64> held = exchange_if(slot, expected, entry);
     return held.key == expected.key && held.value == expected.value;
   }
+  template <class Word>
+  static constexpr bool has_short_claim = true;
+#else
+  template <class Word>
+  static constexpr bool has_short_claim = sizeof(Word) == 4;
 #endif
 
   static KILN_FN u64 add(u64* word, u64 term) {
@@ -154,7 +218,10 @@ struct Atomics {
 
 /// In shared memory even a load or a store is an atomic, so that racecheck can vouch for it.
 struct SharedAtomics : Atomics {
-  static void replace_both() = delete;  // That one is for global memory.
+  // These two are for global memory.
+  static void replace_both() = delete;
+  template <class Word>
+  static constexpr bool has_short_claim = false;
 
   template <class Word>
   static KILN_FN Word load(Word* word) {

@@ -112,11 +112,14 @@ bool HashCore::group(QueueState& queue, Range keys, Range values, Insertion how)
 void HashCore::insert(Queue* queue, Range keys, Range values, Insertion how,
                       const Range* rejected) {
   QueueState& on = state().begin(queue, "insert", Use::write, keys, {{&values, Use::read}});
-  // In a graph on a GPU, that is also the way with the fewest launches.
+  // A short batch is grouped too on the CPU, where that is quicker; and in a graph on a GPU, where
+  // it saves launches.
+  const bool groups_short =
+      state().operand.is_default_variant && rejected == nullptr && keys.size > 0 &&
+      (on.gpu() == nullptr ||
+       (on.is_capturing() && !state().storage->inserts_on_chip(on, keys.size)));
   const bool groups =
-      combines(how) &&
-      (keys.size >= skeleton::tuning::least_grouped_keys ||
-       (on.gpu() != nullptr && on.is_capturing() && rejected == nullptr && keys.size > 0));
+      combines(how) && (keys.size >= skeleton::tuning::least_grouped_keys || groups_short);
   if (!groups || !group(on, keys, values, how)) put(on, keys, values, how, rejected);
 }
 
@@ -150,7 +153,8 @@ void HashCore::put(QueueState& on, Range keys, Range values, Insertion how, cons
   table.size_bound += keys.size;
   table.used_bound += keys.size;
 
-  if (table.storage->is_packed() || !combines(how)) {
+  if (table.storage->is_packed() || !combines(how) ||
+      table.storage->inserts_on_chip(on, keys.size)) {
     table.storage->insert(on, job);
   } else {
     // A wide slot gets its value after its key, so new keys start from the identity in a launch of
@@ -192,7 +196,7 @@ void HashCore::extract(Queue* queue, Range keys, Range values) const {
   QueueState& on = queue_on(queue, state().device, "entries");
   abi::HashJob job = state().job(abi::HashStep::extract, keys);
   job.values = values.data;
-  job.n = static_cast<abi::i64>(capacity() + HashStorage::marker_slots);
+  job.n = static_cast<abi::i64>(capacity() + abi::marker_slots);
   const auto scratch = on.scratch(Area::work, sizeof(abi::u64));
   job.tally = reinterpret_cast<abi::u64*>(scratch.get());
   set_bytes(on, job.tally, 0, sizeof *job.tally);

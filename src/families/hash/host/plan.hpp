@@ -36,4 +36,8 @@ struct TableOperand final : Container {
 /// The launch of `job.step`, on a batch that is already sorted into so many parts.
 Pass pass_of(const abi::HashJob& job, std::size_t parts, std::size_t slot_bytes);
 
+/// Whether cuda/on_chip.cuh suits a batch of `n` for a table of so many slots; and its launch.
+bool fits_chip(std::size_t n, std::size_t slots, std::size_t slot_bytes);
+Pass on_chip_pass(std::size_t n, std::size_t slots, std::size_t slot_bytes);
+
 }  // namespace kiln::detail

@@ -51,7 +51,7 @@ HashStorage::HashStorage(QueueState& queue, const Kernel& kernel, std::size_t sl
     : kernel_(kernel), slot_bytes_(std::string_view(kernel.type) == "u32" ? 8 : 16) {
   layout_.buckets = bucket_count(blocks_for(slots, kernel.code.size));
   layout_.salt = salt;
-  slots_ = Buffer(this->slots() + marker_slots, slot_bytes_, queue.device());
+  slots_ = Buffer(this->slots() + abi::marker_slots, slot_bytes_, queue.device());
   counts_ = Buffer(1, sizeof(abi::HashCounts), queue.device());
   layout_.slots = slots_.data();
   layout_.counts = static_cast<abi::HashCounts*>(counts_.data());
@@ -102,7 +102,15 @@ bool HashStorage::pays_to_build(const QueueState& queue, const abi::HashJob& job
          n >= tuning::build_least_keys && slots_.bytes() <= tuning::build_most_bytes_per_key * n;
 }
 
+bool HashStorage::inserts_on_chip(const QueueState& queue, std::size_t n) const {
+  return queue.gpu() != nullptr && fits_chip(n, slots(), slot_bytes_);
+}
+
 void HashStorage::insert(QueueState& queue, abi::HashJob job) const {
+  if (inserts_on_chip(queue, job.n)) {
+    job.table = layout_;
+    return launch(queue, kernel_, on_chip_pass(job.n, slots(), slot_bytes_), job);
+  }
   auto most =
       abi::i64(pays_to_build(queue, job) ? tuning::most_built_keys : tuning::most_inserted_keys);
   for (abi::i64 left = job.n; left > 0;) {
@@ -205,7 +213,7 @@ void HashStorage::take_entries(QueueState& queue, const HashStorage& from) const
   job.step = abi::HashStep::insert;
   job.merge = abi::Merge::keep;
   job.old_slots = from.slots_.data();
-  job.n = static_cast<abi::i64>(from.slots() + marker_slots);
+  job.n = static_cast<abi::i64>(from.slots() + abi::marker_slots);
   run(queue, job);
 }
 

@@ -38,8 +38,8 @@ class HashStorage {
   /// Whether a key and its value are claimed with one atomic.
   bool is_packed() const { return slot_bytes_ == 8; }
 
-  /// Slots beyond `slots()`, for the two keys that serve as markers.
-  static constexpr std::size_t marker_slots = 2;
+  /// Whether one block of a GPU takes a batch of `n`, in a single launch of any kind of insert.
+  bool inserts_on_chip(const QueueState& queue, std::size_t n) const;
 
  private:
   bool pays_to_build(const QueueState& queue, const abi::HashJob& job) const;
