@@ -49,6 +49,21 @@ DEVICE_TEST("a float bin does not stall at 2^24") {
   }
 }
 
+DEVICE_TEST("frequent float bins stay accurate among more bins than elements") {
+  constexpr std::size_t n = 600'000;
+  constexpr std::size_t bins = 1'000'003;
+  const auto indices =
+      tabulate<i32>(n, [](std::size_t i) { return i % 3 == 0 ? i : bins - i % 3; });
+  DeviceVec<float> sums(bins, device);
+  kiln::scatter_add(on(device, indices), DeviceVec<float>(n, 0.1F, device), sums);
+  std::vector<float> found = sums.to_host();
+  for (const float sum : std::span(found).last(2))
+    CHECK(sum == doctest::Approx(20'000).epsilon(1e-4));
+  found.resize(bins - 2);
+  CHECK(found ==
+        tabulate<float>(bins - 2, [](std::size_t k) { return k < n && k % 3 == 0 ? 0.1F : 0; }));
+}
+
 DEVICE_TEST("a scatter out of range writes nothing, and the next wait throws") {
   DeviceVec<i64> memory(5, device);
   Queue queue(device);

@@ -20,7 +20,8 @@ struct MakeWriters {
   }
   template <class Key, class A>
   KILN_FN auto operator()(const Groups<Key, A>& groups) {
-    return GroupWriter<Key, A>(groups, places.take(sizeof(Key), sizeof(typename A::Value)));
+    return GroupWriter<Key, A>(groups, places.take(sizeof(Key), sizeof(typename A::Value)),
+                               places.elements());
   }
 };
 
@@ -53,15 +54,6 @@ struct Scattering : Writing<Row, MakeWriters> {
   }
 };
 
-template <class Own>
-constexpr bool is_table = false;
-template <class Key, class A>
-constexpr bool is_table<Groups<Key, A>> = true;
-template <class... X>
-KILN_SHARED_FN bool has_table(const Members<X...>* /*own*/) {
-  return (is_table<typename X::Type> || ...);
-}
-
 /// Shared memory is cleared while the launch before may still run. All threads call.
 template <class Row, class Writing>
 KILN_FN Launch begin_writing(const Launch& given, Writing& writing) {
@@ -72,7 +64,7 @@ KILN_FN Launch begin_writing(const Launch& given, Writing& writing) {
 
 template <class Row>
 KILN_FN void scatter(const Launch& given, const Row& row) {
-  constexpr bool groups = has_table(static_cast<typename Row::Source::Own*>(nullptr));
+  constexpr bool groups = has_table<typename Row::Source::Own>;
   Scattering<Row> writing(given, row);
   const Launch launch = begin_writing<Row>(given, writing);
   const auto total =

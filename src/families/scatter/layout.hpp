@@ -22,6 +22,11 @@ struct Binned {
   KILN_SHARED_FN bool is_f32_sum() const {
     return how == Update::sum && is_float && value_bytes == 4;
   }
+  /// On the CPU, an addition to a float in memory waits long for the one before.
+  KILN_SHARED_FN bool gains_from_copies(i64 n) const {
+    return how == Update::sum && is_float && size <= tuning::cpu_most_copied_bins &&
+           tuning::cpu_least_copied_elements + size * tuning::cpu_elements_per_copied_bin <= u64(n);
+  }
   KILN_SHARED_FN bool needs_wide_sums(i64 n) const {
     return is_f32_sum() && n > tuning::least_wide_sum &&
            size <= tuning::most_wide_bins_per_element * n;
@@ -90,6 +95,8 @@ class GpuPlaces {
     return layout;
   }
 
+  KILN_SHARED_FN i64 elements() const { return n_; }
+
   u32 shared = 0;  ///< The bytes that are taken so far.
 
  private:
@@ -104,6 +111,7 @@ struct CpuBinLayout {
   u64 at = 0;
   u64 table_bytes = 0;
   u64 held_at = 0;  ///< For each thread, the update that it holds back from the shared bins.
+  int shift = 0;    ///< A table has 2^shift copies of each cell, side by side.
 };
 
 /// A table of 2^shift slots for each thread.
@@ -125,10 +133,13 @@ class CpuPlaces {
 
   KILN_SHARED_FN CpuBinLayout take(Binned target) {
     const bool is_wide = target.needs_wide_sums(n_);
-    const bool is_own = target.has_cells() && workers_ > 1 &&
+    const int shift = target.gains_from_copies(n_ / workers_) ? tuning::cpu_copies_shift : 0;
+    const bool is_own = target.has_cells() && (workers_ > 1 || shift > 0) &&
                         target.size * workers_ * tuning::cpu_elements_per_bin <= u64(n_);
     const u64 cell = target.is_f32_sum() ? sizeof(f64) : target.value_bytes;
-    CpuBinLayout layout{is_own ? workers_ : int(is_wide), bytes, whole_lines(target.size * cell)};
+    CpuBinLayout layout{is_own ? workers_ : int(is_wide), bytes,
+                        whole_lines(target.size * cell << shift)};
+    layout.shift = shift;
     layout.held_at = bytes + layout.tables * layout.table_bytes;
     bytes = layout.held_at + workers_ * held_bytes;
     return layout;

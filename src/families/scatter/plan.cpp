@@ -79,6 +79,7 @@ GpuPlan gpu_plan(const Code& code, const Call& call, const GpuProperties& gpu) {
 }
 
 int workers_for(const Call& call, int threads) {
+  if (threads == 1) return 1;
   std::size_t workers = threads;
   each_target(call, [&](const Parameter& target, const Range& range) {
     if (target.role == Role::table) {
@@ -92,10 +93,19 @@ int workers_for(const Call& call, int threads) {
 }
 
 CpuPlan cpu_plan(const Code& code, const Call& call) {
-  const std::size_t scattered = call.n * 8 * count_targets(call);
+  std::size_t scattered = 0;
+  bool is_plain = true;
+  each_target(call, [&](const Parameter& target, const Range& range) {
+    scattered += 8 * call.n;
+    const skeleton::Binned bins = binned(target, range);
+    const auto n = abi::i64(call.n);
+    is_plain &=
+        target.role == Role::target && !bins.needs_wide_sums(n) && !bins.gains_from_copies(n);
+  });
   if (call.stage == skeleton::rehearsal_stage) return {sketch_bytes(call), scattered};
   const int workers = workers_for(
       call, most_threads_for(call.n * (code.shape->loaded + code.shape->stored) + scattered));
+  if (is_plain && workers == 1) return {skeleton::chunk_totals_bytes(code.shape->state)};
   skeleton::CpuPlaces places(abi::i64(call.n), workers, code.shape->state);
   each_target(call, [&](const Parameter& target, const Range& range) {
     if (target.role == Role::table) places.take_groups();

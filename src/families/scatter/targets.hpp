@@ -98,6 +98,13 @@ struct Groups {
   Rule rule;
 };
 
+template <class Operand>
+constexpr bool has_table = false;
+template <class Key, class A>
+constexpr bool has_table<Groups<Key, A>> = true;
+template <class... X>
+constexpr bool has_table<Members<X...>> = (has_table<typename X::Type> || ...);
+
 /// Combines a thread's consecutive updates of one place before `Writer` puts them anywhere. That
 /// keeps sorted indices, and a single bin, fast.
 template <class Writer>

@@ -20,7 +20,7 @@ KILN_SHARED_FN int scatter_packs(Shape shape) {
 constexpr int group_packs = 1;
 /// A block takes at least and at most this many elements. The most keeps a count within 32 bits,
 /// and bounds the terms of a float sum on the chip.
-constexpr i64 scatter_least_share = 256;
+constexpr i64 scatter_least_share = 128;
 constexpr i64 scatter_most_share = 1 << 20;
 /// Shared memory for all targets. The rest of the SM's must serve as L1 for the loads in flight.
 constexpr int scatter_shared_bytes = 192 * 1024;
@@ -50,6 +50,12 @@ constexpr int sketch_shift = 10;
 
 /// A thread has bins of its own if it has this many elements for each.
 constexpr u64 cpu_elements_per_bin = 2;
+/// A thread's updates of a float sum go round 2^this copies of a bin, if those fit L1 and repay
+/// their clearing.
+constexpr int cpu_copies_shift = 2;
+constexpr u64 cpu_most_copied_bins = 1024;
+constexpr u64 cpu_least_copied_elements = 256;
+constexpr u64 cpu_elements_per_copied_bin = 16;
 /// An f32 sum goes through f64, unless the elements are few or the bins vast.
 constexpr i64 least_wide_sum = 1 << 16;
 constexpr u64 most_wide_bins_per_element = 16;

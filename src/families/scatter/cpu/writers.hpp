@@ -27,6 +27,21 @@ KILN_FN void fold_at(const A& aggregate, T* at, T value, bool is_alone) {
   }
 }
 
+/// For a thread that is alone, and needs no wide sums.
+template <class A>
+struct PlainWriter {
+  Target<A> target;
+
+  template <class Index>
+  KILN_FN void update(Index index, typename A::Value value) const {
+    const auto bin = u64(index);
+    if (__builtin_expect(bin < target.size, 1))
+      target.data[bin] = A::combine(target.data[bin], value);
+    else *target.fault = 1;
+  }
+  KILN_FN void let_go() const {}
+};
+
 /// The target itself, or the wide sums that all threads share.
 template <class A>
 struct SharedBins {
@@ -69,26 +84,21 @@ class BinWriter {
         Shared({A(), target_.data, layout_.tables > 0 ? table(0) : nullptr, worker_.count == 1});
     if (layout_.tables == 0) return;
     const bool is_own = layout_.tables >= worker_.count;
-    const u64 end = is_own ? target_.size : first_bin(worker_.number + 1);
+    const u64 end = is_own ? target_.size << layout_.shift : first_bin(worker_.number + 1);
     Cell* cells = table(is_own ? worker_.number : 0);
     for (u64 k = is_own ? 0 : first_bin(worker_.number); k < end; ++k)
       cells[k] = Cell(A::identity());
   }
   KILN_FN void close() const {
     if (layout_.tables == 0) return;
-    const u64 end = first_bin(worker_.number + 1);
-    for (u64 bin = first_bin(worker_.number); bin < end; ++bin) {
-      auto total = Cell(target_.data[bin]);
-      for (i64 t = 0; t < lesser(i64(layout_.tables), worker_.count); ++t)
-        total = A::combine(total, table(t)[bin]);
-      target_.data[bin] = Value(total);
-    }
+    merge_tables(first_bin(worker_.number), first_bin(worker_.number + 1),
+                 lesser(i64(layout_.tables), worker_.count));
   }
 
   template <class Index>
   KILN_FN void update(Index index, Value value) {
     const auto bin = u64(index);
-    if (__builtin_expect(bin < owned_, 1)) own_[bin] = A::combine(own_[bin], Cell(value));
+    if (__builtin_expect(bin < owned_, 1)) add_to_own(bin, value);
     else if (!is_same<Cell, Value> && bin < in_place_)
       target_.data[bin] = A::combine(target_.data[bin], value);
     else share(shared_, target_, bin, value);
@@ -96,6 +106,28 @@ class BinWriter {
   KILN_FN void let_go() { shared_->let_go(); }
 
  private:
+  KILN_FN void add_to_own(u64 bin, Value value) {
+    if constexpr (is_float<Value> && A::how == Update::sum)
+      bin = (bin << layout_.shift) + (++turn_ & ((1U << layout_.shift) - 1));
+    own_[bin] = A::combine(own_[bin], Cell(value));
+  }
+
+  KILN_FN void merge_tables(u64 begin, u64 end, i64 tables) const {
+    if (tables == 1 && layout_.shift == 0) {
+      for (u64 bin = begin; bin < end; ++bin)
+        target_.data[bin] = Value(A::combine(Cell(target_.data[bin]), table(0)[bin]));
+      return;
+    }
+    for (u64 bin = begin; bin < end; ++bin) {
+      auto total = Cell(target_.data[bin]);
+      for (i64 t = 0; t < tables; ++t) {
+        for (u64 k = bin << layout_.shift; k < (bin + 1) << layout_.shift; ++k)
+          total = A::combine(total, table(t)[k]);
+      }
+      target_.data[bin] = Value(total);
+    }
+  }
+
   /// Out of line and in memory, so that the loop over a thread's own bins keeps its registers.
   static KILN_BULKY_FN void share(Shared* shared, Target<A> target, u64 bin, Value value) {
     if (bin >= target.size) *target.fault = 1;
@@ -111,6 +143,7 @@ class BinWriter {
   Worker worker_;
   Shared* shared_;
   Cell* own_ = nullptr;
+  u32 turn_ = 0;
   u64 owned_ = 0;     ///< The size of `own_`.
   u64 in_place_ = 0;  ///< The size of a target that takes narrow sums, from this thread alone.
 };
@@ -214,11 +247,13 @@ template <class Key>
 struct Sketcher {
   u32 salt;
   u32* registers;
+  bool is_alone;
 
   template <class Value>
   KILN_FN void update(Key key, Value /*value*/) const {
     const SketchMark mark(Bits<Key>(key), salt);
-    fold_at(Aggregate<u32, Update::max>(), registers + mark.at, mark.rank, false);
+    if (__atomic_load_n(registers + mark.at, __ATOMIC_RELAXED) < mark.rank)
+      fold_at(Aggregate<u32, Update::max>(), registers + mark.at, mark.rank, is_alone);
   }
 };
 

@@ -21,8 +21,8 @@ class GroupWriter {
   using Value = typename A::Value;
   A aggregate;
 
-  KILN_FN GroupWriter(const Groups<Key, A>& groups, GroupLayout layout)
-      : aggregate(groups.rule), groups_(groups), layout_(layout) {}
+  KILN_FN GroupWriter(const Groups<Key, A>& groups, GroupLayout layout, i64 elements)
+      : aggregate(groups.rule), groups_(groups), layout_(layout), elements_(elements) {}
 
   /// All threads call these two, with a barrier between them and any `update`.
   KILN_FN void open() const {
@@ -33,6 +33,13 @@ class GroupWriter {
     if (threadIdx.x == 0) *drawn() = 0;
   }
   KILN_FN void close() {
+    // Keeping to the limit takes each new key two more round trips. As in a table's own insert, it
+    // is dropped if there is room for all that may still come.
+    const u64 most_new = gridDim.x == 1 ? *drawn() : elements_;
+    if (groups_.limit != 0 &&
+        !__syncthreads_or(threadIdx.x == 0 &&
+                          Atomics::load(&groups_.table.counts->size) + most_new > groups_.limit))
+      groups_.limit = 0;
     for (u32 group = threadIdx.x; group < *drawn(); group += blockDim.x) {
       const u32 slot = taken()[group];
       const u32 state = states()[slot];
@@ -61,7 +68,7 @@ class GroupWriter {
     if (state > far)
       fold_at<true>(aggregate, first_cell(state) + (threadIdx.x & ((1U << state % 16) - 1)),
                     value_);
-    else if (state == far) enter(key_, value_);
+    else if (state == far && !combine_if_seen()) enter(key_, value_);
     is_pending_ = false;
     __syncwarp();
   }
@@ -115,6 +122,15 @@ class GroupWriter {
     return far;
   }
 
+  /// A key stays in its slot, so even a stale line in L1 can say where that is.
+  KILN_FN bool combine_if_seen() const {
+    const auto found =
+        GroupProber<Atomics, Key, A>(groups_.table).template search<false>(Bits<Key>(key_));
+    if (found.present)
+      fold_at<false>(aggregate, reinterpret_cast<Value*>(&found.slot->value), value_);
+    return found.present;
+  }
+
   KILN_FN void enter(Key key, Value value) {
     enter_group<Atomics>(groups_, key, value, tally_,
                          [&](Value* at, Value term) { fold_at<false>(aggregate, at, term); });
@@ -122,6 +138,7 @@ class GroupWriter {
 
   Groups<Key, A> groups_;
   GroupLayout layout_;
+  i64 elements_;  ///< Of the launch.
   HashTally tally_{};
   Key key_{};
   Value value_{};

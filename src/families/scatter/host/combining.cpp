@@ -25,7 +25,11 @@ void run_on_cpu(const void* job, const void* operands) {
   scatter(as<Launch>(job), unpack<Row<Combining<Key, A>>>(operands));
 }
 
-/// Float sums have entries of their own: they are the usual case, and one of f32 is kept wider.
+/// These have entries of their own: they are the usual case, and the CPU keeps one of f32 wider.
+bool is_float_sum(Type value, Update how) {
+  return (value == Type::f32 || value == Type::f64) && how == Update::sum;
+}
+
 template <class Key>
 CpuEntry* cpu_entry(Type value, Update how) {
   if (value == Type::f32 && how == Update::sum) return run_on_cpu<Key, Aggregate<f32, Update::sum>>;
@@ -41,7 +45,8 @@ struct CombiningKernel {
   Kernel kernel;
 
   CombiningKernel(Type key, Type value, Update how)
-      : name(join("combine_u", 8 * size_of(key), "_u", 8 * size_of(value))),
+      : name(join("combine_u", 8 * size_of(key), is_float_sum(value, how) ? "_f" : "_u",
+                  8 * size_of(value))),
         parameters{
             {"table", Role::table, value, key, false, false, false, false, false, false, how},
             {"keys", Role::input, key, key, true, false, false},
