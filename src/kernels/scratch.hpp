@@ -41,7 +41,9 @@ struct StatusLayout {
 
   static constexpr int head = 4;  ///< A whole sector, so that no slot of four words lies in two.
 
-  KILN_SHARED_FN bool is_flat() const { return tiles <= tuning::flat_tiles; }
+  KILN_SHARED_FN bool is_flat() const {
+    return tiles <= (state_bytes <= 8 ? tuning::flat_tiles : tuning::flat_wide_tiles);
+  }
   KILN_SHARED_FN u32 words_per_slot() const { return (state_bytes + 3) / 4; }
   KILN_SHARED_FN u32 group_slot(u32 group) const { return tiles + group; }
   KILN_SHARED_FN u32 span_slot(u32 span) const { return tiles + tiles / 32 + span; }

@@ -20,6 +20,8 @@ constexpr unsigned look_back_pause_ns = 150;
 
 /// So few tiles all start at once. Each then reads every earlier total, and saves a wait of 0.7 us.
 constexpr unsigned flat_tiles = 512;
+/// With totals of more than eight bytes, that reading soon costs more.
+constexpr unsigned flat_wide_tiles = 200;
 
 /// The packs for each thread of a scan or select, where one pack each makes a tile of `least_tile`.
 /// A very short input takes one tile, which needs no look-back; a short one is spread over the SMs.
