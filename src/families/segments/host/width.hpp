@@ -22,4 +22,6 @@ inline void pack_width(QueueState& /*queue*/, const Call& call, Words& words) {
   words.put(width_of(call));
 }
 
+GpuPlan widths_plan(const Code& code, const Call& call, const GpuProperties& gpu);
+
 }  // namespace kiln::detail
