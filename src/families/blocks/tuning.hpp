@@ -22,6 +22,14 @@ constexpr int spmm_long_run = 16;
 constexpr u64 spmm_short_mean = 8;
 /// A product is small if it loads fewer packs of X than this for each thread that the GPU holds.
 constexpr u64 spmm_small_packs = 32;
+/// It has at most so many threads across a panel.
+constexpr u64 spmm_small_lanes = 8;
+/// A block takes more rows while each team has fewer than this, and the blocks still fill the GPU
+/// so many times.
+constexpr u64 spmm_most_rounds = 8;
+constexpr u64 spmm_least_waves = 2;
+/// At least the static shared memory of any of the kernels.
+constexpr u64 spmm_static_bytes = 12 * 1024;
 /// Decoding a tile, and joining its pieces, take as long as so many entries in turn.
 constexpr u64 spmm_decoding_steps = 64;
 

@@ -10,6 +10,7 @@ namespace {
 
 namespace tuning = skeleton::tuning;
 constexpr std::size_t threads = tuning::spmm_threads;
+constexpr std::size_t warp = 32;
 
 /// By the logarithms of a pack's width and of their count; 3 counts as 4.
 using Entries = const char* const[3][3];
@@ -48,7 +49,7 @@ class SpmmPlanner {
     return entries[std::countr_zero(width())][std::bit_width(count_ - 1)];
   }
   std::size_t staged_bytes() const { return bytes_ * matrix_.most_staged; }
-  std::size_t usable_bytes() const { return gpu_.shared_bytes - 12 * std::size_t{1024}; }
+  std::size_t usable_bytes() const { return gpu_.shared_bytes - tuning::spmm_static_bytes; }
 
   bool is_narrow() const {
     const bool has_entry =
@@ -68,7 +69,9 @@ class SpmmPlanner {
   void cut_panels() {
     const bool is_small = matrix_.entries * packs_ < tuning::spmm_small_packs * resident_;
     const std::size_t most_count = width() == 1 ? 4 : 2;
-    const std::size_t most_lanes = is_small ? 8 : pack_bytes_ == 4 ? 32 : 16;
+    const std::size_t most_lanes = is_small           ? tuning::spmm_small_lanes
+                                   : pack_bytes_ == 4 ? warp
+                                                      : warp / 2;
     job_.panels = int(blocks_for(packs_, most_lanes * most_count));
     const std::size_t each = blocks_for(packs_, job_.panels);
     count_ = std::min(std::bit_ceil(blocks_for(each, usual_lanes())), most_count);
@@ -81,7 +84,7 @@ class SpmmPlanner {
   std::size_t team(std::size_t most) const {
     std::size_t groups = 1;
     const std::size_t each = matrix_.rows * job_.panels * job_.lanes;
-    while (groups * job_.lanes < 32 &&
+    while (groups * job_.lanes < warp &&
            (mean_ > most * groups || (mean_ > 2 * groups && 2 * groups * each < resident_)))
       groups *= 2;
     return groups * job_.lanes;
@@ -118,10 +121,11 @@ class SpmmPlanner {
   Pass decoded() {
     const std::size_t line = std::min(matrix_.longest_row, mean_ + mean_ / 4 + 1);
     std::size_t team = this->team(tuning::spmm_sheet);
-    while (team < 32 && threads * line > tuning::spmm_sheet * team) team *= 2;
+    while (team < warp && threads * line > tuning::spmm_sheet * team) team *= 2;
     std::size_t rows = threads / team;
-    while (rows < threads && 2 * rows * line <= tuning::spmm_sheet && rows * team < 8 * threads &&
-           matrix_.rows * job_.panels * threads >= 4 * rows * resident_)
+    while (rows < threads && 2 * rows * line <= tuning::spmm_sheet &&
+           rows * team < tuning::spmm_most_rounds * threads &&
+           matrix_.rows * job_.panels * threads >= 2 * tuning::spmm_least_waves * rows * resident_)
       rows *= 2;
     job_.team = int(team);
     job_.rows_shift = std::countr_zero(rows);
