@@ -34,6 +34,8 @@ for tool in memcheck racecheck initcheck synccheck; do
   left_out='*[cpu]'
   # Racecheck (CUDA 13.0) loses track of a launch in this case's threads, and stalls.
   [[ $tool == racecheck ]] && left_out+=',a random mix with wrapped streams*'
+  # A call with bad offsets leaves outputs unwritten, and this case copies them before it sees the error.
+  [[ $tool == initcheck ]] && left_out+=',bad offsets*'
   check "library $tool" "${sanitize[@]}" "$folder/kiln-tests" -tc="$library" -tce="$left_out"
 done
 for program in kernel-tests kiln-tests; do

@@ -72,6 +72,8 @@ constexpr int cpu_most_group_shift = 18;
 constexpr int cpu_misses_per_slot = 16;
 /// If even the largest could not hold all groups, one that fits L2 serves the frequent ones.
 constexpr int cpu_partial_group_shift = 15;
+/// A larger one than that has a slot for so many elements, and so takes less memory than they do.
+constexpr i64 cpu_elements_per_far_slot = 4;
 /// Such keys wait in batches while their lines of the shared table come.
 constexpr int cpu_groups_ahead = 32;
 
