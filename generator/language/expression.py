@@ -131,6 +131,8 @@ class Builder:
                 return self._view(node, self.build(value), name)
             case ast.Call(ast.Name(name), args, []):
                 return self._call(node, name, args, hint)
+            case ast.Attribute(ast.Name(name), field) if fields := self.scope.records.get(name):
+                return fields.get(field) or self.fail(node, unknown("field", field, fields))
             case ast.Attribute(ast.Name(name), "T") if name == self.scope.matrix:
                 self.fail(node, TRANSPOSE_ADVICE)
             case ast.Attribute(ast.Name("left" | "right" as side), field) if (
@@ -163,6 +165,8 @@ class Builder:
         return self.scope.typed_numbers.setdefault(name, Node(Kind.SCALAR, dtype, name=name))
 
     def _name(self, node: ast.expr, name: str) -> Node:
+        if fields := self.scope.records.get(name):
+            self.fail(node, f"name a field, as in {name}.{next(iter(fields))}")
         if name == "i" and self.scope.position:
             return self.scope.position
         self._refuse_target(node, name)

@@ -2,7 +2,7 @@
 draw numbers."""
 
 import ast
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 
 from ..ir import typed
@@ -44,7 +44,8 @@ class RowBuilder(Builder):
     def compound(self, node: ast.expr, hint: DType | None) -> Node:
         match fold_call(node):
             case (name, [ast.GeneratorExp() as terms], field) if name in self.scope.folds:
-                return self._loop(node, self.scope.folds[name], terms, field)
+                total, read = self.loop(node, self.scope.folds[name], terms)
+                return read(reading(self, total, field, node))
         match node:
             case ast.Call(ast.Name(name)) if name in self.scope.folds:
                 pass
@@ -108,7 +109,10 @@ class RowBuilder(Builder):
             scope.folded_products[vector] = scope.across[-1].readings[""]
         return scope.folded_products[vector]
 
-    def _loop(self, node: ast.expr, fold: Fold, terms: ast.GeneratorExp, field: str) -> Node:
+    def loop(
+        self, node: ast.expr, fold: Fold, terms: ast.GeneratorExp
+    ) -> tuple[Total, Callable[[Node], Node]]:
+        """The total, and what makes a value of the row from one of its readings."""
         scope = self.scope
         match terms.generators:
             case [
@@ -119,10 +123,11 @@ class RowBuilder(Builder):
                 bounds = [cast(self.integer(end, "an end of the range"), I64) for end in ends]
                 counter = Node(Kind.COUNTER, I64, name=j)
                 total = self._folded(node, fold, terms, {j: counter}, Kind.FIELD)
-                loop = Loop(counter, total, reading(self, total, field, node))
                 start = bounds[0] if len(bounds) == 2 else Node(Kind.LITERAL, I64)
                 args = (start, bounds[-1], *total.terms)
-                return Node(Kind.LOOP, loop.reading.dtype, args, loop=loop)
+                return total, lambda read: Node(
+                    Kind.LOOP, read.dtype, args, loop=Loop(counter, total, read)
+                )
             case [ast.comprehension(ast.Tuple([ast.Name(a), ast.Name(j)]), ast.Name(name))] if (
                 scope.entry and name == scope.matrix and a != j
             ):
@@ -130,7 +135,7 @@ class RowBuilder(Builder):
                 total = self._folded(node, fold, terms, bound, Kind.ACROSS)
                 self._check_across(node, total)
                 scope.across.append(total)
-                return reading(self, total, field, node)
+                return total, lambda read: read
         over = f", or {fold.name}(... for a, j in {scope.matrix})" if scope.matrix else ""
         return self.fail(
             node, f"a loop is written {fold.name}(... for j in range(start, stop)){over}"
@@ -157,7 +162,10 @@ class RowBuilder(Builder):
         """The last of the names that the loop binds is its position."""
         for message in filter(None, (names.problem(name, names.VALUES) for name in bound)):
             self.fail(node, message)
-        scope = replace(self.scope, values=self.scope.values | bound, is_in_loop=True)
+        records = {name: one for name, one in self.scope.records.items() if name not in bound}
+        scope = replace(
+            self.scope, values=self.scope.values | bound, records=records, is_in_loop=True
+        )
         inside = RowBuilder(scope, self.key)
         args = terms.elt.elts if isinstance(terms.elt, ast.Tuple) else [terms.elt]
         total = apply_to_syntax(inside, fold, args, node, [*bound.values()][-1], kind)

@@ -14,6 +14,8 @@ from ..ir.tree import Kind, Node, Total
 class Scope:
     t: DType
     values: dict[str, Node] = field(default_factory=dict)
+    records: dict[str, dict[str, Node]] = field(default_factory=dict)
+    """The fields of each fold's result that has been given a name."""
     folds: Mapping[str, Fold] = field(default_factory=dict)
     gatherable: dict[str, DType] = field(default_factory=dict)
     matrix: str | None = None

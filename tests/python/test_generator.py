@@ -128,7 +128,11 @@ def rendered(table):
         (AFFINE.replace("left.a * right.a", "left.a > right.a"), 7, "'a' is f32, not bool"),
         (AFFINE.replace("affine", "pi"), 4, "reserved"),
         (AFFINE + 'commutes = "yes"', 8, "true or false"),
-        (AFFINE + MATRIX.format("affine(p, p)"), 13, "name a field, as in affine(...).a"),
+        (AFFINE + MATRIX.format("-affine(p, p)"), 13, "name a field, as in affine(...).a"),
+        (AFFINE + MATRIX.format("affine(p, p)"), 12, "'q' has several fields"),
+        (AFFINE + MATRIX.format("affine(p, p); q = q + 1"), 13, "name a field, as in q.a"),
+        (AFFINE + MATRIX.format("affine(p, p); q = q.c"), 13, "unknown field 'c'"),
+        (AFFINE + MATRIX.format("A @ p + H.get(1, 0); r = affine(p, p)"), 13, "'r' is never used"),
         (AFFINE + MATRIX.format("affine(p, p).c"), 13, "unknown field 'c'"),
         (AFFINE + MATRIX.format("affine(p).a"), 13, "takes 2 argument(s), not 1"),
         (AFFINE + MATRIX.format("affine(p, i).a"), 13, "takes f32 for 'b', not i64"),
@@ -348,3 +352,8 @@ def test_each_floor_imports_only_those_below_it():
             imported = re.findall(r"^\s*from \.\.(\w+)", path.read_text(), re.MULTILINE)
             assert set(imported) <= {*floors[:k], "errors", "paths"}, path
             assert "TYPE_CHECKING" not in path.read_text(), path
+
+
+def test_the_fields_of_a_named_fold_share_one_reduction(tmp_path):
+    row = '[fused.f]\nin = ["x"]\nout = ["y"]\nbody = "r = affine(x, x); y = r.a + r.b * r.a"'
+    assert len(load(tmp_path, HEAD + AFFINE + row).rows[0].bodies[0].totals) == 1
