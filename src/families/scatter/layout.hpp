@@ -147,12 +147,8 @@ class CpuPlaces {
 
   KILN_SHARED_FN CpuGroupLayout take_groups() {
     CpuGroupLayout layout{bytes, tuning::cpu_least_group_shift};
-    const auto may_have = [&](int shift) {
-      const i64 each =
-          shift > tuning::cpu_partial_group_shift ? tuning::cpu_elements_per_far_slot : 1;
-      return shift <= tuning::cpu_most_group_shift && each * workers_ << shift <= n_;
-    };
-    while (may_have(layout.shift + 1)) ++layout.shift;
+    while (layout.shift < tuning::cpu_most_group_shift && i64(2) * workers_ << layout.shift <= n_)
+      ++layout.shift;
     bytes += workers_ * layout.table_bytes();
     return layout;
   }

@@ -68,12 +68,8 @@ constexpr u64 cpu_least_shared_grouping = 1 << 16;
 /// A thread's table of groups has a slot for each of its elements, within these powers of two. It
 /// is emptied after so many keys for each slot have found it full.
 constexpr int cpu_least_group_shift = 6;
-constexpr int cpu_most_group_shift = 18;
+constexpr int cpu_most_group_shift = 15;
 constexpr int cpu_misses_per_slot = 16;
-/// If even the largest could not hold all groups, one that fits L2 serves the frequent ones.
-constexpr int cpu_partial_group_shift = 15;
-/// A larger one than that has a slot for so many elements, and so takes less memory than they do.
-constexpr i64 cpu_elements_per_far_slot = 4;
 /// Such keys wait in batches while their lines of the shared table come.
 constexpr int cpu_groups_ahead = 32;
 

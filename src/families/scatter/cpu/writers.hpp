@@ -166,7 +166,7 @@ class GroupWriter {
       : groups_(groups),
         own_(reinterpret_cast<Group*>(worker.scratch + layout.at +
                                       worker.number * layout.table_bytes())),
-        shift_(lesser(layout.shift, shift_for(groups.table))),
+        shift_(lesser(layout.shift, 35 - __builtin_clz(groups.table.buckets))),
         is_alone_(worker.count == 1) {}
 
   KILN_FN void open() const {
@@ -194,12 +194,6 @@ class GroupWriter {
   }
 
  private:
-  /// Twice the slots of the target, or a few more, hold all its keys.
-  static KILN_FN int shift_for(const HashTable& target) {
-    const int whole = 35 - __builtin_clz(target.buckets);
-    return whole <= tuning::cpu_most_group_shift ? whole : tuning::cpu_partial_group_shift;
-  }
-
   KILN_FN u32 size() const { return 1U << shift_; }
   KILN_FN void vacate(u32 slot) const { own_[slot] = {Key(slot == 0), Cell(), false}; }
   KILN_FN void combine(u32 slot, Value value) const {
@@ -239,7 +233,7 @@ class GroupWriter {
 
   Groups<Key, A> groups_;
   Group* own_;
-  int shift_;
+  int shift_;  ///< It has at most twice the slots of the target, or a few more.
   bool is_alone_;
   u32 taken_ = 0;
   int misses_ = 0;
