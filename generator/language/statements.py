@@ -31,7 +31,7 @@ class BodyBuilder(RowBuilder):
         return super().compound(node, hint)
 
     def fields(self, node: ast.expr) -> dict[str, Node]:
-        """Of a call of a fold that has several, and names none. Empty for anything else."""
+        """The fields of a call like `affine(p, q)`, if its fold has several. Else empty."""
         name, args, field = fold_call(node)
         fold = self._fold_named(name)
         if field or not fold or fold.domain or len(fold.fields) == 1:

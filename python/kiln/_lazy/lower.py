@@ -19,7 +19,7 @@ from .schedule import Group
 LONGEST_FIXED_STRIDE = 16
 """A stride this short is compiled in. It is mostly the length of a short axis."""
 WIDEST_FIXED_ROW = 8
-"""On the CPU, so is the width of a row that is too short for a vector."""
+"""On the CPU, a row's width is compiled in if it is at most this, and so too short for a vector."""
 MOST_STREAMS = 12
 """Of vectors that a skeleton loads ahead, into registers."""
 

@@ -22,7 +22,7 @@ constexpr int spmm_long_run = 16;
 constexpr u64 spmm_short_mean = 8;
 /// A product is small if it loads fewer packs of X than this for each thread that the GPU holds.
 constexpr u64 spmm_small_packs = 32;
-/// It has at most so many threads across a panel.
+/// A small product has at most so many threads across a panel.
 constexpr u64 spmm_small_lanes = 8;
 /// A block takes more rows while each team has fewer than this, and the blocks still fill the GPU
 /// so many times.

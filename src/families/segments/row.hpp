@@ -170,7 +170,8 @@ struct Carrying {
     if (right.ends != 0) return {static_cast<const Total&>(right), static_cast<Start>(right), ends};
     return {Fold::combine(left, right), static_cast<Start>(left), ends};
   }
-  /// A count of ends needs all that came before.
+  /// Whether a look-back may stop here. Not with a 64-bit count, which numbers the runs, and so
+  /// needs all that came before.
   static KILN_FN bool restarts(const State& state)
     requires(sizeof(Count) < 8)
   {

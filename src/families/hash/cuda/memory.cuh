@@ -37,7 +37,7 @@ struct Atomics {
   template <class Word>
   using Native = Choose<sizeof(Word) == 8, unsigned long long, u32>;
 
-  /// It selects among the slots, since indexing would put the bucket in local memory.
+  /// Selects among the slots by comparisons, since indexing would put the bucket in local memory.
   template <bool Changing, int Count, class Word>
   static KILN_FN Search<Word> look(Slot<Word>* first, Word key) {
     const Bucket<Word, Count> bucket = read<Changing, Word, Count>(first);

@@ -25,7 +25,8 @@ void run_on_cpu(const void* job, const void* operands) {
   scatter(as<Launch>(job), unpack<Row<Combining<Key, A>>>(operands));
 }
 
-/// These have entries of their own: they are the usual case, and the CPU keeps one of f32 wider.
+/// Float sums have entries of their own: they are the usual case, and the CPU keeps one of f32
+/// wider.
 bool is_float_sum(Type value, Update how) {
   return (value == Type::f32 || value == Type::f64) && how == Update::sum;
 }

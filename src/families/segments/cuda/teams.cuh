@@ -1,5 +1,6 @@
-// A reduction by offsets in one launch, for an input too short to repay the three of flat.cuh. A
-// team of threads folds each segment, and the whole block one that is long for its team.
+// A reduction by offsets in one launch, where flat.cuh takes three: for a short input, or for long
+// segments. A team of threads folds each segment, and the whole block one that is long for its
+// team.
 //
 // A segment that is long even for a block, a giant, is left to the first blocks of the launch.
 // Those stand at equal distances in the elements, and the last of them to finish joins their
