@@ -102,10 +102,12 @@ class Judge {
   virtual bool holds(const Value& guard) = 0;
   virtual void update(const Operand& target, const Value& place, const Value& value) = 0;
 
-  /// `by` is the width, the offsets or the keys. Gives the number of segments.
-  virtual Value segments(const Operand& by, Borrowed<void(Segment)> take) = 0;
+  /// `by` is the width, the offsets or the fields of the key. Gives the number of segments.
+  virtual Value segments(std::initializer_list<const Operand*> by,
+                         Borrowed<void(Segment)> take) = 0;
   virtual void each(Segment segment, Borrowed<void(Index)> element) = 0;
   virtual Values reduce(Segment segment, const Folding& fold, Terms terms) = 0;
+  /// The totals of the first 0, 1, 2 and more elements.
   virtual std::vector<Values> prefixes(Segment segment, const Folding& fold, Terms terms) = 0;
 
   virtual void compare(const Operand& operand, Index place, const Value& expected) = 0;

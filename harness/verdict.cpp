@@ -151,8 +151,8 @@ class Walker final : public Judge {
     else targets_.at(&target).update(place.bits, value);
   }
 
-  Value segments(const Operand& by, Borrowed<void(Segment)> take) override {
-    const Role role = by.parameter->role;
+  Value segments(std::initializer_list<const Operand*> by, Borrowed<void(Segment)> take) override {
+    const Role role = (*by.begin())->parameter->role;
     const Index width = width_for(n_);
     if (folds_columns(kernel_)) {
       for (Index k = 0; k < width; ++k) take({k, k, n_, width});
@@ -161,7 +161,10 @@ class Walker final : public Judge {
     }
     std::vector<Index> cuts = role == Role::offsets ? offsets_for(n_) : std::vector<Index>{0};
     for (Index i = 1; i <= n_ && role != Role::offsets; ++i) {
-      if (role == Role::width ? i % width == 0 : i == n_ || not_equal(by[i - 1], by[i]).bits != 0)
+      const auto changes = [&](const Operand* key) {
+        return not_equal((*key)[i - 1], (*key)[i]).bits != 0;
+      };
+      if (role == Role::width ? i % width == 0 : i == n_ || std::ranges::any_of(by, changes))
         cuts.push_back(i);
     }
     const auto count = static_cast<Index>(cuts.size()) - 1;
@@ -187,7 +190,7 @@ class Walker final : public Judge {
 
   std::vector<Values> prefixes(Segment segment, const Folding& fold, Terms terms) override {
     Running running(fold, fold.identity);
-    std::vector<Values> all;
+    std::vector<Values> all{running.total()};
     walk(segment, fold, terms, [&](const Values& term) {
       running.add(term);
       all.push_back(running.total());

@@ -98,10 +98,11 @@ class Segments(ExpressionFamily):
     def structs(self, body: Body) -> list[Struct]:
         assert body.segments
         name, operands, grouped = body.struct_name, operands_of(body), phases(body)
+        # A scan's second total is the one before the element.
         fields = {
-            field: f"get<{k}>(get<{phase}>(totals))"
+            field: f"get<{k}>(get<{1 if total.is_exclusive else phase}>(totals))"
             for phase, totals in enumerate(grouped)
-            for k, field in enumerate(f for total in totals for f in total.fields.values())
+            for k, (total, field) in enumerate((t, f) for t in totals for f in t.fields.values())
         }
 
         def function(
@@ -114,6 +115,9 @@ class Segments(ExpressionFamily):
 
         reads = [operand for operand in body.operands if operand.is_read]
         keys = [k for k, operand in enumerate(reads) if operand.name == body.segments.by]
+        further = [
+            k for k, operand in enumerate(reads) if operand.name in body.segments.further_keys
+        ]
         functions: dict[str, list[str]] = {}
         for phase, totals in enumerate(grouped):
             terms = [term for total in totals for term in total.terms]
@@ -134,6 +138,7 @@ class Segments(ExpressionFamily):
             f"using Phases = {tuple_of(f'FoldOf<{fold.head}>' for fold in folds)};",
             f"static constexpr bool locates = {str(_locates(body)).lower()};",
             *(f"static constexpr int key = {k};" for k in keys),
+            *(f"using Keys = Indices<{', '.join(map(str, [k, *further]))}>;" for k in keys),
             *self.members(body),
         ]
         return [
@@ -150,7 +155,8 @@ class Segments(ExpressionFamily):
             lines += folding(body, total)
             lines.append(f"const auto {name} = judge.{call}(segment, {name}_fold, {name}_terms);")
         lines += stored(body, "segment, ") + expectations(body, body.endings, "segment.number")
-        head = f"const Value count = judge.segments({body.segments.by}_, [&](Segment segment) {{"
+        by = ", ".join(f"&{name}_" for name in (body.segments.by, *body.segments.further_keys))
+        head = f"const Value count = judge.segments({{{by}}}, [&](Segment segment) {{"
         counted = ["count_.expect(0, count);"] if body.having(Role.RESULT) else []
         return block(head, lines, "});") + counted
 

@@ -60,7 +60,7 @@ def completed(body: Body) -> Body:
     exact = {node.name for node in exactly_used(body.roots) if node.kind is Kind.SCALAR}
     uses = {(node.kind, node.name) for node in walk(body.roots) if not node.is_named}
     if body.segments and body.segments.kind == "runs":
-        uses.add((Kind.ELEMENT, body.segments.by))
+        uses |= {(Kind.ELEMENT, key) for key in (body.segments.by, *body.segments.further_keys)}
     operands = [_with_uses(body, operand, uses, exact) for operand in body.operands]
     if len({update.target for update in body.updates}) > MAX_TARGETS:
         raise RowError(None, f"a row scatters to at most {MAX_TARGETS} targets; split it")

@@ -91,6 +91,8 @@ class Segments:
     """The operand that says where they end."""
     known_width: int = 0
     """If it is not 0, the row is only ever launched with this width."""
+    further_keys: tuple[str, ...] = ()
+    """Inputs beside `by` whose change ends a run."""
 
 
 @dataclass(frozen=True)

@@ -130,6 +130,8 @@ class Total:
     fields: dict[str, Node]
     readings: dict[str, Node]
     """Of `fields`: a user's fields by name, or a built-in fold's result under no name."""
+    is_exclusive: bool = False
+    """Whether a scan stops before the element."""
 
     @property
     def is_running(self) -> bool:

@@ -123,10 +123,12 @@ class Lowering:
     def _declare_segments(self, text: str) -> None:
         """The table's own names take the place of `segment` and `j`."""
         scope = self.scope
-        if runs := re.fullmatch(r"\s*runs\(\s*(\w+)\s*\)\s*", text):
-            if runs[1] not in scope.gatherable or scope.gatherable[runs[1]].kind == "half":
-                raise RowError("segments", f"{runs[1]!r} must be a vector of numbers under 'in'")
-            scope.segments = Segments("runs", runs[1])
+        if runs := re.fullmatch(r"\s*runs\((\s*\w+\s*(?:,\s*\w+\s*)*)\)\s*", text):
+            first, *further = dict.fromkeys(key.strip() for key in runs[1].split(","))
+            for key in (first, *further):
+                if key not in scope.gatherable or scope.gatherable[key].kind == "half":
+                    raise RowError("segments", f"{key!r} must be a vector of numbers under 'in'")
+            scope.segments = Segments("runs", first, further_keys=tuple(further))
         elif text in ("width", "offsets"):
             self.add("segments", Operand(text, Role(text), I64))
             scope.segments = Segments(text, text)

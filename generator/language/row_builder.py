@@ -33,6 +33,17 @@ def fold_call(node: ast.expr) -> tuple[str, list[ast.expr], str]:
     return "", [], ""
 
 
+def without_exclusive(node: ast.expr) -> tuple[ast.expr, ast.expr | None]:
+    """Takes the `exclusive=` off a call such as cumsum(x, exclusive=True), and gives its value."""
+    match node:
+        case ast.Call(function, args, [ast.keyword("exclusive", value)]):
+            return ast.Call(function, args, []), value
+        case ast.Attribute(ast.Call() as call, field):
+            plain, option = without_exclusive(call)
+            return ast.Attribute(plain, field), option
+    return node, None
+
+
 def walks_entries(statements: Iterable[ast.stmt], matrix: str) -> bool:
     nodes = (node for statement in statements for node in ast.walk(statement))
     return any(isinstance(n, ast.comprehension) and ast.unparse(n.iter) == matrix for n in nodes)

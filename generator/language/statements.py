@@ -12,7 +12,7 @@ from ..ir.model import Operand, Role
 from ..ir.scatters import conflict
 from ..ir.tree import Kind, Node, Total, walk
 from .lowering import Lowering
-from .row_builder import RowBuilder, fold_call
+from .row_builder import RowBuilder, fold_call, without_exclusive
 from .totals import apply_in_row, reading
 from .updates import is_scatter, read_updates
 
@@ -21,10 +21,10 @@ class BodyBuilder(RowBuilder):
     """Builds the expressions of a body, in which folds can be called."""
 
     def compound(self, node: ast.expr, hint: DType | None) -> Node:
-        name, args, field = fold_call(node)
+        name, args, field = fold_call(without_exclusive(node)[0])
         if any(isinstance(arg, ast.GeneratorExp) for arg in args):
             return super().compound(node, hint)
-        if not field and (key := self._key_of_run(name, args)):
+        if not field and fold_call(node)[0] and (key := self._key_of_run(name, args)):
             return key
         if fold := self._fold_named(name):
             return reading(self, self._total(node, fold, name, args), field, node)
@@ -32,7 +32,7 @@ class BodyBuilder(RowBuilder):
 
     def fields(self, node: ast.expr) -> dict[str, Node]:
         """The fields of a call like `affine(p, q)`, if its fold has several. Else empty."""
-        name, args, field = fold_call(node)
+        name, args, field = fold_call(without_exclusive(node)[0])
         fold = self._fold_named(name)
         if field or not fold or fold.domain or len(fold.fields) == 1:
             return {}
@@ -50,9 +50,15 @@ class BodyBuilder(RowBuilder):
         return folds.get(name.removeprefix("cum") if is_running else name)
 
     def _total(self, node: ast.expr, fold: Fold, name: str, args: list[ast.expr]) -> Total:
-        return apply_in_row(
-            self, fold, args, node, Kind.FIELD if name == fold.name else Kind.PREFIX
-        )
+        kind = Kind.FIELD if name == fold.name else Kind.PREFIX
+        match without_exclusive(node)[1]:
+            case None:
+                is_exclusive = False
+            case ast.Constant(bool(value)) if kind is Kind.PREFIX:
+                is_exclusive = value
+            case _:
+                self.fail(node, "only a scan, such as cumsum, takes exclusive=True or False")
+        return apply_in_row(self, fold, args, node, kind, is_exclusive=is_exclusive)
 
     def _key_of_run(self, name: str, args: list[ast.expr]) -> Node | None:
         """Equal integers are the same, so the first key of a run needs no fold."""

@@ -2,6 +2,7 @@
 
 import ast
 from collections.abc import Sequence
+from dataclasses import replace
 
 from ..errors import RowError, unknown
 from ..ir.dtypes import DType
@@ -123,10 +124,16 @@ def apply_to_syntax(
 
 
 def apply_in_row(
-    builder: Builder, fold: Fold, args: Sequence[ast.expr], at: ast.expr, kind: Kind = Kind.FIELD
+    builder: Builder,
+    fold: Fold,
+    args: Sequence[ast.expr],
+    at: ast.expr,
+    kind: Kind = Kind.FIELD,
+    *,
+    is_exclusive: bool = False,
 ) -> Total:
     """Adds the total to the row's scope."""
-    total = apply_to_syntax(builder, fold, args, at, kind=kind)
+    total = replace(apply_to_syntax(builder, fold, args, at, kind=kind), is_exclusive=is_exclusive)
     if any(argument.is_final for argument in total.arguments):
         builder.require_width(at, "a reduction cannot take the result of another")
     if has(total.arguments, Kind.PREFIX):

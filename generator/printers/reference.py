@@ -81,7 +81,8 @@ def _subscripted(name: str, nodes: Iterable[Node]) -> dict[Node, str]:
 def _fields(body: Body) -> dict[Node, str]:
     fields: dict[Node, str] = {}
     for total in body.totals:
-        so_far = "[i - segment.begin]" if total.is_running else ""
+        through = "" if total.is_exclusive else " + 1"
+        so_far = f"[i - segment.begin{through}]" if total.is_running else ""
         fields |= _subscripted(total_name(body, total) + so_far, total.fields.values())
     for k, total in enumerate(body.across):
         fields |= _subscripted(f"across{k + 1}(i)", total.fields.values())

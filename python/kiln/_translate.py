@@ -165,7 +165,7 @@ class Translator(ast.NodeTransformer):
 
     def visit_Call(self, node: ast.Call) -> ast.AST:
         name = node.func.id if isinstance(node.func, ast.Name) else ""
-        if name.removeprefix("cum") in FOLDS and node.keywords:
+        if name.removeprefix("cum") in FOLDS and any(k.arg != "exclusive" for k in node.keywords):
             self._fail(
                 "a kernel's reductions take no options; for axes use kiln.fuse, or segments='width'"
             )

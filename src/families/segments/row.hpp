@@ -1,13 +1,14 @@
 // What the generator prints for a row with segments, in place of `element` and `finish`:
 //
-// - `Phases`: a fold for each phase. A later one may use the earlier totals.
+// - `Phases`: a fold for each phase. A later phase may use the totals of earlier ones.
 // - `terms(Phase<P>, i, at, totals, inputs..., shared...)`: element i's term in that phase.
-// - `values(i, at, totals, inputs..., shared...)`: what the element stores.
-// - `ends(at, totals, key, shared...)`: what its segment stores. Only runs have a key.
-// - `locates`: whether any of these reads `at`.
-// - `key`: for runs, which of the inputs is their key.
+// - `values(i, at, totals, inputs..., shared...)`: what element i stores.
+// - `ends(at, totals, key, shared...)`: what a segment stores. Only runs have a key.
+// - `locates`: whether any of these reads `at`, the segment's number and start.
+// - `Keys`, for runs: the inputs whose change starts a run. `key` is the first of them.
 //
-// Where a row scans, `totals` reaches up to the element.
+// `totals` has one total for each phase. A row that scans has one phase, and `values` gets two
+// totals of it: through element i, and before it.
 #pragma once
 
 #include "families/segments/tuning.hpp"
@@ -79,6 +80,24 @@ KILN_FN i64 first_segment(const Cuts& cuts, i64 i, i64 n) {
   return i == 0 ? 0 : i >= n ? cuts.count : cuts.holding(i, 0, cuts.count);
 }
 
+/// The fields of a key, which differs from another if any of them does.
+template <class Fields>
+struct RunKey;
+template <class... F>
+struct RunKey<Members<F...>> {
+  Members<F...> fields;
+
+  KILN_FN bool operator==(const RunKey& other) const {
+    return (... & (get<F::index>(fields) == get<F::index>(other.fields)));
+  }
+};
+
+template <class In, int... K>
+KILN_FN auto run_key(const In& in, Indices<K...>) {
+  if constexpr (sizeof...(K) == 1) return get<K...>(in);
+  else return RunKey<decltype(tuple(get<K>(in)...))>{tuple(get<K>(in)...)};
+}
+
 template <class Row, class = typename Row::Source::Phases, class = typename Row::Source::Ends>
 struct Segmented;
 template <class Row, class... P, class... N>
@@ -114,6 +133,24 @@ struct Segmented<Row, Members<P...>, Members<N...>> : Row {
       return E::values(i, at, totals, operands...);
     });
   }
+  KILN_FN typename Row::Out scanned(i64 i, Segment at, const typename Row::State& through,
+                                    const typename Row::State& before, const In& in) const {
+    return this->with_operands(in, [&](const auto&... operands) KILN_INLINE {
+      return E::values(i, at, tuple(through, before), operands...);
+    });
+  }
+
+  static KILN_FN auto key_of(const In& in) { return run_key(in, typename E::Keys()); }
+  /// Gives the key of each element by its index.
+  KILN_FN auto keys() const {
+    struct Several {
+      const Segmented& row;
+      KILN_FN auto operator[](i64 i) const { return key_of(row.inputs(i)); }
+    };
+    if constexpr (is_same<typename E::Keys, Indices<E::key>>) return get<E::key>(this->operands);
+    else return Several{*this};
+  }
+
   /// `in` is any element of a run.
   KILN_FN Ends ends(Segment at, const Totals& totals, [[maybe_unused]] const In& in) const {
     return this->with_operands([&](const auto&... shared) KILN_INLINE {

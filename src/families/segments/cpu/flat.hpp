@@ -28,11 +28,11 @@ class SegmentTile {
         end_(lesser(n, begin_ + tuning::cpu_segment_tile)) {}
 
   KILN_FN void run_runs(LookBack<Carry>& totals, LookBack<Places>& places) const {
-    const auto* keys = get<Row::Source::key>(row_.operands);
+    const auto keys = row_.keys();
     const bool ends_at_edge = end_ == n_ || keys[end_ - 1] != keys[end_];
     u32 ends = ends_at_edge;
     for (i64 i = begin_ + 1; i < end_; i += tuning::cpu_block) {
-      prefetch_elements<tuning::cpu_block>(keys + i);
+      prefetch_elements<tuning::cpu_block>(get<Row::Source::key>(row_.operands) + i);
       ends += changes(keys, i, lesser(end_, i + tuning::cpu_block));
     }
     i64 rest = ends == 0 ? begin_ : end_ - !ends_at_edge;
@@ -76,7 +76,7 @@ class SegmentTile {
  private:
   /// Each takes the elements up to `rest`, where a run ends, and leaves `at` at the next.
   KILN_FN void take_short_runs(Segment& at, State& total, i64 rest) const {
-    const auto* keys = get<Row::Source::key>(row_.operands);
+    const auto keys = row_.keys();
     for (i64 i = begin_; i < rest; ++i) {
       const auto in = row_.inputs(i);
       const bool is_tail = i + 1 == rest || keys[i] != keys[i + 1];
@@ -90,7 +90,7 @@ class SegmentTile {
   }
 
   KILN_FN void take_listed_runs(Segment& at, State& total, i64 rest) const {
-    const auto* keys = get<Row::Source::key>(row_.operands);
+    const auto keys = row_.keys();
     i64 from = begin_;
     const auto take_to = [&](i64 to) KILN_INLINE {
       const State whole = finish(at, total, from, to);
@@ -111,7 +111,7 @@ class SegmentTile {
   }
 
   KILN_FN void take_long_runs(Segment& at, State& total, i64 rest) const {
-    const auto* keys = get<Row::Source::key>(row_.operands);
+    const auto keys = row_.keys();
     for (i64 from = begin_; from < rest; from = at.start) {
       const auto in = row_.inputs(from);
       i64 to = from + 1;
@@ -125,13 +125,13 @@ class SegmentTile {
   }
 
   template <int Step>
-  static KILN_FN i64 skip_equal(const auto* keys, i64 from, i64 limit) {
+  static KILN_FN i64 skip_equal(const auto& keys, i64 from, i64 limit) {
     while (from + Step <= limit && changes(keys, from, from + Step) == 0) from += Step;
     return from;
   }
 
   /// How many of these keys differ from the one before.
-  static KILN_FN u32 changes(const auto* keys, i64 from, i64 to) {
+  static KILN_FN u32 changes(const auto& keys, i64 from, i64 to) {
     u32 count = 0;
     _Pragma("GCC unroll 1")
     for (i64 i = from; i < to; ++i) count += keys[i - 1] != keys[i];
@@ -143,8 +143,9 @@ class SegmentTile {
   }
 
   KILN_FN void take(i64 i, Segment at, const typename Row::In& in, State& total) const {
-    total = Fold::combine(total, row_.terms(Phase<0>{}, i, at, {}, in));
-    store_one(row_, i, row_.values(i, at, {{total}}, in));
+    const State before = total;
+    total = Fold::combine(before, row_.terms(Phase<0>{}, i, at, {}, in));
+    store_one(row_, i, row_.scanned(i, at, total, before, in));
   }
 
   /// Goes on with a segment from `total`.
@@ -171,13 +172,16 @@ class SegmentTile {
   KILN_FN State take_group(i64 first, Segment at, const State& before) const {
     row_.each_input([&](auto* data, auto) KILN_INLINE { prefetch_elements<1>(data + first); });
     State own = Fold::identity();
+    State earlier = before;
     KILN_UNROLL
     for (int k = 0; k < tuning::cpu_scan_group; ++k) {
       const auto in = row_.inputs(first + k);
       own = Fold::combine(own, row_.terms(Phase<0>{}, first + k, at, {}, in));
-      store_one(row_, first + k, row_.values(first + k, at, {{Fold::combine(before, own)}}, in));
+      const State through = Fold::combine(before, own);
+      store_one(row_, first + k, row_.scanned(first + k, at, through, earlier, in));
+      earlier = through;
     }
-    return Fold::combine(before, own);
+    return earlier;
   }
 
   const Row row_;

@@ -316,13 +316,10 @@ class SegmentStretch {
 
   /// The launch's last element is a tail.
   KILN_FN void compare_keys() {
-    const auto key_in = [](const Cell& held) {
-      const In in = recast<In>(held);
-      return get<E::key>(in);
-    };
+    const auto key_in = [](const Cell& held) { return Row::key_of(recast<In>(held)); };
     const bool looks_ahead = lane_id() == 31 && end() < launch_.n;
     decltype(key_in(Cell())) after{};
-    if (looks_ahead) after = get<E::key>(row_.operands)[end()];
+    if (looks_ahead) after = row_.keys()[end()];
     await_copies();
     if (lane_id() < 31) after = key_in(cell((lane_id() + 1) * run()));
     const auto compare = [&]<bool Whole>() {
@@ -353,9 +350,10 @@ class SegmentStretch {
         const i64 i = own_start() + offset;
         const In in = recast<In>(pack.lanes[k]);
         if (Whole || inside_ >> offset & 1) {
+          [[maybe_unused]] const State before = total;
           total = Fold::combine(total, row_.terms(Phase<0>{}, i, at, {}, in));
           if constexpr (Writes && Row::has_values)
-            put<0>(pack.lanes[k], row_.values(i, at, {{total}}, in));
+            put<0>(pack.lanes[k], row_.scanned(i, at, total, before, in));
         }
         if constexpr (Row::has_ends && Row::has_runs)
           put<tiling.key_at>(pack.lanes[k], get<E::key>(in));
