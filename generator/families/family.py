@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 
 from ..errors import RowError
-from ..ir.dtypes import ROW_TYPES, DType
+from ..ir.dtypes import ALL_TYPES, DType
 from ..ir.folds import Fold
 from ..ir.model import Body, Entry, Kernel, Row, Struct, joined
 from ..ir.tree import Node
@@ -62,15 +62,15 @@ class Shorthand(Family):
         if "key_types" not in keys.values:
             yield from self._bodies_with(keys, context, None)
             return
-        for position, name in enumerate(keys.choices("key_types", "type", ROW_TYPES, ("i64",))):
-            for body in self._bodies_with(keys, context, ROW_TYPES[name]):
+        for position, name in enumerate(keys.choices("key_types", "type", ALL_TYPES, ("i64",))):
+            for body in self._bodies_with(keys, context, ALL_TYPES[name]):
                 yield replace(body, key_suffix=name if position > 0 else "")
 
     def _bodies_with(self, keys: Keys, context: Context, k: DType | None) -> Iterator[Body]:
-        for position, name in enumerate(keys.choices("types", "type", ROW_TYPES, ("f32", "f64"))):
+        for position, name in enumerate(keys.choices("types", "type", ALL_TYPES, ("f32", "f64"))):
             try:
                 body = self.lower(
-                    keys, Scope(ROW_TYPES[name], folds=context.folds, k=k, numbers=context.numbers)
+                    keys, Scope(ALL_TYPES[name], folds=context.folds, k=k, numbers=context.numbers)
                 )
             except RowError as error:
                 if position > 0:

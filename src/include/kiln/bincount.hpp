@@ -6,7 +6,7 @@ namespace kiln {
 
 /// How often each of 0 to `bins` - 1 occurs. The row of this name adds to counts that it is given.
 template <class Indices, class T = typename Indices::value_type>
-  requires detail::Same<T, std::int32_t, std::int64_t>
+  requires(std::is_integral_v<T> && !detail::Same<T, bool>)
 [[nodiscard]] DeviceVec<std::int64_t> bincount(const Indices& indices, std::size_t bins) {
   DeviceVec<std::int64_t> counts(bins, indices.device());
   bincount(View<const T>(indices), counts.view());
