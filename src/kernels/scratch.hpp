@@ -33,6 +33,12 @@ struct PostedTotals {
   }
 };
 
+/// Among the counters: see kernels/cuda/grid_barrier.cuh.
+struct BarrierCounts {
+  u32 arrivals;
+  u32 departures;
+};
+
 /// The words of `Launch::status`: see kernels/cuda/look_back.cuh. After the head, there is a slot
 /// for each tile; and unless the tiles are few, for each whole group and each whole span.
 struct StatusLayout {

@@ -101,5 +101,10 @@ KILN_SHARED_FN T greater(T a, T b) {
 }
 KILN_SHARED_FN i64 divide_up(i64 a, i64 b) { return (a + b - 1) / b; }
 
+/// n, or a count on the device if there is one and it is less: see `Queue::with_length`.
+KILN_FN i64 shortened(i64 n, const i64* length) {
+  return length ? lesser(n, greater(*length, i64(0))) : n;
+}
+
 }  // namespace KILN_TARGET
 }  // namespace kiln::skeleton

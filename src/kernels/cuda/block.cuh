@@ -26,7 +26,7 @@ template <class Row>
 KILN_FN Launch begin_row(Launch launch, Row& row) {
   await_earlier_work();
   row.resolve();
-  if (launch.length) launch.n = lesser(launch.n, greater(*launch.length, i64(0)));
+  launch.n = shortened(launch.n, launch.length);
   return launch;
 }
 
