@@ -77,7 +77,9 @@ struct HashJob {
   u32* fault;       ///< If set, a bounded insert raises it for a key that it rejects.
   const u32* skip;  ///< If set and not zero, the launch does nothing.
   i64 n;
-  u64 limit;     ///< If not zero, insert no key that would take the size past it.
+  const i64* length;  ///< If set, a count on the device that shortens the batch,
+  i64 offset;         ///< of which so many keys come before this job's.
+  u64 limit;          ///< If not zero, insert no key that would take the size past it.
   u64 constant;  ///< What `find` gives for an absent key; what is inserted if `values` is null.
   i32 threads;
   HashStep step;

@@ -24,17 +24,20 @@ class Settling {
 
   /// The job's batch has fewer than 2^31 pairs, and all of them have been inserted.
   KILN_FN Settling(const HashJob& job, u32 logged)
-      : job_(job), logged_(lesser(logged, job.repeats.room)), cells_(u32(cells_for(logged_))) {}
+      : job_(job),
+        n_(u32(batch_size(job))),
+        logged_(lesser(logged, job.repeats.room)),
+        cells_(u32(cells_for(logged_))) {}
 
   KILN_FN u32 items(int phase) const {
-    return phase == clear ? cells_ : phase == rank ? u32(job_.n) : logged_;
+    return phase == clear ? cells_ : phase == rank ? n_ : logged_;
   }
 
   /// A phase may start when all items of the one before are done.
   KILN_FN void run(int phase, u32 item) const {
     if (phase == clear) job_.repeats.cells[item] = 0;
     else if (phase == group) enter(item);
-    else if (phase == rank) compete(u32(job_.n) - item);
+    else if (phase == rank) compete(n_ - item);
     else store_winner(log()[item]);
   }
 
@@ -42,7 +45,7 @@ class Settling {
   KILN_FN Repeat<Word>* log() const { return static_cast<Repeat<Word>*>(job_.repeats.log); }
   KILN_FN bool keeps() const { return job_.merge == Merge::keep; }
   /// The pair of the highest rank wins. Ranks count from 1.
-  KILN_FN i64 pair_of(u32 rank) const { return keeps() ? job_.n - rank : rank - 1; }
+  KILN_FN i64 pair_of(u32 rank) const { return keeps() ? n_ - rank : rank - 1; }
 
   /// A cell holds 1 + the place in the log of the repeat that stands for its key. With a `claim`,
   /// that takes the first free cell. Null if the key has no cell.
@@ -79,6 +82,7 @@ class Settling {
   }
 
   const HashJob& job_;
+  u32 n_;
   u32 logged_;
   u32 cells_;
 };

@@ -12,6 +12,11 @@
 namespace kiln::skeleton {
 inline namespace KILN_TARGET {
 
+/// The job's keys, as far as a length from the device leaves them.
+KILN_FN i64 batch_size(const HashJob& job) {
+  return greater(shortened(job.offset + job.n, job.length) - job.offset, i64(0));
+}
+
 /// Word is u32 if key and value both fit it, and a slot is then claimed whole; else u64. A free
 /// slot has `empty` for its value too, unless a bounded insert holds it.
 template <class Word>

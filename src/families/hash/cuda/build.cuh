@@ -63,7 +63,7 @@ class Partitioner {
     const u32 per_part = from.entries ? u32(divide_up(from.room, size)) : gridDim.x;
     const u32 part = blockIdx.x / per_part;
     const i64 offset = i64(blockIdx.x % per_part) * size;
-    const i64 left = (from.entries ? filled(from, part) : job_.n) - offset;
+    const i64 left = (from.entries ? filled(from, part) : batch_size(job_)) - offset;
     first_ = part * from.room + offset;
     first_part_ = from.entries ? part << (from.shift - job_.to.shift) : 0;
     count_ = u32(lesser(left, i64(size)));

@@ -35,7 +35,7 @@ template <class Table>
 KILN_FN u64 limit_in_force(const HashJob& job) {
   if (!job.limit || !Table::claims_at_once) return job.limit;
   return __syncthreads_or(threadIdx.x == 0 &&
-                          Atomics::load(&job.table.counts->size) + job.n > job.limit)
+                          Atomics::load(&job.table.counts->size) + batch_size(job) > job.limit)
              ? job.limit
              : 0;
 }
@@ -60,7 +60,7 @@ KILN_FN void hash_insert(const HashJob& job) {
   const Table table(job.table);
   const auto* parts = static_cast<const Entry*>(job.from.entries);
   i64 i = hash_item();
-  const i64 items = parts ? 32 * job.from.count : job.n;
+  const i64 items = parts ? 32 * job.from.count : batch_size(job);
   i64 end = items;
   const u32 step = parts ? 32 : gridDim.x * tuning::hash_threads;
   if (parts && i < items) {
@@ -154,13 +154,14 @@ KILN_FN void hash_find(const HashJob& job) {
   await_earlier_work();
   const Batch<typename Table::Word> batch{job};
   const i64 step = i64(gridDim.x) * tuning::hash_threads;
+  const i64 n = batch_size(job);
   auto next = batch.key(lesser(hash_item(), job.n - 1));
   _Pragma("unroll 1")
-  for (i64 i = hash_item(); i - lane_id() < job.n; i += step) {
+  for (i64 i = hash_item(); i - lane_id() < n; i += step) {
     const auto key = next;
-    if (i + step < job.n) next = batch.key(i + step);
+    if (i + step < n) next = batch.key(i + step);
     const auto found = find_one<Table>(job, key);
-    if (i < job.n) batch.answer(i, found.present, found.seen.value);
+    if (i < n) batch.answer(i, found.present, found.seen.value);
     __syncwarp();
   }
 }
@@ -170,7 +171,7 @@ KILN_FN void hash_erase(const HashJob& job) {
   await_earlier_work();
   const i64 i = hash_item();
   HashTally tally{};
-  if (i < job.n) {
+  if (i < batch_size(job)) {
     const Table table(job.table);
     const auto key = Batch<typename Table::Word>{job}.key(i);
     table.erase(key, table.start(key), tally);

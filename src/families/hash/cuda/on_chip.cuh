@@ -29,7 +29,7 @@ class OnChipInsert {
         keys_(&dynamic_shared<Word>()),
         ranks_(reinterpret_cast<u32*>(keys_ + count_)),
         counts_(counts),
-        is_wanted_(threadIdx.x < job.n),
+        is_wanted_(threadIdx.x < batch_size(job)),
         entry_(Batch<Word>{job}.given(is_wanted_ ? threadIdx.x : 0)) {}
 
   /// All threads call.
@@ -45,7 +45,8 @@ class OnChipInsert {
     const int accepted = __syncthreads_count(is_wanted_);
     if (is_wanted_ && combines() && !writes) merge<Atomics>(slots_ + slot_, entry_, job_);
     if (threadIdx.x == 0)
-      record<Atomics>(job_, counts_.claimed, counts_.claimed - counts_.markers, job_.n - accepted);
+      record<Atomics>(job_, counts_.claimed, counts_.claimed - counts_.markers,
+                      batch_size(job_) - accepted);
   }
 
  private:

@@ -107,10 +107,11 @@ __device__ __noinline__ void help_settle(const HashJob& job) {
   Tickets tickets(progress);
   if (!job.repeats.logs_present) {
     // Whole warps take part, so that each adds to the log's length once.
-    tickets.share(u32(divide_up(job.n, 32) * 32), false, [&](u32 pair) {
+    const i64 n = batch_size(job);
+    tickets.share(u32(divide_up(n, 32) * 32), false, [&](u32 pair) {
       const auto given = Batch<typename Table::Word>{job}.given(lesser(i64(pair), job.n - 1));
       const auto found = Table(job.table).template search<true>(given.key);
-      const bool has_lost = pair < job.n && found.present && found.seen.value != given.value;
+      const bool has_lost = pair < n && found.present && found.seen.value != given.value;
       const u32 losers = __ballot_sync(all_lanes, has_lost);
       const u32 first =
           lane_id() == 0 && losers ? Atomics::add(&progress.length, u32(__popc(losers))) : 0;

@@ -127,6 +127,7 @@ void HashCore::put(QueueState& on, Range keys, Range values, Insertion how, cons
   HashState& table = state();
   abi::HashJob job = table.job(abi::HashStep::insert, keys);
   job.values = values.data;
+  job.length = on.length;
   job.merge = static_cast<abi::Merge>(how);
   bool grew = false;
   if (rejected == nullptr && !on.is_capturing()) {
@@ -182,13 +183,16 @@ void HashCore::find(Queue* queue, Range keys, const Range* values, std::uint64_t
   job.values = values != nullptr ? values->data : nullptr;
   job.found = found != nullptr ? static_cast<bool*>(found->data) : nullptr;
   job.constant = missing;
+  job.length = on.length;
   state().storage->run(on, job);
 }
 
 void HashCore::erase(Queue* queue, Range keys) {
   HashState& table = state();
   QueueState& on = table.begin(queue, "erase", Use::write, keys, {});
-  table.storage->run(on, table.job(abi::HashStep::erase, keys));
+  abi::HashJob job = table.job(abi::HashStep::erase, keys);
+  job.length = on.length;
+  table.storage->run(on, job);
   if (!on.is_capturing()) table.after_erase(on, keys.size);
 }
 

@@ -101,7 +101,7 @@ QueueState& HashState::begin(Queue* queue, const char* caller, Use use, const Ra
   if (keys.size > 0 && keys.device != device)
     fail(caller, ": the keys are on ", keys.device, " but the table is on ", device,
          "; copy them there first");
-  QueueState& state = queue_on(queue, device, caller);
+  QueueState& state = queue_on(queue, device, caller, /*takes_length=*/true);
   for (const auto& [other, its_use] : others) {
     if (other == nullptr) continue;
     if (other->size != keys.size)

@@ -81,6 +81,9 @@ void HashStorage::run(QueueState& queue, abi::HashJob job) const {
   if (queue.gpu() == nullptr) {
     queue.on_cpu([job, entry = kernel_.code.cpu[cpu_isa()]] {
       abi::HashJob now = job;
+      now.n = skeleton::batch_size(job);
+      now.length = nullptr;
+      if (now.n == 0) return;
       // An insert's scratch is for the threads that there were when it was queued.
       now.threads = std::min(threads_for(traffic_of(job)), job.threads > 0 ? job.threads : INT_MAX);
       entry(&now, nullptr);
@@ -120,6 +123,7 @@ void HashStorage::insert(QueueState& queue, abi::HashJob job) const {
       continue;
     }
     left -= job.n;
+    job.offset += job.n;
     job.keys = static_cast<char*>(job.keys) + job.n * job.key_bytes;
     if (job.values != nullptr)
       job.values = static_cast<char*>(job.values) + job.n * job.number.bytes;
