@@ -43,6 +43,7 @@ library_sources = files(
   'capi/boundary.cpp',
   'capi/hash_map.cpp',
   'capi/memory.cpp',
+  'capi/order.cpp',
   'capi/rows.cpp',
   'capi/sparse.cpp',
   'chains/built_in_fold.cpp',

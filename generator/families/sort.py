@@ -7,7 +7,7 @@ from ..ir.model import Entry, Kernel, Row, joined
 from ..language.keys import Keys
 from .family import Context, Family
 
-KEY_TYPES = ("u32", "f32", "u64", "f64")
+KEY_TYPES = ("u32", "f32", "u64", "f64", "u8", "u16", "f16", "bf16")
 """Signed keys run the unsigned kernels, with their sign bit flipped."""
 PAYLOADS = (("keys", 0, "NoValue"), ("pairs32", 4, "u32"), ("pairs64", 8, "u64"))
 
@@ -17,7 +17,7 @@ def _merge_entries(key: str) -> tuple[Entry, ...]:
     job = "const __grid_constant__ MergeJob job"
     return (
         Entry("tuning::most_merge_tile", job, f"sort_tiles<{key}>(job);", "_tiles"),
-        Entry("tuning::merge_threads", job, f"merge_runs<Bits<{key}>>(job);", "_merge"),
+        Entry("tuning::merge_threads", job, f"merge_runs<{key}>(job);", "_merge"),
     )
 
 
@@ -35,7 +35,7 @@ def _kernel(name: str, key: str, variant: str, size: int, value: str) -> Kernel:
         digit_pass(f"tuning::sort_tiling({key_bytes}, {size})", ""),
         *(
             [digit_pass(f"tuning::long_sort_tiling({key_bytes}, {size})", "_long")]
-            if key_bytes + size > 4
+            if key_bytes >= 4 and key_bytes + size > 4
             else []
         ),
     )

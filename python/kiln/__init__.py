@@ -1,4 +1,4 @@
-"""Fused GPU and CPU kernels, sorts, hash tables, sparse matrices and solvers.
+"""Fused GPU and CPU kernels, sorts, joins, hash tables, sparse matrices and solvers.
 
 Arrays of NumPy, PyTorch, CuPy and JAX come and go without a copy. kiln's own rows, such as
 `kiln.dot` and `kiln.softmax`, are attributes of this module too.
@@ -10,12 +10,22 @@ from . import _native
 from ._fuse import Explanation, Fused, fuse
 from ._hash_map import HashMap
 from ._kernel import Kernel, kernel
+from ._merge import (
+    join,
+    merge,
+    merge_by_key,
+    partition,
+    set_difference,
+    set_intersection,
+    set_symmetric_difference,
+    set_union,
+)
 from ._native import Error, gpu_count, release_memory, set_cpu_threads
 from ._rows import BuiltInRow as _BuiltInRow
 from ._rows import Function as _Function
 from ._rows import load
 from ._solve import Solver, SolveResult, bicgstab, cg, gmres
-from ._sort import argsort, sort, sort_by_key, top_k
+from ._sort import argsort, sort, sort_by_key, top_k, unique
 from ._sparse import SparseMatrix
 
 __version__ = _native.version()
@@ -34,13 +44,22 @@ __all__ = [
     "fuse",
     "gmres",
     "gpu_count",
+    "join",
     "kernel",
     "load",
+    "merge",
+    "merge_by_key",
+    "partition",
     "release_memory",
     "set_cpu_threads",
+    "set_difference",
+    "set_intersection",
+    "set_symmetric_difference",
+    "set_union",
     "sort",
     "sort_by_key",
     "top_k",
+    "unique",
 ]
 
 
@@ -57,4 +76,4 @@ def __getattr__(name: str) -> _Function:
 
 
 def __dir__() -> list[str]:
-    return [*__all__, *_row_names(), "__version__"]
+    return [*{*__all__, *_row_names(), "__version__"}]

@@ -38,6 +38,7 @@ FLOATS = numbers("f32", "f64")
 INDICES = numbers("i32", "i64")
 INTEGERS = numbers("i32", "u32", "i64", "u64")
 WORDS = FLOATS + INTEGERS
+KEYS = WORDS + numbers("i8", "u8", "i16", "u16", "f16", "bf16")
 
 
 def type_number(dtype: Any, name: str, allowed: list[int]) -> int:

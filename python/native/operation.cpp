@@ -2,39 +2,7 @@
 
 #include <nanobind/stl/pair.h>
 
-#include <kiln/sort.hpp>
-
 namespace kiln::python {
-namespace {
-
-void bind_sorts(nb::class_<Operation>& operation) {
-  operation
-      .def("copy", [](Operation& self, Range from,
-                      Range to) { self.run([&](Queue* queue) { detail::copy(queue, from, to); }); })
-      .def("clear",
-           [](Operation& self, Range range) {
-             self.run([&](Queue* queue) { detail::fill(queue, range, 0); });
-           })
-      .def(
-          "sort",
-          [](Operation& self, Range keys, std::optional<Range> values, bool descending) {
-            self.run([&](Queue* queue) {
-              detail::sort(queue, keys, values ? &*values : nullptr, Order(descending));
-            });
-          },
-          nb::arg(), nb::arg().none(), nb::arg())
-      .def("argsort",
-           [](Operation& self, Range keys, Range indices, bool descending) {
-             self.run(
-                 [&](Queue* queue) { detail::argsort(queue, keys, indices, Order(descending)); });
-           })
-      .def("top_k", [](Operation& self, Range keys, Range values, Range indices, bool descending) {
-        self.run(
-            [&](Queue* queue) { detail::top_k(queue, keys, values, indices, Order(descending)); });
-      });
-}
-
-}  // namespace
 
 void bind_operations(nb::module_& module) {
   nb::class_<Range>(module, "Range").def_prop_ro("type", [](const Range& range) {
@@ -48,13 +16,21 @@ void bind_operations(nb::module_& module) {
       .def("take", &Operation::take, nb::arg().none(), nb::arg(), nb::arg(), nb::arg() = false)
       .def("make", [](Operation& self, const std::vector<std::int64_t>& shape,
                       int type) { return self.call.make(Shape(shape), Type(type)); })
+      .def("head", [](Operation& self, const nb::object& made, Range range,
+                      std::size_t count) { return self.call.head(made, range, count); })
+      .def("copy", [](Operation& self, Range from,
+                      Range to) { self.run([&](Queue* queue) { detail::copy(queue, from, to); }); })
+      .def("clear",
+           [](Operation& self, Range range) {
+             self.run([&](Queue* queue) { detail::fill(queue, range, 0); });
+           })
       .def("finish", [](Operation& self, const nb::args& made) {
-        self.call.finish();
+        self.call.finish(self.may_fault);
         nb::list results;
         for (const nb::handle one : made) results.append(self.call.give(nb::borrow(one)));
         return results;
       });
-  bind_sorts(operation);
+  bind_order(operation);
   bind_tables(module, operation);
   bind_matrices(module, operation);
   bind_solvers(module);

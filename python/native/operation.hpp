@@ -46,8 +46,10 @@ class Operation {
 
  public:
   Call call;
+  bool may_fault = false;  ///< It then waits for its work, so that this call raises the error.
 };
 
+void bind_order(nb::class_<Operation>& operation);
 void bind_tables(nb::module_& module, nb::class_<Operation>& operation);
 void bind_matrices(nb::module_& module, nb::class_<Operation>& operation);
 void bind_solvers(nb::module_& module);

@@ -1,7 +1,6 @@
-// Rows by name, and sorts.
+// Rows by name.
 #include <algorithm>
 #include <kiln/c_row.hpp>
-#include <kiln/sort.hpp>
 
 #include "capi/boundary.hpp"
 #include "kernels/host/shape_of.hpp"
@@ -92,11 +91,6 @@ void run_kernel(kiln_queue* queue, const Kernel& kernel, std::span<const kiln_ar
     download({buffer.data(), 1, host.type, *gpu}, host.data, 1);
 }
 
-Range sortable(const kiln_array& array, const char* name) {
-  return range_from(array, name,
-                    {Type::f32, Type::f64, Type::i32, Type::u32, Type::i64, Type::u64});
-}
-
 }  // namespace
 
 kiln_status kiln::detail::run_from_c(kiln_queue* queue, const Registry& registry, int kernel,
@@ -110,20 +104,5 @@ kiln_status kiln_run(kiln_queue* queue, const char* row, const kiln_array* argum
   return guarded([&] {
     const std::span arrays(&given(arguments, "arguments"), count);
     run_kernel(queue, kernel_for(&given(row, "row"), arrays), arrays);
-  });
-}
-
-kiln_status kiln_sort(kiln_queue* queue, kiln_array keys, const kiln_array* values, int order) {
-  return guarded([&] {
-    const Range payload = values != nullptr ? sortable(*values, "values") : Range{};
-    detail::sort(queue, sortable(keys, "keys"), values != nullptr ? &payload : nullptr,
-                 chosen(order, Order::descending, "order"));
-  });
-}
-
-kiln_status kiln_argsort(kiln_queue* queue, kiln_array keys, kiln_array indices, int order) {
-  return guarded([&] {
-    detail::argsort(queue, sortable(keys, "keys"), range_from(indices, "indices", {Type::i64}),
-                    chosen(order, Order::descending, "order"));
   });
 }

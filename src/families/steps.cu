@@ -1,4 +1,6 @@
 // The GPU entry point of every step. See runtime/step.hpp.
+#include "families/segmented_sort/steps.hpp"
+#include "families/sort/steps.hpp"
 #include "families/spmv/host/assembly_steps.hpp"
 #include "families/spmv/host/coding_steps.hpp"
 #include "families/spmv/host/hll_steps.hpp"
@@ -19,11 +21,16 @@ namespace kiln::skeleton {
 KILN_STEP(Fill)
 KILN_STEP(SetBytes)
 KILN_STEP(SetTwoRanges)
-KILN_STEP(Count)
 KILN_STEP(Permute)
 KILN_STEP(AddAt)
 KILN_STEP(CompareWithLimit)
 KILN_STEP(RaiseIfSet)
+KILN_STEP(MoveRecords)
+KILN_STEP(JoinFields)
+KILN_STEP(GatherSorted)
+KILN_STEP(FlagChanges)
+KILN_STEP(ListChunks)
+KILN_STEP(TakeFirst)
 KILN_STEP(CheckOffsets)
 KILN_STEP(CheckEntries)
 KILN_STEP(CopyOffsets)

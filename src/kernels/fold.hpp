@@ -46,6 +46,13 @@ struct Add {
   static KILN_FN T combine(T left, T right) { return op::add(left, right); }
 };
 
+template <class T>
+struct Least {
+  using State = T;
+  static constexpr bool commutes = true;
+  static KILN_FN T combine(T left, T right) { return lesser(left, right); }
+};
+
 /// Combines neighbours, then their totals, and so on: the steps of a level need not wait for one
 /// another.
 template <class Fold, int Count>

@@ -45,13 +45,6 @@ struct SetTwoRanges {
   KILN_FN void operator()(i64 i) const { first(i), second(i); }
 };
 
-struct Count {
-  static constexpr const char* name = "step_Count";
-  i64* to;
-
-  KILN_FN void operator()(i64 i) const { to[i] = i; }
-};
-
 /// to[i] = from[order[i]], for elements of 4 or 8 bytes. Without an order it copies, as a
 /// kernel that may overlap its neighbours.
 struct Permute {

@@ -126,7 +126,7 @@ DEVICE_TEST("a count on the device is the length of later calls, also in a graph
     CHECK(out.to_host() == squares);
     CHECK(count.to_host() == (least == 99 ? 0 : 30'000));
   }
-  CHECK_ERROR("sort cannot take its length", queue.with_length(count, [&] { sort(queue, out); }));
+  CHECK_ERROR("fill cannot take its length", queue.with_length(count, [&] { out.fill(queue, 0); }));
   reduce_max(queue, x, total);
   CHECK(total.to_host() == 99);
 }

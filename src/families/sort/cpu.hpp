@@ -14,7 +14,7 @@ inline namespace KILN_TARGET {
 template <class Key, class Value>
 inline void sort(const SortJob& job) {
 #ifdef __AVX2__
-  if constexpr (value_bytes<Value> == 0) {
+  if constexpr (value_bytes<Value> == 0 && sizeof(Key) >= 4) {
     const QuickSort<Key> quick(job);
     if (job.threads <= tuning::cpu_most_quicksort_threads && quick.suits()) return quick.run();
   }

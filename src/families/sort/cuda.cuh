@@ -65,7 +65,7 @@ struct Packed {
 
 template <class Key, class Value, tuning::SortTiling Tiling>
 class SortTile {
-  using B = Bits<Key>;
+  using B = KeyWord<Key>;
   static constexpr bool has_values = value_bytes<Value> > 0;
   static constexpr int threads = Tiling.threads;
   static constexpr int warps = threads / 32;
@@ -83,14 +83,14 @@ class SortTile {
     i64 shifts[sort_radix];  ///< From a place in the ordered tile to its place in the output.
   };
 
-  KILN_FN SortTile(const SortJob& job, Shared& shared, u32 tile, int moves, int pass)
+  KILN_FN SortTile(const SortJob& job, i64 n, Shared& shared, u32 tile, int moves, int pass)
       : job_(job),
         shared_(shared),
-        digit_{B(job.flip), 8 * job.digit},
+        digit_{Bits<Key>(job.flip), 8 * job.digit},
         tile_(tile),
         in_scratch_(moves % 2),
         pass_(pass),
-        valid_(int(lesser(job.n - start(), i64(threads * job.items)))) {}
+        valid_(int(lesser(n - start(), i64(threads * job.items)))) {}
 
   KILN_FN bool is_whole() const { return valid_ == size; }
 
@@ -243,14 +243,15 @@ KILN_FN void sort_pass(const SortJob& job) {
   SortState& state = *static_cast<SortState*>(job.state);
   if (threadIdx.x == 0) drawn = atomicAdd(&state.tickets[job.digit], 1);
   const u32 varying = state.varying;
+  const i64 n = shortened(job.n, job.length);
   __syncthreads();
 
-  // The number of digits is even. If an odd number vary, the first constant one copies the data.
+  // There is an even number of passes. If an odd number of digits vary, the first other one copies.
   const u32 lowest_constant = ~varying & (varying + 1);
   const u32 moving = varying | (__popc(varying) % 2 ? lowest_constant : 0);
   const u32 self = 1U << job.digit;
-  if (!(moving & self)) return;
-  Work work(job, shared, drawn, __popc(moving & (self - 1)), __popc(varying & (self - 1)));
+  if (!(moving & self) || i64(drawn) * Tiling.threads * job.items >= n) return;
+  Work work(job, n, shared, drawn, __popc(moving & (self - 1)), __popc(varying & (self - 1)));
   if (!(varying & self)) work.copy();
   else if (work.is_whole()) work.template run<true>();
   else work.template run<false>();

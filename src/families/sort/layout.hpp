@@ -5,13 +5,22 @@
 
 namespace kiln::abi {
 
+/// A type of keys and a direction: see ranking.hpp.
+struct KeyOrder {
+  u64 flip;      ///< XORed into each rank: the sign bit of signed keys, all bits to descend.
+  u64 sign;      ///< The sign bit of a float; zero for an integer.
+  u64 infinity;  ///< The bits of the greatest magnitude that is not a NaN.
+  i32 bytes;
+};
+
 struct SortJob {
   void* keys[2];    ///< The caller's array, then scratch of the same size.
   void* values[2];  ///< Likewise.
   void* state;      ///< GPU: a SortState, then status words. CPU: a histogram per thread.
   void* counts;     ///< GPU: a SortCounts.
   i64 n;
-  u64 flip;  ///< XORed into each key's rank: the sign bit of signed keys, all bits to descend.
+  const i64* length;  ///< GPU: if set, a count that shortens n.
+  u64 flip;           ///< As in `KeyOrder`.
   i32 digit;
   i32 items;    ///< GPU: keys for each thread.
   i32 tiles;    ///< GPU.
@@ -29,6 +38,7 @@ struct Records {
 struct MergeJob {
   Records from;  ///< Without values, each key takes its index.
   Records to;
+  const i64* length;
   u64 flip;
   i32 n;
   i32 wanted;  ///< Later places are not written.

@@ -20,8 +20,8 @@ GpuPlan gpu_plan(const Code& code, const Call& call, const GpuProperties& gpu) {
     return std::size_t(tiling.shared_bytes(key_bytes, code.size));
   };
   const tuning::SortTiling longer = tuning::long_sort_tiling(key_bytes, code.size);
-  const bool is_long = key_bytes + code.size > 4 && call.n >= tuning::least_long_sort &&
-                       shared_bytes(longer) < gpu.shared_bytes;
+  const bool is_long = key_bytes >= 4 && key_bytes + code.size > 4 &&
+                       call.n >= tuning::least_long_sort && shared_bytes(longer) < gpu.shared_bytes;
   const tuning::SortTiling tiling = is_long ? longer : tuning::sort_tiling(key_bytes, code.size);
   const std::size_t items = std::clamp<std::size_t>(
       blocks_for(call.n, std::size_t{tuning::sort_spread_tiles} * tiling.threads),
@@ -32,9 +32,7 @@ GpuPlan gpu_plan(const Code& code, const Call& call, const GpuProperties& gpu) {
                    tuning::sort_count_blocks_per_sm};
   const Pass digit{{tiles, tiling.threads, shared_bytes(tiling)}, is_long ? "_long" : ""};
   const std::size_t status = skeleton::sort_status_bytes(abi::i64(call.n), abi::i64(tiles));
-  return {{count, digit},
-          {.work = sizeof(abi::SortState) + status, .counters = sizeof(abi::SortCounts)},
-          int(items)};
+  return {{count, digit}, {.work = sizeof(abi::SortState) + status}, int(items)};
 }
 
 }  // namespace

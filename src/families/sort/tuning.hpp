@@ -67,6 +67,9 @@ constexpr int cpu_most_quicksort_threads = 6;
 
 }  // namespace tuning
 
+/// A GPU's passes come in pairs, so that the last one writes the caller's array.
+KILN_SHARED_FN int sort_digits(int key_bytes) { return greater(key_bytes, 2); }
+
 /// One word for each tile and bin.
 KILN_SHARED_FN i64 sort_status_bytes(i64 n, i64 tiles) {
   return tiles * sort_radix * (n < wide_sort ? 4 : 8);

@@ -65,9 +65,9 @@ inline void rank_chunks(const TopKJob& job) {
   parallel_for(job.threads, divide_up(job.n, tuning::most_chunk), [job, chunk](i64 piece) {
     const i64 end = lesser(job.n, (piece + 1) * tuning::most_chunk);
     for (i64 first = piece * tuning::most_chunk; first < end; first += chunk) {
-      const B* keys = static_cast<const B*>(job.keys) + first;
+      const auto* keys = static_cast<const KeyWord<Key>*>(job.keys) + first;
       const i64 count = lesser(end - first, chunk);
-      for (i64 k = 0; k < count; k += line_bytes / sizeof(B))
+      for (i64 k = 0; k < count; k += line_bytes / sizeof(Key))
         prefetch(keys + k + tuning::cpu_elements_ahead);
       B best = ~B(0);
       for (i64 k = 0; k < count; ++k) best = lesser(best, rank_of<Key>(keys[k], B(job.flip)));
@@ -80,7 +80,7 @@ inline void rank_chunks(const TopKJob& job) {
 template <class Key>
 inline void select_best(const TopKJob& job) {
   using B = Bits<Key>;
-  const B* keys = static_cast<const B*>(job.keys);
+  const auto* keys = static_cast<const KeyWord<Key>*>(job.keys);
   const B* chunk_ranks = static_cast<const B*>(job.chunk_ranks);
   B* ranks = static_cast<B*>(job.scratch);
   const B flip = B(job.flip);
@@ -113,7 +113,7 @@ inline void select_best(const TopKJob& job) {
     indices[count] = i;
     count += cut.takes(rank);
   });
-  for (i64 k = 0; k < count; ++k) static_cast<B*>(job.kept_keys)[k] = keys[indices[k]];
+  for (i64 k = 0; k < count; ++k) static_cast<KeyWord<Key>*>(job.kept_keys)[k] = keys[indices[k]];
 }
 
 }  // namespace KILN_TARGET

@@ -3,6 +3,7 @@
 
 #include "families/sort/key.hpp"
 #include "families/top_k/tuning.hpp"
+#include "kernels/scratch.hpp"
 
 namespace kiln::skeleton {
 inline namespace KILN_TARGET {
@@ -12,8 +13,7 @@ constexpr int selection_bins = 1 << tuning::selection_digit_bits;
 /// Zero before and after each selection.
 struct SelectionCounts {
   unsigned long long keys[divide_up(64, tuning::selection_digit_bits)][selection_bins];
-  u32 arrivals;
-  u32 departures;
+  BarrierCounts barrier;
 };
 
 /// The keys that are better than the last bin that is kept, and those in that bin.

@@ -118,6 +118,10 @@ struct Adopt {
   static DeviceVec<T> vector(Buffer buffer, std::size_t size) {
     return DeviceVec<T>(std::move(buffer), size);
   }
+  template <class T>
+  static DeviceVec<T> head(DeviceVec<T> whole, std::size_t size) {
+    return DeviceVec<T>(std::move(whole.buffer_), size);
+  }
 };
 }  // namespace detail
 

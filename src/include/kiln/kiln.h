@@ -77,13 +77,46 @@ void kiln_queue_destroy(kiln_queue* queue);
  * waits for a row that can meet a fault, such as an index out of range, and then fails. */
 kiln_status kiln_run(kiln_queue* queue, const char* row, const kiln_array* arguments, size_t count);
 
-/* ---- Sorting */
+/* ---- Sorts, merges and joins. Each is the C++ function of its name: see docs/order.md. */
 
 enum { KILN_ASCENDING, KILN_DESCENDING };
 
 /* Stable. `values` may be null; else each moves with its key. */
 kiln_status kiln_sort(kiln_queue* queue, kiln_array keys, const kiln_array* values, int order);
 kiln_status kiln_argsort(kiln_queue* queue, kiln_array keys, kiln_array indices, int order);
+/* By a key of `count` fields, each with an order of its own. The first is the most significant. */
+kiln_status kiln_argsort_fields(kiln_queue* queue, const kiln_array* fields, const int* orders,
+                                size_t count, kiln_array indices);
+/* k is the size of both outputs. KILN_DESCENDING gives the largest keys. */
+kiln_status kiln_top_k(kiln_queue* queue, kiln_array keys, kiln_array values, kiln_array indices,
+                       int order);
+
+/* Offsets that rise from 0 to the number of keys; or if they are null, rows of that width. */
+typedef struct kiln_segments {
+  const kiln_array* offsets;
+  int64_t width;
+} kiln_segments;
+
+kiln_status kiln_segmented_sort(kiln_queue* queue, kiln_array keys, const kiln_array* values,
+                                kiln_segments segments, int order);
+kiln_status kiln_segmented_argsort(kiln_queue* queue, kiln_array keys, kiln_segments segments,
+                                   kiln_array indices, int order);
+/* Both outputs have k elements for each segment. */
+kiln_status kiln_segmented_top_k(kiln_queue* queue, kiln_array keys, kiln_segments segments,
+                                 size_t k, kiln_array values, kiln_array indices, int order);
+
+kiln_status kiln_merge(kiln_queue* queue, kiln_array a, kiln_array b, kiln_array out, int order);
+kiln_status kiln_merge_by_key(kiln_queue* queue, kiln_array a, kiln_array a_values, kiln_array b,
+                              kiln_array b_values, kiln_array keys, kiln_array values, int order);
+
+enum { KILN_INNER_JOIN, KILN_LEFT_JOIN, KILN_SEMI_JOIN, KILN_ANTI_JOIN };
+
+/* `count` is one KILN_I64, and gets the result's length even if the outputs are too short for it,
+ * which is a fault. With null outputs it only counts; a semi or anti join has null `right_indices`.
+ * Without a queue, or with a count on the CPU for keys on a GPU, the call waits. */
+kiln_status kiln_join(kiln_queue* queue, kiln_array left, kiln_array right, int how,
+                      const kiln_array* left_indices, const kiln_array* right_indices,
+                      kiln_array count);
 
 /* ---- Hash tables */
 

@@ -5,8 +5,12 @@
 #include <kiln/chain.hpp>
 #include <kiln/chain_operators.hpp>
 #include <kiln/dispatch.hpp>
+#include <kiln/join.hpp>
 #include <kiln/kiln_patterns.hpp>
 #include <kiln/matrix_market.hpp>
+#include <kiln/merge.hpp>
+#include <kiln/partition.hpp>
 #include <kiln/random.hpp>
+#include <kiln/segmented_sort.hpp>
 #include <kiln/solve.hpp>
 #include <kiln/sort.hpp>

@@ -1,4 +1,4 @@
-// A bitonic network that sorts a few vectors of signed numbers in registers.
+// A bitonic network that sorts a few vectors of integers in registers.
 //
 // While it works, element i is lane i / Rows of vector i % Rows. So most exchanges are between
 // whole vectors, and need no shuffle.
@@ -25,6 +25,13 @@ class Network {
     for (int round = 1; round < Rows; round *= 2) interleave(rows, EachLane{});
     KILN_UNROLL
     for (int r = 0; r < Rows; ++r) vectors[r] = rows[r];
+  }
+
+  /// Sorts one vector whose lanes rise and then fall.
+  static KILN_FN V sorted_bitonic(V vector) {
+    V rows[] = {vector};
+    merge<lanes / 2>(rows);
+    return rows[0];
   }
 
  private:

@@ -66,7 +66,7 @@ struct PlainWriter {
 template <class Key, class Value, template <class> class Writer>
 inline void scatter_stretch(const SortJob& job, int from, Digit<Key> digit, i64 begin, i64 end,
                             const u64* starts) {
-  using B = Bits<Key>;
+  using B = KeyWord<Key>;
   using Payload = Choose<value_bytes<Value> == 0, u32, Value>;
   const bool streaming = job.n * i64(sizeof(B)) >= tuning::cpu_streaming_bytes / 8;
   const B* keys = static_cast<const B*>(job.keys[from]);
@@ -92,7 +92,7 @@ inline void scatter_stretch(const SortJob& job, int from, Digit<Key> digit, i64 
 
 /// Counts one digit of a stretch, and returns the bits in which its ranks differ from `reference`.
 template <class Key, class B>
-inline B count_stretch(const B* keys, i64 begin, i64 end, Digit<Key> digit, B reference,
+inline B count_stretch(const KeyWord<Key>* keys, i64 begin, i64 end, Digit<Key> digit, B reference,
                        u64* counts) {
   u64 halves[2][sort_radix] = {};  // Two, so that equal neighbours do not wait for each other.
   B differing = 0;
@@ -128,15 +128,15 @@ inline void radix_sort(const SortJob& job) {
     parallel_for(job.threads, job.threads,
                  [&](i64 s) { f(s, job.n * s / job.threads, job.n * (s + 1) / job.threads); });
   };
-  const B reference = rank_of<Key>(*static_cast<const B*>(job.keys[0]), B(job.flip));
+  const B reference = rank_of<Key>(*static_cast<const KeyWord<Key>*>(job.keys[0]), B(job.flip));
   B differing = 0;
   int from = 0;
-  for (int shift = 0; shift < int(8 * sizeof(B)); shift += 8) {
+  for (int shift = 0; shift < int(8 * sizeof(Key)); shift += 8) {
     if (shift > 0 && u8(differing >> shift) == 0) continue;
     const Digit<Key> digit{B(job.flip), shift};
     each_stretch([&](i64 s, i64 begin, i64 end) {
-      const B bits = count_stretch(static_cast<const B*>(job.keys[from]), begin, end, digit,
-                                   reference, counts[s]);
+      const B bits = count_stretch(static_cast<const KeyWord<Key>*>(job.keys[from]), begin, end,
+                                   digit, reference, counts[s]);
       __atomic_fetch_or(&differing, bits, __ATOMIC_RELAXED);
     });
     if (u8(differing >> shift) == 0) continue;
@@ -154,7 +154,7 @@ inline void radix_sort(const SortJob& job) {
       __builtin_memcpy(static_cast<char*>(arrays[0]) + begin * bytes,
                        static_cast<char*>(arrays[1]) + begin * bytes, (end - begin) * bytes);
     };
-    copy(job.keys, sizeof(B));
+    copy(job.keys, sizeof(Key));
     if (value_bytes<Value> != 0) copy(job.values, value_bytes<Value>);
   });
 }

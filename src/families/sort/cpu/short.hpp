@@ -11,10 +11,10 @@ inline void sort_by_comparing(const SortJob& job) {
   using B = Bits<Key>;
   constexpr int group = 16;
   const int n = int(job.n);
-  B keys[tuning::cpu_most_compared];
+  KeyWord<Key> keys[tuning::cpu_most_compared];
   Value values[tuning::cpu_most_compared];
   B ranks[tuning::cpu_most_compared] = {};
-  __builtin_memcpy(keys, job.keys[0], n * sizeof(B));
+  __builtin_memcpy(keys, job.keys[0], n * sizeof(Key));
   if constexpr (value_bytes<Value> > 0) __builtin_memcpy(values, job.values[0], n * sizeof(Value));
   for (int k = 0; k < n; ++k) ranks[k] = rank_of<Key>(keys[k], B(job.flip));
   for (int first = 0; first < n; first += group) {
@@ -33,7 +33,7 @@ inline void sort_by_comparing(const SortJob& job) {
     });
     compare(end, n, [&](int other, int k) { return ranks[other] < own[k]; });
     for (int k = first; k < end; ++k) {
-      static_cast<B*>(job.keys[0])[places[k - first]] = keys[k];
+      static_cast<KeyWord<Key>*>(job.keys[0])[places[k - first]] = keys[k];
       if constexpr (value_bytes<Value> > 0)
         static_cast<Value*>(job.values[0])[places[k - first]] = values[k];
     }

@@ -37,7 +37,7 @@ KILN_FN void clear_status(const SortJob& job) {
 template <class Key>
 KILN_FN void sort_count(const SortJob& job) {
   using B = Bits<Key>;
-  constexpr int digits = sizeof(Key);
+  constexpr int digits = sort_digits(sizeof(Key));
   constexpr int threads = tuning::sort_count_threads;
   constexpr int copies = 32 / digits;  // Spread over the banks, so that lanes seldom collide.
   constexpr int batch = 8;
@@ -48,10 +48,11 @@ KILN_FN void sort_count(const SortJob& job) {
   await_earlier_work();
   clear_status(job);
 
-  const B* keys = static_cast<const B*>(job.keys[0]);
-  for (i64 first = i64(blockIdx.x) * threads * batch + threadIdx.x; first < job.n;
+  const auto* keys = static_cast<const KeyWord<Key>*>(job.keys[0]);
+  const i64 n = shortened(job.n, job.length);
+  for (i64 first = i64(blockIdx.x) * threads * batch + threadIdx.x; first < n;
        first += i64(gridDim.x) * threads * batch) {
-    const int left = int(lesser(job.n - first, i64(threads * batch)));
+    const int left = int(lesser(n - first, i64(threads * batch)));
     B held[batch];
     KILN_UNROLL
     for (int k = 0; k < batch; ++k) held[k] = k * threads < left ? keys[first + k * threads] : 0;
@@ -77,8 +78,7 @@ KILN_FN void sort_count(const SortJob& job) {
   }
   __syncthreads();
   const bool last = threadIdx.x == 0 && arrives_last(&totals.arrivals, gridDim.x);
-  if (__syncthreads_or(last))
-    plan_passes<digits>(totals, *static_cast<SortState*>(job.state), job.n);
+  if (__syncthreads_or(last)) plan_passes<digits>(totals, *static_cast<SortState*>(job.state), n);
 }
 
 }  // namespace KILN_TARGET

@@ -10,14 +10,23 @@
 namespace kiln::skeleton {
 inline namespace KILN_TARGET {
 
-template <class B>
+/// How each launch starts. Gives the job with its true length.
+KILN_FN MergeJob begin_merge(MergeJob job) {
+  await_earlier_work();
+  job.n = int(shortened(job.n, job.length));
+  job.wanted = lesser(job.wanted, job.n);
+  return job;
+}
+
+template <class Key>
 struct Record {
-  B key{};
+  using B = Bits<Key>;
+  KeyWord<Key> key{};
   u64 value = 0;
 
   KILN_FN Record(const MergeJob& job, int at) {
     if (at >= job.n) return;
-    key = static_cast<const B*>(job.from.keys)[at];
+    key = static_cast<const KeyWord<Key>*>(job.from.keys)[at];
     if (!job.from.values) value = at;
     else if (job.value_bytes == 8) value = static_cast<const u64*>(job.from.values)[at];
     else value = static_cast<const u32*>(job.from.values)[at];
@@ -26,7 +35,7 @@ struct Record {
   KILN_FN void store(const MergeJob& job, int at, B rank) const {
     if (at >= job.wanted) return;
     if (job.to.ranks) static_cast<B*>(job.to.ranks)[at] = rank;
-    if (job.to.keys) static_cast<B*>(job.to.keys)[at] = key;
+    if (job.to.keys) static_cast<KeyWord<Key>*>(job.to.keys)[at] = key;
     if (job.value_bytes == 8) static_cast<u64*>(job.to.values)[at] = value;
     if (job.value_bytes == 4) static_cast<u32*>(job.to.values)[at] = u32(value);
   }
@@ -45,12 +54,12 @@ struct Predecessors {
 
 /// A tile has as many keys as the block has threads. It may be sorted in place.
 template <class Key>
-KILN_FN void sort_tiles(const MergeJob& job) {
+KILN_FN void sort_tiles(const MergeJob& given) {
   using B = Bits<Key>;
   __shared__ B ranks[2][tuning::most_merge_tile];
   const int start = blockIdx.x * blockDim.x;
-  await_earlier_work();
-  const Record<B> record(job, start + threadIdx.x);
+  const MergeJob job = begin_merge(given);
+  const Record<Key> record(job, start + threadIdx.x);
   const B rank = start + threadIdx.x < job.n ? rank_of<Key>(record.key, B(job.flip)) : ~B(0);
 
   ranks[1][threadIdx.x] = rank;
@@ -127,17 +136,19 @@ KILN_FN int count_preceding(const MergeJob& job, B rank, int own, int first, int
   return count;
 }
 
-template <class B>
-KILN_FN void merge_runs(const MergeJob& job) {
+template <class Key>
+KILN_FN void merge_runs(const MergeJob& given) {
+  using B = Bits<Key>;
   __shared__ int counts[tuning::merge_threads];
-  const int member = warp_id() % job.team;
+  const int member = warp_id() % given.team;
   const int at =
-      (blockIdx.x * (tuning::merge_threads / 32) + warp_id()) / job.team * 32 + lane_id();
-  const int own = at / job.run;
-  const int first = own / job.ways * job.ways;
-  await_earlier_work();
+      (blockIdx.x * (tuning::merge_threads / 32) + warp_id()) / given.team * 32 + lane_id();
+  const int own = at / given.run;
+  const int first = own / given.ways * given.ways;
+  const MergeJob job = begin_merge(given);
+  if (job.n == 0) return;
   const B rank = static_cast<const B*>(job.from.ranks)[lesser(at, job.n - 1)];
-  const Record<B> record(job, member == 0 ? at : job.n);
+  const Record<Key> record(job, member == 0 ? at : job.n);
   counts[threadIdx.x] =
       count_preceding(job, rank, own, first + member * tuning::merge_searches, first + job.ways);
   __syncthreads();

@@ -4,7 +4,6 @@
 
 #include "families/sort/host/plan.hpp"
 #include "families/sort/tuning.hpp"
-#include "runtime/functions.hpp"
 
 namespace kiln::detail {
 namespace {
@@ -30,35 +29,29 @@ std::size_t ways_for(std::size_t n, std::size_t runs) {
   return ways;
 }
 
-std::size_t records_bytes(const Sorting& sorting) {
-  return 2 * padded(sorting.n * size_of(sorting.key)) + padded(sorting.n * sorting.value_bytes);
-}
-
 }  // namespace
 
-std::size_t merge_sort_bytes(const Sorting& sorting) { return 2 * records_bytes(sorting); }
-
-void merge_sort(QueueState& queue, char* scratch, const Sorting& sorting) {
+void merge_sort(Workspace work, const Sorting& sorting) {
   const Kernel& kernel = sort_kernel(sorting.key, 0);
   const std::size_t n = sorting.n;
-  const std::size_t key_bytes = padded(n * size_of(sorting.key));
+  abi::Records spares[2];
+  for (abi::Records& spare : spares)
+    spare = {work.take(n * size_of(sorting.key)), work.take(n * sorting.value_bytes),
+             work.take(n * rank_bytes(sorting.key))};
+  if (work.is_dry()) return;
   abi::MergeJob job{};
   job.to = sorting.from;
-  job.flip = flip_for(sorting.key, sorting.order);
+  job.length = sorting.length;
+  job.flip = key_order(sorting.key, sorting.order).flip;
   job.n = int(n);
   job.value_bytes = int(sorting.value_bytes);
   std::size_t launches = 0;
   const auto make_runs = [&](std::size_t run, const Pass& pass) {
-    char* spare = scratch + launches++ % 2 * records_bytes(sorting);
     const bool is_last = run >= n;
     job.from = job.to;
-    job.to = is_last
-                 ? sorting.to
-                 : abi::Records{.keys = spare,
-                                .values = sorting.value_bytes > 0 ? spare + 2 * key_bytes : nullptr,
-                                .ranks = spare + key_bytes};
+    job.to = is_last ? sorting.to : spares[launches++ % 2];
     job.wanted = int(is_last ? sorting.wanted : n);
-    launch(queue, kernel, pass, job);
+    work.launch(kernel, pass, job);
     job.run = int(run);
   };
   const std::size_t tile = tile_for(n);

@@ -11,7 +11,8 @@ using abi::i64;
 
 void find_order(const Range& keys, const Buffer& order) {
   Queue sorter(keys.device);  // Its scratch, several times the keys, goes with it.
-  argsort(&sorter, keys, {order.data(), keys.size, Type::i64, keys.device}, Order::ascending);
+  argsort(&sorter, "argsort", std::array{Field{keys, Order::ascending, false}}, nullptr,
+          {order.data(), keys.size, Type::i64, keys.device});
 }
 
 /// Fills in the gathering, and gives the first triplet of each entry.

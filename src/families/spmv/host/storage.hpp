@@ -119,7 +119,8 @@ Clusters cluster_rows(QueueState& queue, const CsrArrays& arrays);
 /// Its scratch, several times the keys, does not stay with any queue.
 inline void sort_once(Range keys, const Range* values = nullptr) {
   Queue sorter(keys.device);
-  sort(&sorter, keys, values, Order::ascending);
+  sort(&sorter, "sort", std::array{Field{keys, Order::ascending, true}}, nullptr,
+       values != nullptr ? std::optional(*values) : std::nullopt);
 }
 
 /// An HLL layout that is measured but not yet filled.

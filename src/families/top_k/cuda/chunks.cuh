@@ -7,13 +7,6 @@
 namespace kiln::skeleton {
 inline namespace KILN_TARGET {
 
-template <class T>
-struct Least {
-  using State = T;
-  static constexpr bool commutes = true;
-  static KILN_FN T combine(T left, T right) { return lesser(left, right); }
-};
-
 template <class Key>
 KILN_FN void rank_chunks(const TopKJob& job) {
   using B = Bits<Key>;
@@ -23,7 +16,7 @@ KILN_FN void rank_chunks(const TopKJob& job) {
       (i64(blockIdx.x) * (tuning::chunk_threads / 32) + warp_id()) * tuning::most_chunk;
   const int count = int(lesser(job.n - start, tuning::most_chunk));
   const int chunk = 1 << job.chunk_shift;
-  const B* keys = static_cast<const B*>(job.keys) + start;
+  const auto* keys = static_cast<const KeyWord<Key>*>(job.keys) + start;
   B* ranks = static_cast<B*>(job.chunk_ranks) + (start >> job.chunk_shift);
   B best = ~B(0);
   _Pragma("unroll 1")

@@ -6,7 +6,7 @@
 #pragma once
 
 #include "families/top_k/job.hpp"
-#include "kernels/cuda/block.cuh"
+#include "kernels/cuda/grid_barrier.cuh"
 
 namespace kiln::skeleton {
 inline namespace KILN_TARGET {
@@ -20,7 +20,7 @@ class Selection {
   static_assert(selection_bins == 2 * threads, "a thread looks after two bins");
 
  public:
-  KILN_FN explicit Selection(const TopKJob& job) : job_(job) {
+  KILN_FN explicit Selection(const TopKJob& job) : job_(job), barrier_(job.counts->barrier) {
     begin_ = blockIdx.x * job.share;
     end_ = lesser(begin_ + job.share, job.candidates);
   }
@@ -56,18 +56,6 @@ class Selection {
     return {from_lane(warps - own, warp_id()) + through - value, from_lane(warps, 31)};
   }
 
-  KILN_FN void meet_other_blocks() {
-    arrivals_ += gridDim.x;
-    __syncthreads();
-    if (threadIdx.x == 0) {
-      u32* counter = &job_.counts->arrivals;
-      asm volatile("red.release.gpu.global.add.u32 [%0], 1;" ::"l"(counter) : "memory");
-      for (u32 seen = 0; seen < arrivals_;)
-        asm volatile("ld.acquire.gpu.global.u32 %0, [%1];" : "=r"(seen) : "l"(counter) : "memory");
-    }
-    __syncthreads();
-  }
-
   KILN_FN i64 index_of(i64 candidate) const {
     if (!job_.chunks) return candidate;
     const int shift = job_.chunk_shift;
@@ -82,7 +70,7 @@ class Selection {
   KILN_FN void each_key(i64 start, F f) const {
     const int left = int(lesser(end_ - start, i64(tile))) - offset_of(0);
     if (left <= 0) return;
-    const B* from = static_cast<const B*>(job_.keys);
+    const auto* from = static_cast<const KeyWord<Key>*>(job_.keys);
     B keys[batch];
     u32 absent = 0;
     if (job_.chunks) {
@@ -128,7 +116,7 @@ class Selection {
       auto* totals = job_.counts->keys[pass] + bin;
       if (own[0]) atomicAdd(totals, all[0]);
       if (own[1]) atomicAdd(totals + 1, all[1]);
-      meet_other_blocks();
+      barrier_.meet();
       all[0] = __ldcg(totals);
       all[1] = __ldcg(totals + 1);
     }
@@ -151,7 +139,7 @@ class Selection {
     u64* posted = static_cast<u64*>(job_.scratch);
     const u64 own = sum_over_threads(u64(in_bin_) << 32 | better_).total;
     if (threadIdx.x == 0) posted[blockIdx.x] = own;
-    meet_other_blocks();
+    barrier_.meet();
     if (own == 0) end_ = begin_;
     Kept sum{};
     _Pragma("unroll 5")
@@ -187,7 +175,7 @@ class Selection {
           const i64 index = index_of(start + offset_of(k));
           keep(earlier.better + before % one_in_bin + __popc(better & lanes_below()) +
                    lesser(ties, room_for_bin),
-               static_cast<const B*>(job_.keys)[index], index);
+               static_cast<const KeyWord<Key>*>(job_.keys)[index], index);
         }
         before += __popc(better) + __popc(in_bin) * one_in_bin;
       }
@@ -197,14 +185,14 @@ class Selection {
   }
 
   KILN_FN void keep(u64 place, B key, i64 index) const {
-    if (job_.kept_keys) static_cast<B*>(job_.kept_keys)[place] = key;
+    if (job_.kept_keys) static_cast<KeyWord<Key>*>(job_.kept_keys)[place] = key;
     job_.kept_indices[place] = index;
   }
 
   KILN_FN void pad() const {
     const u64 first = all_.better + all_.in_bin + blockIdx.x * threads + threadIdx.x;
     for (u64 place = first; place < job_.room; place += gridDim.x * threads)
-      keep(place, is_float<Key> ? ~B(0) : ~B(job_.flip), job_.n);
+      keep(place, is_float<Key> || is_half<Key> ? ~B(0) : ~B(job_.flip), job_.n);
   }
 
   KILN_FN void leave_counts_zero(int passes) const {
@@ -212,21 +200,21 @@ class Selection {
     for (int k = blockIdx.x * threads + threadIdx.x; k < passes * selection_bins;
          k += gridDim.x * threads)
       counts.keys[k / selection_bins][k % selection_bins] = 0;
-    if (threadIdx.x == 0 && arrives_last(&counts.departures, gridDim.x)) counts.arrivals = 0;
+    barrier_.leave();
   }
 
   const TopKJob& job_;
+  GridBarrier barrier_;
   i64 begin_;
   i64 end_;
   /// The ranks of the bin that holds the k-th key go from `least_` to `least_ + span_`.
   B least_ = 0;
   B span_ = ~B(0);
-  int low_bits_ = 8 * sizeof(B);
+  int low_bits_ = 8 * sizeof(Key);
   Kept all_{};
   /// This thread's part of the block's own.
   u32 better_ = 0;
   u32 in_bin_ = 0;
-  u32 arrivals_ = 0;
 };
 
 template <class Key>

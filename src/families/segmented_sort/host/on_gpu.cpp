@@ -1,0 +1,107 @@
+// The launches of a sort within segments: boundaries, tiles, and merges across tiles.
+#include "families/segmented_sort/host/plan.hpp"
+#include "families/segmented_sort/steps.hpp"
+
+namespace kiln::detail {
+namespace {
+
+namespace tuning = skeleton::tuning;
+using abi::i64;
+using skeleton::SegmentedJob;
+
+constexpr i64 tile = tuning::segment_sort_tile;
+
+/// Rows that fit a tile are never divided.
+i64 stretch_for(const skeleton::Segmenting& segments) {
+  if (segments.offsets != nullptr)
+    return segments.n <= tile ? tile : tile - tuning::segment_overhang;
+  return segments.width <= tile ? tile / segments.width * segments.width : tile;
+}
+
+/// The output serves as the even side where it has room for every key.
+void give_sides(Carving& carving, SegmentedJob& job) {
+  job.packs_runs = job.k > 0 && 2 * job.tiles * job.k < job.segments.n;
+  const std::size_t places = job.packs_runs ? 2 * job.tiles * job.k : job.segments.n;
+  const auto side = [&](void* output, int bytes) {
+    return job.k == 0 && output != nullptr ? output : carving.take(places * bytes);
+  };
+  job.sides[0] = {side(job.to.keys, job.order.bytes), side(job.to.values, job.value_bytes)};
+  job.sides[1] = {side(nullptr, job.order.bytes), side(nullptr, job.value_bytes)};
+}
+
+void sort_tiles_and_merge(Workspace work, const SegmentedSorting& all) {
+  constexpr int threads = tuning::segment_sort_threads;
+  const Kernel& kernel = all.kernel();
+  const skeleton::Segmenting& segments = all.segments;
+  SegmentedJob job = all.job();
+  job.stretch = int(stretch_for(segments));
+  job.tiles = std::max<i64>(skeleton::divide_up(segments.n, job.stretch), 1);
+  const bool may_divide = (segments.offsets != nullptr ? segments.n : segments.width) > tile;
+  if (may_divide) {
+    give_sides(work, job);
+    job.counts = work.counters<skeleton::SegmentCounts>();
+  }
+  if (may_divide && segments.offsets != nullptr) {
+    constexpr int searchers = tuning::segment_boundary_threads;
+    job.boundaries = work.take<skeleton::Boundary>(job.tiles + 1);
+    const std::size_t lanes = std::max(32 * (job.tiles + 1), segments.count / 4);
+    work.launch(kernel, {{blocks_for(lanes, searchers), searchers}, "_boundaries"}, job);
+  } else if (may_divide) {
+    // A row lies in the most tiles if it starts at the end of one.
+    const i64 begin = segments.count == 1 || segments.width % tile == 0 ? 0 : tile - 1;
+    job.passes = skeleton::DividedSegment{begin, begin + segments.width, tile}.passes();
+  }
+  const auto tiles = std::size_t(job.tiles);
+  work.launch(kernel, {{tiles, threads}}, job);
+  if (may_divide)
+    work.launch(kernel,
+                {{.blocks = tiles, .threads = threads, .is_cooperative = true}, "_merges", 4}, job);
+}
+
+bool pays_to_chunk(const SegmentedSorting& all) {
+  const skeleton::Segmenting& segments = all.segments;
+  if (all.k == 0 || segments.offsets != nullptr || all.sorting.from.values != nullptr) return false;
+  const std::size_t sorted = segments.width / tuning::row_chunk + all.k * tuning::row_chunk;
+  return 2 * sorted <= std::size_t(segments.width) &&
+         std::size_t(segments.n) >= tuning::least_chunked_keys;
+}
+
+/// The best k keys of a row lie in the k chunks whose own best come first, since a key of any other
+/// chunk has those k before it. Listed in their order, these chunks keep equal keys in theirs.
+void top_k_by_chunks(Workspace work, const SegmentedSorting& all) {
+  constexpr int threads = tuning::row_chunk_threads;
+  const Sorting& sorting = all.sorting;
+  const std::size_t rows = all.segments.count;
+  const std::size_t chunks = blocks_for(all.segments.width, tuning::row_chunk);
+  const abi::KeyOrder order = key_order(sorting.key, sorting.order);
+  const Type rank = rank_type(sorting.key);
+
+  i64* chosen = work.take<i64>(rows * all.k);
+  Workspace choosing = work;
+  void* ranks = choosing.take(rows * chunks * size_of(rank));
+  choosing.launch(
+      all.kernel(), {{blocks_for(rows * chunks, threads), threads}, "_chunks"},
+      skeleton::RowChunksJob{all.segments, order, sorting.from.keys, ranks, i64(chunks)});
+  sort_segments_on_gpu(
+      choosing, {{rank, rows * chunks, sizeof(i64), Order::ascending, {ranks}, {nullptr, chosen}},
+                 rows_of(rows, chunks),
+                 all.k});
+  if (all.k > 1)
+    sort_segments_on_gpu(work, {{Type::i64, rows * all.k, 0, Order::ascending, {chosen}, {chosen}},
+                                rows_of(rows, all.k)});
+
+  Sorting candidates = sorting;
+  candidates.n = rows * all.k * tuning::row_chunk;
+  candidates.from = {work.take(candidates.n * order.bytes), work.take<i64>(candidates.n)};
+  work.step(candidates.n, skeleton::ListChunks{all.segments, order, sorting.from.keys, chosen,
+                                               i64(all.k), candidates.from});
+  sort_tiles_and_merge(work, {candidates, rows_of(rows, all.k * tuning::row_chunk), all.k});
+}
+
+}  // namespace
+
+void sort_segments_on_gpu(Workspace work, const SegmentedSorting& all) {
+  pays_to_chunk(all) ? top_k_by_chunks(work, all) : sort_tiles_and_merge(work, all);
+}
+
+}  // namespace kiln::detail
