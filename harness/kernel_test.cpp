@@ -1,6 +1,7 @@
 #include "harness/kernel_test.hpp"
 
 #include <algorithm>
+#include <map>
 #include <set>
 
 #include "harness/trial.hpp"
@@ -65,9 +66,15 @@ void test_kernel(const char* table, const char* name, Backend backend) {
   REQUIRE(registry != all.end());
   const Kernel& kernel = *(*registry)->find(name);
   if (reference_of(kernel) != nullptr) return test_row_kernel(kernel, device);
-  if (kernel.family == std::string_view("sort")) return test_sort_kernel(kernel, device);
-  if (kernel.family == std::string_view("top_k")) return test_top_k_kernel(kernel, device);
-  if (kernel.family == std::string_view("blocks")) return test_blocks_kernel(kernel, device);
+  const std::map<std::string_view, void (*)(const Kernel&, Device)> own_tests{
+      {"sort", test_sort_kernel},
+      {"top_k", test_top_k_kernel},
+      {"segmented_sort", test_segmented_sort_kernel},
+      {"merge", test_merge_kernel},
+      {"partition", test_partition_kernel},
+      {"join", test_join_kernel},
+      {"blocks", test_blocks_kernel}};
+  if (own_tests.contains(kernel.family)) return own_tests.at(kernel.family)(kernel, device);
   const auto is_alike = [&](const Kernel& other) {
     return other.family == std::string_view("hash") && other.type == std::string_view(kernel.type);
   };

@@ -10,6 +10,10 @@ namespace kiln::harness {
 void test_kernel(const char* table, const char* name, Backend backend);
 void test_sort_kernel(const Kernel& kernel, Device device);
 void test_top_k_kernel(const Kernel& kernel, Device device);
+void test_segmented_sort_kernel(const Kernel& kernel, Device device);
+void test_merge_kernel(const Kernel& kernel, Device device);
+void test_partition_kernel(const Kernel& kernel, Device device);
+void test_join_kernel(const Kernel& kernel, Device device);
 void test_blocks_kernel(const Kernel& kernel, Device device);
 void test_hash_kernel(const Kernel& kernel, int variant, Device device);
 

@@ -27,8 +27,8 @@ if build_tests
   if not cxx.has_header('doctest/doctest.h')
     error('the tests need doctest; install doctest-dev (Debian, Ubuntu), or use -Dtests=disabled')
   endif
-  libtesting = static_library('kiln-testing', 'blocks_test.cpp', 'hash_test.cpp', 'kernel_test.cpp', 'sort_test.cpp',
-    'test_main.cpp', 'top_k_test.cpp',
+  libtesting = static_library('kiln-testing', 'blocks_test.cpp', 'hash_test.cpp', 'join_test.cpp', 'kernel_test.cpp',
+    'merge_test.cpp', 'partition_test.cpp', 'segmented_sort_test.cpp', 'sort_test.cpp', 'test_main.cpp', 'top_k_test.cpp',
     cpp_args: unsanitized,
     dependencies: harness_dep,
     override_options: ['optimization=1'],

@@ -21,9 +21,7 @@ void check_sort(std::size_t n, std::uint64_t mask, Order order, bool with_values
   std::vector<K> expected{given[0]};
   const std::vector<std::int64_t> indices = stable_order(unsorted, order);
   for (const std::int64_t index : indices) expected.push_back(unsorted[index]);
-  const bool same_bits =
-      std::memcmp(keys.to_host().data(), expected.data(), expected.size() * sizeof(K)) == 0;
-  REQUIRE(same_bits);
+  REQUIRE(have_same_bits(keys.to_host(), expected));
   if (with_values) REQUIRE(values.to_host() == std::vector<V>(indices.begin(), indices.end()));
 }
 
@@ -42,7 +40,7 @@ void check_key_type(int value_bytes, Device device) {
         block + 1, 9 * block + 5, merged / 2 + 1, merged, merged + 1, longest + 5}) {
     check(n, ~std::uint64_t{0}, order(), value_bytes > 0, device);
   }
-  if (device != Device::cpu() && sizeof(K) + value_bytes > 4)
+  if (device != Device::cpu() && sizeof(K) >= 4 && sizeof(K) + value_bytes > 4)
     check(tuning::least_long_sort + 1, std::is_integral_v<K> ? 0xffff00ff : ~std::uint64_t{0},
           order(), value_bytes > 0, device);
   // Floats with this mask hold no NaN, which would send them to the radix sort.

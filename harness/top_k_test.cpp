@@ -36,15 +36,15 @@ void check_key_type(Device device) {
   for (const std::uint64_t mask : {0x0UL, 0x3UL})
     check_top(awkward_keys<K>(chunked + 2, mask), Order::descending, device);
   if (device != Device::cpu()) {
-    const std::size_t n = skeleton::tuning::least_chunked_bytes / sizeof(K) + 38;
+    const std::size_t n = skeleton::tuning::least_chunked_bytes / std::max(sizeof(K), 4UL) + 38;
     for (const std::uint64_t mask : {~0UL, 0x301UL})
       check_top(awkward_keys<K>(n, mask), mask == ~0UL ? Order::ascending : Order::descending,
                 device);
   }
   std::vector<K> rising(chunked + 2);
-  std::iota(rising.begin(), rising.end(), K{0});
+  for (std::size_t i = 0; i < rising.size(); ++i) rising[i] = K(decltype(comparable(K()))(i));
   for (const Order order : {Order::ascending, Order::descending}) check_top(rising, order, device);
-  if constexpr (std::is_floating_point_v<K>) {
+  if constexpr (!std::is_integral_v<K>) {
     std::fill(rising.begin(), rising.end() - 3, K(NAN));
     check_top(rising, Order::descending, device);
   }
