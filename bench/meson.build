@@ -33,7 +33,12 @@ if gpu_peers
     units += {name: ['-DKILN_CUB=toolkit_cub']}
     units += cccl != '' ? {name + '-newer': ['-DKILN_CUB=newer_cub', '-I' + cccl]} : {}
   endforeach
-  units += cuco != '' ? {'cuco': ['-I' + cuco, '--extended-lambda', '--expt-relaxed-constexpr', '-w']} : {}
+  foreach name : ['merge', 'segmented']
+    units += {name: cccl != '' ? ['-DKILN_CUB=newer_cub', '-I' + cccl] : ['-DKILN_CUB=toolkit_cub']}
+  endforeach
+  foreach name : cuco != '' ? ['cuco', 'multiset'] : []
+    units += {name: ['-I' + cuco, '--extended-lambda', '--expt-relaxed-constexpr', '-w']}
+  endforeach
   peer_sources = [files('peers/cudnn.cpp', 'peers/layouts.cpp')]
   foreach name, arguments : units
     peer_sources += custom_target('peer-' + name,
@@ -69,6 +74,7 @@ bench_core = static_library('bench-core',
   'chains.cpp', 'dense.cpp', 'drawn_matrices.cpp', 'hash.cpp', 'matrices.cpp', 'rows.cpp', 'scatter.cpp', 'search.cpp',
   'segments.cpp', 'solvers.cpp', 'sort.cpp', 'spmm.cpp', 'spmv.cpp', 'stand_ins.cpp',
   'synthetic.cpp', 'timer.cpp', 'top_k.cpp', 'unstructured.cpp', 'peers/plain_loops.cpp',
+  'join.cpp', 'merge.cpp', 'partition.cpp', 'segmented_sort.cpp', 'peers/standard_order.cpp',
   objects: bench_shell.extract_all_objects(recursive: false),
   cpp_pch: '../src/pch/standard.hpp',
   cpp_args: bench_arguments,

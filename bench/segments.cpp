@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "bench/jobs.hpp"
+#include "bench/lengths.hpp"
 #include "bench/sweep.hpp"
 
 namespace kiln::bench {
@@ -12,38 +13,13 @@ namespace {
 using peers::Job;
 using peers::KeyFor;
 
-struct Lengths {
-  enum Kind : std::uint8_t { equal, uniform, power_law };
-  Kind kind;
-  std::size_t mean;
-  std::uint64_t salt = 0;
-
-  /// The power law is Pareto's, with an exponent of 1.2.
-  std::size_t of(std::size_t segment, std::size_t least) const {
-    const std::size_t k = salt + segment;
-    if (kind == equal) return mean;
-    if (kind == uniform) return least + random_below(k, 2 * (mean - least) + 1);
-    const double share = (random_below(k, 1 << 30) + 1) * 0x1p-30;
-    return std::size_t(std::ceil(static_cast<double>(mean) / 6 * std::pow(share, -1 / 1.2)));
-  }
-
-  std::string name() const {
-    constexpr const char* kinds[] = {"equal", "uniform", "power law"};
-    return fmt::format("synthetic, {}, mean {}", kinds[kind], mean);
-  }
-};
-
 /// Segments of `steps`, and the sum of each.
 struct Cut {
-  std::vector<std::int32_t> offsets{0};
+  std::vector<std::int32_t> offsets;
   std::vector<std::int32_t> sums;
 
-  Cut(std::size_t n, const Lengths& lengths, std::size_t least) {
-    if (n >> 31 != 0)
-      throw std::runtime_error("these cases have 32-bit offsets, and so under 2^31 elements");
-    offsets.reserve(n / lengths.mean + n / lengths.mean / 4);
-    for (std::size_t end = 0; end < n; offsets.push_back(static_cast<std::int32_t>(end)))
-      end = std::min(n, end + lengths.of(offsets.size(), least));
+  Cut(std::size_t n, const Lengths& lengths, std::size_t least)
+      : offsets(lengths.offsets(n, least)) {
     sums.resize(offsets.size() - 1);
 #pragma omp parallel for schedule(guided)
     for (std::size_t k = 0; k < sums.size(); ++k) {
@@ -211,9 +187,7 @@ void draw_segments(Session& session, Draw& draw) {
        bench_sum_by_key<double>, bench_scan_by_key<float>, bench_scan_by_key<double>,
        bench_unique<float>, bench_unique<double>, bench_softmax<float>, bench_softmax<double>});
   const std::size_t n = draw.size();
-  bench(session, n,
-        {draw.one_of({Lengths::equal, Lengths::uniform, Lengths::power_law}),
-         draw.count(2, std::min<std::size_t>(n, 1 << 20)), draw.bits()});
+  bench(session, n, Lengths::drawn(draw, n));
 }
 
 void bench_segments(Session& session) {

@@ -1,54 +1,11 @@
 // Sorts of keys, and of keys with values.
-#include <fmt/format.h>
-
 #include <kiln/kiln.hpp>
 
+#include "bench/sort_keys.hpp"
 #include "bench/sweep.hpp"
-#include "harness/typed.hpp"
 
 namespace kiln::bench {
 namespace {
-
-using harness::scramble;
-
-/// Floats lie on both sides of zero, and are never zero.
-template <class K>
-struct Keys {
-  const Data& data;
-  int bits;
-
-  K operator()(std::size_t i) const {
-    if constexpr (std::is_floating_point_v<K>)
-      return static_cast<K>(static_cast<double>(std::int64_t(data.bits(i) + (1UL << 63)) | 1) *
-                            0x1p-50);
-    else return static_cast<K>(data.bits(i) >> (64 - std::min<int>(bits, 8 * sizeof(K))));
-  }
-
-  std::string name() const {
-    const bool is_narrowed = std::is_integral_v<K> && bits < int(8 * sizeof(K));
-    return is_narrowed ? fmt::format("{}, below 2^{}", data.name(), bits) : data.name();
-  }
-};
-
-/// Keys are in order and are the same multiset; values, which start as positions, moved with them
-/// stably.
-template <class K, class V>
-std::string verify_sorted(const DeviceVec<K>& keys, const DeviceVec<V>& values, Keys<K> given) {
-  const DeviceVec<K> host_keys = on_host(keys);
-  const DeviceVec<V> host_values = on_host(values);
-  const K* k = host_keys.data();
-  const V* v = host_values.data();
-  std::size_t wrong = 0;
-  std::uint64_t balance = 0;
-#pragma omp parallel for reduction(+ : wrong, balance)
-  for (std::size_t i = 0; i < keys.size(); ++i) {
-    balance += scramble(detail::bits_of(k[i])) - scramble(detail::bits_of(given(i)));
-    wrong += i > 0 && k[i - 1] > k[i] ? 1 : 0;
-    if (v != nullptr)
-      wrong += given(v[i]) != k[i] || (i > 0 && k[i - 1] == k[i] && v[i - 1] >= v[i]) ? 1 : 0;
-  }
-  return balance != 0 ? "keys were lost or changed" : describe_wrong(wrong);
-}
 
 template <class K, class V>
 void bench_case(Session& session, const Kernel& kernel, Keys<K> given) {
@@ -60,11 +17,12 @@ void bench_case(Session& session, const Kernel& kernel, Keys<K> given) {
       tabulate<V>(value_count, session.device(), [](std::size_t i) { return static_cast<V>(i); });
   DeviceVec<K> keys = unsorted;
   DeviceVec<V> values = positions;
-  const Check check{[&] {
-                      keys.copy_from(queue, unsorted);
-                      values.copy_from(queue, positions);
-                    },
-                    [&] { return verify_sorted(keys, values, given); }, true};
+  const Check check{
+      [&] {
+        keys.copy_from(queue, unsorted);
+        values.copy_from(queue, positions);
+      },
+      [&] { return verify_sorted(keys, values, given, [](std::size_t) { return 0UL; }); }, true};
   const peers::SortProblem problem{type_of<K>, n, keys.data(), values.data(), kernel.code.size};
   session.each_thread_count([&] {
     const Record record{.family = "sort",

@@ -15,10 +15,12 @@ struct Family {
 };
 
 /// A family's place is part of its cases' seeds, so a new one goes at the end.
-constexpr Family families[] = {{"dense", draw_dense},       {"spmv", draw_spmv, true},
-                               {"spmm", draw_spmm, true},   {"scatter", draw_scatter},
-                               {"segments", draw_segments}, {"top_k", draw_top_k},
-                               {"search", draw_search},     {"hash", draw_hash}};
+constexpr Family families[] = {
+    {"dense", draw_dense},     {"spmv", draw_spmv, true},   {"spmm", draw_spmm, true},
+    {"scatter", draw_scatter}, {"segments", draw_segments}, {"top_k", draw_top_k},
+    {"search", draw_search},   {"hash", draw_hash},         {"segmented_sort", draw_segmented_sort},
+    {"merge", draw_merge},     {"sets", draw_sets},         {"partition", draw_partition},
+    {"join", draw_join}};
 
 /// Elements, or a matrix's entries. A CPU's peers would take hours over the GPU's range.
 SizeRange sizes_of(const Family& family, const Settings& settings) {

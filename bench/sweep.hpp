@@ -29,5 +29,10 @@ void draw_segments(Session& session, Draw& draw);
 void draw_top_k(Session& session, Draw& draw);
 void draw_search(Session& session, Draw& draw);
 void draw_hash(Session& session, Draw& draw);
+void draw_segmented_sort(Session& session, Draw& draw);
+void draw_merge(Session& session, Draw& draw);
+void draw_sets(Session& session, Draw& draw);
+void draw_partition(Session& session, Draw& draw);
+void draw_join(Session& session, Draw& draw);
 
 }  // namespace kiln::bench

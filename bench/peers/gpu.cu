@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "bench/peers/cuda_support.cuh"
+#include "bench/peers/order.hpp"
 
 namespace kiln::bench::peers {
 
@@ -55,6 +56,14 @@ Peers gpu_job(Queue& queue, const JobProblem& p) {
 Peers gpu_sort(Queue& queue, const SortProblem& p) { return KILN_EACH_CUB(sort(queue, p)); }
 Peers gpu_to_host(Queue& queue, const DenseProblem& p, float* answer) {
   return KILN_EACH_CUB(to_host(queue, p, answer));
+}
+
+Peers on_gpu([[maybe_unused]] Queue& queue, [[maybe_unused]] const JoinProblem& p) {
+#if KILN_PEER_CUCO
+  return cuco_join(queue, p);
+#else
+  return {};
+#endif
 }
 
 int gpu_arch() { return std::max({__CUDA_ARCH_LIST__}) / 10; }

@@ -1,5 +1,5 @@
 // Takes the place of the CUDA peers in a build without them.
-#include "bench/peers/peers.hpp"
+#include "bench/peers/order.hpp"
 
 namespace kiln::bench::peers {
 
@@ -13,6 +13,10 @@ HashPeers gpu_hash(Queue& /*queue*/, const HashProblem& /*problem*/) { return {}
 Peers gpu_spmv(Queue& /*queue*/, const SparseProblem& /*problem*/) { return {}; }
 Peers gpu_spmm(Queue& /*queue*/, const SparseProblem& /*problem*/, int /*columns*/) { return {}; }
 SolverPeers gpu_solvers(Queue& /*queue*/, const SolverProblem& /*problem*/) { return {}; }
+Peers on_gpu(Queue& /*queue*/, const SegmentedSortProblem& /*problem*/) { return {}; }
+Peers on_gpu(Queue& /*queue*/, const TwoListProblem& /*problem*/) { return {}; }
+Peers on_gpu(Queue& /*queue*/, const PartitionProblem& /*problem*/) { return {}; }
+Peers on_gpu(Queue& /*queue*/, const JoinProblem& /*problem*/) { return {}; }
 int gpu_arch() { return 0; }
 std::optional<double> elapsed_us(Queue& /*queue*/, const std::function<void()>& /*work*/) {
   return {};

@@ -18,9 +18,9 @@ BANDS = {"Under 10^4": 0, "10^4 to 10^6": 10**4, "10^6 to 10^7": 10**6, "From 10
 
 def _job(record: Record) -> str:
     """What tells a family's cases apart: their row, or else their type."""
-    if record.family in ("spmv", "spmm", "top_k", "search"):
+    if record.family in ("spmv", "spmm", "top_k", "search", "partition", "join"):
         return record.type
-    if record.family in ("scatter", "segments"):
+    if record.family in ("scatter", "segments", "segmented_sort", "merge", "sets"):
         return record.kernel.removesuffix(f"_{record.type}")
     return record.family
 

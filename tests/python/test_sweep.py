@@ -9,6 +9,7 @@ from conftest import run
 from study import results
 
 FAMILIES = ("dense", "spmv", "spmm", "scatter", "segments", "top_k", "search", "hash")
+FAMILIES += ("segmented_sort", "merge", "sets", "partition", "join")
 QUICK = ("--backend", "cpu", "--seconds", "0", "--sizes", "100,30000")
 
 
