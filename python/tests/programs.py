@@ -48,6 +48,7 @@ SMOOTH = """
     np.broadcast_to({a}, (2, *{a}.shape)); {a} + np.arange({a}.shape[-1])
     np.dot({a}.ravel(), {a}.ravel()); np.sort({a}, {x}); np.multiply.outer({a}.ravel()[:3], {b})
     {a}[{k}] * {a}[{k}] + 1; {a}[{k}] - ({a} * 2)[{k}]; {a}.T + 1; np.moveaxis({a}, -1, 0).copy()
+    np.sort({a}, {x})[{s}]; np.sort({a})[..., -{j}:]; np.sort({a}, 0)[::-1][:{j}]
     {a} ** 2; np.square({a}) + np.ones({a}.shape, 'f4')
 """
 ROUNDING = """
@@ -55,6 +56,7 @@ ROUNDING = """
     {a}.mean(); {a}.mean({x}); {a}.var({x}, ddof=0); np.std({a}, ddof=1)
     {a} - {a}.mean({x}, keepdims=True); np.linalg.norm({a}); np.linalg.norm({a}, axis={x})
     np.nanmean({a}, {x}); np.nanvar({a}, {x}); {a}[{m}].mean(); {a} / (abs({b}) + 1.0)
+    np.median({a}, {x}); np.quantile({a} * 1.0, 0.3, {x}); np.percentile({a} * 1.0, [10, 50])
     np.hypot({a}, {b}); {a}.reshape(len({a}), -1).T @ {a}.reshape(len({a}), -1)
 """
 SHARP = """
@@ -68,7 +70,8 @@ SHARP = """
     {a} * float({a}.max()); np.take_along_axis({a}, {a}.argmax({x}, keepdims=True), {x})
     {a}[{j} - 1]; np.sign({a}).prod({x}); np.bitwise_xor.reduce({a}, {x}); {a}.sum({x}, dtype={t})
     np.fmod({a}, {b}); np.gcd({a}, {b}); np.frexp({a})[{j} % 2]; np.ldexp({a}, {i})
-    np.asarray({a}) + {b}
+    np.asarray({a}) + {b}; np.argsort({a}, {x}, stable=True)[{s}]; np.lexsort(({a}, {a} > 1), {x})
+    np.unique({a}, True, True, True)[{j}]; np.unique({a}); np.isin({a}, {b})
 """
 WRITES = """
     {w} += {b}; {w} *= {n}; {w} -= {w}[::-1]; {w}[...] = {b}; {w}[{s}] = {n}; {w}[{s}] += 1

@@ -164,7 +164,7 @@ def test_the_rest_goes_to_the_library(xp):
     def f(a, b):
         c = np.tanh(a) @ b + 1
         spectrum = np.fft.fft(c[0])
-        return np.linalg.solve(c @ c.T + np.eye(4), c[:, 0]) * abs(spectrum).sum(), np.median(c)
+        return np.linalg.solve(c @ c.T + np.eye(4), c[:, 0]) * abs(spectrum).sum(), np.cov(c)
 
     assert_like_numpy(xp, f, normal(4, 5), normal(5, 6), rtol=1e-9)
     plan = kiln.fuse(f).explain(xp(normal(4, 5)), xp(normal(5, 6)))
@@ -174,12 +174,12 @@ def test_the_rest_goes_to_the_library(xp):
         "matmul",
         "solve",
         *["absolute"] * (xp.name == "jax"),
-        "median",
+        "cov",
     ]
     assert ("float64 (4, 4) to the GPU" in plan.copies) == (xp.device == "cuda")
     assert ("to the host" in str(plan)) == (
         (xp.name, xp.device) == ("torch", "cuda")
-    )  # The median.
+    )  # The covariance.
     assert "matmul, 2 times" in str(plan)
 
 

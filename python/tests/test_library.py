@@ -1,4 +1,4 @@
-"""kiln's own rows, sorts and hash tables."""
+"""kiln's own rows and hash tables."""
 
 import pickle
 from concurrent.futures import ThreadPoolExecutor
@@ -53,19 +53,6 @@ def test_a_scalar_result_can_be_the_next_out(writable):
     assert writable.host(total) == 10
     with pytest.raises(ValueError, match="read-only"):
         kiln.reduce_sum(np.ones(2), out=np.float64(0))
-
-
-def test_sorts(xp):
-    host = np.random.default_rng(0).integers(0, 50, 1000).astype("float32")
-    keys, order = xp(host), np.argsort(-host, stable=True)
-    assert (xp.host(kiln.sort(keys)) == np.sort(host)).all()
-    assert (xp.host(kiln.argsort(keys, descending=True)) == order).all()
-    assert (xp.host(kiln.sort_by_key(keys, xp(range(1000)), descending=True)[1]) == order).all()
-    assert (xp.host(kiln.top_k(keys, 5)[1]) == order[:5]).all()
-    assert (xp.host(kiln.top_k(keys, 5000)[1]) == order).all()
-    assert (xp.host(keys) == host).all()
-    with pytest.raises(ValueError, match="'keys' must have one axis"):
-        kiln.sort(keys.reshape(2, 500))
 
 
 def test_a_hash_map(xp):

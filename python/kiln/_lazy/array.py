@@ -326,3 +326,19 @@ class Selected(Proxy):
     @property
     def ndim(self) -> int:
         return 1
+
+
+class Deferred(Proxy):
+    """An array whose shape is known, but which `compute` makes only when something needs it."""
+
+    __slots__ = ("extents", "found")
+    extents: Shape
+    found: Lazy | None
+
+    @property
+    def shape(self) -> Shape:
+        return self.extents
+
+    def compute(self) -> None:
+        """Sets `found`."""
+        raise NotImplementedError

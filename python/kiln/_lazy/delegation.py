@@ -27,7 +27,7 @@ WRITERS = {
     "put_along_axis",
     "shuffle",
 }
-WRITERS |= {f"i{name}" for name in BINARY} | {"ndarray.sort"}
+WRITERS |= {f"i{name}" for name in BINARY}
 DENSE_PRODUCTS = (operator.matmul, np.matmul, np.dot, np.inner, np.vdot, np.linalg.norm)
 _UFUNCS: dict[object, Function] = {
     getattr(operator, f"__{name}__"): ufunc for name, ufunc in BINARY.items() if name != "divmod"

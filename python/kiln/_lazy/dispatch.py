@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from . import graph, indexing, methods, reductions, shapes, ufuncs
+from . import graph, indexing, methods, reductions, shapes, sorting, statistics, ufuncs
 from .array import Function, Lazy, Proxy
 from .delegation import delegate
 from .frames import is_numpy_shuffling, traps_floats
@@ -16,7 +16,14 @@ from .memory import Memory
 from .recorder import OutOfBoundsError, Recorder
 from .rules import RULES, RefusedError
 
-__all__ = ["Dispatcher", "indexing", "methods", "reductions"]  # These fill in tables.
+__all__ = [
+    "Dispatcher",
+    "indexing",
+    "methods",
+    "reductions",
+    "sorting",
+    "statistics",
+]  # These fill in tables.
 
 _DECLINED = (UnsupportedError, TypeError, ValueError, IndexError, OverflowError, AttributeError)
 """NumPy then gives the result, or raises its own error."""

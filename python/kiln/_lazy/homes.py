@@ -164,8 +164,6 @@ class Torch(Home):
             "dot",
             "einsum",
             "tensordot",
-            "sort",
-            "argsort",
             "real",
             "imag",
         )

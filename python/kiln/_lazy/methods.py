@@ -1,5 +1,6 @@
 """Gives lazy arrays the methods of NumPy's that are functions too."""
 
+import operator
 from typing import Any
 
 import numpy as np
@@ -8,7 +9,7 @@ from .array import Function, Proxy
 from .rules import RefusedError
 
 _LIKE_FUNCTIONS = """sum prod min max mean any all argmin argmax cumsum cumprod clip round ravel
-    swapaxes squeeze nonzero take searchsorted dot"""
+    swapaxes squeeze nonzero take searchsorted argsort dot"""
 
 
 def _like(function: Function) -> Function:
@@ -45,12 +46,17 @@ def _astype(array: Any, dtype: Any, *args: Any, **keywords: Any) -> Any:
     return array.recorder.dispatch(np.astype, (array, dtype), keywords)
 
 
+def _sort(array: Any, axis: Any = -1, *args: Any, **keywords: Any) -> None:
+    array[...] = np.sort(array, operator.index(axis), *args, **keywords)
+
+
 _METHODS: dict[str, Function] = {
     **{name: _like(getattr(np, name)) for name in _LIKE_FUNCTIONS.split()},
     "var": _spread(np.var),
     "std": _spread(np.std),
     "astype": _astype,
     "copy": _copy,
+    "sort": _sort,
     "conj": lambda array: np.conjugate(array),
     "conjugate": lambda array: np.conjugate(array),
     "fill": lambda array, value: None if array.is_scalar else array.__setitem__(Ellipsis, value),

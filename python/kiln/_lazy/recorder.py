@@ -10,10 +10,10 @@ import numpy as np
 from .. import _native
 from .._types import Array
 from . import graph
-from .array import Lazy, Listener, Proxy, Selected
+from .array import Deferred, Lazy, Listener, Proxy, Selected
 from .graph import I64, DType, Graph, Node, Op, UnsupportedError, Weak, Write
 from .homes import Home, home_class
-from .layout import Layout, View, contiguous, memory_order, transposing
+from .layout import Layout, Shape, View, contiguous, memory_order, transposing
 from .memory import HostView, Memory
 from .program import plan_of
 
@@ -73,12 +73,15 @@ class Recorder(Listener):
 
     def like(self, node: Node, operands: Sequence[Any], is_scalar: bool = False) -> Lazy:
         """A new array whose axes lie as those of its operands do, as in NumPy's order "K"."""
+        order = self.order_like(node.shape, operands)
+        return self.new(node, is_scalar) if order is None else self.in_order(node, order)
+
+    def order_like(self, shape: Shape, operands: Sequence[Any]) -> Sequence[int] | None:
+        """None for C order."""
         arrays = [x for x in operands if type(x) is Lazy and x.recorder is self]
         if self.library != "jax" and any(array.is_permuted for array in arrays):
-            return self.in_order(
-                node, memory_order(len(node.shape), tuple(x.layout for x in arrays))
-            )
-        return self.new(node, is_scalar)
+            return memory_order(len(shape), tuple(x.layout for x in arrays))
+        return None
 
     def in_order(self, node: Node, order: Sequence[int] | None) -> Lazy:
         if order is None:
@@ -155,7 +158,7 @@ class Recorder(Listener):
     def array(self, value: Any) -> Lazy:
         """Whatever NumPy would take as an array. This may run kernels, so take nodes only after."""
         kind: Any = type(value)
-        if kind is Lazy or kind is Selected:
+        if kind is Lazy or issubclass(kind, Proxy):
             return (
                 self.resolved(value)
                 if value.recorder is self
@@ -206,6 +209,11 @@ class Recorder(Listener):
     def resolved(self, array: Proxy) -> Lazy:
         if type(array) is Lazy:
             return array
+        if isinstance(array, Deferred):
+            if array.found is None:
+                array.compute()
+            assert array.found is not None
+            return array.found
         assert isinstance(array, Selected)
         if array.found is None:
             assert array.mask is not None and array.values is not None
@@ -281,6 +289,12 @@ class Recorder(Listener):
             ),
         )
         self.limit = -1
+
+    def has_writes(self) -> bool:
+        """Whether the pending work changes memory that exists."""
+        return bool(self._last_write) or any(
+            (a := one()) is not None and a.is_dirty for one in self.made
+        )
 
     def _is_aliased(self, memory: Memory) -> bool:
         others = (array.memory for one in self._foreign if (array := one()) is not None)
