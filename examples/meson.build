@@ -35,6 +35,7 @@ jobs_table = custom_target('jobs-table',
 )
 jobs = {
   'pricing_summary': [],
+  'shipping_priority': [],
   'k_means': [],
   'monte_carlo': [],
   'shortest_paths': files('roads.mtx'),
