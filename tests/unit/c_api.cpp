@@ -163,4 +163,50 @@ DEVICE_TEST("C: a negative size is refused") {
   kiln_hash_map_destroy(map);
 }
 
+DEVICE_TEST("C sorts within segments and by fields, merges and joins") {
+  using Longs = std::vector<std::int64_t>;
+  auto keys = on<int>(device, {3, 1, 3, 2});
+  auto other = on<int>(device, {0, 5, 1, 5});
+  auto cuts = on<int>(device, {0, 1, 4});
+  DeviceVec<int> best(2, device);
+  DeviceVec<std::int64_t> at(4, device);
+  DeviceVec<std::int64_t> two(2, device);
+  const kiln_array offsets = array(cuts);
+  const kiln_array fields[] = {array(keys), array(other)};
+  const int orders[] = {KILN_ASCENDING, KILN_DESCENDING};
+  CHECK_OK(kiln_argsort_fields(nullptr, fields, orders, 2, array(at)));
+  CHECK(at.to_host() == Longs{1, 3, 2, 0});
+  CHECK_OK(kiln_top_k(nullptr, array(keys), array(best), array(two), KILN_DESCENDING));
+  CHECK(two.to_host() == Longs{0, 2});
+  CHECK_OK(kiln_segmented_top_k(nullptr, array(keys), {nullptr, 2}, 1, array(best), array(two),
+                                KILN_ASCENDING));
+  CHECK(holds(best, {1, 2}));
+  CHECK_OK(kiln_segmented_argsort(nullptr, array(keys), {&offsets, 0}, array(at), KILN_ASCENDING));
+  CHECK(at.to_host() == Longs{0, 1, 3, 2});
+
+  DeviceVec<int> merged(8, device);
+  DeviceVec<int> moved(8, device);
+  CHECK_REFUSED("not sorted",
+                kiln_merge(nullptr, array(keys), array(other), array(merged), KILN_ASCENDING));
+  CHECK_OK(kiln_segmented_sort(nullptr, array(keys), nullptr, {nullptr, 4}, KILN_ASCENDING));
+  CHECK_OK(kiln_merge_by_key(nullptr, array(keys), array(other), array(keys), array(keys),
+                             array(merged), array(moved), KILN_ASCENDING));
+  CHECK(holds(moved, {0, 1, 5, 2, 1, 5, 3, 3}));
+  CHECK_REFUSED("must be i32, not i64",
+                kiln_merge(nullptr, array(keys), array(at), array(merged), KILN_ASCENDING));
+
+  std::int64_t count = 0;
+  CHECK_OK(kiln_join(nullptr, array(keys), array(keys), KILN_INNER_JOIN, nullptr, nullptr,
+                     array(count)));
+  CHECK(count == 6);
+  const kiln_array indices = array(two);
+  CHECK_REFUSED("longer than its outputs",
+                kiln_join(nullptr, array(keys), array(other), KILN_ANTI_JOIN, &indices, nullptr,
+                          array(count)));
+  CHECK(count == 3);
+  CHECK_OK(kiln_join(nullptr, array(other), array(keys), KILN_SEMI_JOIN, &indices, nullptr,
+                     array(count)));
+  CHECK((count == 1 && two.at(0).to_host() == 2));
+}
+
 }  // namespace kiln::test
