@@ -46,12 +46,16 @@ std::vector<Cuts> all_cuts(Device device) {
                             .add(2 * stretch + overhang)
                             .add(3),
                         Cuts().add_random(6, 2 * tile).add(5 * tile).add_random(300, tile)};
-  for (const std::int64_t longest :
-       {std::int64_t{tuning::most_counted_segment}, 70L, 900L, 3 * tile})
+  for (const std::int64_t longest : {12L, 70L, 300L, 900L, 3 * tile})
     all.push_back(Cuts().add_random(longest, 3 * tile + 2 * longest));
   for (const std::int64_t width : {1L, 3L, 16L, 33L, 200L, tile, tile + 1})
     all.push_back(Cuts::rows(width, 2 * tile / width + 2));
   all.push_back(Cuts::rows(4 * tile + 7, 3));
+  all.push_back(Cuts().add(0, tuning::most_offsets_for_one_launch).add(tile / 2));
+  all.push_back(Cuts()
+                    .add_random(3, 2 * tuning::most_offsets_for_one_launch)
+                    .add(2 * tile)
+                    .add_random(300, tile));
   if (device != Device::cpu()) {
     all.push_back(Cuts::rows(1001, tuning::least_chunked_keys / 1000));
     all.push_back(Cuts::rows(5 * tuning::least_chunked_keys / 2 + 3, 4));

@@ -48,10 +48,11 @@ class SegmentedSort(ByWord):
     job, cpu = "SegmentedJob", "sort_short_segments"
 
     def functions(self, word: str) -> Functions:
-        tiles = f"tuning::segment_sort_threads, tuning::segment_sort_blocks(sizeof({word}))"
+        tiles = "tuning::segment_sort_threads, tuning::segment_sort_blocks"
         return {
             "": (tiles, f"sort_segment_tiles<{word}>"),
             "_merges": (tiles, f"merge_pieces<{word}>"),
+            "_at_once": ("tuning::segment_sort_threads, 1", f"sort_segments_at_once<{word}>"),
             "_boundaries": ("tuning::segment_boundary_threads", "find_boundaries"),
             "_chunks": ("tuning::row_chunk_threads", f"rank_row_chunks<{word}>"),
         }

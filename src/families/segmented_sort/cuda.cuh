@@ -1,6 +1,71 @@
-// Sorts within segments: see cuda/tiles.cuh, and host/on_gpu.cpp for the order of the launches.
+// The launches of a sort within segments. It finds the tiles' boundaries, sorts each tile on the
+// chip, and merges the pieces of the segments that tiles divide. A short input does all three in
+// one launch.
 #pragma once
 
+#include "families/segmented_sort/cuda/boundaries.cuh"
 #include "families/segmented_sort/cuda/merges.cuh"
 #include "families/segmented_sort/cuda/row_chunks.cuh"
 #include "families/segmented_sort/cuda/tiles.cuh"
+#include "kernels/cuda/grid_barrier.cuh"
+
+namespace kiln::skeleton {
+inline namespace KILN_TARGET {
+
+/// The records are on their way while the block learns where its segments start.
+KILN_FN void prefetch_stretch(const SegmentedJob& job) {
+  const i64 begin = i64(blockIdx.x) * job.stretch;
+  const i64 end = lesser(begin + job.stretch, job.segments.n);
+  prefetch_range(job.from.keys, begin * job.order.bytes, end * job.order.bytes);
+  if (job.from.values)
+    prefetch_range(job.from.values, begin * job.value_bytes, end * job.value_bytes);
+}
+
+template <class R>
+KILN_FN void sort_segment_tiles(const SegmentedJob& job) {
+  __shared__ typename SegmentSort<R>::Shared shared;
+  await_earlier_work();
+  prefetch_stretch(job);
+  if (!job.boundaries || !job.counts->has_bad_offsets) SegmentSort<R>(job, shared).run();
+}
+
+/// A cooperative launch.
+template <class R>
+KILN_FN void merge_pieces(const SegmentedJob& job) {
+  __shared__ PieceMerger<R> merger;
+  await_earlier_work();
+  SegmentCounts& counts = *job.counts;
+  const int passes = !job.boundaries ? job.passes : counts.has_bad_offsets ? 0 : int(counts.passes);
+  GridBarrier barrier(counts.barrier);
+  for (int pass = 0; pass < passes; ++pass) {
+    if (pass > 0) barrier.meet();
+    merger.run_pass(job, pass);
+  }
+  __syncthreads();
+  if (barrier.leave()) counts.has_bad_offsets = counts.passes = 0;
+}
+
+/// A cooperative launch, unless all the keys fit one tile.
+template <class R>
+KILN_FN void sort_segments_at_once(const SegmentedJob& given) {
+  __shared__ __align__(8) u8 room[sizeof(OwnPlan)];  // Shared memory takes no default values.
+  OwnPlan& plan = *reinterpret_cast<OwnPlan*>(room);
+  __shared__ union {
+    typename SegmentSort<R>::Shared tile;
+    PieceMerger<R> merger;
+  } shared;
+  await_earlier_work();
+  prefetch_stretch(given);
+  if (!plan.make(given)) return;
+  if (blockIdx.x < plan.job.tiles) SegmentSort<R>(plan.job, shared.tile).run();
+  if (plan.job.passes == 0) return;
+  GridBarrier barrier(given.counts->barrier);
+  for (int pass = 0; pass < plan.job.passes; ++pass) {
+    barrier.meet();
+    shared.merger.run_pass(plan.job, pass);
+  }
+  barrier.leave();
+}
+
+}  // namespace KILN_TARGET
+}  // namespace kiln::skeleton

@@ -56,9 +56,11 @@ struct SegmentedJob {
   i32 value_bytes;
 
   // The GPU's.
-  Records sides[2];       ///< Where runs wait for an even and an odd number of further merges.
-  Boundary* boundaries;   ///< With offsets and several tiles: one for each, and one after the last.
-  SegmentCounts* counts;  ///< Likewise.
+  Records sides[2];  ///< Where runs wait for an even and an odd number of further merges.
+  Boundary*
+      boundaries;  ///< With offsets: one for each tile from `first_boundary` on, and one more.
+  i64 first_boundary;
+  SegmentCounts* counts;
   i64 tiles;
   i32 stretch;      ///< From one tile's nominal start to the next.
   i32 passes;       ///< With a width: as in `SegmentCounts`.
@@ -102,12 +104,10 @@ KILN_FN bool is_divided(const SegmentedJob& job, i64 tile, const Boundary& bound
   return boundary.end - tile * job.stretch > tuning::segment_sort_tile - job.stretch;
 }
 
-/// For a width, for a single tile, or once `boundaries` is written.
 KILN_FN Boundary boundary_of(const SegmentedJob& job, i64 tile) {
   const Segmenting& segments = job.segments;
   if (tile == 0) return {};
-  if (job.boundaries) return job.boundaries[tile];
-  if (segments.offsets) return {segments.n, segments.n, segments.count};
+  if (job.boundaries) return job.boundaries[tile - job.first_boundary];
   const i64 next = lesser(divide_up(tile * job.stretch, segments.width), segments.count);
   return {segments[next - 1], segments[next], next};
 }

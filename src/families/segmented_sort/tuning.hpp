@@ -7,17 +7,21 @@ namespace kiln::skeleton {
 inline namespace KILN_TARGET {
 namespace tuning {
 
-/// A tile of 8-byte ranks and their places just fits the 48 KiB of shared memory that every GPU
-/// has.
-constexpr int segment_sort_threads = 512;
-constexpr int segment_sort_items = 9;
+/// A tile holds a row of 4,096 keys. With 8-byte ranks it just fits the 48 KiB of shared memory
+/// that every GPU has.
+constexpr int segment_sort_threads = 640;
+constexpr int segment_sort_items = 7;
 constexpr int segment_sort_tile = segment_sort_threads * segment_sort_items;
-KILN_SHARED_FN int segment_sort_blocks(int rank_bytes) { return rank_bytes == 8 ? 2 : 3; }
+constexpr int segment_sort_blocks = 2;
+/// The keys that a thread holds in a sorting network. A warp's network takes 32 times as many.
+constexpr int network_items = 8;
 /// With offsets, a tile leaves so much room to finish its last segment. Short segments then never
 /// need a merge across tiles.
 constexpr int segment_overhang = 256;
-/// If no segment of a tile is longer, each key counts those that precede it.
-constexpr int most_counted_segment = 24;
+/// A short input is spread over the SMs in stretches of at least so many keys.
+constexpr i64 least_segment_stretch = 128;
+/// With so few offsets, each block reads them all, and one launch does the work of three.
+constexpr i64 most_offsets_for_one_launch = 1 << 14;
 /// The lanes that search for one end of a piece in a merge across tiles.
 constexpr int piece_search_lanes = 8;
 

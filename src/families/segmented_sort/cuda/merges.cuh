@@ -1,11 +1,10 @@
-// Merges the sorted pieces of divided segments, in one cooperative launch. In each pass, every
+// Merges the sorted pieces of divided segments. In each pass, every
 // piece of a segment that is not yet one run is written anew, from the two runs that it lies in.
 #pragma once
 
 #include "families/merge/cuda/team_search.cuh"
 #include "families/merge/cuda/tile.cuh"
 #include "families/segmented_sort/job.hpp"
-#include "kernels/cuda/grid_barrier.cuh"
 
 namespace kiln::skeleton {
 inline namespace KILN_TARGET {
@@ -49,19 +48,16 @@ KILN_FN PieceEnd find_piece_end(const SegmentedJob& job, int pass, i64 tile, boo
 }
 
 template <class R>
-KILN_FN void merge_pieces(const SegmentedJob& job) {
-  constexpr int threads = tuning::segment_sort_threads;
-  constexpr int teams = threads / tuning::piece_search_lanes;
+struct PieceMerger {
+  static constexpr int threads = tuning::segment_sort_threads;
+  static constexpr int teams = threads / tuning::piece_search_lanes;
   using Tile = TwoListTile<R, threads, tuning::segment_sort_items>;
-  __shared__ typename Tile::Shared shared;
-  __shared__ PieceEnd ends[teams];
-  await_earlier_work();
-  SegmentCounts& counts = *job.counts;
-  const int passes = !job.boundaries ? job.passes : counts.has_bad_offsets ? 0 : int(counts.passes);
-  GridBarrier barrier(counts.barrier);
-  for (int pass = 0; pass < passes; ++pass) {
-    if (pass > 0) barrier.meet();
-    // The block's searches for several tiles share their round trips.
+
+  typename Tile::Shared shared;
+  PieceEnd ends[teams];
+
+  /// This block's share of one pass. Its searches for several tiles share their round trips.
+  KILN_FN void run_pass(const SegmentedJob& job, int pass) {
     for (i64 first = blockIdx.x; first < job.tiles; first += i64(gridDim.x) * (teams / 4)) {
       const int team = threadIdx.x / tuning::piece_search_lanes;
       const PieceEnd found =
@@ -70,23 +66,24 @@ KILN_FN void merge_pieces(const SegmentedJob& job) {
       if (threadIdx.x % tuning::piece_search_lanes == 0) ends[team] = found;
       __syncthreads();
       _Pragma("unroll 1")
-      for (const PieceEnd* end = ends; end < ends + teams; end += 2) {
-        if (end->merges_left == 0) continue;
-        const Records& from = job.sides[end->merges_left % 2];
-        const Records& to = end->merges_left == 1 ? job.to : job.sides[1 - end->merges_left % 2];
-        const Tile tile(shared, job.order, from, from, end->from,
-                        {int(end[1].from.a - end->from.a), int(end[1].from.b - end->from.b)});
-        tile.load();
-        tile.merge();
-        tile.template write<threads>(shared.sources, tile.count(), threadIdx.x, to, end->to,
-                                     job.value_bytes);
-        __syncthreads();
+      for (int base = 0; base < teams / 2; base += 32) {
+        const int own = base + lane_id();
+        u32 busy = __ballot_sync(all_lanes, own < teams / 2 && ends[2 * own].merges_left > 0);
+        for (; busy != 0; busy &= busy - 1) merge_piece(job, ends + 2 * (base + __ffs(busy) - 1));
       }
     }
   }
-  __syncthreads();
-  if (barrier.leave()) counts.has_bad_offsets = counts.passes = 0;
-}
+
+  KILN_FN void merge_piece(const SegmentedJob& job, const PieceEnd* end) {
+    const Records& from = job.sides[end->merges_left % 2];
+    const Records& to = end->merges_left == 1 ? job.to : job.sides[1 - end->merges_left % 2];
+    Tile tile(shared, job.order, from, from, end->from,
+              {int(end[1].from.a - end->from.a), int(end[1].from.b - end->from.b)});
+    tile.load(job.value_bytes);
+    tile.merge(to, end->to, job.value_bytes);
+    __syncthreads();
+  }
+};
 
 }  // namespace KILN_TARGET
 }  // namespace kiln::skeleton

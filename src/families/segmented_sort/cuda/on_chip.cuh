@@ -1,102 +1,119 @@
 // Sorts every segment of a tile in shared memory, stably.
 //
-// Where all are short, each key counts those that precede it. Otherwise it is the segmented merge
-// sort of Baxter's moderngpu: each thread sorts its own keys, and then runs double in length. Of
-// two neighbouring runs, only the one segment that lies in both needs a merge.
+// A segment that fits a warp's network is one run, and a longer one is cut into runs at the edges
+// of the warps' shares of the tile. Runs are listed by length, and each is sorted by as few lanes
+// as hold it. Then, as in the segmented sort of Baxter's moderngpu, the shares are merged in pairs:
+// only the one segment that lies in both of a pair needs any work.
 #pragma once
 
 #include "families/merge/cuda/tile.cuh"
 #include "families/segmented_sort/cuda/heads.cuh"
+#include "families/segmented_sort/cuda/network.cuh"
 
 namespace kiln::skeleton {
 inline namespace KILN_TARGET {
 
 template <class R>
-struct SegmentTile {
+class SegmentTile {
+ public:
   static constexpr int threads = tuning::segment_sort_threads;
   static constexpr int items = tuning::segment_sort_items;
+  static constexpr int size = threads * items;
 
-  R ranks[threads * items + 1];
-  u16 sources[threads * items];  ///< The place that each rank first had.
+  union {
+    R ranks[size + 1];
+    u64 staged[size];  ///< Once the ranks are written: an array of the records, in its first order.
+  };
+  u16 sources[size];  ///< The place that each rank first had.
   Heads heads;
+
+  KILN_FN void clear() {
+    heads.clear();
+    if (threadIdx.x < classes) counts_[threadIdx.x] = 0;
+  }
 
   /// Sorts places [first, last). Unless `Tracked`, it leaves `sources` alone. All threads call.
   template <bool Tracked>
-  KILN_FN void sort(int first, int last, bool are_short) {
-    if (are_short) return sort_by_counting<Tracked>(first, last);
-    sort_own_keys<Tracked>();
+  KILN_FN void sort(int first, int last) {
+    const bool has_long = __syncthreads_or(list_runs<Tracked>(first, last));
+    sort_listed_runs<Tracked>();
     _Pragma("unroll 1")
-    for (int team = 2; team / 2 * items < last; team *= 2) merge_runs<Tracked>(team, first, last);
+    for (int team = 64; has_long && team / 2 * items < last; team *= 2)
+      merge_shares<Tracked>(team, first, last);
     __syncthreads();
   }
 
  private:
-  template <bool Tracked>
-  KILN_FN void sort_by_counting(int first, int last) {
-    R held[items];
-    int places[items];
-    KILN_UNROLL
-    for (int k = 0; k < items; ++k) {
-      const int own = k * threads + threadIdx.x;
-      places[k] = own;
-      held[k] = ranks[own];
-      if (own < first || own >= last) continue;
-      const int end = heads.end_of(own);
-      int other = places[k] = heads.begin_of(own);
-      // An equal key precedes only from an earlier place.
-      _Pragma("unroll 2")
-      for (; other < end; ++other)
-        places[k] += other < own ? ranks[other] <= held[k] : ranks[other] < held[k];
-    }
-    __syncthreads();
-    KILN_UNROLL
-    for (int k = 0; k < items; ++k) {
-      ranks[places[k]] = held[k];
-      if (Tracked) sources[places[k]] = u16(k * threads + threadIdx.x);
-    }
-    __syncthreads();
+  static constexpr int per_lane = tuning::network_items;
+  static constexpr int share = 32 * items;
+  /// Class c has the runs that need 2^(c + 1) lanes.
+  static constexpr int classes = 5;
+  static constexpr int is_cut =
+      1 << 15;  ///< In a list, beside the start of a run of a long segment.
+
+  /// A run of class c is longer than `per_lane << c`, which bounds their number.
+  static KILN_SHARED_FN int list_start(int c) {
+    return 2 * (size / per_lane - (size / per_lane >> c));
   }
 
-  /// An odd-even transposition sort, in which no key passes a head.
+  KILN_FN int end_of_run(int entry) const {
+    const int begin = entry % is_cut;
+    return lesser(heads.end_of(begin), entry & is_cut ? (begin / share + 1) * share : size);
+  }
+
+  /// Takes the runs that start at this thread's places, and sorts the shortest at once. Gives
+  /// whether one is part of a long segment.
   template <bool Tracked>
-  KILN_FN void sort_own_keys() {
+  KILN_FN bool list_runs(int first, int last) {
     const int own = threadIdx.x * items;
-    const u32 starts = heads.from(own);
-    R held[items];
-    int from[items];
-    KILN_UNROLL
-    for (int k = 0; k < items; ++k) held[k] = ranks[own + k], from[k] = own + k;
-    KILN_UNROLL
-    for (int round = 0; round < items; ++round) {
-      KILN_UNROLL
-      for (int k = 1 + round % 2; k < items; k += 2) {
-        const bool swaps = !(starts >> k & 1) && held[k] < held[k - 1];
-        swap_if(swaps, held[k - 1], held[k]);
-        if (Tracked) swap_if(swaps, from[k - 1], from[k]);
+    bool has_long = false;
+    u32 starts = heads.from(own) & ((1U << items) - 1);
+    if (lane_id() == 0 && first < own && own < last &&
+        heads.end_of(own) - heads.begin_of(own) > 32 * per_lane)
+      starts |= 1;
+    for (; starts != 0; starts &= starts - 1) {
+      const int begin = own + __ffs(starts) - 1;
+      if (begin >= last) break;
+      const int end = heads.end_of(begin);
+      const bool is_long = end - begin > 32 * per_lane || !(heads.from(begin) & 1);
+      const int count = (is_long ? lesser(end, (warp_id() + 1) * share) : end) - begin;
+      has_long |= is_long;
+      if (count <= per_lane) {
+        LaneNetwork<R, Tracked>::sort(ranks, sources, begin, count, 1);
+      } else {
+        const int c = 31 - __clz((count - 1) / per_lane);
+        lists_[list_start(c) + atomicAdd(&counts_[c], 1)] = u16(begin | (is_long ? is_cut : 0));
       }
     }
-    KILN_UNROLL
-    for (int k = 0; k < items; ++k) {
-      ranks[own + k] = held[k];
-      if (Tracked) sources[own + k] = u16(from[k]);
-    }
+    return has_long;
   }
 
-  template <class T>
-  static KILN_FN void swap_if(bool swaps, T& a, T& b) {
-    const T first = swaps ? b : a;
-    b = swaps ? a : b;
-    a = first;
+  /// The warps take turns, and start with the longest runs.
+  template <bool Tracked>
+  KILN_FN void sort_listed_runs() {
+    int turn = from_lane(warp_id(), 0);  // The compiler then knows that the lanes agree.
+    _Pragma("unroll 1")
+    for (int c = classes - 1; c >= 0; --c) {
+      const int runs = counts_[c];
+      const int turns = (runs * (2 << c) + 31) / 32;
+      for (; turn < turns; turn += threads / 32) {
+        const int run = (32 * turn + lane_id()) >> (c + 1);
+        const int entry = run < runs ? lists_[list_start(c) + run] : 0;
+        const int begin = entry % is_cut;
+        LaneNetwork<R, Tracked>::sort(ranks, sources, begin,
+                                      run < runs ? end_of_run(entry) - begin : 0, 2 << c);
+      }
+      turn -= turns;
+    }
   }
 
   /// Each aligned `team` of threads merges its two halves.
   template <bool Tracked>
-  KILN_FN void merge_runs(int team, int first, int last) {
-    const auto meet = [=] { team <= 32 ? __syncwarp() : __syncthreads(); };
+  KILN_FN void merge_shares(int team, int first, int last) {
     const int own = threadIdx.x * items;
     const int start = (threadIdx.x & -team) * items;
     const int middle = start + team / 2 * items;
-    meet();
+    __syncthreads();
     int low = 0;  // This thread writes its places from `low` up to `high`.
     int high = 0;
     R held[items];
@@ -116,7 +133,7 @@ struct SegmentTile {
         }
       }
     }
-    meet();
+    __syncthreads();
     KILN_UNROLL
     for (int k = 0; k < items; ++k) {
       if (k >= high - low) break;
@@ -124,6 +141,9 @@ struct SegmentTile {
       if (Tracked) sources[own + low + k] = from[k];
     }
   }
+
+  u16 lists_[2 * size / per_lane];
+  int counts_[classes];
 };
 
 }  // namespace KILN_TARGET

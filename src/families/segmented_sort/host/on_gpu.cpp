@@ -11,11 +11,14 @@ using skeleton::SegmentedJob;
 
 constexpr i64 tile = tuning::segment_sort_tile;
 
-/// Rows that fit a tile are never divided.
-i64 stretch_for(const skeleton::Segmenting& segments) {
+/// Rows that fit a tile are never divided, and a few of them are spread over the SMs.
+i64 stretch_for(const skeleton::Segmenting& segments, i64 sm_count) {
   if (segments.offsets != nullptr)
     return segments.n <= tile ? tile : tile - tuning::segment_overhang;
-  return segments.width <= tile ? tile / segments.width * segments.width : tile;
+  if (segments.width > tile) return tile;
+  const i64 spread = std::max(segments.n / sm_count, tuning::least_segment_stretch);
+  return std::min(skeleton::divide_up(spread, segments.width), tile / segments.width) *
+         segments.width;
 }
 
 /// The output serves as the even side where it has room for every key.
@@ -34,14 +37,22 @@ void sort_tiles_and_merge(Workspace work, const SegmentedSorting& all) {
   const Kernel& kernel = all.kernel();
   const skeleton::Segmenting& segments = all.segments;
   SegmentedJob job = all.job();
-  job.stretch = int(stretch_for(segments));
+  const i64 sm_count = work.queue.gpu()->properties().sm_count;
+  job.stretch = int(stretch_for(segments, sm_count));
   job.tiles = std::max<i64>(skeleton::divide_up(segments.n, job.stretch), 1);
-  const bool may_divide = (segments.offsets != nullptr ? segments.n : segments.width) > tile;
-  if (may_divide) {
-    give_sides(work, job);
-    job.counts = work.counters<skeleton::SegmentCounts>();
+  job.counts = work.counters<skeleton::SegmentCounts>();
+  const bool has_offsets = segments.offsets != nullptr;
+  const bool may_divide = (has_offsets ? segments.n : segments.width) > tile;
+  if (may_divide) give_sides(work, job);
+  if (has_offsets && job.tiles <= sm_count &&
+      segments.count < tuning::most_offsets_for_one_launch) {
+    const auto blocks =
+        std::size_t(std::clamp(segments.n / tuning::least_segment_stretch, job.tiles, sm_count));
+    return work.launch(
+        kernel, {{.blocks = blocks, .threads = threads, .is_cooperative = may_divide}, "_at_once"},
+        job);
   }
-  if (may_divide && segments.offsets != nullptr) {
+  if (has_offsets) {
     constexpr int searchers = tuning::segment_boundary_threads;
     job.boundaries = work.take<skeleton::Boundary>(job.tiles + 1);
     const std::size_t lanes = std::max(32 * (job.tiles + 1), segments.count / 4);
@@ -53,9 +64,12 @@ void sort_tiles_and_merge(Workspace work, const SegmentedSorting& all) {
   }
   const auto tiles = std::size_t(job.tiles);
   work.launch(kernel, {{tiles, threads}}, job);
-  if (may_divide)
+  if (may_divide || has_offsets)
     work.launch(kernel,
-                {{.blocks = tiles, .threads = threads, .is_cooperative = true}, "_merges", 4}, job);
+                {{.blocks = tiles, .threads = threads, .is_cooperative = true},
+                 "_merges",
+                 tuning::segment_sort_blocks},
+                job);
 }
 
 bool pays_to_chunk(const SegmentedSorting& all) {

@@ -7,8 +7,8 @@
 namespace kiln::detail {
 
 /// `sorting.wanted` and `sorting.length` do not count here. If k is not zero, the outputs have k
-/// places for each segment, and their values are i64. A segment of fewer keys leaves the key that
-/// sorts last in the rest, with the value -1.
+/// places for each segment, and their values are i64. Indices always are. A segment of fewer keys
+/// leaves the key that sorts last in the rest, with the value -1.
 struct SegmentedSorting {
   Sorting sorting;
   skeleton::Segmenting segments;
