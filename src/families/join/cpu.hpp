@@ -16,13 +16,14 @@ inline void in_shares(int threads, i64 n, F f) {
 
 /// A tile's buckets are all asked for before the first is searched.
 template <class R>
-inline void probe(const JoinJob& job) {
+inline void probe(const JoinJob& given) {
   constexpr int size = tuning::cpu_probe_tile;
-  const i64 n = shortened(job.left_size, job.left_length);
-  const Directory<R> directory(job);
-  const bool lists = lists_rows(job);
+  const i64 n = shortened(given.left_size, given.left_length);
+  const bool lists = lists_rows(given);
   LookBack<AddTotals> chain({});
-  chain.run(job.threads, divide_up(n, size), [&](i64 tile) {
+  chain.run(given.threads, divide_up(n, size), [&](i64 tile) {
+    const JoinJob job = given;  // No store can change a copy, so it stays in registers.
+    const Directory<R> directory(job);
     const RankedKeys<R> left(job.left, job.order, tile * size);
     const int count = int(lesser(n - tile * size, i64(size)));
     Matches found[size];
@@ -32,7 +33,8 @@ inline void probe(const JoinJob& job) {
     }
     JoinTotals totals{};
     for (int k = 0; k < count; ++k) {
-      found[k] = directory.matches(left.key(k), found[k]);
+      found[k] = k > 0 && left.key(k) == left.key(k - 1) ? found[k - 1]
+                                                         : directory.matches(left.key(k), found[k]);
       const i64 pairs = pairs_of(job, found[k]);
       totals = AddTotals::combine(totals, {pairs, pairs > 0});
     }
@@ -43,7 +45,7 @@ inline void probe(const JoinJob& job) {
       before = AddTotals::combine(before, {pairs, pairs > 0});
     }
   });
-  publish(job, lists, chain.total());
+  publish(given, lists, chain.total());
 }
 
 inline void expand(const JoinJob& job) {
@@ -53,9 +55,17 @@ inline void expand(const JoinJob& job) {
         BinarySearch()(i64(0), listed.rows, [&](i64 r) { return job.rows[r].first_pair <= pair; });
     for (; pair < end; ++next) {
       const JoinRow row = job.rows[next - 1];
-      const i64 stop = next < listed.rows ? lesser(job.rows[next].first_pair, end) : end;
-      for (; pair < stop; ++pair)
-        write_pair(job, pair, row.left, row.first_match + u32(pair - row.first_pair));
+      const i64 count = (next < listed.rows ? lesser(job.rows[next].first_pair, end) : end) - pair;
+      i64* __restrict lefts = job.to_left + pair;
+      i64* __restrict rights = job.to_right + pair;
+      if (row.first_match == no_match) {
+        *lefts = row.left;
+        *rights = -1;
+      } else {
+        const u32* matches = job.indices + row.first_match + (pair - row.first_pair);
+        for (i64 k = 0; k < count; ++k) lefts[k] = row.left, rights[k] = matches[k];
+      }
+      pair += count;
     }
   });
 }
@@ -65,9 +75,8 @@ inline void join_stage(const JoinJob& job) {
   if (job.stage == JoinStage::probe) return probe<R>(job);
   if (job.stage == JoinStage::expand) return expand(job);
   const Directory<R> directory(job);
-  in_shares(job.threads, directory_steps(job), [&](i64 begin, i64 end) {
-    for (i64 i = begin; i < end; ++i) directory.build(i);
-  });
+  in_shares(job.threads, directory_steps(job),
+            [&](i64 begin, i64 end) { directory.build_stretch(begin, end); });
 }
 
 }  // namespace KILN_TARGET

@@ -91,11 +91,18 @@ class Directory {
 
   /// The part of stage 2 that falls to index i, for each i below `directory_steps`.
   KILN_FN void build(i64 i) const {
-    if (i <= i64(span_ >> shift_) + 1)
-      job_.directory[i] = u32(
-          BinarySearch()(i64(0), i64(size_), [&](i64 k) { return bucket_of(sorted_[k]) < R(i); }));
-    if (job_.has_repeats && i + 1 < size_ && sorted_[i] == sorted_[i + 1] && !*job_.has_repeats)
-      *job_.has_repeats = 1;
+    if (i <= last_entry()) job_.directory[i] = start_of(i);
+    note_repeat(i);
+  }
+
+  /// The same for many, with one search.
+  KILN_FN void build_stretch(i64 begin, i64 end) const {
+    u32 start = begin <= last_entry() ? start_of(begin) : 0;
+    for (i64 i = begin; i < lesser(end, last_entry() + 1); ++i) {
+      while (start < size_ && bucket_of(sorted_[start]) < u64(i)) ++start;
+      job_.directory[i] = start;
+    }
+    for (i64 i = begin; i < end; ++i) note_repeat(i);
   }
 
   /// The right keys among which this one's matches lie.
@@ -128,6 +135,17 @@ class Directory {
 #endif
   }
   KILN_FN R bucket_of(R rank) const { return (rank - least_) >> shift_; }
+  KILN_FN i64 last_entry() const { return i64(span_ >> shift_) + 1; }
+
+  KILN_FN u32 start_of(i64 bucket) const {
+    return u32(BinarySearch()(i64(0), i64(size_),
+                              [&](i64 k) { return bucket_of(sorted_[k]) < u64(bucket); }));
+  }
+
+  KILN_FN void note_repeat(i64 i) const {
+    if (job_.has_repeats && !*job_.has_repeats && i + 1 < size_ && sorted_[i] == sorted_[i + 1])
+      *job_.has_repeats = 1;
+  }
 
   const JoinJob& job_;
   RankedKeys<R> sorted_;

@@ -15,6 +15,10 @@ constexpr int expand_items = 8;
 /// At most so many evenly spread keys share a bucket of the directory: about one sector of memory.
 constexpr u64 keys_in_bucket = 4;
 
+/// A search within a bucket costs the CPU a failed prediction, so a directory that stays in its
+/// caches has so many buckets for each key.
+constexpr u64 cpu_buckets_for_key = 2;
+constexpr u64 cpu_most_cached_buckets = 1 << 17;
 constexpr int cpu_probe_tile = 2048;
 
 }  // namespace tuning

@@ -28,6 +28,22 @@ KILN_FN void find_cuts(const TwoListJob& job) {
   if (threadIdx.x % tuning::cutting_lanes == 0) job.cuts[tile] = cut;
 }
 
+/// The last warp asks for the keys that a later block will load.
+KILN_FN void prefetch_tile(const TwoListJob& job, i64 number) {
+  if (tuning::two_list_tiles_ahead == 0 || number >= job.tiles ||
+      warp_id() != tuning::two_list_threads / 32 - 1)
+    return;
+  const auto ask = [&](const Records& list, i64 begin, i64 end) {
+    end = lesser(end, begin + job.tile) * job.order.bytes;
+    for (i64 at = begin * job.order.bytes + 128 * lane_id(); at < end; at += 128 * 32)
+      prefetch(advanced(list.keys, at));
+  };
+  const Cut<i64> from = job.cuts[number];
+  const Cut<i64> to = job.cuts[number + 1];
+  ask(job.a, from.a, to.a);
+  ask(job.b, from.b, to.b);
+}
+
 /// Loads tile `number`. It is empty if its cuts cross, as only those of unsorted lists can.
 template <class Tile, class R>
 KILN_FN Tile load_tile(const TwoListJob& job, typename Tile::Shared& shared, i64 number) {
@@ -39,12 +55,13 @@ KILN_FN Tile load_tile(const TwoListJob& job, typename Tile::Shared& shared, i64
     }
     __syncthreads();
   }
+  if (job.cuts) prefetch_tile(job, number + tuning::two_list_tiles_ahead);
   const Cut<i64> from = job.cuts ? job.cuts[number] : found[0];
   const Cut<i64> to = job.cuts ? job.cuts[number + 1] : found[1];
   const bool crosses = to.a < from.a || to.b < from.b;
-  const Tile tile(shared, job.order, job.a, job.b, from,
-                  crosses ? Cut<int>{} : Cut<int>{int(to.a - from.a), int(to.b - from.b)});
-  tile.load();
+  Tile tile(shared, job.order, job.a, job.b, from,
+            crosses ? Cut<int>{} : Cut<int>{int(to.a - from.a), int(to.b - from.b)});
+  tile.load(job.value_bytes);
   if (crosses || !tile.is_sorted()) *job.unsorted = 1;
   return tile;
 }
@@ -55,34 +72,50 @@ KILN_FN void merge(const TwoListJob& job) {
   __shared__ typename Tile::Shared shared;
   await_earlier_work();
   const Tile tile = load_tile<Tile, R>(job, shared, blockIdx.x);
-  tile.merge();
-  tile.template write<tuning::two_list_threads>(shared.sources, tile.count(), threadIdx.x, job.to,
-                                                i64(blockIdx.x) * job.tile, job.value_bytes);
+  tile.merge(job.to, i64(blockIdx.x) * job.tile, job.value_bytes);
 }
 
-/// Walks this thread's part of the tile. Gives a bit for each step whose key is kept, and that
-/// key's place. A pair that starts in the part ends in it.
+/// One thread's walk through its part of a tile, with a bit for each step. A step takes a key of
+/// one list, or a pair. A pair that starts in the part ends in it.
 template <class R, int Items>
-KILN_FN u32 choose_keys(const R* ranks, int middle, int count, SetRule rule, int (&places)[Items]) {
-  const int first = lesser(int(threadIdx.x) * Items, count);
-  const Cut<int> cut =
-      balanced_path(ranks, ranks + middle, Cut<int>{middle, count - middle}, first);
-  Walk<R> walk{ranks, {cut.a, middle + cut.b}, {middle, count}};
-  const int end = middle + lesser(first + Items, count);
-  u32 kept = 0;
-  KILN_UNROLL
-  for (int k = 0; k < Items; ++k) {
-    const bool goes_on = walk.at.a + walk.at.b < end;
-    const bool only_a = walk.a_is_first();
-    const bool only_b = walk.b_is_first();
-    places[k] = only_b ? walk.at.b : walk.at.a;
-    if (goes_on && (only_a ? rule.only_in_a : only_b ? rule.only_in_b : rule.pairs))
-      kept |= 1U << k;
-    if (goes_on && !only_b) walk.head_a = ranks[++walk.at.a];
-    if (goes_on && !only_a) walk.head_b = ranks[++walk.at.b];
+struct SetSteps {
+  Cut<int> start;
+  u32 from_a = 0;
+  u32 from_b = 0;
+
+  KILN_FN SetSteps(const R* ranks, int middle, int count) {
+    const int first = lesser(int(threadIdx.x) * Items, count);
+    const Cut<int> cut =
+        balanced_path(ranks, ranks + middle, Cut<int>{middle, count - middle}, first);
+    start = {cut.a, middle + cut.b};
+    Walk<R> walk{ranks, start, {middle, count}};
+    const int end = middle + lesser(first + Items, count);
+    KILN_UNROLL
+    for (int k = 0; k < Items; ++k) {
+      const bool goes_on = walk.at.a + walk.at.b < end;
+      const bool takes_a = goes_on && !walk.b_is_first();
+      const bool takes_b = goes_on && !walk.a_is_first();
+      if (takes_a) walk.head_a = ranks[++walk.at.a], from_a |= 1U << k;
+      if (takes_b) walk.head_b = ranks[++walk.at.b], from_b |= 1U << k;
+    }
   }
-  return kept;
-}
+
+  KILN_FN u32 kept(SetRule rule) const {
+    return (rule.only_in_a ? from_a & ~from_b : 0) | (rule.only_in_b ? from_b & ~from_a : 0) |
+           (rule.pairs ? from_a & from_b : 0);
+  }
+
+  /// Lists the places of the keys of some steps.
+  KILN_FN void list(u32 steps, u16* places) const {
+    Cut<int> at = start;
+    KILN_UNROLL
+    for (int k = 0; k < Items; ++k) {
+      if (steps >> k & 1) *places++ = u16(from_a >> k & 1 ? at.a : at.b);
+      if (from_a >> k & 1) ++at.a;
+      if (from_b >> k & 1) ++at.b;
+    }
+  }
+};
 
 template <class R, int Items>
 KILN_FN void set_operation(const TwoListJob& job) {
@@ -91,20 +124,16 @@ KILN_FN void set_operation(const TwoListJob& job) {
   await_earlier_work();
   const LookBack<Add<i64>> chain(job.look_back);
   const Tile tile = load_tile<Tile, R>(job, shared, chain.tile());
-  int places[Items];
-  const u32 kept = choose_keys(shared.ranks, tile.middle(), tile.count(), job.rule, places);
+  const SetSteps<R, Items> steps(shared.ranks, tile.middle(), tile.count());
+  const u32 kept = steps.kept(job.rule);
 
   u16* sources = shared.sources + warp_id() * 32 * Items;
   const int through = warp_inclusive_scan<Add<int>>(__popc(kept));
-  u16* next = sources + through - __popc(kept);
-  KILN_UNROLL
-  for (int k = 0; k < Items; ++k) {
-    if (kept >> k & 1) *next++ = u16(places[k]);
-  }
+  if (through > 0) steps.list(kept, sources + through - __popc(kept));
   const int count = from_lane(through, 31);
   const i64 before = lesser(chain.template prefix<tuning::two_list_threads>(count), job.room);
   const int fitting = int(lesser(i64(count), job.room - before));
-  tile.template write<32>(sources, fitting, lane_id(), job.to, before, 0);
+  tile.template write<32>([=](int k) { return sources[k]; }, fitting, lane_id(), job.to, before, 0);
   if (chain.is_last() && threadIdx.x == blockDim.x - 1) *job.count = before + fitting;
 }
 

@@ -35,7 +35,11 @@ class Joining {
     job_.keeps_matched = inputs.how != Join::anti;
     job_.keeps_unmatched = inputs.how == Join::left || inputs.how == Join::anti;
     job_.count = count;
-    job_.directory_bits = std::max(int(std::bit_width(right.size / tuning::keys_in_bucket)), 1);
+    const std::size_t cached = work.on_gpu() ? 0
+                                             : std::min(right.size * tuning::cpu_buckets_for_key,
+                                                        tuning::cpu_most_cached_buckets);
+    job_.directory_bits =
+        int(std::bit_width(std::max({right.size / tuning::keys_in_bucket, cached, 1UL})));
 
     const abi::Records sorted{work_.take(right.bytes()),
                               work_.take<u32>(has_pairs ? right.size : 0)};

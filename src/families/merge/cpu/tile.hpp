@@ -2,40 +2,20 @@
 // since the branch would fail on every other key of lists that interleave at random.
 #pragma once
 
-#ifdef __AVX2__
-#include <immintrin.h>
-#endif
-
+#include "families/merge/cpu/runs.hpp"
 #include "families/merge/job.hpp"
 #include "families/sort/cpu/network.hpp"
 
 namespace kiln::skeleton {
 inline namespace KILN_TARGET {
 
-/// The lanes in which the first vector is at most the second.
-template <class V>
-KILN_FN int count_at_most(V first, V second) {
-#if defined(__AVX512F__)
-  return __builtin_popcount(sizeof first[0] == 4
-                                ? _mm512_cmple_epu32_mask(__m512i(first), __m512i(second))
-                                : _mm512_cmple_epu64_mask(__m512i(first), __m512i(second)));
-#elif defined(__AVX2__)
-  return __builtin_popcount(_mm256_movemask_epi8(__m256i(first <= second))) / int(sizeof first[0]);
-#else
-  int count = 0;
-  for (u64 lane = 0; lane < sizeof first / sizeof first[0]; ++lane)
-    count += first[lane] <= second[lane];
-  return count;
-#endif
-}
-
 template <class R>
 class TwoListTile {
   using V = Vector<R>;
   static constexpr int lanes = sizeof(V) / sizeof(R);
   static constexpr int streams = tuning::cpu_merge_streams;
-  /// The highest rank follows each list so many times, for the streams that run past its end.
-  static constexpr int margin = (streams + 1) * lanes + 2 * streams;
+  /// The highest rank follows each list so many times, for the vectors that reach past its end.
+  static constexpr int margin = lanes + 1;
 
  public:
   /// A balanced cut may add one key.
@@ -51,53 +31,25 @@ class TwoListTile {
     const int count = sizes_.a + sizes_.b;
     if (sizes_.a == 0) return copy(job_.b, from_.b, count, first);
     if (sizes_.b == 0) return copy(job_.a, from_.a, count, first);
-    if (job_.value_bytes == 0 && !has_lossy_keys_) return merge_ranks(first);
-    Cut<int> at[streams];
-    const int share = int(divide_up(count, streams));
-    for (int s = 0; s < streams; ++s) at[s] = cut(lesser(s * share, count));
-    for (int k = 0; k < share; ++k) {
-      KILN_UNROLL
-      for (int s = 0; s < streams; ++s) {
-        const bool from_b = (ranks_[at[s].b] < ranks_[at[s].a]) | (at[s].a >= sizes_.a);
-        sources_[s * share + k] = at[s].a ^ ((at[s].a ^ at[s].b) & -int(from_b));
-        at[s].a += !from_b;
-        at[s].b += from_b;
-      }
-    }
-    write(count, first);
+    if (!lists_places()) return merge_ranks(first);
+    write(take<true, true, Pairs::both>(), first);
   }
 
   /// Lists the keys that a set operation keeps, and counts them.
   int choose() {
     const SetRule rule = job_.rule;
-    const int count = sizes_.a + sizes_.b;
-    // The highest rank would pair with the margin, so such keys are counted apart.
-    const auto below_highest = [&](const R* list, int size) {
-      if (size == 0 || list[size - 1] != ~R(0)) return size;
-      return BinarySearch()(0, size, [&](int i) { return list[i] != ~R(0); });
-    };
-    const Cut<int> ends{below_highest(ranks_, sizes_.a), below_highest(ranks_ + b_, sizes_.b)};
-    int kept =
-        rule.pairs
-            ? (rule.only_in_a ? walk<true, true, true>(ends) : walk<false, false, true>(ends))
-            : (rule.only_in_b ? walk<true, true, false>(ends) : walk<true, false, false>(ends));
-    const int pairs = lesser(sizes_.a - ends.a, sizes_.b - ends.b);
-    const auto keep = [&](bool is_kept, int begin, int end) {
-      for (int place = begin; is_kept && place < end && kept < count; ++place)
-        sources_[kept++] = place;
-    };
-    keep(rule.pairs, ends.a, ends.a + pairs);
-    keep(rule.only_in_a, ends.a + pairs, sizes_.a);
-    keep(rule.only_in_b, b_ + ends.b + pairs, b_ + sizes_.b);
-    return kept;
+    if (rule.pairs)
+      return rule.only_in_a ? take<true, true, Pairs::one>() : take<false, false, Pairs::one>();
+    return rule.only_in_b ? take<true, true, Pairs::none>() : take<true, false, Pairs::none>();
   }
 
   /// Writes the first so many records that are listed, from output `first` on.
   void write(int count, i64 first) const {
-    with_ranking<R>(job_.order, [&]<class Word>(Word, const Ranking<R> ranking) KILN_INLINE {
-      if (has_lossy_keys_) return gather<Word>(&Records::keys, count, first);
-      Word* __restrict out = static_cast<Word*>(job_.to.keys) + first;
-      for (int k = 0; k < count; ++k) out[k] = Word(ranking.key(ranks_[sources_[k]]));
+    if (!lists_places())
+      return each_part(count, first,
+                       [&](const R* ranks, int length, i64 at) { write_keys(ranks, length, at); });
+    with_ranking<R>(job_.order, [&]<class Word>(Word, const Ranking<R>&) {
+      gather<Word>(&Records::keys, count, first);
     });
     with_value_word(job_.value_bytes,
                     [&]<class Word>(Word) { gather<Word>(&Records::values, count, first); });
@@ -120,7 +72,7 @@ class TwoListTile {
     V falls{};
     for (int k = 0; k < count; k += lanes)
       falls |= V(load_vector<V>(ranks + k + 1) < load_vector<V>(ranks + k));
-    falls_ |= count_at_most(falls, V{}) < lanes;
+    falls_ |= lanes_below(V{}, falls) != 0;
   }
 
   /// As places in `ranks_`.
@@ -142,14 +94,18 @@ class TwoListTile {
       for (int s = 0; s < streams; ++s) {
         const V a = load_vector<V>(ranks_ + at[s].a);
         const V b = reversed(load_vector<V>(ranks_ + at[s].b));
-        const int from_a = count_at_most(a, b);
+        const int from_a = lanes - __builtin_popcount(lanes_below(b, a));
         store_vector(merged + s * share + k, Network<R, 1>::sorted_bitonic(a < b ? a : b));
         at[s] = {lesser(at[s].a + from_a, sizes_.a), at[s].b + lanes - from_a};
       }
     }
+    write_keys(merged, count, first);
+  }
+
+  void write_keys(const R* ranks, int count, i64 first) const {
     with_ranking<R>(job_.order, [&]<class Word>(Word, const Ranking<R> ranking) KILN_INLINE {
       Word* __restrict out = static_cast<Word*>(job_.to.keys) + first;
-      for (int k = 0; k < count; ++k) out[k] = Word(ranking.key(merged[k]));
+      for (int k = 0; k < count; ++k) out[k] = Word(ranking.key(ranks[k]));
     });
   }
 
@@ -159,55 +115,34 @@ class TwoListTile {
     }(typename CountUp<lanes>::type{});
   }
 
-  /// Each stream lists its keys where its part of the merge would start; then the lists close up.
-  template <bool OnlyInA, bool OnlyInB, bool Pairs>
-  int walk(Cut<int> sizes) {
-    struct Stream {
-      const R* a;
-      const R* b;
-      i32* next;
+  /// Whether `listed_` holds places in `ranks_`. Otherwise the ranks themselves say all.
+  bool lists_places() const { return has_lossy_keys_ || job_.value_bytes > 0; }
+
+  /// Lists the keys of some kinds of runs, and counts them.
+  template <bool OnlyInA, bool OnlyInB, Pairs OfPairs>
+  int take() {
+    const auto list = [&]<bool Places>() {
+      return RunLister<R, OnlyInA, OnlyInB, OfPairs, Places>::list(ranks_, b_, sizes_, listed_,
+                                                                   parts_);
     };
-    const int count = sizes.a + sizes.b;
-    Cut<int> cuts[streams + 1] = {};
-    Stream at[streams];
-    const auto start = [&](int s) { return sources_ + cuts[s].a + cuts[s].b + s; };
-    for (int s = 0; s < streams; ++s) {
-      cuts[s + 1] =
-          balanced_path<int, const R*>(ranks_, ranks_ + b_, sizes, count * (s + 1) / streams);
-      at[s] = {ranks_ + cuts[s].a, ranks_ + b_ + cuts[s].b, start(s)};
+    if constexpr (OfPairs != Pairs::both) {
+      if (!lists_places()) return list.template operator()<false>();
     }
-    const auto left = [&](int s) KILN_INLINE {
-      return int((ranks_ + cuts[s + 1].a - at[s].a) + (ranks_ + b_ + cuts[s + 1].b - at[s].b));
-    };
-    const auto step = [&](Stream& stream) KILN_INLINE {
-      const R a = *stream.a;
-      const R b = *stream.b;
-      *stream.next = i32((OnlyInB && b < a ? stream.b : stream.a) - ranks_);
-      stream.next += OnlyInA && OnlyInB ? Pairs || a != b : OnlyInA ? a < b : a == b;
-      stream.a += a <= b;
-      stream.b += b <= a;
-    };
-    for (;;) {
-      int steps = count;  // That every stream surely has: a step takes at most two keys.
-      KILN_UNROLL
-      for (int s = 0; s < streams; ++s) steps = lesser(steps, (left(s) + 1) / 2);
-      if (steps <= 0) break;
-      while (steps-- > 0) {
-        KILN_UNROLL
-        for (Stream& stream : at) step(stream);
-      }
-    }
-    int kept = 0;
-    KILN_UNROLL
-    for (int s = 0; s < streams; ++s) {
-      while (left(s) > 0) step(at[s]);
-      const int listed = int(at[s].next - start(s));
-      __builtin_memmove(sources_ + kept, start(s), listed * sizeof(i32));
-      kept += listed;
-    }
-    return kept;
+    return list.template operator()<true>();
   }
 
+  /// Calls f(listed, length, first output) for the first `count` that are listed.
+  template <class F>
+  KILN_FN void each_part(int count, i64 first, F f) const {
+    for (const Listed& part : parts_) {
+      const int length = lesser(part.count, count);
+      if (length > 0) f(listed_ + part.start, length, first);
+      first += length;
+      count -= length;
+    }
+  }
+
+  /// With both lists side by side as their ranks are, no element needs a choice between them.
   template <class Word>
   void gather(void* Records::* array, int count, i64 first) const {
     Word held[most + margin];
@@ -218,8 +153,13 @@ class TwoListTile {
     };
     hold(job_.a, from_.a, sizes_.a, 0);
     hold(job_.b, from_.b, sizes_.b, b_);
-    Word* out = static_cast<Word*>(job_.to.*array) + first;
-    for (int k = 0; k < count; ++k) out[k] = held[sources_[k]];
+    each_part(count, first, [&](const R* places, int length, i64 at) {
+      Word* out = static_cast<Word*>(job_.to.*array) + at;
+      for (int k = 0; k < length; ++k) {
+        KILN_STAY_SCALAR;
+        out[k] = held[places[k]];
+      }
+    });
   }
 
   void copy(const Records& list, i64 from, int count, i64 first) const {
@@ -233,7 +173,8 @@ class TwoListTile {
   }
 
   alignas(line_bytes) R ranks_[most + 2 * margin];
-  i32 sources_[most + 2 * streams];  ///< Places in `ranks_`.
+  R listed_[most + (streams + 2) * lanes];
+  Listed parts_[streams + 1];
   const TwoListJob& job_;
   Cut<i64> from_;
   Cut<int> sizes_;

@@ -65,14 +65,24 @@ class TwoListTile {
   KILN_FN int middle() const { return middle_; }
   KILN_FN int count() const { return count_; }
 
-  KILN_FN void load() const {
+  /// The values only start on their way. All threads call.
+  KILN_FN void load(int value_bytes) {
+    bool is_lossy = false;
     with_ranking<R>(order_, [&]<class Word>(Word, const Ranking<R>& ranking) {
       const Places<Word> keys = places<Word>(a_.keys, b_.keys);
       Word held[Items];
       each_item([&](int k, int place) { held[k] = place < count_ ? keys[place] : 0; });
-      each_item([&](int k, int place) { shared_.ranks[place] = ranking.rank(held[k]); });
+      each_item([&](int k, int place) {
+        shared_.ranks[place] = ranking.rank(held[k]);
+        is_lossy |= ranking.loses(held[k]);
+      });
     });
-    __syncthreads();
+    if (value_bytes > 0) {
+      prefetch_range(a_.values, starts_.a * value_bytes, (starts_.a + middle_) * value_bytes);
+      prefetch_range(b_.values, (starts_.b + middle_) * value_bytes,
+                     (starts_.b + count_) * value_bytes);
+    }
+    is_lossy_ = __syncthreads_or(is_lossy);
   }
 
   /// Whether this thread's part of the lists is in order.
@@ -86,52 +96,62 @@ class TwoListTile {
     return (falls & ((1U << lesser(greater(count_ - first, 0), Items + 1)) - 1)) == 0;
   }
 
-  KILN_FN void merge() const {
-    const int first = threadIdx.x * Items;
-    if (first < count_) {
-      auto walk = Walk<R>::merging(shared_.ranks, 0, middle_, count_, first);
+  /// Writes the merged records, from output `first` on. All threads call.
+  KILN_FN void merge(const Records& to, i64 first, int value_bytes) const {
+    if (middle_ == 0 || middle_ == count_ || shared_.ranks[middle_ - 1] <= shared_.ranks[middle_])
+      return write<Threads>([](int k) { return k; }, count_, threadIdx.x, to, first, value_bytes);
+    const int own = threadIdx.x * Items;
+    if (own < count_) {
+      auto walk = Walk<R>::merging(shared_.ranks, 0, middle_, count_, own);
       KILN_UNROLL
       for (int k = 0; k < Items; ++k) {
         R rank;
-        shared_.sources[first + k] = u16(walk.take(rank));
+        shared_.sources[own + k] = u16(walk.take(rank));
       }
     }
     __syncthreads();
+    write<Threads>([&](int k) { return shared_.sources[k]; }, count_, threadIdx.x, to, first,
+                   value_bytes);
   }
 
-  /// Writes the records that `count` of the `sources` name, from output `first` on. `Lanes` threads
-  /// share them, and this is number `member`.
-  template <int Lanes>
-  KILN_FN void write(const u16* sources, int count, int member, const Records& to, i64 first,
+  /// Writes `count` records from output `first` on, the k-th from the place `source(k)`. `Lanes`
+  /// threads share them, and this is number `member`.
+  template <int Lanes, class Source>
+  KILN_FN void write(Source source, int count, int member, const Records& to, i64 first,
                      int value_bytes) const {
-    int from[Items];
-    KILN_UNROLL
-    for (int k = 0; k < Items; ++k) from[k] = sources[k * Lanes + member];
-    const auto each_output = [&](auto f) {
+    const auto fill = [&]<class Word>(Word, void* array, auto word_at) {
+      constexpr int batch = 4;
+      Word* out = static_cast<Word*>(array) + first;
+      int k = member;
+      _Pragma("unroll 1")
+      for (; k + (batch - 1) * Lanes < count; k += batch * Lanes) {
+        Word held[batch];
+        KILN_UNROLL
+        for (int b = 0; b < batch; ++b) held[b] = word_at(source(k + b * Lanes));
+        KILN_UNROLL
+        for (int b = 0; b < batch; ++b) out[k + b * Lanes] = held[b];
+      }
+      Word rest[batch - 1];
       KILN_UNROLL
-      for (int k = 0; k < Items; ++k) {
-        if (k * Lanes < count - member) f(k);
+      for (int b = 0; b < batch - 1; ++b)
+        rest[b] = k + b * Lanes < count ? word_at(source(k + b * Lanes)) : 0;
+      KILN_UNROLL
+      for (int b = 0; b < batch - 1; ++b) {
+        if (k + b * Lanes < count) out[k + b * Lanes] = rest[b];
       }
     };
     if (to.keys) {
-      with_ranking<R>(order_, [&]<class Word>(Word, const Ranking<R>& ranking) {
+      with_ranking<R>(order_, [&]<class Word>(Word word, const Ranking<R>& ranking) {
         const Places<Word> keys = places<Word>(a_.keys, b_.keys);
-        Word* out = static_cast<Word*>(to.keys) + first + member;
-        bool has_shared_rank = false;
-        each_output([&](int k) {
-          const R rank = shared_.ranks[from[k]];
-          has_shared_rank |= ranking.is_shared(rank);
-          out[k * Lanes] = Word(ranking.key(rank));
-        });
-        if (has_shared_rank) each_output([&](int k) { out[k * Lanes] = keys[from[k]]; });
+        if (ranking.sign != 0 && is_lossy_)
+          fill(word, to.keys, [&](int place) { return keys[place]; });
+        else
+          fill(word, to.keys, [&](int place) { return Word(ranking.key(shared_.ranks[place])); });
       });
     }
-    with_value_word(value_bytes, [&]<class Word>(Word) {
+    with_value_word(value_bytes, [&]<class Word>(Word word) {
       const Places<Word> values = places<Word>(a_.values, b_.values);
-      Word* out = static_cast<Word*>(to.values) + first + member;
-      Word held[Items];
-      each_output([&](int k) { held[k] = values[from[k]]; });
-      each_output([&](int k) { out[k * Lanes] = held[k]; });
+      fill(word, to.values, [&](int place) { return values[place]; });
     });
   }
 
@@ -165,6 +185,7 @@ class TwoListTile {
   Cut<i64> starts_;
   int middle_;
   int count_;
+  bool is_lossy_ = false;  ///< Whether one of its keys cannot be told from its rank.
 };
 
 }  // namespace KILN_TARGET

@@ -34,16 +34,13 @@ const Kernel& KernelsByType::operator[](Type type) {
   return *kernel;
 }
 
-CheckedCall& CheckedCall::add(const char* name, const Range& range, bool is_written) {
-  check_memory(caller_, name, range);
-  if (range.size > 0 && placed_ != nullptr && range.device != placed_->range.device)
-    fail(caller_, ": the ", placed_->name, " are on ", placed_->range.device, " but the ", name,
-         " are on ", range.device, "; copy them there first");
-  for (const Named& other : std::span(arguments_).first(count_)) {
-    if ((is_written || other.is_written) && overlap(range, other.range))
-      fail(caller_, ": the ", name, " overlap the ", other.name, "; they must be separate");
-  }
-  arguments_.at(count_++) = {name, range, is_written};
+CheckedCall& CheckedCall::add(const Named& argument) {
+  const Range& range = *argument.range;
+  check_memory(caller_, argument.name, range);
+  if (range.size > 0 && placed_ != nullptr && range.device != placed_->range->device)
+    fail(caller_, ": the ", placed_->name, " are on ", placed_->range->device, " but the ",
+         argument.name, " are on ", range.device, "; copy them there first");
+  arguments_.at(count_++) = argument;
   if (range.size > 0 && placed_ == nullptr) placed_ = &last();
   return *this;
 }
@@ -54,38 +51,47 @@ CheckedCall& CheckedCall::writes_count(const Range& count) {
 }
 
 CheckedCall& CheckedCall::as_long_as(const char* name, const Range& other) {
-  if (last().range.size != other.size)
-    fail(caller_, ": there are ", other.size, " ", name, " but ", last().range.size, " ",
+  if (last().range->size != other.size)
+    fail(caller_, ": there are ", other.size, " ", name, " but ", last().range->size, " ",
          last().name, "; the lengths must be equal");
   return *this;
 }
 
 CheckedCall& CheckedCall::as_keys() {
-  if (last().range.type == Type::boolean)
+  if (last().range->type == Type::boolean)
     fail(caller_, ": the ", last().name, " must be integers or floats, not bool");
   return *this;
 }
 
 CheckedCall& CheckedCall::as_values() {
-  if (size_of(last().range.type) < 4)
-    fail(caller_, ": the ", last().name, " must have 32 or 64 bits, not be ", last().range.type,
+  if (size_of(last().range->type) < 4)
+    fail(caller_, ": the ", last().name, " must have 32 or 64 bits, not be ", last().range->type,
          "; move their indices, and gather them");
   return *this;
 }
 
 CheckedCall& CheckedCall::of_type(Type type) {
-  if (last().range.type != type)
-    fail(caller_, ": the ", last().name, " must be ", type, ", not ", last().range.type);
+  if (last().range->type != type)
+    fail(caller_, ": the ", last().name, " must be ", type, ", not ", last().range->type);
   return *this;
 }
 
 QueueState& CheckedCall::begin(Queue* queue, bool takes_length) {
-  const Device device = placed_ != nullptr ? placed_->range.device
+  const std::span<const Named> all(arguments_.data(), count_);
+  for (const Named& one : all) {
+    for (const Named& earlier : all.first(&one - all.data())) {
+      if ((one.is_written || earlier.is_written) && overlap(*one.range, *earlier.range))
+        fail(caller_, ": the ", one.name, " overlap the ", earlier.name, "; they must be separate");
+    }
+  }
+  const Device device = placed_ != nullptr ? placed_->range->device
                         : queue != nullptr ? queue->device()
-                                           : arguments_[0].range.device;
+                                           : all[0].range->device;
   QueueState& state = queue_on(queue, device, caller_, takes_length);
-  for (const Named& argument : std::span(arguments_).first(count_))
-    state.note(argument.range, argument.is_written ? Use::write : Use::read);
+  for (const Named& argument : all) {
+    if (argument.is_read) state.note(*argument.range, Use::read);
+    if (argument.is_written) state.note(*argument.range, Use::write);
+  }
   return state;
 }
 

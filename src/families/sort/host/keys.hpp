@@ -30,14 +30,21 @@ class KernelsByType {
   std::atomic<const Kernel*> found_[static_cast<int>(Type::bf16) + 1] = {};
 };
 
-/// Checks the arguments of one call, and then begins it.
+/// Checks the arguments of one call, and then begins it. It borrows their ranges.
 class CheckedCall {
  public:
   explicit CheckedCall(const char* caller) : caller_(caller) {}
 
   /// All must be on one device, and nothing that is written may overlap anything else.
-  CheckedCall& reads(const char* name, const Range& range) { return add(name, range, false); }
-  CheckedCall& writes(const char* name, const Range& range) { return add(name, range, true); }
+  CheckedCall& reads(const char* name, const Range& range) {
+    return add({name, &range, true, false});
+  }
+  CheckedCall& writes(const char* name, const Range& range) {
+    return add({name, &range, false, true});
+  }
+  CheckedCall& updates(const char* name, const Range& range) {
+    return add({name, &range, true, true});
+  }
   CheckedCall& writes_count(const Range& count);
   /// These concern the argument that was added last.
   CheckedCall& as_long_as(const char* name, const Range& other);
@@ -50,11 +57,12 @@ class CheckedCall {
  private:
   struct Named {
     const char* name;
-    Range range;
+    const Range* range;
+    bool is_read;
     bool is_written;
   };
 
-  CheckedCall& add(const char* name, const Range& range, bool is_written);
+  CheckedCall& add(const Named& argument);
   const Named& last() const { return arguments_[count_ - 1]; }
 
   const char* caller_;

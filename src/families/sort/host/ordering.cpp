@@ -51,7 +51,7 @@ void check_arrays(const Ordering& ordering, CheckedCall& call) {
     const char* name = f == 0 ? "keys" : "keys of a further field";
     const bool is_in_place =
         !ordering.k && !ordering.sorted.empty() && is_same_range(keys, ordering.sorted[f]);
-    (is_in_place ? call.writes(name, keys) : call.reads(name, keys))
+    (is_in_place ? call.updates(name, keys) : call.reads(name, keys))
         .as_keys()
         .as_long_as("keys", first);
     if (ordering.sorted.empty() || is_in_place) continue;
@@ -60,7 +60,9 @@ void check_arrays(const Ordering& ordering, CheckedCall& call) {
   if (ordering.values != nullptr) {
     const bool is_in_place = is_same_range(*ordering.values, *ordering.moved);
     if (!is_in_place) call.reads("values", *ordering.values).as_long_as("keys", first);
-    call.writes("values", *ordering.moved).as_values().as_long_as("keys", first);
+    (is_in_place ? call.updates("values", *ordering.moved) : call.writes("values", *ordering.moved))
+        .as_values()
+        .as_long_as("keys", first);
   }
   if (ordering.indices != nullptr) {
     call.writes("indices", *ordering.indices).of_type(Type::i64);
