@@ -6,6 +6,9 @@
 namespace kiln::bench {
 namespace {
 
+/// With more segments, CUB bins them by length, and waits for the sizes of the bins.
+constexpr std::size_t most_unbinned = 500;
+
 /// Gives the start of each element's segment, and is quick where the elements come in order.
 struct SegmentFinder {
   std::span<const std::int32_t> offsets;
@@ -51,7 +54,7 @@ void bench_one_sort(Session& session, const Data& data, const Lengths& lengths) 
         HasValues ? segmented_sort_by_key(queue, keys, values, offsets)
                   : segmented_sort(queue, keys, offsets);
       },
-      /*peers_wait=*/true);
+      /*peers_wait=*/cuts.size() > most_unbinned);
 }
 
 }  // namespace

@@ -46,7 +46,7 @@ std::vector<Cuts> all_cuts(Device device) {
                             .add(2 * stretch + overhang)
                             .add(3),
                         Cuts().add_random(6, 2 * tile).add(5 * tile).add_random(300, tile)};
-  for (const std::int64_t longest : {12L, 70L, 300L, 900L, 3 * tile})
+  for (const std::int64_t longest : {12L, 70L, 300L, 900L, 2000L, 3 * tile})
     all.push_back(Cuts().add_random(longest, 3 * tile + 2 * longest));
   for (const std::int64_t width : {1L, 3L, 16L, 33L, 200L, tile, tile + 1})
     all.push_back(Cuts::rows(width, 2 * tile / width + 2));

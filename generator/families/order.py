@@ -75,7 +75,8 @@ class Merge(ByWord):
             "_short": (bounds, f"merge{short}"),
             "_sets": (bounds, f"set_operation{long}"),
             "_short_sets": (bounds, f"set_operation{short}"),
-            "_cuts": (threads, f"find_cuts<{word}>"),
+            "_cuts": (threads, f"find_cuts<{word}, tuning::cutting_lanes>"),
+            "_many_cuts": (threads, f"find_cuts<{word}, tuning::lanes_for_many_cuts>"),
         }
 
 

@@ -25,7 +25,9 @@ class Operation {
   /// Its range and shape.
   nb::tuple take(nb::handle object, const char* name, const std::vector<int>& types,
                  bool is_written) {
-    const Array& array = arrays_.emplace_back(import_array(object, name, is_written));
+    const bool is_first = object.is(first_) && !is_written;
+    const Array& array =
+        is_first ? arrays_[0] : arrays_.emplace_back(import_array(object, name, is_written));
     if (std::ranges::count(types, int(array.range.type)) == 0) {
       std::string wanted;
       for (const int type : types) wanted += detail::join(wanted.empty() ? "" : " or ", Type(type));

@@ -19,29 +19,13 @@ KILN_FN Cut<i64> checked_cut(const TwoListJob& job, i64 tile) {
   return cut;
 }
 
-template <class R>
+template <class R, int Lanes>
 KILN_FN void find_cuts(const TwoListJob& job) {
   await_earlier_work();
-  const i64 tile = (i64(blockIdx.x) * blockDim.x + threadIdx.x) / tuning::cutting_lanes;
+  const i64 tile = (i64(blockIdx.x) * blockDim.x + threadIdx.x) / Lanes;
   if (tile > job.tiles) return;
-  const Cut<i64> cut = checked_cut<R, tuning::cutting_lanes>(job, tile);
-  if (threadIdx.x % tuning::cutting_lanes == 0) job.cuts[tile] = cut;
-}
-
-/// The last warp asks for the keys that a later block will load.
-KILN_FN void prefetch_tile(const TwoListJob& job, i64 number) {
-  if (tuning::two_list_tiles_ahead == 0 || number >= job.tiles ||
-      warp_id() != tuning::two_list_threads / 32 - 1)
-    return;
-  const auto ask = [&](const Records& list, i64 begin, i64 end) {
-    end = lesser(end, begin + job.tile) * job.order.bytes;
-    for (i64 at = begin * job.order.bytes + 128 * lane_id(); at < end; at += 128 * 32)
-      prefetch(advanced(list.keys, at));
-  };
-  const Cut<i64> from = job.cuts[number];
-  const Cut<i64> to = job.cuts[number + 1];
-  ask(job.a, from.a, to.a);
-  ask(job.b, from.b, to.b);
+  const Cut<i64> cut = checked_cut<R, Lanes>(job, tile);
+  if (threadIdx.x % Lanes == 0) job.cuts[tile] = cut;
 }
 
 /// Loads tile `number`. It is empty if its cuts cross, as only those of unsorted lists can.
@@ -55,7 +39,6 @@ KILN_FN Tile load_tile(const TwoListJob& job, typename Tile::Shared& shared, i64
     }
     __syncthreads();
   }
-  if (job.cuts) prefetch_tile(job, number + tuning::two_list_tiles_ahead);
   const Cut<i64> from = job.cuts ? job.cuts[number] : found[0];
   const Cut<i64> to = job.cuts ? job.cuts[number + 1] : found[1];
   const bool crosses = to.a < from.a || to.b < from.b;
@@ -93,8 +76,8 @@ struct SetSteps {
     KILN_UNROLL
     for (int k = 0; k < Items; ++k) {
       const bool goes_on = walk.at.a + walk.at.b < end;
-      const bool takes_a = goes_on && !walk.b_is_first();
-      const bool takes_b = goes_on && !walk.a_is_first();
+      const bool takes_a = goes_on & !walk.b_is_first();
+      const bool takes_b = goes_on & !walk.a_is_first();
       if (takes_a) walk.head_a = ranks[++walk.at.a], from_a |= 1U << k;
       if (takes_b) walk.head_b = ranks[++walk.at.b], from_b |= 1U << k;
     }

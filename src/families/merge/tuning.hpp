@@ -19,8 +19,10 @@ constexpr u64 most_short_tiles = 1056;
 /// get them from a launch before.
 constexpr u64 most_self_cutting_tiles = 1056;
 constexpr int cutting_lanes = 8;
-/// A block asks L2 for the keys of the tile so far ahead.
-constexpr int two_list_tiles_ahead = 0;
+/// From so many tiles on, that launch waits for the bandwidth of its reads, and not for their
+/// latency.
+constexpr u64 many_cuts = 12000;
+constexpr int lanes_for_many_cuts = 2;
 
 /// The keys that a CPU thread holds in L1 as ranks.
 constexpr int cpu_two_list_tile = 2048;

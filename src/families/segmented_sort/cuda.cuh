@@ -4,6 +4,7 @@
 #pragma once
 
 #include "families/segmented_sort/cuda/boundaries.cuh"
+#include "families/segmented_sort/cuda/by_searches.cuh"
 #include "families/segmented_sort/cuda/merges.cuh"
 #include "families/segmented_sort/cuda/row_chunks.cuh"
 #include "families/segmented_sort/cuda/tiles.cuh"
@@ -26,7 +27,7 @@ KILN_FN void sort_segment_tiles(const SegmentedJob& job) {
   __shared__ typename SegmentSort<R>::Shared shared;
   await_earlier_work();
   prefetch_stretch(job);
-  if (!job.boundaries || !job.counts->has_bad_offsets) SegmentSort<R>(job, shared).run();
+  SegmentSort<R>(job, shared).run(job.boundaries && job.counts->has_bad_offsets);
 }
 
 /// A cooperative launch.
@@ -45,7 +46,8 @@ KILN_FN void merge_pieces(const SegmentedJob& job) {
   if (barrier.leave()) counts.has_bad_offsets = counts.passes = 0;
 }
 
-/// A cooperative launch, unless all the keys fit one tile.
+/// A cooperative launch, unless all the keys fit one tile. If every segment is short enough, the
+/// keys are spread over all blocks.
 template <class R>
 KILN_FN void sort_segments_at_once(const SegmentedJob& given) {
   __shared__ __align__(8) u8 room[sizeof(OwnPlan)];  // Shared memory takes no default values.
@@ -55,9 +57,15 @@ KILN_FN void sort_segments_at_once(const SegmentedJob& given) {
     PieceMerger<R> merger;
   } shared;
   await_earlier_work();
-  prefetch_stretch(given);
-  if (!plan.make(given)) return;
-  if (blockIdx.x < plan.job.tiles) SegmentSort<R>(plan.job, shared.tile).run();
+  const int spread = greater((u32(given.segments.n) + gridDim.x - 1) / gridDim.x, 1U);
+  const SortBySearches<R> by_searches(given, spread);
+  const int longest = longest_segment(given.segments);
+  if (longest < 0) return;
+  if (given.k == 0 && spread + longest <= tuning::segment_sort_threads)
+    return by_searches.run(shared.tile.tile.ranks, longest);
+
+  plan.make(given, spread + longest <= tuning::segment_sort_tile ? spread : given.stretch);
+  if (blockIdx.x < plan.job.tiles) SegmentSort<R>(plan.job, shared.tile).run(false);
   if (plan.job.passes == 0) return;
   GridBarrier barrier(given.counts->barrier);
   for (int pass = 0; pass < plan.job.passes; ++pass) {

@@ -83,7 +83,7 @@ struct DividedSegment {
 
   KILN_FN int passes() const {
     int count = 0;
-    while (i64(1) << count < pieces) ++count;
+    while (count < 62 && i64(1) << count < pieces) ++count;
     return count;
   }
 

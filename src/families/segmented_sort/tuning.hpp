@@ -22,6 +22,9 @@ constexpr int segment_overhang = 256;
 constexpr i64 least_segment_stretch = 128;
 /// With so few offsets, each block reads them all, and one launch does the work of three.
 constexpr i64 most_offsets_for_one_launch = 1 << 14;
+/// In that launch, a block that has a thread for each key places it by binary searches, from runs
+/// of this length. With several keys a thread, the networks were the faster.
+constexpr int first_searched_run = 16;
 /// The lanes that search for one end of a piece in a merge across tiles.
 constexpr int piece_search_lanes = 8;
 

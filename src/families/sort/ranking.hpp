@@ -20,7 +20,12 @@ struct Ranking {
   KILN_FN bool is_nan(R key) const { return (key & ~sign) > infinity; }
 
   KILN_FN R rank(R key) const {
-    return ((key & sign ? 2 * sign - key : key | sign) ^ flip) | (R(0) - R(is_nan(key)));
+    const R ordinary = (key & sign ? 2 * sign - key : key | sign) ^ flip;
+#ifdef __CUDACC__
+    return is_nan(key) ? ~R(0) : ordinary;
+#else
+    return ordinary | (R(0) - R(is_nan(key)));  // g++ vectorises a mask, and not a choice.
+#endif
   }
 
   /// Of the keys that have this rank, +0 or one NaN.
@@ -31,10 +36,6 @@ struct Ranking {
 
   /// Whether `key(rank(key))` is not the key: it is a NaN or -0.
   KILN_FN bool loses(R key) const { return is_nan(key) | ((key == sign) & (sign != 0)); }
-  /// Whether several keys have this rank.
-  KILN_FN bool is_shared(R rank) const {
-    return (sign != 0) & ((rank == ~R(0)) | (rank == (sign ^ flip)));
-  }
 };
 
 /// Calls f(word, ranking), where `word` is a zero of the unsigned type that is as wide as the keys.

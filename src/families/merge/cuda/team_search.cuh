@@ -14,7 +14,7 @@ struct TeamSearch {
   KILN_FN i64 operator()(i64 low, i64 high, Holds holds) const {
     const u32 team = (all_lanes >> (32 - Lanes)) << (lane_id() & -Lanes);
     while (low < high) {
-      const i64 step = u64(high - low) / Lanes + 1;
+      const i64 step = u64(high - low) / (Lanes + 1) + 1;
       const i64 probe = low + (lane_id() % Lanes + 1) * step - 1;
       low += __popc(__ballot_sync(team, probe < high && holds(probe)) & team) * step;
       high = lesser(high, low + step - 1);

@@ -26,17 +26,23 @@ struct Walk {
     return {ranks, {begin + cut.a, middle + cut.b}, {middle, end}};
   }
 
-  KILN_FN bool b_is_first() const { return at.b < ends.b && (at.a >= ends.a || head_b < head_a); }
-  KILN_FN bool a_is_first() const { return at.a < ends.a && (at.b >= ends.b || head_a < head_b); }
+  // These have no && or ||, for which the compiler would branch.
+  KILN_FN bool b_is_first() const {
+    return (at.b < ends.b) & ((at.a >= ends.a) | (head_b < head_a));
+  }
+  KILN_FN bool a_is_first() const {
+    return (at.a < ends.a) & ((at.b >= ends.b) | (head_a < head_b));
+  }
 
   /// Takes the next key of the merge, and gives its place.
   KILN_FN int take(R& rank) {
     const bool from_b = b_is_first();
     const int place = from_b ? at.b : at.a;
-    rank = from_b ? head_b : head_a;
     const R next = ranks[place + 1];
-    if (from_b) head_b = next, ++at.b;
-    else head_a = next, ++at.a;
+    rank = from_b ? head_b : head_a;
+    head_a = from_b ? head_a : next;
+    head_b = from_b ? next : head_b;
+    at = {from_b ? at.a : place + 1, from_b ? place + 1 : at.b};
     return place;
   }
 };
@@ -69,9 +75,14 @@ class TwoListTile {
   KILN_FN void load(int value_bytes) {
     bool is_lossy = false;
     with_ranking<R>(order_, [&]<class Word>(Word, const Ranking<R>& ranking) {
-      const Places<Word> keys = places<Word>(a_.keys, b_.keys);
+      const Word* from_a = static_cast<const Word*>(a_.keys) + starts_.a + threadIdx.x;
+      const Word* from_b = static_cast<const Word*>(b_.keys) + starts_.b + threadIdx.x;
+      const int left_in_a = middle_ - threadIdx.x;
+      const int left = count_ - threadIdx.x;
       Word held[Items];
-      each_item([&](int k, int place) { held[k] = place < count_ ? keys[place] : 0; });
+      each_item([&](int k, int) {
+        held[k] = k * Threads < left ? (k * Threads < left_in_a ? from_a : from_b)[k * Threads] : 0;
+      });
       each_item([&](int k, int place) {
         shared_.ranks[place] = ranking.rank(held[k]);
         is_lossy |= ranking.loses(held[k]);

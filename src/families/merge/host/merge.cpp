@@ -36,8 +36,11 @@ void launch_tiles(Workspace work, const Kernel& kernel, Type key, TwoListJob job
   job.tiles = i64(tiles);
   if (tiles > tuning::most_self_cutting_tiles) {
     job.cuts = work.take<skeleton::Cut<i64>>(tiles + 1);
-    const std::size_t lanes = (tiles + 1) * tuning::cutting_lanes;
-    work.launch(kernel, {{blocks_for(lanes, threads), threads}, "_cuts"}, job);
+    const bool are_many = tiles >= tuning::many_cuts;
+    const std::size_t lanes =
+        (tiles + 1) * (are_many ? tuning::lanes_for_many_cuts : tuning::cutting_lanes);
+    work.launch(kernel, {{blocks_for(lanes, threads), threads}, are_many ? "_many_cuts" : "_cuts"},
+                job);
   }
   if (is_set) job.look_back = work.look_back(tiles, sizeof(i64));
   const char* suffix = is_set ? (is_short ? "_short_sets" : "_sets") : (is_short ? "_short" : "");

@@ -31,26 +31,31 @@ KILN_FN void find_boundaries(const SegmentedJob& job) {
               DividedSegment{boundary.begin, boundary.end, job.stretch}.passes());
 }
 
-/// Where the offsets are few, each block reads them all, and completes its own copy of the job. If
-/// every segment is short enough, the keys are spread over all blocks.
+/// Where the offsets are few, each block reads them all. Gives the length of the longest segment,
+/// or -1 for bad offsets. All threads call.
+KILN_FN int longest_segment(const Segmenting& segments) {
+  __shared__ u32 of_warps[32];
+  u32 longest = 0;
+  _Pragma("unroll 2")
+  for (int k = threadIdx.x; k <= segments.count; k += blockDim.x)
+    longest =
+        greater(longest, segments.is_bad(k) ? ~0U : u32(segments[k] - segments[greater(k - 1, 0)]));
+  longest = ~warp_reduce<Least<u32>>(~longest);
+  if (lane_id() == 0) of_warps[warp_id()] = longest;
+  __syncthreads();
+  longest = ~warp_reduce<Least<u32>>(lane_id() < blockDim.x / 32 ? ~of_warps[lane_id()] : ~0U);
+  if (longest == ~0U) *segments.fault = 1;
+  return int(longest);
+}
+
+/// A block's own copy of the job, with the boundaries of its tile.
 struct OwnPlan {
   SegmentedJob job;
   Boundary boundaries[2];
 
-  /// Gives false for bad offsets. All threads call.
-  KILN_FN bool make(const SegmentedJob& given) {
+  /// All threads call.
+  KILN_FN void make(const SegmentedJob& given, int stretch) {
     const Segmenting& segments = given.segments;
-    const i64 spread = greater(divide_up(segments.n, gridDim.x), i64(1));
-    bool is_bad = false;
-    bool has_long = false;
-    _Pragma("unroll 4")
-    for (i64 k = threadIdx.x; k <= segments.count; k += blockDim.x) {
-      is_bad |= segments.is_bad(k);
-      has_long |= k > 0 && segments[k] - segments[k - 1] > tuning::segment_sort_tile - spread;
-    }
-    if (is_bad) *segments.fault = 1;
-    if (__syncthreads_or(is_bad)) return false;
-    const int stretch = __syncthreads_or(has_long) ? given.stretch : int(spread);
     const i64 tiles = greater(u32(segments.n + stretch - 1) / u32(stretch), 1U);
     if (threadIdx.x == 0) {
       job = given;
@@ -73,7 +78,6 @@ struct OwnPlan {
         atomicMax(&job.passes, DividedSegment{own.begin, own.end, stretch}.passes());
     }
     __syncthreads();
-    return true;
   }
 };
 

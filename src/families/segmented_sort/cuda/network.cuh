@@ -7,36 +7,45 @@
 namespace kiln::skeleton {
 inline namespace KILN_TARGET {
 
-/// A network is not stable. So where equal ranks can be told apart, each is `Tracked`: it takes its
-/// place along, to break ties.
+/// A rank as 32-bit words, the least significant first. A network is not stable. So where equal
+/// ranks can be told apart, each is `Tracked`: its place comes before it, to break ties.
 template <class R, bool Tracked>
 struct NetworkItem {
-  R bits;
+  static constexpr int size = sizeof(R) / 4 + Tracked;
+  u32 words[size];
 
-  static KILN_FN NetworkItem of(R rank, u32 /*place*/) { return {rank}; }
-  KILN_FN R rank() const { return bits; }
-  KILN_FN bool operator<(const NetworkItem& other) const { return bits < other.bits; }
-};
+  static KILN_FN NetworkItem of(R rank, u32 place) {
+    NetworkItem item{{place}};
+    item.words[Tracked] = u32(rank);
+    item.words[size - 1] = u32(rank >> (8 * sizeof(R) - 32));
+    return item;
+  }
+  KILN_FN R rank() const { return R(sizeof(R) == 8 ? pair(Tracked) : words[Tracked]); }
+  KILN_FN u32 place() const { return words[0]; }
 
-template <>
-struct NetworkItem<u32, true> {
-  u64 bits;
-
-  static KILN_FN NetworkItem of(u32 rank, u32 place) { return {u64(rank) << 32 | place}; }
-  KILN_FN u32 rank() const { return u32(bits >> 32); }
-  KILN_FN u32 place() const { return u32(bits); }
-  KILN_FN bool operator<(const NetworkItem& other) const { return bits < other.bits; }
-};
-
-template <>
-struct NetworkItem<u64, true> {
-  u32 low, middle, high;
-
-  static KILN_FN NetworkItem of(u64 rank, u32 place) { return {place, u32(rank), u32(rank >> 32)}; }
-  KILN_FN u64 rank() const { return u64(high) << 32 | middle; }
-  KILN_FN u32 place() const { return low; }
   KILN_FN bool operator<(const NetworkItem& other) const {
-    return rank() < other.rank() || (rank() == other.rank() && low < other.low);
+    if constexpr (size == 1) return words[0] < other.words[0];
+    else if constexpr (size == 2) return pair(0) < other.pair(0);
+    else
+      return (words[2] < other.words[2]) |
+             ((words[2] == other.words[2]) & (pair(0) < other.pair(0)));
+  }
+
+  /// The compiler would branch around moves, which takes three times the instructions.
+  static KILN_FN NetworkItem choose(bool takes_first, const NetworkItem& first,
+                                    const NetworkItem& second) {
+    NetworkItem chosen;
+    KILN_UNROLL
+    for (int k = 0; k < size; ++k)
+      asm("{ .reg .pred p; setp.ne.u32 p, %3, 0; selp.b32 %0, %1, %2, p; }"
+          : "=r"(chosen.words[k])
+          : "r"(first.words[k]), "r"(second.words[k]), "r"(u32(takes_first)));
+    return chosen;
+  }
+
+ private:
+  KILN_FN u64 pair(int low) const {
+    return u64(words[lesser(low + 1, size - 1)]) << 32 | words[low];
   }
 };
 
@@ -68,7 +77,7 @@ class LaneNetwork {
     const int first = member * items;
     KILN_UNROLL
     for (int k = 0; k < items; ++k) {
-      if (k >= count - first) break;
+      if (k >= count - first) continue;
       ranks[begin + first + k] = held[k].rank();
       if constexpr (Tracked) sources[begin + first + k] = u16(held[k].place());
     }
@@ -76,10 +85,16 @@ class LaneNetwork {
 
  private:
   static KILN_FN void order(Item& low, Item& high) {
-    const bool swaps = high < low;
-    const Item least = swaps ? high : low;
-    high = swaps ? low : high;
-    low = least;
+    if constexpr (Item::size == 1) {
+      const u32 least = min(low.words[0], high.words[0]);
+      high = {max(low.words[0], high.words[0])};
+      low = {least};
+    } else {
+      const bool swaps = high < low;
+      const Item least = Item::choose(swaps, high, low);
+      high = Item::choose(swaps, low, high);
+      low = least;
+    }
   }
 
   /// Batcher's odd-even merge sort, which has the fewest comparisons for eight.
@@ -120,8 +135,8 @@ class LaneNetwork {
       Item& high = held[items - 1 - k];
       const Item for_low = fetch(Mirrored ? high : low);
       const Item for_high = fetch(Mirrored ? low : high);
-      if ((for_low < low) != keeps_greater) low = for_low;
-      if ((for_high < high) != keeps_greater) high = for_high;
+      low = Item::choose((for_low < low) != keeps_greater, for_low, low);
+      high = Item::choose((for_high < high) != keeps_greater, for_high, high);
     }
   }
 };

@@ -21,15 +21,26 @@ class SegmentTile {
   static constexpr int size = threads * items;
 
   union {
-    R ranks[size + 1];
+    R ranks[size + items + 1];  ///< A walk may run past the end.
     u64 staged[size];  ///< Once the ranks are written: an array of the records, in its first order.
   };
-  u16 sources[size];  ///< The place that each rank first had.
+  u16 sources[size + items + 1];  ///< The place that each rank first had.
   Heads heads;
 
   KILN_FN void clear() {
     heads.clear();
     if (threadIdx.x < classes) counts_[threadIdx.x] = 0;
+  }
+
+  /// A rank of at most 16 bits has room for its place, and so needs no tracking.
+  KILN_FN void put_narrow(int place, R rank) { ranks[place] = rank << 16 | place; }
+  /// After their sort. All threads call.
+  KILN_FN void part_narrow(int first, int last) {
+    for (int place = first + threadIdx.x; place < last; place += threads) {
+      sources[place] = u16(ranks[place]);
+      ranks[place] >>= 16;
+    }
+    __syncthreads();
   }
 
   /// Sorts places [first, last). Unless `Tracked`, it leaves `sources` alone. All threads call.
@@ -68,9 +79,11 @@ class SegmentTile {
     const int own = threadIdx.x * items;
     bool has_long = false;
     u32 starts = heads.from(own) & ((1U << items) - 1);
-    if (lane_id() == 0 && first < own && own < last &&
-        heads.end_of(own) - heads.begin_of(own) > 32 * per_lane)
-      starts |= 1;
+    if (lane_id() == 0 && first < own && own < last) {
+      const Straddler segment =
+          straddlers_[warp_id()] = {u16(heads.begin_of(own)), u16(heads.end_of(own))};
+      if (segment.end - segment.begin > 32 * per_lane) starts |= 1;
+    }
     for (; starts != 0; starts &= starts - 1) {
       const int begin = own + __ffs(starts) - 1;
       if (begin >= last) break;
@@ -114,20 +127,20 @@ class SegmentTile {
     const int start = (threadIdx.x & -team) * items;
     const int middle = start + team / 2 * items;
     __syncthreads();
-    int low = 0;  // This thread writes its places from `low` up to `high`.
-    int high = 0;
+    int written = 0;  // This thread writes so many places, from `low` on.
+    int low = own;
     R held[items];
-    u16 from[items];
+    u32 from[items];
     if (first < middle && middle < last && ranks[middle] < ranks[middle - 1]) {
-      const int begin = greater(heads.begin_of(middle), start);
-      const int end = lesser(heads.end_of(middle), start + team * items);
-      low = greater(begin - own, 0);
-      high = begin < middle ? lesser(end - own, items) : 0;
-      if (low < high) {
-        auto walk = Walk<R>::merging(ranks, begin, middle, end, own + low - begin);
+      const Straddler segment = straddlers_[middle / share];
+      const int begin = greater(int(segment.begin), start);
+      const int end = lesser(int(segment.end), start + team * items);
+      low = greater(begin, own);
+      written = begin < middle ? lesser(end, own + items) - low : 0;
+      if (written > 0) {
+        auto walk = Walk<R>::merging(ranks, begin, middle, end, low - begin);
         KILN_UNROLL
         for (int k = 0; k < items; ++k) {
-          if (k >= high - low) break;
           const int place = walk.take(held[k]);
           if (Tracked) from[k] = sources[place];
         }
@@ -136,12 +149,16 @@ class SegmentTile {
     __syncthreads();
     KILN_UNROLL
     for (int k = 0; k < items; ++k) {
-      if (k >= high - low) break;
-      ranks[own + low + k] = held[k];
-      if (Tracked) sources[own + low + k] = from[k];
+      if (k < written) ranks[low + k] = held[k];
+      if (Tracked && k < written) sources[low + k] = u16(from[k]);
     }
   }
 
+  /// The segment at the start of each warp's share.
+  struct alignas(4) Straddler {
+    u16 begin;
+    u16 end;
+  } straddlers_[threads / 32];
   u16 lists_[2 * size / per_lane];
   int counts_[classes];
 };

@@ -47,20 +47,26 @@ class SegmentSort {
         pieces_(shared.pieces),
         start_(i64(blockIdx.x) * job.stretch) {}
 
-  KILN_FN void run() const {
+  KILN_FN void run(bool has_bad_offsets) const {
     tile_.clear();
     if (threadIdx.x < 2) find_edge(threadIdx.x);
     __syncthreads();
+    if (has_bad_offsets) return;
+    if (job_.segments.offsets)
+      prefetch_range(job_.segments.offsets, edges_[0].next_segment * job_.segments.offset_bytes,
+                     edges_[1].next_segment * job_.segments.offset_bytes);
     const bool has_lossy_key = load_ranks();
     mark_heads();
     const bool is_lossy = __syncthreads_or(has_lossy_key);
     tile_.heads.index();
     __syncthreads();
-    if (is_lossy || job_.value_bytes > 0)
+    const bool is_narrow = sizeof(R) == 4 && job_.order.bytes < 4;
+    if (!is_narrow && (is_lossy || job_.value_bytes > 0))
       tile_.template sort<true>(edges_[0].place, edges_[1].place);
     else tile_.template sort<false>(edges_[0].place, edges_[1].place);
+    if (is_narrow) tile_.part_narrow(edges_[0].place, edges_[1].place);
 
-    if (job_.k > 0) write_first_k();
+    if (job_.k > 0) write_first_k(is_lossy);
     if (job_.k > 0 && pieces_[0].end == 0 && pieces_[1].end == 0) return;
     with_ranking<R>(job_.order, [&]<class Word>(Word, const Ranking<R>& ranking) {
       if (ranking.sign != 0 && is_lossy) move<Word>(&Records::keys);
@@ -114,7 +120,8 @@ class SegmentSort {
     bool is_lossy = false;
     with_ranking<R>(job_.order, [&]<class Word>(Word, const Ranking<R>& ranking) {
       load<Word>(job_.from.keys, [&](int place, Word key) {
-        tile_.ranks[place] = ranking.rank(key);
+        if constexpr (sizeof(Word) < 4) tile_.put_narrow(place, ranking.rank(key));
+        else tile_.ranks[place] = ranking.rank(key);
         is_lossy |= ranking.loses(key);
       });
     });
@@ -168,7 +175,7 @@ class SegmentSort {
   }
 
   /// Fills the k places of each segment that starts here, but for those that a merge will.
-  KILN_FN void write_first_k() const {
+  KILN_FN void write_first_k(bool is_lossy) const {
     const i64 first_segment = edges_[0].next_segment;
     const i64 count = (edges_[1].next_segment - first_segment) * job_.k;
     const RankedKeys<R> keys(job_.from.keys, job_.order, start_);
@@ -181,9 +188,8 @@ class SegmentSort {
       u64 value = ~u64(0);
       if (at < end) {
         if (end - start_ > edges_[1].place) continue;
-        const R rank = tile_.ranks[at - start_];
         const int source = tile_.sources[at - start_];
-        key = keys.ranking.is_shared(rank) ? keys.key(source) : keys.ranking.key(rank);
+        key = is_lossy ? keys.key(source) : keys.ranking.key(tile_.ranks[at - start_]);
         value = job_.from.values ? static_cast<const u64*>(job_.from.values)[start_ + source]
                                  : start_ + source - job_.segments.origin(begin);
       }
