@@ -57,6 +57,8 @@ std::vector<Cuts> all_cuts(Device device) {
                     .add(2 * tile)
                     .add_random(300, tile));
   if (device != Device::cpu()) {
+    for (const std::int64_t width : {5, 130})
+      all.push_back(Cuts::rows(width, tuning::most_keys_in_short_rows / width + 1));
     all.push_back(Cuts::rows(1001, tuning::least_chunked_keys / 1000));
     all.push_back(Cuts::rows(5 * tuning::least_chunked_keys / 2 + 3, 4));
     all.push_back(Cuts().add_random(3000, 2'000'000).add(300'000));
@@ -151,7 +153,7 @@ void test_segmented_sort_kernel(const Kernel& kernel, Device device) {
         const SegmentsCheck<K> check(
             cuts, mask, ++turn % 2 == 0 ? Order::ascending : Order::descending, device);
         check.sorts();
-        for (const std::int64_t k : {1L, 7L, 3 * n / count / 4 + 1}) {
+        for (const std::int64_t k : {1L, 7L, n / count / 20 + 1, 3 * n / count / 4 + 1}) {
           if (cuts.width == 0 || k <= cuts.width) check.finds_top(k);
         }
       }

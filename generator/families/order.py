@@ -53,6 +53,7 @@ class SegmentedSort(ByWord):
             "": (tiles, f"sort_segment_tiles<{word}>"),
             "_merges": (tiles, f"merge_pieces<{word}>"),
             "_at_once": ("tuning::segment_sort_threads, 1", f"sort_segments_at_once<{word}>"),
+            "_short_rows": ("tuning::segment_sort_threads", f"sort_short_rows<{word}>"),
             "_boundaries": ("tuning::segment_boundary_threads", "find_boundaries"),
             "_chunks": ("tuning::row_chunk_threads", f"rank_row_chunks<{word}>"),
         }

@@ -6,7 +6,6 @@ direction of its own.
 """
 
 import operator
-from collections.abc import Sequence
 from functools import cache
 from typing import Any
 
@@ -15,7 +14,7 @@ from ._rows import BuiltInRow
 from ._types import I64, INDICES, KEYS, WORDS, Array
 
 Keys = Array | tuple[Array, ...]
-Directions = bool | Sequence[bool]
+Directions = bool | tuple[bool, ...] | list[bool]
 
 
 def vector(
@@ -33,19 +32,20 @@ class _Ordering:
 
     def __init__(self, keys: Keys, descending: Directions, offsets: Array | None = None) -> None:
         self._has_fields = isinstance(keys, tuple)
-        fields = keys if isinstance(keys, tuple) else (keys,)
+        fields = keys if self._has_fields else (keys,)
         if not fields:
             raise ValueError("'keys' is an empty tuple; give at least one field")
-        directions = descending if isinstance(descending, Sequence) else [descending] * len(fields)
-        if len(directions) != len(fields):
-            raise ValueError(f"there are {len(fields)} fields but {len(directions)} directions")
+        ways = descending if isinstance(descending, (tuple, list)) else [descending] * len(fields)
+        if len(ways) != len(fields):
+            raise ValueError(f"there are {len(fields)} fields but {len(ways)} directions")
         self.operation = _native.Operation(fields[0], "keys")
         first, self.shape = self.operation.take(fields[0], "keys", KEYS)
         if not self.shape or (offsets is not None and len(self.shape) > 1):
             wanted = "at least one axis" if offsets is None else "one axis beside 'offsets'"
             raise ValueError(f"'keys' must have {wanted}, not {len(self.shape)}")
-        ranges = [first, *(self.alike(field, "keys", KEYS) for field in fields[1:])]
-        self.key = [(one, bool(way)) for one, way in zip(ranges, directions, strict=True)]
+        self.key = [(first, bool(ways[0]))]
+        for k in range(1, len(fields)):
+            self.key.append((self.alike(fields[k], "keys", KEYS), bool(ways[k])))
         self.segments: int | _native.Range | None = self.shape[-1] if self.shape[:-1] else None
         self.rows = self.shape[:-1]
         if offsets is not None:

@@ -55,6 +55,7 @@ inline void set_operation(const TwoListJob& job) {
   if (job.threads == 1) {
     i64 turn = 0;
     each_tile<R>(job, 0, n, [&](TwoListTile<R>& tile, i64) {
+      tile.expect_output(job.rule.only_in_a ? chain.total() : -1);
       const int kept = tile.choose();
       write(tile, kept, chain.prefix(turn++, kept));
     });

@@ -28,6 +28,8 @@ constexpr int lanes_for_many_cuts = 2;
 constexpr int cpu_two_list_tile = 2048;
 /// The parts of a tile that it merges in turns, so that their loads overlap.
 constexpr int cpu_merge_streams = 4;
+/// Fewer keys are in the caches already.
+constexpr i64 cpu_least_prefetched = 1 << 18;
 /// Fewer keys do not repay the searches that start those parts.
 constexpr int cpu_least_streamed = 128;
 

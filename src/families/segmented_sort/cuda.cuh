@@ -46,6 +46,14 @@ KILN_FN void merge_pieces(const SegmentedJob& job) {
   if (barrier.leave()) counts.has_bad_offsets = counts.passes = 0;
 }
 
+/// Each block has whole rows, and a thread for each of their keys.
+template <class R>
+KILN_FN void sort_short_rows(const SegmentedJob& job) {
+  __shared__ R ranks[tuning::segment_sort_threads];
+  await_earlier_work();
+  SortBySearches<R>(job, job.stretch).run(ranks, int(job.segments.width));
+}
+
 /// A cooperative launch, unless all the keys fit one tile. If every segment is short enough, the
 /// keys are spread over all blocks.
 template <class R>

@@ -119,6 +119,7 @@ struct RowChunksJob {
   const void* keys;
   void* ranks;
   i64 chunks;  ///< In a row.
+  i32 chunk;
 };
 
 }  // namespace KILN_TARGET

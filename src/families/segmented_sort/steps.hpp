@@ -14,11 +14,12 @@ struct ListChunks {
   const void* keys;
   const i64* chunks;
   i64 chunks_in_row;
+  int chunk;
   Records to;
 
   KILN_FN void operator()(i64 i) const {
-    const i64 listed = i / tuning::row_chunk;
-    const i64 column = chunks[listed] * tuning::row_chunk + i % tuning::row_chunk;
+    const i64 listed = i / chunk;
+    const i64 column = chunks[listed] * chunk + i % chunk;
     const i64 row = listed / chunks_in_row;
     const bool exists = column < segments[1];
     set_word(to.keys, order.bytes, i,

@@ -30,11 +30,17 @@ constexpr int piece_search_lanes = 8;
 
 constexpr int segment_boundary_threads = 256;
 
-/// The top k of a long row lie in k of its chunks.
-constexpr int row_chunk = 16;
+/// Short rows of at most so many keys in all have a thread for each.
+constexpr i64 most_keys_in_short_rows = 200'000;
+
+/// The top k of a long row lie in k of its chunks, which have one of these lengths.
+constexpr u64 row_chunks[] = {4, 16, 64};
 constexpr int row_chunk_threads = 256;
-/// Chunks cost four more launches, which must spare the sort of so many keys.
-constexpr u64 least_chunked_keys = 1 << 19;
+constexpr int row_chunk_tile = 16 * row_chunk_threads;
+/// Chunks cost four more launches, which must spare the sort of so many keys, or the merges of a
+/// row so long.
+constexpr i64 least_chunked_keys = 1 << 19;
+constexpr i64 least_chunked_width = 1 << 15;
 
 /// The CPU turns so many keys of short segments into ranks at once.
 constexpr int cpu_segment_batch = 2048;

@@ -8,6 +8,7 @@
 #include <immintrin.h>
 #endif
 
+#include "families/merge/cpu/ahead.hpp"
 #include "families/merge/path.hpp"
 #include "families/merge/tuning.hpp"
 #include "kernels/cpu/pack.hpp"
@@ -50,7 +51,8 @@ class RunLister {
  public:
   /// The lists start at places 0 and `b`, and a vector of the highest rank follows each. The kept
   /// ranks, or their `Places`, go to `parts` of `listed`. Gives their number.
-  static int list(const R* ranks, int b, Cut<int> sizes, R* listed, Listed (&parts)[streams + 1]) {
+  static int list(const R* ranks, int b, Cut<int> sizes, R* listed, Listed (&parts)[streams + 1],
+                  LinesAhead& ahead) {
     // Keys of the highest rank would pair with those that follow the lists, so they are taken
     // apart.
     const Cut<int> ends{below_highest(ranks, sizes.a), below_highest(ranks + b, sizes.b)};
@@ -69,6 +71,8 @@ class RunLister {
       from = to;
     }
     for (bool all_go_on = count >= tuning::cpu_least_streamed; all_go_on;) {
+      ahead.ask();
+      ahead.ask();
       KILN_UNROLL
       for (Stream& stream : all) stream.step(ranks);
       KILN_UNROLL

@@ -27,7 +27,21 @@ class TwoListTile {
     load(job.b, from.b, sizes.b, ranks_ + b_);
   }
 
+  /// Plans what to prefetch. The next tile will take about as many keys of each list as this one.
+  /// `first` is -1 if the place of the output is not yet known.
+  void expect_output(i64 first) {
+    if (job_.sizes.a + job_.sizes.b < tuning::cpu_least_prefetched) return;
+    ahead_.add(job_.a.keys, from_.a + sizes_.a, sizes_.a, job_.order.bytes);
+    ahead_.add(job_.b.keys, from_.b + sizes_.b, sizes_.b, job_.order.bytes);
+    const int count = first < 0 ? 0 : sizes_.a + sizes_.b;
+    ahead_.add(job_.to.keys, first, count, job_.order.bytes);
+    ahead_.add(job_.to.values, first, count, job_.value_bytes);
+    ahead_.add(job_.a.values, from_.a, sizes_.a, job_.value_bytes);
+    ahead_.add(job_.b.values, from_.b, sizes_.b, job_.value_bytes);
+  }
+
   void merge(i64 first) {
+    expect_output(first);
     const int count = sizes_.a + sizes_.b;
     if (sizes_.a == 0) return copy(job_.b, from_.b, count, first);
     if (sizes_.b == 0) return copy(job_.a, from_.a, count, first);
@@ -83,13 +97,14 @@ class TwoListTile {
 
   /// The lesser of a vector of one list and the reversed vector of the other holds the next keys of
   /// the merge, as a bitonic sequence.
-  void merge_ranks(i64 first) const {
+  void merge_ranks(i64 first) {
     const int count = sizes_.a + sizes_.b;
     const int share = int(divide_up(count, streams * lanes)) * lanes;
     R merged[most + streams * lanes];
     Cut<int> at[streams];
     for (int s = 0; s < streams; ++s) at[s] = cut(lesser(s * share, count));
     for (int k = 0; k < share; k += lanes) {
+      ahead_.ask();
       KILN_UNROLL
       for (int s = 0; s < streams; ++s) {
         const V a = load_vector<V>(ranks_ + at[s].a);
@@ -123,7 +138,7 @@ class TwoListTile {
   int take() {
     const auto list = [&]<bool Places>() {
       return RunLister<R, OnlyInA, OnlyInB, OfPairs, Places>::list(ranks_, b_, sizes_, listed_,
-                                                                   parts_);
+                                                                   parts_, ahead_);
     };
     if constexpr (OfPairs != Pairs::both) {
       if (!lists_places()) return list.template operator()<false>();
@@ -175,6 +190,7 @@ class TwoListTile {
   alignas(line_bytes) R ranks_[most + 2 * margin];
   R listed_[most + (streams + 2) * lanes];
   Listed parts_[streams + 1];
+  LinesAhead ahead_;
   const TwoListJob& job_;
   Cut<i64> from_;
   Cut<int> sizes_;

@@ -131,7 +131,7 @@ class TwoListTile {
   KILN_FN void write(Source source, int count, int member, const Records& to, i64 first,
                      int value_bytes) const {
     const auto fill = [&]<class Word>(Word, void* array, auto word_at) {
-      constexpr int batch = 4;
+      constexpr int batch = lesser(Items, 5);
       Word* out = static_cast<Word*>(array) + first;
       int k = member;
       _Pragma("unroll 1")

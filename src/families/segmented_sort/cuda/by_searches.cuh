@@ -15,26 +15,24 @@ class SortBySearches {
  public:
   /// Starts to load this thread's record.
   KILN_FN SortBySearches(const SegmentedJob& job, int stretch)
-      : job_(job),
-        stretch_(stretch),
-        start_(blockIdx.x * stretch),
-        at_(start_ + threadIdx.x),
-        value_(at_) {
+      : job_(job), stretch_(stretch), start_(blockIdx.x * stretch), at_(start_ + threadIdx.x) {
     if (at_ >= job.segments.n) return;
     key_ = RankedKeys<R>(job.from.keys, job.order).key(at_);
     if (job.from.values) value_ = word_at(job.from.values, job.value_bytes, at_);
   }
 
-  /// Sorts the segments that start in this block's stretch. The block has a thread for each key of
-  /// that and of the `longest` segment. All threads call.
+  /// No segment may be shorter than k. Sorts the segments that start in this block's stretch. The
+  /// block has a thread for each key of that and of the `longest` segment. All threads call.
   KILN_FN void run(R* tile, int longest) const {
     constexpr int first_run = tuning::first_searched_run;
     const Segmenting& segments = job_.segments;
+    int next = 0;  // The segment after this thread's.
     int begin = at_;
     int length = 0;  // It stays so if another block has the segment.
     if (at_ < lesser(int(segments.n), start_ + stretch_ + longest)) {
-      const int next =
-          BinarySearch()(1, int(segments.count), [&](int s) { return segments[s] <= at_; });
+      next = segments.offsets
+                 ? BinarySearch()(1, int(segments.count), [&](int s) { return segments[s] <= at_; })
+                 : u32(at_) / u32(segments.width) + 1;
       begin = int(segments[next - 1]);
       if (u32(begin - start_) < u32(stretch_)) length = int(segments[next]) - begin;
     }
@@ -59,9 +57,12 @@ class SortBySearches {
       });
       place = (place & ~run) + (after - other);
     }
-    if (length > 0 && job_.to.keys) set_word(job_.to.keys, job_.order.bytes, begin + place, key_);
-    if (length > 0 && job_.value_bytes > 0)
-      set_word(job_.to.values, job_.value_bytes, begin + place, value_);
+    if (length == 0 || (job_.k > 0 && place >= job_.k)) return;
+    const int target = (job_.k > 0 ? (next - 1) * int(job_.k) : begin) + place;
+    if (job_.to.keys) set_word(job_.to.keys, job_.order.bytes, target, key_);
+    if (job_.value_bytes > 0)
+      set_word(job_.to.values, job_.value_bytes, target,
+               job_.from.values ? value_ : at_ - segments.origin(begin));
   }
 
  private:
@@ -74,7 +75,7 @@ class SortBySearches {
   int start_;
   int at_;
   R key_ = 0;
-  u64 value_;
+  u64 value_ = 0;
 };
 
 }  // namespace KILN_TARGET

@@ -53,8 +53,31 @@ template <class R, bool Tracked>
 class LaneNetwork {
   using Item = NetworkItem<R, Tracked>;
   static constexpr int items = tuning::network_items;
+  static_assert(items == 8);
 
  public:
+  /// For one thread alone. Counting needs no registers for the places, and is stable as it stands.
+  static KILN_FN void sort_alone(R* ranks, u16* sources, int begin, int count) {
+    if (!Tracked) return sort(ranks, sources, begin, count, 1);
+    R held[items];
+    u32 places = 0x76543210;  // Four bits for each.
+    KILN_UNROLL
+    for (int k = 0; k < items; ++k) {
+      held[k] = k < count ? ranks[begin + k] : ~R(0);
+      KILN_UNROLL
+      for (int earlier = 0; earlier < items; ++earlier) {
+        if (earlier < k && held[k] < held[earlier]) places += (1U << 4 * earlier) - (1U << 4 * k);
+      }
+    }
+    KILN_UNROLL
+    for (int k = 0; k < items; ++k) {
+      if (k >= count) continue;
+      const int place = begin + (places >> 4 * k & 15);
+      ranks[place] = held[k];
+      sources[place] = u16(begin + k);
+    }
+  }
+
   /// Sorts `count` ranks from place `begin` on. Unless `lanes` is 1, all of a warp call with the
   /// same.
   static KILN_FN void sort(R* ranks, u16* sources, int begin, int count, int lanes) {
@@ -99,28 +122,20 @@ class LaneNetwork {
 
   /// Batcher's odd-even merge sort, which has the fewest comparisons for eight.
   static KILN_FN void sort_own(Item (&held)[items]) {
-    KILN_UNROLL
-    for (int run = 1; run < items; run *= 2) {
-      KILN_UNROLL
-      for (int distance = run; distance > 0; distance /= 2) {
-        KILN_UNROLL
-        for (int k = 0; k + distance < items; ++k) {
-          const bool is_lower = (k & distance) == (distance == run ? 0 : distance);
-          if (is_lower && k / (2 * run) == (k + distance) / (2 * run))
-            order(held[k], held[k + distance]);
-        }
-      }
-    }
+    const auto meet = [&](int low, int high) { order(held[low], held[high]); };
+    meet(0, 1), meet(2, 3), meet(4, 5), meet(6, 7);
+    meet(0, 2), meet(1, 3), meet(4, 6), meet(5, 7);
+    meet(1, 2), meet(5, 6);
+    meet(0, 4), meet(1, 5), meet(2, 6), meet(3, 7);
+    meet(2, 4), meet(3, 5);
+    meet(1, 2), meet(3, 4), meet(5, 6);
   }
 
   static KILN_FN void merge_own(Item (&held)[items]) {
-    KILN_UNROLL
-    for (int distance = items / 2; distance > 0; distance /= 2) {
-      KILN_UNROLL
-      for (int k = 0; k < items; ++k) {
-        if (!(k & distance)) order(held[k], held[k + distance]);
-      }
-    }
+    const auto meet = [&](int low, int high) { order(held[low], held[high]); };
+    meet(0, 4), meet(1, 5), meet(2, 6), meet(3, 7);
+    meet(0, 2), meet(1, 3), meet(4, 6), meet(5, 7);
+    meet(0, 1), meet(2, 3), meet(4, 5), meet(6, 7);
   }
 
   /// Each item meets one of the lane whose number differs by `partner`.

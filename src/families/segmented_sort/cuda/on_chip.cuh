@@ -92,7 +92,7 @@ class SegmentTile {
       const int count = (is_long ? lesser(end, (warp_id() + 1) * share) : end) - begin;
       has_long |= is_long;
       if (count <= per_lane) {
-        LaneNetwork<R, Tracked>::sort(ranks, sources, begin, count, 1);
+        LaneNetwork<R, Tracked>::sort_alone(ranks, sources, begin, count);
       } else {
         const int c = 31 - __clz((count - 1) / per_lane);
         lists_[list_start(c) + atomicAdd(&counts_[c], 1)] = u16(begin | (is_long ? is_cut : 0));

@@ -32,7 +32,22 @@ void give_sides(Carving& carving, SegmentedJob& job) {
   job.sides[1] = {side(nullptr, job.order.bytes), side(nullptr, job.value_bytes)};
 }
 
+/// Gives false if the rows are too long or too many for a thread on each key.
+bool sort_short_rows(const Workspace& work, const SegmentedSorting& all) {
+  constexpr i64 most = tuning::segment_sort_threads;
+  const skeleton::Segmenting& segments = all.segments;
+  const bool are_plain_rows = segments.offsets == nullptr && segments.length == nullptr;
+  if (!are_plain_rows || segments.width > most || segments.n > tuning::most_keys_in_short_rows)
+    return false;
+  SegmentedJob job = all.job();
+  job.stretch = int(std::max(tuning::least_segment_stretch / segments.width, 1L) * segments.width);
+  const auto threads = int(blocks_for(job.stretch, 32) * 32);
+  work.launch(all.kernel(), {{blocks_for(segments.n, job.stretch), threads}, "_short_rows"}, job);
+  return true;
+}
+
 void sort_tiles_and_merge(Workspace work, const SegmentedSorting& all) {
+  if (sort_short_rows(work, all)) return;
   constexpr int threads = tuning::segment_sort_threads;
   const Kernel& kernel = all.kernel();
   const skeleton::Segmenting& segments = all.segments;
@@ -72,30 +87,36 @@ void sort_tiles_and_merge(Workspace work, const SegmentedSorting& all) {
                 job);
 }
 
-bool pays_to_chunk(const SegmentedSorting& all) {
+/// Zero where chunks would save too little.
+std::size_t chunk_for(const SegmentedSorting& all) {
   const skeleton::Segmenting& segments = all.segments;
-  if (all.k == 0 || segments.offsets != nullptr || all.sorting.from.values != nullptr) return false;
-  const std::size_t sorted = segments.width / tuning::row_chunk + all.k * tuning::row_chunk;
-  return 2 * sorted <= std::size_t(segments.width) &&
-         std::size_t(segments.n) >= tuning::least_chunked_keys;
+  if (all.k == 0 || segments.offsets != nullptr || all.sorting.from.values != nullptr) return 0;
+  if (segments.n < tuning::least_chunked_keys && segments.width < tuning::least_chunked_width)
+    return 0;
+  const auto sorted_with = [&](std::size_t chunk) {
+    return segments.width / chunk + all.k * chunk;
+  };
+  const std::size_t chunk = std::ranges::min(tuning::row_chunks, {}, sorted_with);
+  return 2 * sorted_with(chunk) <= std::size_t(segments.width) ? chunk : 0;
 }
 
 /// The best k keys of a row lie in the k chunks whose own best come first, since a key of any other
 /// chunk has those k before it. Listed in their order, these chunks keep equal keys in theirs.
-void top_k_by_chunks(Workspace work, const SegmentedSorting& all) {
+void top_k_by_chunks(Workspace work, const SegmentedSorting& all, std::size_t chunk) {
   constexpr int threads = tuning::row_chunk_threads;
   const Sorting& sorting = all.sorting;
   const std::size_t rows = all.segments.count;
-  const std::size_t chunks = blocks_for(all.segments.width, tuning::row_chunk);
+  const std::size_t chunks = blocks_for(all.segments.width, chunk);
   const abi::KeyOrder order = key_order(sorting.key, sorting.order);
   const Type rank = rank_type(sorting.key);
 
   i64* chosen = work.take<i64>(rows * all.k);
   Workspace choosing = work;
   void* ranks = choosing.take(rows * chunks * size_of(rank));
-  choosing.launch(
-      all.kernel(), {{blocks_for(rows * chunks, threads), threads}, "_chunks"},
-      skeleton::RowChunksJob{all.segments, order, sorting.from.keys, ranks, i64(chunks)});
+  choosing.launch(all.kernel(),
+                  {{blocks_for(rows * chunks * chunk, tuning::row_chunk_tile), threads}, "_chunks"},
+                  skeleton::RowChunksJob{all.segments, order, sorting.from.keys, ranks, i64(chunks),
+                                         int(chunk)});
   sort_segments_on_gpu(
       choosing, {{rank, rows * chunks, sizeof(i64), Order::ascending, {ranks}, {nullptr, chosen}},
                  rows_of(rows, chunks),
@@ -105,17 +126,18 @@ void top_k_by_chunks(Workspace work, const SegmentedSorting& all) {
                                 rows_of(rows, all.k)});
 
   Sorting candidates = sorting;
-  candidates.n = rows * all.k * tuning::row_chunk;
+  candidates.n = rows * all.k * chunk;
   candidates.from = {work.take(candidates.n * order.bytes), work.take<i64>(candidates.n)};
   work.step(candidates.n, skeleton::ListChunks{all.segments, order, sorting.from.keys, chosen,
-                                               i64(all.k), candidates.from});
-  sort_tiles_and_merge(work, {candidates, rows_of(rows, all.k * tuning::row_chunk), all.k});
+                                               i64(all.k), int(chunk), candidates.from});
+  sort_tiles_and_merge(work, {candidates, rows_of(rows, all.k * chunk), all.k});
 }
 
 }  // namespace
 
 void sort_segments_on_gpu(Workspace work, const SegmentedSorting& all) {
-  pays_to_chunk(all) ? top_k_by_chunks(work, all) : sort_tiles_and_merge(work, all);
+  const std::size_t chunk = chunk_for(all);
+  chunk > 0 ? top_k_by_chunks(work, all, chunk) : sort_tiles_and_merge(work, all);
 }
 
 }  // namespace kiln::detail
