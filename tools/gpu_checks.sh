@@ -12,6 +12,7 @@ kernels=${KERNELS:-'*'}
 library='*fused reduction give the same bits*,triplets*,no key or value*,windows leave*,a graph runs nothing*'
 library+=',a random mix*,clustered rows*,popular columns*,values get the smallest*'
 library+=',insert_or_combine groups*,a scatter out of range*,a count on the device*,empty segments*,bad offsets*,top_k runs*'
+library+=',a key of several*,*length from the device*,a join *'
 library+=',solvers converge where*,merged duplicates*,rows and columns are scaled*,a batch*'
 
 check() {

@@ -162,6 +162,19 @@ def test_a_slice_of_a_sort_is_a_top_k(xp, name, dtype):
     assert "sort over" not in plan
 
 
+def test_slices_stay_views_while_many_small_sorts_turn_to_numpy(writable):
+    def many(x):
+        total = 0
+        for k in range(30):
+            whole = np.sort(x + k, axis=0)
+            top, last = whole[-2:], np.argsort(x, stable=True)[:, -1:]
+            top[...] = k
+            total = total + whole.sum() + last.sum()
+        return total
+
+    assert_like_numpy(writable, many, few(6, 8, dtype="int64"))
+
+
 def test_a_sort_of_an_argument_copies_nothing_first(xp):
     assert kiln.fuse(np.sort).explain(xp(normal(5, 100))).kernels == 1
 

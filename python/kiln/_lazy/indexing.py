@@ -63,6 +63,11 @@ def _part(part: Any) -> Part:
     return "..." if part is Ellipsis else _bound(part)
 
 
+def sliced(recorder: Recorder, array: Lazy, parts: tuple[Any, ...]) -> Lazy:
+    """The view by a basic index."""
+    return recorder.view(array, _picking(array.extents, tuple(map(_part, parts))))
+
+
 def _is_one_element(array: Lazy, parts: tuple[Any, ...]) -> bool:
     return len(parts) == len(array.extents) and all(
         type(part) is int or (part is not None and np.isscalar(part)) for part in parts
@@ -151,7 +156,7 @@ def _getitem(recorder: Recorder, proxy: Proxy, key: Any) -> Any:
     if not any(map(_is_array, parts)) and not (
         is_one and any(type(part) is Lazy for part in parts)
     ):
-        view = recorder.view(array, _picking(array.extents, tuple(map(_part, parts))))
+        view = sliced(recorder, array, parts)
         owner = view.parent
         if owner is not None and owner.is_dirty and view.extents != owner.extents:
             recorder.run()  # A loop would otherwise compute each part again from the very start.

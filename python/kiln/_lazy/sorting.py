@@ -15,6 +15,8 @@ from .. import _sort
 from . import graph
 from .array import Deferred, Lazy
 from .graph import I64, UnsupportedError
+from .indexing import sliced
+from .layout import transposing
 from .memory import Memory
 from .recorder import RUN_COST, Recorder
 from .rules import rule
@@ -32,10 +34,17 @@ def _keys(recorder: Recorder, value: Any) -> Lazy:
     return keys
 
 
-def _snapshot(recorder: Recorder, keys: Lazy, axis: int) -> Lazy:
+def _moved(recorder: Recorder, array: Lazy, source: int, target: int) -> graph.Node:
+    """As `np.moveaxis`, which a recorder that has turned to NumPy would no longer record."""
+    order = [k for k in range(array.ndim) if k != source % array.ndim]
+    order.insert(target % array.ndim, source % array.ndim)
+    node = recorder.node(array)
+    return node if order == sorted(order) else graph.view(node, transposing(array.extents, order))
+
+
+def _snapshot(recorder: Recorder, keys: Lazy, axis: int = -1) -> Lazy:
     """The keys as they are now, with that axis last. kiln sorts bools as bytes."""
-    is_last = axis in (-1, keys.ndim - 1)
-    moved = recorder.node(keys if is_last else recorder.array(np.moveaxis(keys, axis, -1)))
+    moved = _moved(recorder, keys, axis, -1)
     return recorder.new(graph.cast(moved, np.dtype(np.uint8)) if keys.dtype == bool else moved)
 
 
@@ -77,11 +86,10 @@ class _Sort:
         end = max(places) + 1 if 2 * (max(places) + 1) <= length else length
         found = self._last(length - first) if first else self._first(end)
         if self.axis != found.ndim - 1 or self._order:
-            moved = self.recorder.array(np.moveaxis(found, -1, self.axis))
-            found = self.recorder.in_order(self.recorder.node(moved), self._order)
+            found = self.recorder.in_order(_moved(self.recorder, found, -1, self.axis), self._order)
         for one in alive:
             key = [_index(span, first * (k == self.axis)) for k, span in enumerate(one.spans)]
-            one.found = found if one.is_whole else self.recorder.array(found[tuple(key)])
+            one.found = found if one.is_whole else sliced(self.recorder, found, tuple(key))
         del self._keys
 
     def _first(self, k: int) -> Lazy:
@@ -92,17 +100,19 @@ class _Sort:
 
     def _last(self, k: int) -> Lazy:
         """Among equal keys the last indices are wanted, so those come from the reversed keys."""
-        recorder = self.recorder
+        recorder, backwards = self.recorder, (..., slice(None, None, -1))
         if self.gives_indices:
-            self._keys = _snapshot(recorder, self._keys[..., ::-1], -1)
+            self._keys = _snapshot(recorder, sliced(recorder, self._keys, backwards))
         (keys,) = _in_memory(recorder, [self._keys])
         top = (_sort.last_k if graph.is_real(self._keys.dtype) else _sort.top_k)(keys, k)
-        found = self._made("top_k", top[self.gives_indices])[..., ::-1]
-        return (
-            _snapshot(recorder, self._keys.extents[-1] - 1 - found, -1)
-            if self.gives_indices
-            else recorder.new(recorder.node(found))
+        found = recorder.node(
+            sliced(recorder, self._made("top_k", top[self.gives_indices]), backwards)
         )
+        if self.gives_indices:
+            found = graph.call(
+                "subtract", I64, recorder.number(self._keys.extents[-1] - 1, I64), found
+            )
+        return recorder.new(found)
 
     def _made(self, name: str, array: Any) -> Lazy:
         return _result(self.recorder, name, self._keys, array, self.dtype)
@@ -194,11 +204,7 @@ def _lexsort(recorder: Recorder, keys: Any, axis: int = -1) -> Lazy:
     found = _result(
         recorder, "sort", held[0], _sort.argsort(tuple(_in_memory(recorder, held))), I64
     )
-    return (
-        found
-        if axis == found.ndim - 1
-        else recorder.new(recorder.node(recorder.array(np.moveaxis(found, -1, axis))))
-    )
+    return found if axis == found.ndim - 1 else recorder.new(_moved(recorder, found, -1, axis))
 
 
 @rule(np.unique)

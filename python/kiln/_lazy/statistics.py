@@ -17,7 +17,7 @@ class _Sample:
     """The elements of each result, sorted along one last axis."""
 
     def __init__(self, recorder: Recorder, a: Any, axis: Any, keepdims: bool) -> None:
-        array = recorder.array(a)
+        array: Any = recorder.array(a)
         if array.size == 0 or not array.extents or array.dtype.kind not in "iuf":
             raise UnsupportedError
         axes = normalize_axis_tuple(range(array.ndim) if axis is None else axis, array.ndim)
