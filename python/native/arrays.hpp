@@ -49,11 +49,11 @@ nb::tuple tuple_of(Shape shape);
 
 template <class... Parts>
 [[noreturn]] void wrong_type(const Parts&... parts) {
-  throw nb::type_error(detail::join(parts...).c_str());
+  throw nb::type_error(detail::text_of(parts...).c_str());
 }
 template <class... Parts>
 [[noreturn]] void wrong_value(const Parts&... parts) {
-  throw nb::value_error(detail::join(parts...).c_str());
+  throw nb::value_error(detail::text_of(parts...).c_str());
 }
 
 /// A Python number as a value of that type. With `wraps`, any integer will do.

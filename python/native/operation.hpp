@@ -30,7 +30,8 @@ class Operation {
         is_first ? arrays_[0] : arrays_.emplace_back(import_array(object, name, is_written));
     if (std::ranges::count(types, int(array.range.type)) == 0) {
       std::string wanted;
-      for (const int type : types) wanted += detail::join(wanted.empty() ? "" : " or ", Type(type));
+      for (const int type : types)
+        wanted += detail::text_of(wanted.empty() ? "" : " or ", Type(type));
       wrong_type("'", name, "' must be ", wanted, ", not ", array.range.type);
     }
     return nb::make_tuple(call.use(array, name, is_written), tuple_of(array.shape()));

@@ -83,7 +83,7 @@ std::string new_name_of(int file) {
   static std::uint64_t loads = 0;
   std::string name = "/proc/self/fd/";
   for (std::uint64_t bits = ++loads; bits != 0; bits /= 2) name += bits % 2 != 0 ? "./" : "/";
-  return detail::join(name, file);
+  return detail::text_of(name, file);
 }
 
 /// From memory, so that no folder need allow programs.

@@ -51,7 +51,7 @@ Range range_from(const kiln_array& array, const char* name, std::initializer_lis
   const Range range = range_from(array, name);
   if (std::ranges::count(types, range.type) > 0) return range;
   std::string wanted;
-  for (const Type type : types) wanted += join(wanted.empty() ? "" : " or ", type);
+  for (const Type type : types) wanted += text_of(wanted.empty() ? "" : " or ", type);
   fail("'", name, "' must be ", wanted, ", not ", range.type);
 }
 

@@ -73,7 +73,7 @@ const Kernel& made_kernel(const Listing& listing, Device device) {
   static auto& mutex = *new Mutex;
   static auto& kernels = *new std::map<std::string, MadeKernel>;
   std::unique_lock lock(mutex);
-  MadeKernel& made = kernels[join(device, " ", listing.key())];
+  MadeKernel& made = kernels[text_of(device, " ", listing.key())];
   lock = std::unique_lock(made.making, std::defer_lock);
   lock.lock();
   if (!made.is_made) make_kernel(made, listing, device);
@@ -150,16 +150,16 @@ std::string explain_chain(Roots roots, const Sink& sink) {
   Arguments arguments;
   if (const Match match = find_row(roots, sink, 0, device.backend, arguments);
       match.kernel != nullptr) {
-    return join("table: the kernel ", match.kernel->name, " of the row ", match.table->name,
-                "::", match.kernel->pattern, ", on ", device);
+    return text_of("table: the kernel ", match.kernel->name, " of the row ", match.table->name,
+                   "::", match.kernel->pattern, ", on ", device);
   }
   const std::string cause = device.backend == Backend::cuda ? obstacle() : "";
   const std::string path =
       device.backend == Backend::cpu ? "interpreter: evaluated in blocks, on cpu"
-      : cause.empty() ? join("nvrtc: compiled on first use and then cached, on ", device)
+      : cause.empty() ? text_of("nvrtc: compiled on first use and then cached, on ", device)
                       : "error: it has no row, and " + cause;
-  return join(path, ". This row would build it ahead of time:\n\n",
-              table_text(Listing(roots, sink, 0, arguments)));
+  return text_of(path, ". This row would build it ahead of time:\n\n",
+                 table_text(Listing(roots, sink, 0, arguments)));
 }
 
 }  // namespace kiln::detail

@@ -23,7 +23,7 @@ const char* operand_name(std::size_t kind, std::size_t number) {
   static const auto& names = *[] {
     auto* all = new std::vector<std::string>;
     for (std::size_t k = 0; k < max_chain_operands; ++k) {
-      for (const char* letter : {"v", "g", "s"}) all->push_back(join(letter, k));
+      for (const char* letter : {"v", "g", "s"}) all->push_back(text_of(letter, k));
     }
     return all;
   }();
@@ -165,7 +165,7 @@ Type Listing::type() const {
 }
 
 std::string Listing::key() const {
-  std::string bytes = join(family().name, " ", sink_name(sink), " ");
+  std::string bytes = text_of(family().name, " ", sink_name(sink), " ");
   const auto put = [&](auto... numbers) {
     ((bytes += char(int(numbers) & 0xff), bytes += char(int(numbers) >> 8)), ...);
   };

@@ -46,7 +46,7 @@ void record_row(const Listing& listing) {
   const std::size_t before = table.size();
   for (const Section& section : table_sections(listing)) {
     if (table.find(section.header) == std::string::npos)
-      table += join("\n", section.header, "\n", section.keys);
+      table += text_of("\n", section.header, "\n", section.keys);
   }
   if (table.size() > before) replace_file(path, [&](std::ostream& out) { out << table; });
 }

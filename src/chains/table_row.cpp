@@ -23,13 +23,13 @@ class Expressions {
       if (uses[k] == 0) continue;
       texts_[k] = write(listing.steps[k]);
       if (texts_[k].depth == 0 || (uses[k] == 1 && texts_[k].depth < deepest)) continue;
-      const std::string name = join("t", names++);
-      named += join(name, " = ", texts_[k].text, "\n");
+      const std::string name = text_of("t", names++);
+      named += text_of(name, " = ", texts_[k].text, "\n");
       texts_[k] = {name};
     }
   }
 
-  std::string quoted(int step) const { return join("\"", texts_[step].text, "\""); }
+  std::string quoted(int step) const { return text_of("\"", texts_[step].text, "\""); }
 
   std::string named;
 
@@ -52,19 +52,19 @@ class Expressions {
     for (int k = 0; k < operation.arity; ++k) {
       const Text& part = texts_[step.arguments[k]];
       depth = std::max(depth, part.depth + 1);
-      if (k > 0) list += is_infix ? join(" ", operation.symbol, " ") : ", ";
-      list += is_infix && part.is_infix ? join("(", part.text, ")") : part.text;
+      if (k > 0) list += is_infix ? text_of(" ", operation.symbol, " ") : ", ";
+      list += is_infix && part.is_infix ? text_of("(", part.text, ")") : part.text;
     }
     if (is_infix) return {list, depth, true};
-    if (step.operation == Operation::gather) return {join(operand, "[", list, "]"), depth};
+    if (step.operation == Operation::gather) return {text_of(operand, "[", list, "]"), depth};
     if (is_search(step.operation))
-      return {join("searchsorted(", operand, ", ", list,
-                   step.operation == Operation::search_left ? ")" : ", side='right')"),
+      return {text_of("searchsorted(", operand, ", ", list,
+                      step.operation == Operation::search_left ? ")" : ", side='right')"),
               depth};
     if (step.operation == Operation::view)
-      return {join("(", list, ").view(", step.type, ")"), depth};
+      return {text_of("(", list, ").view(", step.type, ")"), depth};
     const char* function = step.operation == Operation::cast ? name_of(step.type) : operation.name;
-    return {join(function, "(", list, ")"), depth};
+    return {text_of(function, "(", list, ")"), depth};
   }
 
   const Listing& listing_;
@@ -74,31 +74,31 @@ class Expressions {
 std::string operand_list(const Listing& listing, const char* key, Role role) {
   std::string list;
   for (const Parameter& p : std::span(listing.parameters).first(listing.sink_parameter)) {
-    if (p.role == role) list += join(list.empty() ? "" : ", ", "\"", p.name, ": ", p.type, "\"");
+    if (p.role == role) list += text_of(list.empty() ? "" : ", ", "\"", p.name, ": ", p.type, "\"");
   }
-  return list.empty() ? "" : join(key, " = [", list, "]\n");
+  return list.empty() ? "" : text_of(key, " = [", list, "]\n");
 }
 
 std::string expression_keys(const Listing& listing) {
   const Expressions expressions(listing);
   std::string keys;
-  if (!expressions.named.empty()) keys += join("let = \"\"\"\n", expressions.named, "\"\"\"\n");
+  if (!expressions.named.empty()) keys += text_of("let = \"\"\"\n", expressions.named, "\"\"\"\n");
   std::span<const int> roots = listing.roots;
   if (listing.family().counts()) {
-    keys += join("keep = ", expressions.quoted(roots.back()), "\n");
+    keys += text_of("keep = ", expressions.quoted(roots.back()), "\n");
     roots = roots.first(roots.size() - 1);
   }
   std::string list;
   for (const int root : roots) list += (list.empty() ? "" : ", ") + expressions.quoted(root);
-  return join(keys, "expr = ", roots.size() > 1 ? "[" + list + "]" : list, "\n");
+  return text_of(keys, "expr = ", roots.size() > 1 ? "[" + list + "]" : list, "\n");
 }
 
 std::string sink_keys(const Sink& sink) {
   if (sink.fold == nullptr) return "";
-  std::string keys = join("op = \"", sink.fold->name, "\"\n");
+  std::string keys = text_of("op = \"", sink.fold->name, "\"\n");
   if (const std::string_view field = sink.fold->readings[sink.reading].name; !field.empty())
-    keys += join("result = \"", field, "\"\ntypes = [\"", sink.fold->type, "\"]\n");
-  return sink.kind.empty() ? keys : join(keys, "kind = \"", sink.kind, "\"\n");
+    keys += text_of("result = \"", field, "\"\ntypes = [\"", sink.fold->type, "\"]\n");
+  return sink.kind.empty() ? keys : text_of(keys, "kind = \"", sink.kind, "\"\n");
 }
 
 }  // namespace
@@ -106,12 +106,12 @@ std::string sink_keys(const Sink& sink) {
 std::vector<Section> table_sections(const Listing& listing) {
   std::vector<Section> sections;
   if (const FoldCode* fold = listing.sink.fold; fold != nullptr && *fold->definition != '\0')
-    sections.push_back({join("[fold.", fold->name, "]"), fold->definition});
+    sections.push_back({text_of("[fold.", fold->name, "]"), fold->definition});
   const std::string keys = operand_list(listing, "in", Role::input) +
                            operand_list(listing, "scalars", Role::scalar) +
                            expression_keys(listing) + sink_keys(listing.sink);
   sections.push_back(
-      {join("[", listing.family().chain.section, ".chain_", sha256(keys).substr(0, 12), "]"),
+      {text_of("[", listing.family().chain.section, ".chain_", sha256(keys).substr(0, 12), "]"),
        keys});
   return sections;
 }
@@ -119,7 +119,7 @@ std::vector<Section> table_sections(const Listing& listing) {
 std::string table_text(const Listing& listing) {
   std::string text;
   for (const Section& section : table_sections(listing))
-    text += join(text.empty() ? "" : "\n", section.header, "\n", section.keys);
+    text += text_of(text.empty() ? "" : "\n", section.header, "\n", section.keys);
   return text;
 }
 

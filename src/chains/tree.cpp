@@ -125,8 +125,8 @@ std::string sink_name(const Sink& sink) {
   if (sink.fold == nullptr) return sink.family->name;
   const std::string_view field = sink.fold->readings[sink.reading].name;
   if (sink.kind.empty() && field.empty()) return sink.fold->key;
-  return join(sink.kind, sink.kind.empty() ? "" : "_", sink.fold->key, field.empty() ? "" : ".",
-              field);
+  return text_of(sink.kind, sink.kind.empty() ? "" : "_", sink.fold->key, field.empty() ? "" : ".",
+                 field);
 }
 
 Tree::Tree(Operation operation, const Argument& operand, std::size_t length)

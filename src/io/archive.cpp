@@ -85,7 +85,7 @@ Archive::Archive(UnpackedFile& file, const std::string& path, std::string header
   member_ = choose();
   if (!file_.rewind())
     file_.refuse(
-        join("a pipe cannot go back to ", detail::quoted(member_), "; save the archive first"));
+        text_of("a pipe cannot go back to ", detail::quoted(member_), "; save the archive first"));
   seen_.clear();
   for (std::optional<std::string> found; found != member_;) {
     found = next_matrix();
@@ -136,8 +136,8 @@ std::string Archive::choose() const {
     return cut == std::string::npos || !all.contains(path.substr(0, cut) + ".mtx");
   });
   if (left.size() > 1) {
-    file_.refuse(join("the archive holds both ", detail::quoted(left[0]), " and ",
-                      detail::quoted(left[1]), "; unpack it and name the file"));
+    file_.refuse(text_of("the archive holds both ", detail::quoted(left[0]), " and ",
+                         detail::quoted(left[1]), "; unpack it and name the file"));
   }
   return left[0];
 }
@@ -149,7 +149,7 @@ void Archive::check_the_rest() {
       ~std::uint64_t{0});  // Only gzip's checksum, at the very end, shows that all is intact.
   if (const std::string best = choose(); best != member_)
     file_.refuse(
-        join("a pipe cannot go back to ", detail::quoted(best), "; save the archive first"));
+        text_of("a pipe cannot go back to ", detail::quoted(best), "; save the archive first"));
 }
 
 std::size_t Archive::read(char* to, std::size_t capacity) {

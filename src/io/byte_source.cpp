@@ -35,8 +35,8 @@ ByteSource::ByteSource(const std::string& path)
   }
   for (const auto& [start, kind] : other_kinds) {
     if (peeked_.starts_with(start))
-      file_.refuse(
-          join("the file is ", kind, "; kiln reads plain files, gzip and tar, so unpack it first"));
+      file_.refuse(text_of("the file is ", kind,
+                           "; kiln reads plain files, gzip and tar, so unpack it first"));
   }
 }
 

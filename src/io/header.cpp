@@ -23,9 +23,9 @@ std::string one_of(std::string_view word, const char* what,
   if (text == "complex")
     throw LineError{"the matrix is complex; kiln reads real, integer and pattern matrices"};
   std::string list;
-  for (const std::string_view choice : valid) list += join(list.empty() ? "" : ", ", choice);
-  throw LineError{join("the banner's ", what, " is ", word.empty() ? "missing" : quoted(word),
-                       "; expected one of ", list)};
+  for (const std::string_view choice : valid) list += text_of(list.empty() ? "" : ", ", choice);
+  throw LineError{text_of("the banner's ", what, " is ", word.empty() ? "missing" : quoted(word),
+                          "; expected one of ", list)};
 }
 
 }  // namespace
@@ -37,7 +37,7 @@ void Header::read_banner(Line line) {
     throw LineError{"this is an HTML page, not a Matrix Market file; the download probably failed"};
   if (mark != "%%matrixmarket" && mark != "%matrixmarket") {
     throw LineError{
-        join("a Matrix Market file starts with the banner %%MatrixMarket, not ", quoted(first))};
+        text_of("a Matrix Market file starts with the banner %%MatrixMarket, not ", quoted(first))};
   }
   is_vector = one_of(line.word(), "object", {"matrix", "vector"}) == "vector";
   is_array = one_of(line.word(), "format", {"coordinate", "array"}) == "array";
@@ -51,7 +51,7 @@ void Header::read_banner(Line line) {
              : kind == "skew-symmetric" ? Symmetry::skew
                                         : Symmetry::symmetric;
   if (is_vector && symmetry != Symmetry::general)
-    throw LineError{join("a vector cannot be ", kind)};
+    throw LineError{text_of("a vector cannot be ", kind)};
   if (is_array && is_pattern) throw LineError{"an array cannot be a pattern"};
 }
 
@@ -62,10 +62,10 @@ void Header::read_sizes(Line line, std::uint64_t most) {
   if (!is_array) entries = line.count("number of entries");
   line.expect_end();
   if (rows > most || cols > most)
-    throw LineError{join("the matrix is ", rows, " by ", cols, "; kiln takes at most ", most,
-                         " rows and columns")};
+    throw LineError{text_of("the matrix is ", rows, " by ", cols, "; kiln takes at most ", most,
+                            " rows and columns")};
   if (symmetry != Symmetry::general && rows != cols)
-    throw LineError{join("a symmetric matrix must be square, not ", rows, " by ", cols)};
+    throw LineError{text_of("a symmetric matrix must be square, not ", rows, " by ", cols)};
   if (is_array) {
     entries = symmetry == Symmetry::general
                   ? rows * cols

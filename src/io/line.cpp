@@ -15,14 +15,14 @@ double Line::unusual_real(std::string_view word) {
   const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
   if (end != text.data() + text.size() || error == std::errc::invalid_argument) {
     const bool comma = word.find(',') != std::string_view::npos;
-    throw LineError{join("the value ", quoted(word),
-                         comma ? " has a decimal comma; write a point" : " is not a number")};
+    throw LineError{text_of("the value ", quoted(word),
+                            comma ? " has a decimal comma; write a point" : " is not a number")};
   }
   static const locale_t c_locale = newlocale(LC_ALL_MASK, "C", nullptr);
   if (error == std::errc{}) return value;
   value = strtod_l(text.c_str(), nullptr, c_locale);
   if (std::isinf(value))
-    throw LineError{join("the value ", quoted(word), " is too large for a double")};
+    throw LineError{text_of("the value ", quoted(word), " is too large for a double")};
   return value;
 }
 
@@ -30,7 +30,7 @@ std::string quoted(std::string_view text) {
   constexpr std::size_t most = 40;
   std::string result(text.substr(0, most));
   std::replace_if(result.begin(), result.end(), [](char c) { return c < ' ' || c > '~'; }, '?');
-  return join("'", result, text.size() > most ? "...'" : "'");
+  return text_of("'", result, text.size() > most ? "...'" : "'");
 }
 
 std::uint64_t Line::unusual_count(std::string_view word, const char* what) {
@@ -41,17 +41,19 @@ std::uint64_t Line::unusual_count(std::string_view word, const char* what) {
   const char* cause = error == std::errc::result_out_of_range ? " is too large"
                       : word.starts_with('-')                 ? " is negative"
                                                               : " is not a whole number";
-  throw LineError{join("the ", what, " ", quoted(word), cause)};
+  throw LineError{text_of("the ", what, " ", quoted(word), cause)};
 }
 
 void Line::refuse_length() {
-  throw LineError{join("the line is longer than ", longest_line, " bytes")};
+  throw LineError{text_of("the line is longer than ", longest_line, " bytes")};
 }
 
-void Line::refuse_missing(const char* what) { throw LineError{join("the ", what, " is missing")}; }
+void Line::refuse_missing(const char* what) {
+  throw LineError{text_of("the ", what, " is missing")};
+}
 
 void Line::refuse_more(std::string_view word) {
-  throw LineError{join("there is more on the line than the header announces: ", quoted(word))};
+  throw LineError{text_of("there is more on the line than the header announces: ", quoted(word))};
 }
 
 }  // namespace kiln::detail

@@ -39,7 +39,7 @@ struct Stretch {
         Line line(rest);
         if (line.is_done()) continue;
         if (parsed.size() == most)
-          throw LineError{join("too many entries: the header announces ", header.entries)};
+          throw LineError{text_of("too many entries: the header announces ", header.entries)};
         parsed.push_back(read_entry(header, line));
       }
     } catch (LineError& mistake) {
@@ -54,7 +54,7 @@ struct Stretch {
     const std::uint64_t index = line.count(what);
     if (index - 1 >= size)
       throw LineError{
-          join("the ", what, " ", index, " is out of range; indices run from 1 to ", size)};
+          text_of("the ", what, " ", index, " is out of range; indices run from 1 to ", size)};
     return static_cast<Index>(index - 1);
   }
 
@@ -70,7 +70,7 @@ struct Stretch {
       entry.value = static_cast<T>(value);
       if (std::isinf(entry.value) && !std::isinf(value))
         throw LineError{
-            join("the value ", value, " is too large for a float; read the file as double")};
+            text_of("the value ", value, " is too large for a float; read the file as double")};
     }
     if (header.symmetry == Symmetry::skew && !header.is_array && entry.row == entry.column &&
         entry.value != 0)

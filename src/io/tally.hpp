@@ -40,12 +40,12 @@ class Tally {
 
   void finish() const {
     if (left() > 0)
-      refuse(line_, join("too few entries: the header announces ", header_.entries,
-                         ", but the file ends after ", entries_));
+      refuse(line_, text_of("too few entries: the header announces ", header_.entries,
+                            ", but the file ends after ", entries_));
     if (header_.rows > rows_on_trust + rows_per_entry * entries_)
-      refuse(header_.size_line,
-             join(header_.rows, " rows are too many for ", entries_, " entries; kiln reads up to ",
-                  rows_on_trust, " rows, and ", rows_per_entry, " more for each entry"));
+      refuse(header_.size_line, text_of(header_.rows, " rows are too many for ", entries_,
+                                        " entries; kiln reads up to ", rows_on_trust, " rows, and ",
+                                        rows_per_entry, " more for each entry"));
   }
 
   template <class T, class Index>

@@ -22,7 +22,7 @@ void UnpackedFile::Closer::operator()(gzFile_s* file) const { gzclose(file); }
 
 UnpackedFile::UnpackedFile(const std::string& path)
     : path_(path), file_(gzopen(path.c_str(), "rbe")), vouched_(unchecked_bytes) {
-  if (!file_) refuse(join("cannot be opened: ", std::strerror(errno)));
+  if (!file_) refuse(text_of("cannot be opened: ", std::strerror(errno)));
   gzbuffer(file_.get(), 1 << 17);
 }
 
@@ -33,14 +33,14 @@ std::size_t UnpackedFile::read(char* to, std::size_t capacity) {
   const int system_error = errno;
   int status = Z_OK;
   gzerror(file_.get(), &status);
-  if (status == Z_ERRNO) refuse(join("cannot be read: ", std::strerror(system_error)));
+  if (status == Z_ERRNO) refuse(text_of("cannot be read: ", std::strerror(system_error)));
   if (status == Z_BUF_ERROR) refuse("the gzip stream is cut off; download or copy the file again");
   if (status != Z_OK) refuse("the gzip stream is damaged; download or copy the file again");
   expanded_ += count;
   if (expanded_ > vouched_ && gzdirect(file_.get()) == 0) {
     const auto stored = gzoffset(file_.get());
     if (stored > 0 && expanded_ / most_expansion > static_cast<std::uint64_t>(stored)) {
-      refuse(join(
+      refuse(text_of(
           "it expands more than ", most_expansion,
           " times, into text that holds few entries; if it really is a matrix, unpack it first"));
     }

@@ -34,15 +34,15 @@ std::string locate_nvrtc() {
   // A driver loads no code from a later major version. It does from a later minor one.
   std::vector<std::string> sonames;
   for (int major = driver_major().value_or(13); major >= 12; --major)
-    sonames.push_back(join("libnvrtc.so.", major));
+    sonames.push_back(text_of("libnvrtc.so.", major));
   const auto under = [](const char* variable, const char* folder) {
-    return environment(variable).empty() ? "" : join(environment(variable), folder);
+    return environment(variable).empty() ? "" : text_of(environment(variable), folder);
   };
   for (const std::string& folder :
-       {under("CUDA_HOME", "/lib64"), under("CUDA_HOME", "/lib"), join(KILN_CUDA_LIBRARY_DIR),
-        under("CONDA_PREFIX", "/lib"), join("/usr/local/cuda/lib64")}) {
+       {under("CUDA_HOME", "/lib64"), under("CUDA_HOME", "/lib"), text_of(KILN_CUDA_LIBRARY_DIR),
+        under("CONDA_PREFIX", "/lib"), text_of("/usr/local/cuda/lib64")}) {
     for (const std::string& soname : sonames) {
-      std::string path = join(folder, "/", soname);
+      std::string path = text_of(folder, "/", soname);
       if (!folder.empty() && std::filesystem::exists(path, ignored)) return path;
     }
   }
@@ -61,8 +61,8 @@ std::string compiler_identity() {
   struct stat file{};
   stat(nvrtc_path().c_str(), &file);
   std::error_code ignored;
-  return join(std::filesystem::canonical(nvrtc_path(), ignored).string(), " ", file.st_size, " ",
-              file.st_mtime);
+  return text_of(std::filesystem::canonical(nvrtc_path(), ignored).string(), " ", file.st_size, " ",
+                 file.st_mtime);
 }
 
 class Nvrtc {
@@ -76,7 +76,7 @@ class Nvrtc {
     int minor = 0;
     call("nvrtcVersion", &major, &minor);
     dlopen((std::filesystem::path(nvrtc_path()).parent_path() /
-            join("libnvrtc-builtins.so.", major, ".", minor))
+            text_of("libnvrtc-builtins.so.", major, ".", minor))
                .c_str(),
            RTLD_LAZY | RTLD_LOCAL);
     int count = 0;
@@ -93,7 +93,7 @@ class Nvrtc {
       texts.push_back(text);
     }
     const bool native = std::find(archs_.begin(), archs_.end(), arch) != archs_.end();
-    const std::string target = native ? join("-arch=sm_", arch) : "-arch=compute_75";
+    const std::string target = native ? text_of("-arch=sm_", arch) : "-arch=compute_75";
     const std::array options{fixed_options[0], fixed_options[1], fixed_options[2], target.c_str()};
     void* program = nullptr;
     if (call("nvrtcCreateProgram", &program, source.c_str(), "chain.cu",
@@ -143,8 +143,8 @@ const std::string& nvrtc_path() {
 std::string compile_cuda(const std::string& source, int arch) {
   if (nvrtc_path().empty()) return "";
   const std::string key =
-      sha256(join(compiler_identity(), "\n", fixed_options[0], fixed_options[1], fixed_options[2],
-                  " ", arch, "\n", skeleton_digest(), "\n", source));
+      sha256(text_of(compiler_identity(), "\n", fixed_options[0], fixed_options[1],
+                     fixed_options[2], " ", arch, "\n", skeleton_digest(), "\n", source));
   const DiskCache cache = DiskCache::from_environment();
   std::string image = cache.load(key);
   if (!image.empty()) return image;

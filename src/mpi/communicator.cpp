@@ -11,7 +11,7 @@ void all_reduce(MPI_Comm comm, void* value, std::size_t bytes, Combination combi
 void all_reduce(MPI_Comm comm, const Range& values, Combination combination) {
   const auto ranks = Ranks::of(comm);
   ranks->together([&] {
-    require_same(*ranks, "the vector of all_reduce", join(values.size, " of ", values.type));
+    require_same(*ranks, "the vector of all_reduce", text_of(values.size, " of ", values.type));
     const Buffer on_host(values.size, size_of(values.type), Device::cpu());
     download(values, on_host.data(), values.size);
     ranks->reduce(on_host.data(), on_host.bytes(), combination);

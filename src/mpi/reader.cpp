@@ -220,7 +220,7 @@ class SplitReader {
 
 template <class T>
 Share<T> share_of_file(Ranks& ranks, const std::string& path) {
-  require_same(ranks, "the file and its type", join(path, " as ", type_of<T>));
+  require_same(ranks, "the file and its type", text_of(path, " as ", type_of<T>));
   auto text = ranks.rank() == 0 ? std::make_unique<MatrixText>(path, highest<int64_t>, 1) : nullptr;
   const Header header = broadcast(ranks, text ? text->header() : Header{});
   if (std::max(header.rows, header.cols) > highest<std::int32_t>)

@@ -79,7 +79,7 @@ Share<T> share_of_rows(Ranks& ranks, const CsrView<T, int64_t>& given) {
   const OnHost columns(given.columns, "columns");
   const OnHost values(given.values, "values");
   check(given, offsets, columns);
-  require_same(ranks, "the matrix's type and columns", join(type_of<T>, ", ", given.cols));
+  require_same(ranks, "the matrix's type and columns", text_of(type_of<T>, ", ", given.cols));
   std::vector<int64_t> starts = gather_all(ranks, int64_t(given.rows));
   starts.push_back(0);
   std::exclusive_scan(starts.begin(), starts.end(), starts.begin(), int64_t{0});

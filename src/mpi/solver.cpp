@@ -27,7 +27,7 @@ class SplitSystem final : public System<T> {
         matrix_.exchange(queue, x, [&] { own_->multiply_with_dots(queue, x, u, y, dots); });
     if (ghosts.empty()) return;
     matrix_.multiply_border(queue, ghosts);
-    static const Kernel& amend = own_kernel(join("amended_dots_", type_of<T>));
+    static const Kernel& amend = own_kernel(text_of("amended_dots_", type_of<T>));
     run(queue, amend,
         {matrix_.border_part, matrix_.border_rows, y, u, dots.at(0), dots.at(1), dots.at(0),
          dots.at(1)});
@@ -70,7 +70,8 @@ class SplitSystem final : public System<T> {
         matrix_.exchange(queue, d, [&] { own_->dominant_diagonal(queue, d, weights); });
     auto at_rows = DeviceVec<T>::uninitialized(matrix_.border.rows(), this->device);
     gather(queue, d.data(), matrix_.border_rows.data(), at_rows.view());
-    static const Kernel& weigh = own_kernel(join("dominant_diagonal_", type_of<T>, "_any_layout"));
+    static const Kernel& weigh =
+        own_kernel(text_of("dominant_diagonal_", type_of<T>, "_any_layout"));
     run(queue, weigh, {matrix_.border, at_rows, ghosts, matrix_.border_part});
     matrix_.add_border_part(queue, weights);
   }
@@ -83,11 +84,11 @@ class SplitSystem final : public System<T> {
 };
 
 std::string described(SolveMethod method, const SolveOptions& options, bool has_function) {
-  return join("method ", int(method), ", rtol ", options.rtol, " (bits ", bits_of(options.rtol),
-              "), max_iterations ", options.max_iterations, ", preconditioner ",
-              has_function ? "of the caller's" : join(int(options.preconditioner)), ", restart ",
-              options.restart, ", degree ", options.degree, ", one_reduction ",
-              int(options.one_reduction), ", keep_last ", int(options.keep_last));
+  return text_of("method ", int(method), ", rtol ", options.rtol, " (bits ", bits_of(options.rtol),
+                 "), max_iterations ", options.max_iterations, ", preconditioner ",
+                 has_function ? "of the caller's" : text_of(int(options.preconditioner)),
+                 ", restart ", options.restart, ", degree ", options.degree, ", one_reduction ",
+                 int(options.one_reduction), ", keep_last ", int(options.keep_last));
 }
 
 }  // namespace

@@ -274,7 +274,7 @@ class CudaGpu final : public Gpu {
                                 : api_.call_cuMemAlloc(&data, bytes);
     if (result != CUDA_SUCCESS) {
       api_.fail(result, pool != nullptr ? "cuMemAllocFromPoolAsync" : "cuMemAlloc",
-                join("cannot allocate ", bytes, " bytes on cuda:", ordinal_));
+                text_of("cannot allocate ", bytes, " bytes on cuda:", ordinal_));
     }
     return reinterpret_cast<void*>(data);  // NOLINT(performance-no-int-to-ptr)
   }

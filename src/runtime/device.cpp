@@ -36,7 +36,7 @@ int gpu_count() {
 
 std::string device_name(Device device) {
   const bool cpu = device.backend == Backend::cpu;
-  return detail::join(
+  return detail::text_of(
       device, " (", cpu ? detail::cpu_isa_name() : detail::gpu_at(device.ordinal).properties().name,
       ")");
 }

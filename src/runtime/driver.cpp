@@ -20,11 +20,12 @@ std::string remedy(CUresult result, int driver_version) {
       return "out of memory; free other data, or work in smaller pieces";
     case CUDA_ERROR_UNSUPPORTED_PTX_VERSION:
     case CUDA_ERROR_INVALID_IMAGE:
-      return join("the driver, for CUDA ", driver_version / 1000, ".", driver_version % 1000 / 10,
-                  ", may be too old for kernels built with CUDA ", CUDA_VERSION / 1000, ".",
-                  CUDA_VERSION % 1000 / 10,
-                  " (CUDA 13 needs driver 580 or later); update the driver, or build kiln with an "
-                  "older toolkit");
+      return text_of(
+          "the driver, for CUDA ", driver_version / 1000, ".", driver_version % 1000 / 10,
+          ", may be too old for kernels built with CUDA ", CUDA_VERSION / 1000, ".",
+          CUDA_VERSION % 1000 / 10,
+          " (CUDA 13 needs driver 580 or later); update the driver, or build kiln with an "
+          "older toolkit");
     case CUDA_ERROR_NO_BINARY_FOR_GPU: return "kiln needs a GPU of compute capability 7.5 or later";
     case CUDA_ERROR_ILLEGAL_ADDRESS:
     case CUDA_ERROR_MISALIGNED_ADDRESS:

@@ -23,12 +23,12 @@ void Part::append_to(std::string& text) const {
       value_);
 }
 
-std::string join_parts(std::initializer_list<Part> parts) {
+std::string text_of_parts(std::initializer_list<Part> parts) {
   std::string text;
   for (const Part& part : parts) part.append_to(text);
   return text;
 }
 
-void fail_with(std::initializer_list<Part> parts) { throw Error(join_parts(parts)); }
+void fail_with(std::initializer_list<Part> parts) { throw Error(text_of_parts(parts)); }
 
 }  // namespace kiln::detail

@@ -27,12 +27,12 @@ class Part {
   std::variant<std::string_view, Device, std::int64_t, std::uint64_t, double> value_;
 };
 
-KILN_API std::string join_parts(std::initializer_list<Part> parts);
+KILN_API std::string text_of_parts(std::initializer_list<Part> parts);
 [[noreturn, gnu::cold]] KILN_API void fail_with(std::initializer_list<Part> parts);
 
 template <class... Parts>
-std::string join(const Parts&... parts) {
-  return join_parts({Part(parts)...});
+std::string text_of(const Parts&... parts) {
+  return text_of_parts({Part(parts)...});
 }
 
 template <class... Parts>

@@ -54,7 +54,8 @@ std::uint32_t* QueueFaults::arm(const char* who, const char* what) {
   });
   if (found == armed_.end()) {
     armed_.reserve(armed_.size() + 1);
-    found = armed_.insert(armed_.end(), {who, what, &device_.claim(*this, join(who, ": ", what))});
+    found =
+        armed_.insert(armed_.end(), {who, what, &device_.claim(*this, text_of(who, ": ", what))});
   }
   stamp(*found->flag);
   return found->flag->word;

@@ -29,8 +29,8 @@ const GpuFunction& gpu_function(Gpu& gpu, const Kernel& kernel, const Pass& pass
   if (!kernel.runs_on_cuda())
     fail(kernel.name, " has no GPU code; build its table with nvcc, or use Device::cpu()");
   auto* entry = new Loaded{
-      &gpu, suffix, gpu.load(kernel.code.image, join("kiln_", kernel.name, suffix), pass.geometry),
-      first};
+      &gpu, suffix,
+      gpu.load(kernel.code.image, text_of("kiln_", kernel.name, suffix), pass.geometry), first};
   while (!head.compare_exchange_weak(entry->next, entry)) {
   }
   return entry->function;

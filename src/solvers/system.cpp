@@ -61,7 +61,7 @@ class MatrixSystem final : public System<T> {
 
  private:
   static const Kernel& row(const char* name, const char* variant) {
-    return own_kernel(join(name, "_", type_of<T>, "_", variant));
+    return own_kernel(text_of(name, "_", type_of<T>, "_", variant));
   }
 
   Argument matrix_;

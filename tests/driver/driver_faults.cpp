@@ -73,7 +73,7 @@ Verdict fail_one_call(long number, bool persistent) {
   const bool drained = message[0] == '(' || persistent;
   return cannot_free || stand_in_resources() <= (drained ? 2 : 1)
              ? fine
-             : expect(join(failed, " leaks"), "nothing");
+             : expect(text_of(failed, " leaks"), "nothing");
 }
 
 }  // namespace

@@ -74,7 +74,7 @@ class Worker {
   std::string run(int actions) {
     for (int k = 0; k < actions; ++k) {
       const std::size_t action = below(12);
-      if (!act(action)) return detail::join("action ", k, ", of kind ", action);
+      if (!act(action)) return detail::text_of("action ", k, ", of kind ", action);
     }
     for (std::size_t k = 0; k < vector_count; ++k) {
       if (!agrees(k)) return "a final value";

@@ -12,7 +12,7 @@ namespace tuning = skeleton::tuning;
 
 struct Kernels {
   explicit Kernels(const char* name)
-      : single(own_kernel(join(name, "_f32"))), wide(own_kernel(join(name, "_f64"))) {}
+      : single(own_kernel(text_of(name, "_f32"))), wide(own_kernel(text_of(name, "_f64"))) {}
   const Kernel& operator[](Type type) const { return type == Type::f64 ? wide : single; }
 
   const Kernel& single;

@@ -35,7 +35,7 @@ const Kernel& variant(const Kernel& kernel, const Call& call, bool exact) {
     if (sibling.code.family == matrix.family && sibling.code.size == matrix.size) return sibling;
   }
   fail(exact ? kernel.name : kernel.pattern, " has no kernel for this matrix, which is stored as ",
-       matrix.is_hll() ? join("HLL with hacks of ", matrix.size) : "CSR",
+       matrix.is_hll() ? text_of("HLL with hacks of ", matrix.size) : "CSR",
        "; set SparseOptions::format and hack_size to one that it has");
 }
 

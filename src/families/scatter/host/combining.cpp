@@ -46,8 +46,8 @@ struct CombiningKernel {
   Kernel kernel;
 
   CombiningKernel(Type key, Type value, Update how)
-      : name(join("combine_u", 8 * size_of(key), is_float_sum(value, how) ? "_f" : "_u",
-                  8 * size_of(value))),
+      : name(text_of("combine_u", 8 * size_of(key), is_float_sum(value, how) ? "_f" : "_u",
+                     8 * size_of(value))),
         parameters{
             {"table", Role::table, value, key, false, false, false, false, false, false, how},
             {"keys", Role::input, key, key, true, false, false},

@@ -30,7 +30,7 @@ abi::KeyOrder key_order(Type key, Order order) {
 
 const Kernel& KernelsByType::operator[](Type type) {
   auto& kernel = found_[static_cast<int>(type)];
-  if (kernel == nullptr) kernel = &own_kernel(join(row_, "_", type, variant_));
+  if (kernel == nullptr) kernel = &own_kernel(text_of(row_, "_", type, variant_));
   return *kernel;
 }
 

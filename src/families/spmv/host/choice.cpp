@@ -87,7 +87,7 @@ class Chooser {
     const Estimate best = std::ranges::min(all, {}, &Estimate::microseconds);
     const std::string why =
         all.size() == 1 ? "it was asked for"
-                        : join("it has the least estimated time of ", all.size(), " kernels");
+                        : text_of("it has the least estimated time of ", all.size(), " kernels");
     if (best.kernel == ProductKernel::hll) return hll(std::move(*plain_), why, best.threads);
     plain_.reset();
     if (best.kernel == ProductKernel::hll_staged) return hll(std::move(*staged_), why);
@@ -108,7 +108,7 @@ class Chooser {
     const int half = nearest_hack_size(arrays_.type, hack_size() / 2);
     if (half < hack_size() && percent_of_csr(*plain_) > tuning::cpu_halving_percent)
       plain_.emplace(plan_hll(half));
-    const std::string share = join(percent_of_csr(*plain_), "% of CSR's bytes");
+    const std::string share = text_of(percent_of_csr(*plain_), "% of CSR's bytes");
     if (!is_affordable(*plain_)) return csr("HLL would take " + share);
     return hll(std::move(*plain_), "HLL takes " + share);
   }
@@ -170,7 +170,7 @@ class Chooser {
     if (arrays_.entries < refinements_->least_popular_entries) return;
     if (const std::size_t percent =
             mark_popular_columns(queue_, chosen.storage, refinements_->shared_bytes))
-      chosen.layout.reason += join("; popular columns have ", percent, "% of the entries");
+      chosen.layout.reason += text_of("; popular columns have ", percent, "% of the entries");
   }
 
   bool is_scattered(const HllPlan& plan) const {
@@ -217,11 +217,11 @@ class Chooser {
   Chosen csr(const std::string& why, int lanes = 0) const {
     Chosen chosen{store_csr(queue_, arrays_, borrow_),
                   {Format::csr, 0, 0, 0, "csr_balanced",
-                   join(why, "; the longest row has ", arrays_.longest_row, " entries")}};
+                   text_of(why, "; the longest row has ", arrays_.longest_row, " entries")}};
     if (lanes == 0) return chosen;
     chosen.storage.operand.family = &csr_lanes_family;
     chosen.storage.operand.size = chosen.layout.threads_per_row = lanes;
-    chosen.layout.variant = join("csr_lanes", lanes);
+    chosen.layout.variant = text_of("csr_lanes", lanes);
     return chosen;
   }
 
@@ -232,9 +232,9 @@ class Chooser {
         plan.hack_size(),
         threads,
         0,
-        join("hll", plan.hack_size()),
-        join(why, "; ", plan.overflow_entries(), " entries are in overlong rows, kept apart",
-             staged ? "; the rows are clustered, and x is staged" : "")};
+        text_of("hll", plan.hack_size()),
+        text_of(why, "; ", plan.overflow_entries(), " entries are in overlong rows, kept apart",
+                staged ? "; the rows are clustered, and x is staged" : "")};
     Chosen chosen{std::move(plan).fill(), layout};
     chosen.storage.operand.layout.threads_per_row = threads;
     chosen.storage.operand.layout.fits_l2 = on_gpu() && fits_l2(chosen.storage);
@@ -256,7 +256,7 @@ class Chooser {
 std::span<const Kernel> spmv_kernels(Type type) {
   static std::atomic<const Kernel*> found[2];
   auto& kernel = found[type == Type::f64 ? 1 : 0];
-  if (kernel == nullptr) kernel = &own_kernel(join("spmv_", type, "_csr_balanced"));
+  if (kernel == nullptr) kernel = &own_kernel(text_of("spmv_", type, "_csr_balanced"));
   return siblings_of(*kernel);
 }
 
@@ -293,7 +293,7 @@ void check_options(const SparseOptions& options, Type type, bool borrow) {
   if (options.hack_size != 0 &&
       std::find(sizes.begin(), sizes.end(), options.hack_size) == sizes.end()) {
     std::string list;
-    for (const int size : sizes) list += join(list.empty() ? "" : ", ", size);
+    for (const int size : sizes) list += text_of(list.empty() ? "" : ", ", size);
     fail("there is no kernel for hack size ", options.hack_size, "; use one of ", list,
          ", or rebuild with -Dhack_sizes");
   }

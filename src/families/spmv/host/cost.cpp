@@ -62,9 +62,9 @@ double Estimate::microseconds() const {
 }
 
 std::string describe(const Estimate& estimate) {
-  std::string text = join("kernel=", static_cast<int>(estimate.kernel));
+  std::string text = text_of("kernel=", static_cast<int>(estimate.kernel));
   for (const auto& [name, member] : named_terms)
-    text += join(";", name, "=", estimate.terms.*member);
+    text += text_of(";", name, "=", estimate.terms.*member);
   return text;
 }
 

@@ -74,7 +74,7 @@ Chosen tune_layout(QueueState& queue, const CsrArrays& arrays, const SparseOptio
       best_seconds = seconds;
     }
   }
-  best.layout.reason = join("it was the fastest of ", all.size(), " candidates when timed");
+  best.layout.reason = text_of("it was the fastest of ", all.size(), " candidates when timed");
   return best;
 }
 

@@ -133,7 +133,7 @@ void SparseCore::diagonal(Queue* queue, Range to) const {
   Arguments arguments;
   arguments.push_back({ArgumentKind::matrix, operand()});
   arguments.push_back({ArgumentKind::write, all});
-  run_row(queue, own_kernel(join("diagonal_", matrix.type, "_any_layout")), arguments, false);
+  run_row(queue, own_kernel(text_of("diagonal_", matrix.type, "_any_layout")), arguments, false);
   if (all.data != to.data) copy_bytes(on, to.data, all.data, to.bytes());
 }
 
