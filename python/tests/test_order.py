@@ -103,6 +103,12 @@ def written_through_a_slice(x):
     return whole
 
 
+def written_through_a_reshape(x):
+    top = np.sort(x)[..., -2:]
+    top.reshape(-1)[:] = 7  # Of a copy, since the rows of a slice have gaps between them.
+    return top
+
+
 def sorted_in_place(x):
     x.sort(axis=0)
     return x[1]
@@ -127,6 +133,7 @@ FUSED = {
     "unique": lambda x: (np.unique(x), *np.unique(x, True, True, True)),
     "isin": lambda x: (np.isin(x, x[0, 0, :5]), np.isin(x, [1, 7, 300], invert=True)),
     "aliases": written_through_a_slice,
+    "reshaped": written_through_a_reshape,
     "in place": sorted_in_place,
 }
 
@@ -135,7 +142,7 @@ FUSED = {
 @pytest.mark.parametrize("dtype", ["float32", "int16"])
 @pytest.mark.parametrize("name", FUSED)
 def test_numpys_functions_run_on_kilns_sorts(xp, name, dtype):
-    if xp.name == "jax" and name in ("aliases", "in place"):
+    if xp.name == "jax" and name in ("aliases", "reshaped", "in place"):
         pytest.skip("JAX's arrays cannot be written")
     x = few(3, 4, 21, dtype=dtype)
     assert_like_numpy(xp, FUSED[name], x, rtol=1e-6)

@@ -82,9 +82,18 @@ class _Sort:
         spans = [one.spans[self.axis] for one in alive]
         places = [k for s in spans for k in ((s[0], s[-1]) if isinstance(s, range) else (s,))]
         length = self._keys.extents[-1]
-        first = min(places) if 2 * (length - min(places)) <= length else 0
-        end = max(places) + 1 if 2 * (max(places) + 1) <= length else length
-        found = self._last(length - first) if first else self._first(end)
+        # The top-k is wider than any slice of it, as the whole sort is. So the slices' rows do not
+        # lie end to end, and a reshape copies them where NumPy's would.
+        widest = max(len(s) * abs(s.step) if isinstance(s, range) else 1 for s in spans)
+        from_start, from_end = (
+            max(k, widest) + (self._keys.ndim > 1) for k in (max(places) + 1, length - min(places))
+        )
+        first = length - from_end if 2 * from_end <= length else 0
+        found = (
+            self._last(from_end)
+            if first
+            else self._first(from_start if 2 * from_start <= length else length)
+        )
         if self.axis != found.ndim - 1 or self._order:
             found = self.recorder.in_order(_moved(self.recorder, found, -1, self.axis), self._order)
         for one in alive:
