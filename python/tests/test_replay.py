@@ -85,6 +85,19 @@ def test_strides_overlaps_and_locks_are_part_of_the_key():
         add(found[:4], found[4:])
 
 
+@pytest.mark.parametrize("view", [lambda x: x, lambda x: np.broadcast_to(x + 1, (2, 4))])
+def test_a_locked_array_refuses_even_its_own_values(view):
+    @kiln.fuse
+    def rewrite(x):
+        y = view(x)
+        y[:] = y
+
+    x = np.arange(4.0)
+    x.flags.writeable = False
+    with pytest.raises(ValueError, match="read-only"):
+        rewrite(x)
+
+
 @pytest.mark.parametrize("escapes", ["x", "y", "z", "both"])
 def test_an_array_that_escapes_from_a_replay_works(escapes):
     @kiln.fuse

@@ -219,7 +219,7 @@ def _setitem(recorder: Recorder, proxy: Proxy, key: Any, value: Any) -> None:
         target = recorder.view(array, _picking(array.extents, tuple(map(_part, parts))))
         owner = target.parent
         if type(value) is Lazy and value.parent is owner and value.layout == target.layout:
-            return None  # The second half of `x[s] += y`.
+            return recorder.require_writable(target)  # The second half of `x[s] += y`.
         if (
             not target.extents
             and recorder.home.device < 0
