@@ -12,7 +12,7 @@
 namespace kiln::test {
 namespace {
 
-using detail::join;
+using detail::text_of;
 constexpr Device gpu = Device::cuda();
 
 Verdict expect(const std::string& message, const char* words) {
