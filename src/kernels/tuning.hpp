@@ -11,6 +11,20 @@ namespace tuning {
 
 // ---- The GPU
 
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ < 800
+constexpr int sm_threads = 1024;
+#elif defined(__CUDA_ARCH__) && __CUDA_ARCH__ != 800 && __CUDA_ARCH__ != 900 && \
+    __CUDA_ARCH__ != 1000
+constexpr int sm_threads = 1536;
+#else
+constexpr int sm_threads = 2048;
+#endif
+
+/// For launch bounds, in which ptxas refuses more blocks than the target's SM can hold.
+KILN_SHARED_FN int blocks_that_fit(int blocks, int threads) {
+  return lesser(blocks, sm_threads / threads);
+}
+
 /// Elements in one load: as many as fit 16 bytes of the row's widest vector.
 KILN_SHARED_FN int pack(int widest) { return 16 / greater(widest, 2); }
 

@@ -8,7 +8,7 @@ inline namespace KILN_TARGET {
 namespace tuning {
 
 constexpr int two_list_threads = 256;
-constexpr int two_list_blocks = 6;
+constexpr int two_list_blocks = blocks_that_fit(6, two_list_threads);
 /// Keys for each thread. An odd number spreads the threads' keys over the banks of shared memory.
 KILN_SHARED_FN int two_list_items(int rank_bytes) { return rank_bytes == 8 ? 11 : 19; }
 /// A short input takes shorter tiles, so that more SMs share it.

@@ -12,7 +12,7 @@ namespace tuning {
 constexpr int segment_sort_threads = 640;
 constexpr int segment_sort_items = 7;
 constexpr int segment_sort_tile = segment_sort_threads * segment_sort_items;
-constexpr int segment_sort_blocks = 2;
+constexpr int segment_sort_blocks = blocks_that_fit(2, segment_sort_threads);
 /// The keys that a thread holds in a sorting network. A warp's network takes 32 times as many.
 constexpr int network_items = 8;
 /// With offsets, a tile leaves so much room to finish its last segment. Short segments then never

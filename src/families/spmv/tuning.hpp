@@ -12,14 +12,7 @@ constexpr int spmv_threads = 256;
 constexpr int spmv_most_blocks_per_sm = 2048 / spmv_threads;
 /// These cap the registers, except on sm_75, which holds only four such blocks anyway. Watch for
 /// spills: a few bytes a thread are a tenth of a sparse row's traffic.
-#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ < 800
-constexpr int resident_blocks = 4;
-#elif defined(__CUDA_ARCH__) && __CUDA_ARCH__ != 800 && __CUDA_ARCH__ != 900 && \
-    __CUDA_ARCH__ != 1000
-constexpr int resident_blocks = 6;
-#else
-constexpr int resident_blocks = spmv_most_blocks_per_sm;
-#endif
+constexpr int resident_blocks = blocks_that_fit(spmv_most_blocks_per_sm, spmv_threads);
 KILN_SHARED_FN int csr_balanced_blocks_per_sm(int /*value_bytes*/, bool /*folds*/) {
   return lesser(6, resident_blocks);
 }
