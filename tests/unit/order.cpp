@@ -189,8 +189,7 @@ DEVICE_TEST("a join counts past 2^31 pairs, and says so when its outputs are too
   }
 }
 
-DEVICE_TEST(
-    "sorts within segments, merges and partitions stay within twice their input and output") {
+DEVICE_TEST("sorts within segments, merges and joins stay within twice their input and output") {
   constexpr std::size_t n = 1 << 20;
   const auto scratch_of = [&](auto work) {
     Queue queue(device);
@@ -214,6 +213,10 @@ DEVICE_TEST(
   CHECK(scratch_of([&](Queue& queue) { segmented_sort(queue, keys, offsets); }) <= 5 * n);
   const auto sorted = keys.subview(n / 2);
   CHECK(scratch_of([&](Queue& queue) { set_union(queue, sorted, sorted, out, count); }) <= n / 10);
+  const auto absent = on<float>(device, {1e9F, 1e9F});
+  CHECK(scratch_of([&](Queue& queue) {
+          join(queue, keys, absent, at.subview(0, 9), at.subview(9, 9), count);
+        }) <= n / 10);
 }
 
 }  // namespace kiln::test

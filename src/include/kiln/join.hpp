@@ -33,7 +33,6 @@ struct JoinInputs {
   Range right;
   Join how;
   Range right_length{};
-  std::size_t most_pairs = 0;  ///< The library sets it.
 };
 
 struct JoinOutputs {
@@ -44,9 +43,10 @@ struct JoinOutputs {
 constexpr bool gives_pairs(Join how) { return how == Join::inner || how == Join::left; }
 
 /// Without outputs it only counts.
-KILN_API void join_into(Queue* queue, JoinInputs inputs, const JoinOutputs* outputs, Range count);
+KILN_API void join_into(Queue* queue, const JoinInputs& inputs, const JoinOutputs* outputs,
+                        Range count);
 /// Counts, waits, and then writes to outputs of that length.
-KILN_API void join_and_allocate(Queue* queue, JoinInputs inputs,
+KILN_API void join_and_allocate(Queue* queue, const JoinInputs& inputs,
                                 const std::function<JoinOutputs(std::size_t)>& allocate);
 
 }  // namespace detail

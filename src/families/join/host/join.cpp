@@ -14,6 +14,7 @@ namespace tuning = skeleton::tuning;
 using abi::i64;
 using abi::u32;
 using skeleton::JoinJob;
+using skeleton::JoinRow;
 using skeleton::JoinStage;
 
 constinit KernelsByType kernels("join");
@@ -56,7 +57,6 @@ class Joining {
     if (job_.indices != nullptr) {
       job_.has_repeats = work_.take<u32>(1);
       job_.listed = work_.take<skeleton::JoinTotals>(1);
-      job_.rows = work_.take<skeleton::JoinRow>(std::min(inputs.left.size, inputs.most_pairs));
       work_.step(1, skeleton::Fill{job_.has_repeats, 0, sizeof(u32)});
     }
     const std::size_t steps = skeleton::directory_steps(job_);
@@ -65,8 +65,18 @@ class Joining {
 
   void count() { probe(); }
 
+  /// The rows that stage 3 may list for so many pairs. They take no more bytes than the pairs.
+  std::size_t rows_for(std::size_t pairs) const {
+    return job_.listed == nullptr ? 0 : std::min<std::size_t>(job_.left_size, pairs);
+  }
+
   void write(const JoinOutputs& outputs) {
+    write(outputs, work_.take<JoinRow>(rows_for(outputs.left.size)));
+  }
+
+  void write(const JoinOutputs& outputs, JoinRow* rows) {
     const std::size_t room = outputs.left.size;
+    job_.rows = rows;
     job_.to_left = static_cast<i64*>(outputs.left.data);
     job_.to_right = static_cast<i64*>(outputs.right.data);
     job_.room = i64(room);
@@ -109,10 +119,9 @@ CheckedCall& with_inputs(CheckedCall& call, const JoinInputs& inputs) {
 
 }  // namespace
 
-void join_into(Queue* queue, JoinInputs inputs, const JoinOutputs* outputs, Range count) {
+void join_into(Queue* queue, const JoinInputs& inputs, const JoinOutputs* outputs, Range count) {
   CheckedCall call("join");
   with_inputs(call, inputs).writes_count(count);
-  inputs.most_pairs = outputs != nullptr ? outputs->left.size : 0;
   if (outputs != nullptr) {
     call.writes("left indices", outputs->left).of_type(Type::i64);
     if (gives_pairs(inputs.how))
@@ -128,19 +137,21 @@ void join_into(Queue* queue, JoinInputs inputs, const JoinOutputs* outputs, Rang
   });
 }
 
-void join_and_allocate(Queue* queue, JoinInputs inputs,
+void join_and_allocate(Queue* queue, const JoinInputs& inputs,
                        const std::function<JoinOutputs(std::size_t)>& allocate) {
   CheckedCall call("join");
   QueueState& on = with_inputs(call, inputs).begin(queue, false);
   if (on.is_capturing())
     fail("join: a graph cannot wait for the result's length; pass outputs that have room for it");
-  inputs.most_pairs = inputs.left.size;
   with_workspace(on, [&](Workspace work) {
     i64* count = work.take<i64>(1);
     Joining joining(work, inputs, count);
     if (work.is_dry()) return;
     joining.count();
-    joining.write(allocate(read_back(on, count)));
+    const JoinOutputs outputs = allocate(read_back(on, count));
+    const Buffer rows(joining.rows_for(outputs.left.size), sizeof(JoinRow), on.device());
+    joining.write(outputs, static_cast<JoinRow*>(rows.data()));
+    on.wait();
   });
 }
 
