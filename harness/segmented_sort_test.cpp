@@ -51,6 +51,9 @@ std::vector<Cuts> all_cuts(Device device) {
   for (const std::int64_t width : {1L, 3L, 16L, 33L, 200L, tile, tile + 1})
     all.push_back(Cuts::rows(width, 2 * tile / width + 2));
   all.push_back(Cuts::rows(4 * tile + 7, 3));
+  // Short inputs with long segments, which a GPU sorts by counting.
+  all.push_back(Cuts().add(0).add(701).add(1).add(0));
+  all.push_back(Cuts().add(3).add(tile + 300).add(0).add(40));
   all.push_back(Cuts().add(0, tuning::most_offsets_for_one_launch).add(tile / 2));
   all.push_back(Cuts()
                     .add_random(3, 2 * tuning::most_offsets_for_one_launch)

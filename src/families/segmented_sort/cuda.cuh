@@ -4,6 +4,7 @@
 #pragma once
 
 #include "families/segmented_sort/cuda/boundaries.cuh"
+#include "families/segmented_sort/cuda/by_counting.cuh"
 #include "families/segmented_sort/cuda/by_searches.cuh"
 #include "families/segmented_sort/cuda/merges.cuh"
 #include "families/segmented_sort/cuda/row_chunks.cuh"
@@ -51,11 +52,11 @@ template <class R>
 KILN_FN void sort_short_rows(const SegmentedJob& job) {
   __shared__ R ranks[tuning::segment_sort_threads];
   await_earlier_work();
-  SortBySearches<R>(job, job.stretch).run(ranks, int(job.segments.width));
+  SortBySearches<R>(job).run(ranks, int(job.segments.width));
 }
 
-/// A cooperative launch, unless all the keys fit one tile. If every segment is short enough, the
-/// keys are spread over all blocks.
+/// A cooperative launch, if the keys exceed one tile or may be counted. If every segment is short
+/// enough, the keys are spread over all blocks.
 template <class R>
 KILN_FN void sort_segments_at_once(const SegmentedJob& given) {
   __shared__ __align__(8) u8 room[sizeof(OwnPlan)];  // Shared memory takes no default values.
@@ -65,12 +66,14 @@ KILN_FN void sort_segments_at_once(const SegmentedJob& given) {
     PieceMerger<R> merger;
   } shared;
   await_earlier_work();
-  const int spread = greater((u32(given.segments.n) + gridDim.x - 1) / gridDim.x, 1U);
-  const SortBySearches<R> by_searches(given, spread);
+  const int spread = given.spread;
+  const SortBySearches<R> by_searches(given);
   const int longest = longest_segment(given.segments);
   if (longest < 0) return;
   if (given.k == 0 && spread + longest <= tuning::segment_sort_threads)
     return by_searches.run(shared.tile.tile.ranks, longest);
+  if (given.may_count && i64(spread) * longest <= tuning::most_counted_pairs)
+    return sort_by_counting(given, shared.tile.tile.ranks);
 
   plan.make(given, spread + longest <= tuning::segment_sort_tile ? spread : given.stretch);
   if (blockIdx.x < plan.job.tiles) SegmentSort<R>(plan.job, shared.tile).run(false);

@@ -24,10 +24,18 @@ struct Segmenting {
                              : static_cast<const i32*>(offsets)[k];
   }
 
+  /// Gives f(offsets), in their own type: loads behind a branch on it would wait for one another.
+  template <class F>
+  KILN_FN auto with_offsets(F f) const {
+    return offset_bytes == 8 ? f(static_cast<const i64*>(offsets))
+                             : f(static_cast<const i32*>(offsets));
+  }
+
   /// Whether offset k, of those up to `count`, breaks the rise from 0 to n.
-  KILN_FN bool is_bad(i64 k) const {
-    const i64 own = (*this)[k];
-    return (k == 0 ? own != 0 : own < (*this)[k - 1]) || (k == count && own != n);
+  template <class Offset>
+  KILN_FN bool is_bad(const Offset* all, i64 k) const {
+    const Offset own = all[k];
+    return (own < all[k - (k > 0)]) | ((k == 0) & (own != 0)) | ((k == count) & (own != n));
   }
 
   /// What the indices of a segment that starts at `begin` count from.
@@ -63,6 +71,8 @@ struct SegmentedJob {
   SegmentCounts* counts;
   i64 tiles;
   i32 stretch;      ///< From one tile's nominal start to the next.
+  i32 spread;       ///< In a short input, the keys for each block if all take part.
+  bool may_count;   ///< Whether the launch allows `sort_by_counting`.
   i32 passes;       ///< With a width: as in `SegmentCounts`.
   bool packs_runs;  ///< Whether the sides have k places for each run, not one for each key.
 

@@ -25,6 +25,13 @@ constexpr i64 most_offsets_for_one_launch = 1 << 14;
 /// In that launch, a block that has a thread for each key places it by binary searches, from runs
 /// of this length. With several keys a thread, the networks were the faster.
 constexpr int first_searched_run = 16;
+/// Longer segments are sorted by counting, if each block then has at most so many pairs of keys to
+/// compare. The stretches may then be shorter.
+constexpr i64 most_counted_pairs = 300'000;
+constexpr i64 least_counted_stretch = 32;
+/// That needs a cooperative launch, which a single tile pays for only if its segments are so long
+/// on average.
+constexpr i64 least_counted_mean = 192;
 /// The lanes that search for one end of a piece in a merge across tiles.
 constexpr int piece_search_lanes = 8;
 

@@ -13,9 +13,11 @@ KILN_FN void find_boundaries(const SegmentedJob& job) {
   const Segmenting& segments = job.segments;
   const i64 thread = i64(blockIdx.x) * blockDim.x + threadIdx.x;
   bool is_bad = false;
-  _Pragma("unroll 4")
-  for (i64 k = thread; k <= segments.count; k += i64(gridDim.x) * blockDim.x)
-    is_bad |= segments.is_bad(k);
+  segments.with_offsets([&](const auto* all) {
+    _Pragma("unroll 4")
+    for (i64 k = thread; k <= segments.count; k += i64(gridDim.x) * blockDim.x)
+      is_bad |= segments.is_bad(all, k);
+  });
   if (is_bad) *segments.fault = job.counts->has_bad_offsets = 1;
 
   const i64 tile = thread / 32;
@@ -36,10 +38,13 @@ KILN_FN void find_boundaries(const SegmentedJob& job) {
 KILN_FN int longest_segment(const Segmenting& segments) {
   __shared__ u32 of_warps[32];
   u32 longest = 0;
-  _Pragma("unroll 2")
-  for (int k = threadIdx.x; k <= segments.count; k += blockDim.x)
-    longest =
-        greater(longest, segments.is_bad(k) ? ~0U : u32(segments[k] - segments[greater(k - 1, 0)]));
+  segments.with_offsets([&](const auto* all) {
+    _Pragma("unroll 1")
+    for (int k = threadIdx.x; k <= int(segments.count); k += tuning::segment_sort_threads) {
+      const u32 length = u32(all[k]) - u32(all[k - (k > 0)]);
+      longest = greater(longest, segments.is_bad(all, k) ? ~0U : length);
+    }
+  });
   longest = ~warp_reduce<Least<u32>>(~longest);
   if (lane_id() == 0) of_warps[warp_id()] = longest;
   __syncthreads();

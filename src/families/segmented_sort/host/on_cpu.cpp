@@ -34,7 +34,9 @@ class SegmentSorter {
     const skeleton::Segmenting& segments = all_.segments;
     if (segments.offsets != nullptr) {
       bool is_bad = false;
-      for (i64 k = 0; k <= segments.count; ++k) is_bad |= segments.is_bad(k);
+      segments.with_offsets([&](const auto* all) {
+        for (i64 k = 0; k <= segments.count; ++k) is_bad |= segments.is_bad(all, k);
+      });
       if (is_bad) return void(*segments.fault = 1);
     }
     const int threads = std::min(most_threads_, threads_for(traffic()));

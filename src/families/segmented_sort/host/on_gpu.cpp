@@ -40,10 +40,27 @@ bool sort_short_rows(const Workspace& work, const SegmentedSorting& all) {
   if (!are_plain_rows || segments.width > most || segments.n > tuning::most_keys_in_short_rows)
     return false;
   SegmentedJob job = all.job();
-  job.stretch = int(std::max(tuning::least_segment_stretch / segments.width, 1L) * segments.width);
-  const auto threads = int(blocks_for(job.stretch, 32) * 32);
-  work.launch(all.kernel(), {{blocks_for(segments.n, job.stretch), threads}, "_short_rows"}, job);
+  job.spread = int(std::max(tuning::least_segment_stretch / segments.width, 1L) * segments.width);
+  const auto threads = int(blocks_for(job.spread, 32) * 32);
+  work.launch(all.kernel(), {{blocks_for(segments.n, job.spread), threads}, "_short_rows"}, job);
   return true;
+}
+
+void sort_at_once(const Workspace& work, const Kernel& kernel, SegmentedJob job) {
+  constexpr int threads = tuning::segment_sort_threads;
+  const i64 n = job.segments.n;
+  const i64 sm_count = work.queue.gpu()->properties().sm_count;
+  const bool are_long = n > threads && n >= tuning::least_counted_mean * job.segments.count;
+  const bool is_cooperative = n > tile || (are_long && job.k == 0);
+  const i64 least = is_cooperative ? tuning::least_counted_stretch : tuning::least_segment_stretch;
+  const i64 blocks = std::clamp(n / least, job.tiles, sm_count);
+  job.spread = int(std::max<i64>(skeleton::divide_up(n, blocks), 1));
+  job.may_count = is_cooperative && job.k == 0 && job.spread <= threads;
+  work.launch(
+      kernel,
+      {{.blocks = std::size_t(blocks), .threads = threads, .is_cooperative = is_cooperative},
+       "_at_once"},
+      job);
 }
 
 void sort_tiles_and_merge(Workspace work, const SegmentedSorting& all) {
@@ -59,14 +76,8 @@ void sort_tiles_and_merge(Workspace work, const SegmentedSorting& all) {
   const bool has_offsets = segments.offsets != nullptr;
   const bool may_divide = (has_offsets ? segments.n : segments.width) > tile;
   if (may_divide) give_sides(work, job);
-  if (has_offsets && job.tiles <= sm_count &&
-      segments.count < tuning::most_offsets_for_one_launch) {
-    const auto blocks =
-        std::size_t(std::clamp(segments.n / tuning::least_segment_stretch, job.tiles, sm_count));
-    return work.launch(
-        kernel, {{.blocks = blocks, .threads = threads, .is_cooperative = may_divide}, "_at_once"},
-        job);
-  }
+  if (has_offsets && job.tiles <= sm_count && segments.count < tuning::most_offsets_for_one_launch)
+    return sort_at_once(work, kernel, job);
   if (has_offsets) {
     constexpr int searchers = tuning::segment_boundary_threads;
     job.boundaries = work.take<skeleton::Boundary>(job.tiles + 1);
