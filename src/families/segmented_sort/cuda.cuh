@@ -72,7 +72,7 @@ KILN_FN void sort_segments_at_once(const SegmentedJob& given) {
   if (longest < 0) return;
   if (given.k == 0 && spread + longest <= tuning::segment_sort_threads)
     return by_searches.run(shared.tile.tile.ranks, longest);
-  if (given.may_count && i64(spread) * longest <= tuning::most_counted_pairs)
+  if (given.may_count && i64(spread) * longest <= tuning::most_counted_pairs(sizeof(R)))
     return sort_by_counting(given, shared.tile.tile.ranks);
 
   plan.make(given, spread + longest <= tuning::segment_sort_tile ? spread : given.stretch);

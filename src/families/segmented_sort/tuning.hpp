@@ -27,7 +27,7 @@ constexpr i64 most_offsets_for_one_launch = 1 << 14;
 constexpr int first_searched_run = 16;
 /// Longer segments are sorted by counting, if each block then has at most so many pairs of keys to
 /// compare. The stretches may then be shorter.
-constexpr i64 most_counted_pairs = 300'000;
+KILN_SHARED_FN i64 most_counted_pairs(int rank_bytes) { return 1'100'000 / rank_bytes; }
 constexpr i64 least_counted_stretch = 32;
 /// That needs a cooperative launch, which a single tile pays for only if its segments are so long
 /// on average.

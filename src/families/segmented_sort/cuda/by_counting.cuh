@@ -5,9 +5,29 @@
 
 #include "families/segmented_sort/cuda/own_record.cuh"
 #include "kernels/cuda/grid_barrier.cuh"
+#include "kernels/cuda/pack.cuh"
 
 namespace kiln::skeleton {
 inline namespace KILN_TARGET {
+
+/// One lane's share of the count of ranks in a range that satisfy `holds`. Shared memory serves a
+/// load of 16 bytes nearly as fast as one of 4.
+template <class R, class Holds>
+KILN_FN int count_if(const R* tile, int begin, int end, int member, int lanes, Holds holds) {
+  constexpr int size = 16 / sizeof(R);
+  const int first = lesser((begin + size - 1) & -size, end);
+  const int last = greater(end & -size, first);
+  int count = 0;
+  for (int k = begin + member; k < first; k += lanes) count += holds(tile[k]);
+  for (int k = last + member; k < end; k += lanes) count += holds(tile[k]);
+  _Pragma("unroll 4")
+  for (int k = first + member * size; k < last; k += lanes * size) {
+    const auto ranks = load_pack<size>(tile + k);
+    KILN_UNROLL
+    for (const R other : ranks.lanes) count += holds(other);
+  }
+  return count;
+}
 
 /// For a cooperative launch whose blocks have a thread for each key of their `spread`. `tile` has
 /// room for a tile of ranks.
@@ -40,12 +60,12 @@ KILN_FN void sort_by_counting(const SegmentedJob& job, R* tile) {
         tile[k] = ranking.rank(static_cast<const Word*>(job.from.keys)[first + k]);
     });
     __syncthreads();
-    const int end = lesser(segment.end - first, count);
-    int k = greater(segment.begin - first, 0) + member;
-    _Pragma("unroll 8")
-    for (; k < lesser(at - first, end); k += lanes) place += tile[k] <= rank;
-    _Pragma("unroll 8")
-    for (; k < end; k += lanes) place += tile[k] < rank;
+    const auto in_tile = [&](int key) { return lesser(greater(key - first, 0), count); };
+    const int own = in_tile(lesser(at, segment.end));
+    place += count_if(tile, in_tile(segment.begin), own, member, lanes,
+                      [&](R other) { return other <= rank; });
+    place += count_if(tile, own, in_tile(segment.end), member, lanes,
+                      [&](R other) { return other < rank; });
     __syncthreads();
   }
   place = warp_reduce<Add<int>>(place, lanes);

@@ -22,7 +22,8 @@ class SegmentTile {
 
   union {
     R ranks[size + items + 1];  ///< A walk may run past the end.
-    u64 staged[size];  ///< Once the ranks are written: an array of the records, in its first order.
+    alignas(16) u64
+        staged[size];  ///< Once the ranks are written: an array of the records, in its first order.
   };
   u16 sources[size + items + 1];  ///< The place that each rank first had.
   Heads heads;
