@@ -30,6 +30,7 @@ class ListsCheck {
     std::inplace_merge(places.begin(), places.begin() + split_, places.end(),
                        [&](auto x, auto y) { return before()(keys_[x], keys_[y]); });
     std::vector<K> expected;
+    expected.reserve(places.size());
     for (const std::int64_t place : places) expected.push_back(keys_[place]);
     REQUIRE(have_same_bits(merge(a(), b(), order_).to_host(), expected));
     const auto merged =

@@ -51,7 +51,9 @@ KILN_FN bool is_sorted_across(const TwoListJob& job, Cut<i64> cut) {
     const RankedKeys<R> ranks(list.keys, job.order);
     return at == 0 || at == size || ranks[at - 1] <= ranks[at];
   };
-  return holds(job.a, cut.a, job.sizes.a) & holds(job.b, cut.b, job.sizes.b);
+  const bool in_a = holds(job.a, cut.a, job.sizes.a);
+  const bool in_b = holds(job.b, cut.b, job.sizes.b);
+  return in_a && in_b;
 }
 
 }  // namespace KILN_TARGET
