@@ -26,9 +26,10 @@ KILN_SHARED_FN SortTiling sort_tiling(int key_bytes, int value_bytes) {
   return {384, greater(key_bytes, value_bytes) == 8 ? 11 : 22, 4, 2};
 }
 /// Long tiles make long runs and few look-backs, but share a short input out unevenly. With values
-/// or 8-byte keys, these are 5% to 11% faster from 16 M on, and 40% slower at 1 M.
+/// or 8-byte keys, these are 5% to 11% faster from 16 M on, and 40% slower at 1 M. With 32 keys a
+/// thread, consecutive keys would fill bins of 32 words, which all start in one bank.
 KILN_SHARED_FN SortTiling long_sort_tiling(int key_bytes, int value_bytes) {
-  return {256, key_bytes == 8 ? 24 : value_bytes == 8 ? 28 : 32, 4, 2};
+  return {256, key_bytes == 8 ? 24 : value_bytes == 8 ? 28 : 31, 4, 2};
 }
 constexpr u64 least_long_sort = 2'500'000;
 /// A short input is spread over this many tiles. They all start at once, so each reads further
