@@ -6,6 +6,10 @@ zlib = dependency('zlib', required: false)
 if not zlib.found()
   error('kiln needs zlib; install zlib1g-dev (Debian, Ubuntu) or zlib-devel')
 endif
+eigen = dependency('eigen3', required: false, include_type: 'system')
+if not eigen.found()
+  error('kiln needs the headers of Eigen 3.4 or later; install libeigen3-dev (Debian, Ubuntu) or eigen3-devel')
+endif
 library_dependencies = [openmp, zlib, dependency('threads'), cxx.find_library('dl', required: false)]
 
 public_includes = include_directories('include')
@@ -39,12 +43,29 @@ foreach isa : ['avx2', 'avx512']
   ).extract_all_objects(recursive: false)
 endforeach
 
+# Apart, so that no other file sees Eigen, and no program that links with kiln needs it.
+host_lu = static_library('kiln_host_lu', 'solvers/preconditioners/host_lu.cpp', generated_headers,
+  cpp_args: '-DNDEBUG',
+  include_directories: private_includes,
+  dependencies: eigen,
+  gnu_symbol_visibility: 'hidden',
+  override_options: ['cpp_std=c++20', 'optimization=2'],
+  pic: true,
+).extract_all_objects(recursive: false)
+
 library_sources = files(
+  'algebra/building.cpp',
+  'algebra/device_csr.cpp',
+  'algebra/product/cpu.cpp',
+  'algebra/product/gpu.cpp',
+  'algebra/product/plan.cpp',
+  'algebra/sum.cpp',
   'capi/boundary.cpp',
   'capi/hash_map.cpp',
   'capi/memory.cpp',
   'capi/order.cpp',
   'capi/rows.cpp',
+  'capi/solvers.cpp',
   'capi/sparse.cpp',
   'chains/built_in_fold.cpp',
   'chains/chain.cpp',
@@ -89,14 +110,31 @@ library_sources = files(
   'runtime/threads.cpp',
   'solvers/bicgstab.cpp',
   'solvers/cg.cpp',
+  'solvers/cg_diagonal.cpp',
   'solvers/cg_one_reduction.cpp',
+  'solvers/choosing/attempts.cpp',
+  'solvers/choosing/choosing.cpp',
+  'solvers/choosing/survey.cpp',
   'solvers/gmres.cpp',
+  'solvers/minres.cpp',
+  'solvers/multigrid/aggregation.cpp',
+  'solvers/multigrid/classical.cpp',
+  'solvers/multigrid/cycle.cpp',
+  'solvers/multigrid/hierarchy.cpp',
+  'solvers/multigrid/multigrid.cpp',
+  'solvers/null_space.cpp',
   'solvers/passes.cpp',
+  'solvers/preconditioners/block_jacobi.cpp',
+  'solvers/preconditioners/factors.cpp',
+  'solvers/preconditioners/ilu.cpp',
+  'solvers/preconditioners/lu.cpp',
   'solvers/preconditioning.cpp',
   'solvers/resident/plan.cpp',
+  'solvers/solver.cpp',
   'solvers/solving.cpp',
   'solvers/symmetry.cpp',
   'solvers/system.cpp',
+  'solvers/words.cpp',
 )
 foreach path : plan['family-sources']
   library_sources += files('..' / path)
@@ -106,7 +144,7 @@ cuda_headers = with_cuda and cuda_include != '/usr/include' ? ['-isystem', cuda_
 
 libkiln = library('kiln',
   library_sources, registry_sources, images, generated_headers,
-  objects: cpu_kernels,
+  objects: [cpu_kernels, host_lu],
   cpp_pch: 'pch/standard.hpp',
   cpp_args: [
     cuda_headers,

@@ -12,6 +12,7 @@ cuda_sources = {
   'steps=kiln_steps': files('../src/families/steps.cu'),
   'loop=kiln_loop': files('../src/runtime/loop.cu'),
   'solvers=kiln_solvers': files('../src/solvers/kernels.cu'),
+  'product=kiln_product': files('../src/algebra/product/kernels.cu'),
   'combining=kiln_combining': files('../src/families/scatter/host/combining.cu'),
 }
 position = 0

@@ -14,6 +14,7 @@ library+=',a random mix*,clustered rows*,popular columns*,values get the smalles
 library+=',insert_or_combine groups*,a scatter out of range*,a count on the device*,empty segments*,bad offsets*,top_k runs*'
 library+=',a key of several*,*length from the device*,a join *'
 library+=',solvers converge where*,merged duplicates*,rows and columns are scaled*,a batch*'
+library+=',sparse products*,a sparse product takes*,multigrid by aggregation*,multigrid follows*,ILU(0) is*,block Jacobi*,MINRES*'
 
 check() {
   local name=$1

@@ -17,13 +17,13 @@ missing_packages() {
       has_program "${CXX:-c++}" || echo g++
       has_program pkg-config || echo pkg-config
       has_header zlib.h || echo zlib1g-dev
+      pkg-config --exists eigen3 2>/dev/null || echo libeigen3-dev
       has_header CLI/CLI.hpp || echo libcli11-dev
       has_header fmt/format.h || echo libfmt-dev
       has_header nlohmann/json.hpp || echo nlohmann-json3-dev
       has_header doctest/doctest.h || echo doctest-dev
       ;;
     peers)
-      pkg-config --exists eigen3 2>/dev/null || echo libeigen3-dev
       pkg-config --exists absl_flat_hash_map 2>/dev/null || echo libabsl-dev
       ;;
     test)

@@ -1,22 +1,16 @@
-// Matrices, their products, and solvers.
+// Matrices and their products.
+#include <kiln/blocks.hpp>
 #include <kiln/matrix_market.hpp>
 
 #include "capi/boundary.hpp"
 #include "families/spmv/host/choice.hpp"
 #include "runtime/row_launch.hpp"
-#include "solvers/any_solver.hpp"
 
 using namespace kiln;
 using namespace kiln::detail;
 using namespace kiln::detail::capi;
 
-struct kiln_solver : AnySolver {};
-
 namespace {
-
-static_assert(KILN_GMRES == int(SolveMethod::gmres) &&
-              KILN_CHEBYSHEV == int(Preconditioner::chebyshev) &&
-              KILN_ZERO_DIAGONAL == int(SolveStatus::zero_diagonal));
 
 /// A matrix of C's always takes new values.
 kiln_matrix* matrix_from(const RawCsr& csr, int device) {
@@ -96,34 +90,5 @@ kiln_status kiln_spmm(kiln_queue* queue, const kiln_matrix* matrix, kiln_array x
   return guarded([&] {
     multiply_block(queue, argument_of(given(matrix, "matrix")), vector_for(matrix, x, "x"), columns,
                    vector_for(matrix, y, "y"));
-  });
-}
-
-kiln_solve_options kiln_solve_defaults() {
-  const SolveOptions usual;
-  return {usual.rtol, usual.max_iterations, int(usual.preconditioner), usual.restart, usual.degree};
-}
-
-kiln_status kiln_solver_create(int method, const kiln_matrix* matrix,
-                               const kiln_solve_options* options, kiln_solver** solver) {
-  return guarded([&] {
-    kiln_solver*& result = given(solver, "solver");
-    const kiln_solve_options set = options != nullptr ? *options : kiln_solve_defaults();
-    result =
-        new kiln_solver{{chosen(method, SolveMethod::gmres, "method"),
-                         argument_of(given(matrix, "matrix")),
-                         {set.rtol, set.max_iterations,
-                          chosen(set.preconditioner, Preconditioner::chebyshev, "preconditioner"),
-                          set.restart, set.degree}}};
-  });
-}
-
-void kiln_solver_destroy(kiln_solver* solver) { delete solver; }
-
-kiln_status kiln_solve(kiln_solver* solver, kiln_array b, kiln_array x, kiln_solve_result* result) {
-  return guarded([&] {
-    kiln_solve_result& out = given(result, "result");
-    const SolveResult found = given(solver, "solver").solve(range_from(b, "b"), range_from(x, "x"));
-    out = {found.converged, int(found.status), found.iterations, found.residual, found.message};
   });
 }

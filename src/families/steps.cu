@@ -1,4 +1,5 @@
 // The GPU entry point of every step. See runtime/step.hpp.
+#include "algebra/steps.hpp"
 #include "families/segmented_sort/steps.hpp"
 #include "families/sort/steps.hpp"
 #include "families/spmv/host/assembly_steps.hpp"
@@ -7,14 +8,35 @@
 #include "families/spmv/host/value_steps.hpp"
 #include "kernels/cuda/block.cuh"
 #include "runtime/basic_steps.hpp"
+#include "solvers/arnoldi.hpp"
+#include "solvers/lanczos.hpp"
+#include "solvers/multigrid/interpolation_steps.hpp"
+#include "solvers/multigrid/smoothing_steps.hpp"
+#include "solvers/preconditioners/dense_blocks.hpp"
+#include "solvers/preconditioners/sweeps.hpp"
 #include "solvers/resident/job.hpp"
 
-#define KILN_STEP(Step)                                           \
-  extern "C" __global__ void kiln_step_##Step(Step step, i64 n) { \
+#define KILN_NAMED_STEP(name, Step)                               \
+  extern "C" __global__ void kiln_step_##name(Step step, i64 n) { \
     await_earlier_work();                                         \
     const i64 i = i64(blockIdx.x) * blockDim.x + threadIdx.x;     \
     if (i < n) step(i);                                           \
   }
+
+/// For a step that takes a team for each row of a matrix: see algebra/building.hpp.
+#define KILN_NAMED_ROW_STEP(name, Step)                                               \
+  extern "C" __global__ void kiln_step_##name(Step step, i64 rows, int lanes) {       \
+    await_earlier_work();                                                             \
+    const i64 i = (i64(blockIdx.x) * blockDim.x + threadIdx.x) >> (__ffs(lanes) - 1); \
+    if (i < rows) step(i, RowTeam(lanes));                                            \
+  }
+
+#define KILN_STEP(Step) KILN_NAMED_STEP(Step, Step)
+#define KILN_ROW_STEP(Step) KILN_NAMED_ROW_STEP(Step, Step)
+#define KILN_TYPED_STEP(Step) \
+  KILN_NAMED_STEP(Step##_f32, Step<f32>) KILN_NAMED_STEP(Step##_f64, Step<f64>)
+#define KILN_TYPED_ROW_STEP(Step) \
+  KILN_NAMED_ROW_STEP(Step##_f32, Step<f32>) KILN_NAMED_ROW_STEP(Step##_f64, Step<f64>)
 
 namespace kiln::skeleton {
 
@@ -74,5 +96,56 @@ KILN_STEP(JudgeSymmetry)
 KILN_STEP(RecordHistory)
 KILN_STEP(ListLengths)
 KILN_STEP(NumberSeats)
+KILN_STEP(EndIteration)
+KILN_STEP(AdvanceLanczos)
+KILN_TYPED_STEP(KeepDirection)
+
+// Sparse algebra
+KILN_ROW_STEP(FindUnsorted)
+KILN_STEP(FindLongestRow)
+KILN_STEP(ComparePatterns)
+KILN_ROW_STEP(ListRows)
+KILN_TYPED_STEP(GatherTransposed)
+KILN_STEP(OffsetsOfSorted)
+KILN_TYPED_STEP(ConvertToDouble)
+KILN_TYPED_STEP(ConvertFromDouble)
+KILN_TYPED_ROW_STEP(ScaleLines)
+KILN_TYPED_ROW_STEP(AddRows)
+
+// Preconditioners
+KILN_STEP(TakeDiagonal)
+KILN_ROW_STEP(FindLargestEntries)
+KILN_STEP(SampleNodes)
+KILN_STEP(GroupRows)
+KILN_TYPED_STEP(TakeColumn)
+KILN_STEP(InvertBlocks)
+KILN_TYPED_STEP(MultiplyBlocks)
+KILN_STEP(FindDiagonal)
+
+// Multigrid
+KILN_ROW_STEP(DecoupleConstraints)
+KILN_ROW_STEP(CoarsenMagnitudes)
+KILN_STEP(InvertRoots)
+KILN_ROW_STEP(FindSmootherWeights)
+KILN_ROW_STEP(FindStrong)
+KILN_ROW_STEP(ContestPoints)
+KILN_ROW_STEP(SettlePoints)
+KILN_ROW_STEP(ClassifyLinks)
+KILN_ROW_STEP(ListLinks)
+KILN_ROW_STEP(TruncateWeights)
+KILN_ROW_STEP(SumNodeColumns)
+KILN_STEP(SampleEvenRows)
+KILN_ROW_STEP(WeighNodes)
+KILN_ROW_STEP(SpreadKeys)
+KILN_ROW_STEP(SettleNodes)
+KILN_STEP(FlagSeeds)
+KILN_ROW_STEP(JoinAggregates)
+KILN_ROW_STEP(ListInAggregates)
+KILN_ROW_STEP(OrthonormaliseModes)
+KILN_ROW_STEP(MarkStrongCouplings)
+KILN_ROW_STEP(FilterJacobi)
+KILN_ROW_STEP(DampJacobi)
+KILN_ROW_STEP(PowerStep)
+KILN_STEP(SetConstantModes)
 
 }  // namespace kiln::skeleton

@@ -144,6 +144,11 @@ void wait_for_default_queues();
 
 struct Access {
   static QueueState& state(const Queue& queue);
+  /// A second handle of the same queue.
+  static Queue share(const Queue& queue) {
+    state(queue).retain();
+    return Queue(&state(queue));
+  }
   static const RawArgument& raw(const Argument& argument) { return argument.raw_; }
   static Argument argument(const RawArgument& raw) { return {raw.kind, raw.range, raw.bits}; }
 };

@@ -1,42 +1,83 @@
+// Solves in the type of the matrix, for the front ends that learn types at run time.
 #pragma once
 
 #include <variant>
 
 #include "runtime/fail.hpp"
+#include "solvers/choosing/choosing.hpp"
 #include "solvers/solving.hpp"
 
 namespace kiln::detail {
 
-/// A solver in the type of its matrix, for the front ends that learn types at run time.
+template <class T>
+View<T> typed_view(const Range& range, const char* name) {
+  if (range.type != type_of<T>) fail("'", name, "' must be ", type_of<T>, ", not ", range.type);
+  return {static_cast<T*>(range.data), range.size, range.device};
+}
+
+/// Calls `f.operator()<T>()` for that float type.
+template <class F>
+auto with_float_type(Type type, F f) {
+  return type == Type::f32 ? f.template operator()<float>() : f.template operator()<double>();
+}
+
+/// An Operator of either type, or none.
+using AnyOperator = std::variant<std::monostate, std::shared_ptr<Operator<float>>,
+                                 std::shared_ptr<Operator<double>>>;
+
+using UntypedMap = std::function<void(Queue& queue, const Range& x, const Range& y)>;
+
+inline AnyOperator any_operator(const UntypedMap& map, Type type, std::size_t size, Device device) {
+  return with_float_type(type, [&]<class T>() -> AnyOperator {
+    return operator_of<T>([map](Queue& queue, View<const T> x, View<T> y) { map(queue, x, y); },
+                          size, device);
+  });
+}
+
 class AnySolver {
  public:
-  AnySolver(SolveMethod method, const Argument& matrix, const SolveOptions& options) {
-    if (operand_of(matrix).type == Type::f32) start<float>(method, matrix, options);
-    else start<double>(method, matrix, options);
+  AnySolver(SolveMethod method, const Argument& matrix, const SolveOptions& options,
+            AnyOperator preconditioner = {})
+      : preconditioner_(std::move(preconditioner)) {
+    with_float_type(operand_of(matrix).type,
+                    [&]<class T>() { start(method, system_of<T>(matrix), options); });
+  }
+  AnySolver(SolveMethod method, const AnyOperator& multiply, const SolveOptions& options,
+            AnyOperator preconditioner)
+      : preconditioner_(std::move(preconditioner)) {
+    if (multiply.index() == 1) start(method, system_of(std::get<1>(multiply)), options);
+    else start(method, system_of(std::get<2>(multiply)), options);
   }
 
-  SolveResult solve(const Range& b, const Range& x, const std::function<void()>& check_in = {}) {
+  SolveResult solve(const Range& b, const Range& x, const SolveHooks& hooks = {}) {
     return std::visit(
         [&]<class T>(const std::unique_ptr<Solving<T>>& solving) {
-          return solving->solve(typed<T>(b, "b"), typed<T>(x, "x"), check_in);
+          return solving->solve(typed_view<T>(b, "b"), typed_view<T>(x, "x"), hooks);
         },
         solving_);
   }
 
  private:
   template <class T>
-  void start(SolveMethod method, const Argument& matrix, const SolveOptions& options) {
-    solving_ = std::make_unique<Solving<T>>(method, system_of<T>(matrix), options, nullptr);
+  void start(SolveMethod method, std::unique_ptr<System<T>> system, const SolveOptions& options) {
+    OperatorArgument<T> own;
+    if (const auto* given = std::get_if<std::shared_ptr<Operator<T>>>(&preconditioner_))
+      own = **given;
+    else if (preconditioner_.index() != 0)
+      fail("the preconditioner must be of ", type_of<T>, ", as the system is");
+    solving_ = std::make_unique<Solving<T>>(method, std::move(system), options, own);
   }
 
-  template <class T>
-  static View<T> typed(const Range& range, const char* name) {
-    if (range.type != type_of<T>)
-      fail("solve: '", name, "' must be ", type_of<T>, ", not ", range.type);
-    return {static_cast<T*>(range.data), range.size, range.device};
-  }
-
+  AnyOperator preconditioner_;
   std::variant<std::unique_ptr<Solving<float>>, std::unique_ptr<Solving<double>>> solving_;
 };
+
+/// `kiln::solve`.
+inline SolveResult solve_any(const Argument& matrix, const Range& b, const Range& x,
+                             const SolveOptions& options, const SolveHooks& hooks = {}) {
+  return with_float_type(operand_of(matrix).type, [&]<class T>() {
+    return solve_or_throw<T>(matrix, typed_view<T>(b, "b"), typed_view<T>(x, "x"), options, hooks);
+  });
+}
 
 }  // namespace kiln::detail

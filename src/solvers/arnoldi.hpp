@@ -17,6 +17,22 @@ struct ArnoldiCounts {
   i32 to_combine;
 };
 
+/// Stores z behind those of the cycle's earlier iterations.
+template <class T>
+struct KeepDirection {
+  static constexpr const char* name =
+      is_same<T, f32> ? "step_KeepDirection_f32" : "step_KeepDirection_f64";
+  const Progress* progress;
+  const ArnoldiCounts* counts;
+  const T* z;
+  T* directions;
+  i64 stride;
+
+  KILN_FN void operator()(i64 i) const {
+    if (progress->halt == running) directions[counts->columns * stride + i] = z[i];
+  }
+};
+
 struct Arnoldi {
   static constexpr int threads = 64;
   enum class Stage : u8 { begin, extend, end };

@@ -1,5 +1,7 @@
-// BiCGSTAB, preconditioned on the right, in five launches.
+// BiCGSTAB (van der Vorst 1992), preconditioned on the right. Its rows apply a diagonal M as they
+// go, and it then takes five launches.
 #include "kiln_internal_patterns.hpp"
+#include "runtime/step.hpp"
 #include "solvers/method.hpp"
 
 namespace kiln::detail {
@@ -9,54 +11,53 @@ using P = skeleton::Progress;
 
 template <class T>
 class Bicgstab final : public Method<T> {
-  using Method<T>::work;
-  using Method<T>::preconditioning;
+  using Base = Method<T>;
+  using Base::work, Base::preconditioning, Base::multiply, Base::add_up, Base::rho, Base::last_rho,
+      Base::rr, Base::alpha, Base::omega, Base::first_dots, Base::second_dots;
 
  public:
-  using Method<T>::Method;
+  using Base::Base;
 
   void begin() override {
+    // e = p = v = 0, shadow = r, rho = r · r, and last_rho = alpha = omega = 1
     Queue& queue = work.queue;
     for (DeviceVec<T>* vector : {&work.e, &p_, &v_}) vector->fill(queue, 0);
     shadow_.copy_from(queue, work.r);
-    work.sums(&work.progress->rho, 1).copy_from(queue, work[&P::rr].view());
-    work.sums(&work.progress->last_rho, 3).fill(queue, 1);
+    rho.view().copy_from(queue, rr.view());
+    work.sums(last_rho.data(), 3).fill(queue, 1);
   }
 
   void iterate() override {
     Queue& queue = work.queue;
     const View<const T> inverse = preconditioning.inverse();
-    const View<double> first = work.sums(work.progress->first_dots, 2);
-    const View<double> second = work.sums(work.progress->second_dots, 2);
-    kiln_internal::bicgstab_turn(queue, work.r, v_, inverse, p_, work[&P::rho], work[&P::last_rho],
-                                 work[&P::alpha], work[&P::omega], y_);
-    multiply(p_, y_, shadow_, v_, first);
-    kiln_internal::bicgstab_half(queue, v_, inverse, work.r, work[&P::rho], first.at(0), z_);
-    multiply(work.r, z_, work.r, t_, second);
-    kiln_internal::bicgstab_step(
-        queue, y_, z_, t_, shadow_, work.e, work.r, first.at(0), second.at(0), second.at(1),
-        work[&P::rho], work[&P::rr], work[&P::goal], work[&P::done], work[&P::most], work[&P::halt],
-        work[&P::least_rr], work[&P::least_at], work[&P::patience], work[&P::rho], work[&P::rr],
-        work[&P::last_rho], work[&P::alpha], work[&P::omega], work[&P::done], work[&P::halt],
-        work[&P::goes], work[&P::least_rr], work[&P::least_at]);
-    work.system->add_up(queue, work.sums(&work.progress->rho, 2));
+    const bool is_general = !preconditioning.is_diagonal();
+    // p = r + (rho / last_rho) (alpha / omega) (p - omega v), y = M p, and v = A y
+    kiln_internal::bicgstab_turn(queue, work.r, v_, inverse, p_, rho, last_rho, alpha, omega, y_);
+    if (is_general) preconditioning.apply(p_, y_);
+    multiply(y_, shadow_, v_, first_dots);
+    // alpha = rho / (shadow · v), r -= alpha v, z = M r, and t = A z
+    kiln_internal::bicgstab_half(queue, v_, inverse, work.r, rho, first_dots.at(0), z_);
+    if (is_general) preconditioning.apply(work.r, z_);
+    multiply(z_, work.r, t_, second_dots);
+    // omega = (r · t) / (t · t), e += alpha y + omega z, r -= omega t, and rho = shadow · r
+    work.with_verdict([&](auto... verdict) {
+      kiln_internal::bicgstab_step(queue, y_, z_, t_, shadow_, work.e, work.r, first_dots.at(0),
+                                   second_dots.at(0), second_dots.at(1), rho, verdict..., rho, rr,
+                                   last_rho, alpha, omega);
+    });
+    add_up(&P::rho, 2);
+    // The next verdict would say the same, but only after two more uses of M.
+    if (!preconditioning.is_cheap())
+      run_step(work.state(), 1, skeleton::EndIteration{work.progress, false});
   }
 
  private:
-  /// The rows have already applied a diagonal preconditioner.
-  void multiply(View<const T> x, View<T> preconditioned, View<const T> u, View<T> y,
-                View<double> dots) {
-    if (!preconditioning.is_diagonal()) preconditioning.apply(x, preconditioned);
-    work.system->multiply_with_dots(work.queue, preconditioned, u, y, dots);
-    work.system->add_up(work.queue, dots);
-  }
-
   DeviceVec<T> shadow_ = work.vector();
   DeviceVec<T> p_ = work.vector();
-  DeviceVec<T> y_ = work.vector();  ///< p, preconditioned.
-  DeviceVec<T> v_ = work.vector();  ///< A y.
-  DeviceVec<T> z_ = work.vector();  ///< The residual of the half step, preconditioned.
-  DeviceVec<T> t_ = work.vector();  ///< A z.
+  DeviceVec<T> y_ = work.vector();
+  DeviceVec<T> v_ = work.vector();
+  DeviceVec<T> z_ = work.vector();
+  DeviceVec<T> t_ = work.vector();
 };
 
 }  // namespace

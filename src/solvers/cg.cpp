@@ -1,6 +1,7 @@
-// Conjugate gradients, in three launches. With a diagonal preconditioner only the preconditioned
-// residual is kept, in the place of r.
+// Conjugate gradients (Hestenes and Stiefel 1952), with any preconditioner M. An iteration starts
+// with M, so that none is wasted on a residual that is small enough.
 #include "kiln_internal_patterns.hpp"
+#include "runtime/step.hpp"
 #include "solvers/method.hpp"
 
 namespace kiln::detail {
@@ -10,46 +11,34 @@ using P = skeleton::Progress;
 
 template <class T>
 class Cg final : public Method<T> {
-  using Method<T>::work;
-  using Method<T>::preconditioning;
+  using Base = Method<T>;
+  using Base::work, Base::preconditioning, Base::multiply, Base::add_up, Base::rho, Base::last_rho,
+      Base::rr, Base::alpha, Base::first_dots;
 
  public:
-  using Method<T>::Method;
+  using Base::Base;
 
-  void begin() override {
-    work.e.fill(work.queue, 0);
-    preconditioning.apply(work.r, p_);
-    find_rho(p_);
-    if (preconditioning.is_diagonal()) work.r.copy_from(work.queue, p_);
-  }
+  void begin() override { work.e.fill(work.queue, 0); }
 
   void iterate() override {
     Queue& queue = work.queue;
-    const View<double> dots = work.sums(work.progress->first_dots, 2);
-    work.system->multiply_with_dots(queue, p_, p_, q_, dots);
-    work.system->add_up(queue, dots);
-    kiln_internal::cg_step(queue, q_, preconditioning.diagonal(), work.r, dots.at(0), work[&P::rho],
-                           work[&P::rr], work[&P::last_rho], work[&P::alpha], work[&P::goal],
-                           work[&P::done], work[&P::most], work[&P::halt], work[&P::least_rr],
-                           work[&P::least_at], work[&P::patience], work[&P::rho], work[&P::rr],
-                           work[&P::last_rho], work[&P::alpha], work[&P::done], work[&P::halt],
-                           work[&P::goes], work[&P::least_rr], work[&P::least_at]);
-    if (preconditioning.is_diagonal()) {
-      work.system->add_up(queue, work.sums(&work.progress->rho, 2));
-    } else {
-      preconditioning.apply(work.r, q_);
-      find_rho(q_);
-    }
-    kiln_internal::cg_turn(queue, preconditioning.is_diagonal() ? work.r : q_, work.e, p_,
-                           work[&P::alpha], work[&P::rho], work[&P::last_rho]);
+    // z = M r, and rho = r · z
+    const View<T> z = q_;
+    preconditioning.apply(work.r, z);
+    kiln_internal::dots(queue, work.r, z, rho, this->second_dots.at(0));
+    add_up(&P::rho, 1);
+    // p = z + rho / last_rho p
+    kiln_internal::pcg_turn(queue, z, p_, rho, last_rho, p_);
+    // q = A p
+    multiply(p_, p_, q_, first_dots);
+    // alpha = rho / (p · q), e += alpha p, and r -= alpha q
+    kiln_internal::pcg_step(queue, p_, q_, work.e, work.r, first_dots.at(0), rho, last_rho, alpha,
+                            work[&P::halt], work[&P::halt], rr, last_rho, alpha);
+    add_up(&P::rr, 1);
+    run_step(work.state(), 1, skeleton::EndIteration{work.progress, true});
   }
 
  private:
-  void find_rho(View<const T> preconditioned) {
-    kiln_internal::dots(work.queue, work.r, preconditioned, work[&P::rho], work[&P::rr]);
-    work.system->add_up(work.queue, work.sums(&work.progress->rho, 2));
-  }
-
   DeviceVec<T> p_ = work.vector();
   DeviceVec<T> q_ = work.vector();
 };

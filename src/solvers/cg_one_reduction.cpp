@@ -1,6 +1,6 @@
 // Conjugate gradients after Chronopoulos and Gear, in two launches. It multiplies the residual,
-// not the direction, so that all the sums of an iteration are ready at one moment. As in cg.cpp,
-// a diagonal preconditioner leaves only the preconditioned residual, in the place of r.
+// not the direction, so that all the sums of an iteration are ready at one moment. As in
+// cg_diagonal.cpp, a diagonal preconditioner leaves only u, in the place of r.
 #include "kiln_internal_patterns.hpp"
 #include "solvers/method.hpp"
 
@@ -11,11 +11,12 @@ using P = skeleton::Progress;
 
 template <class T>
 class OneReductionCg final : public Method<T> {
-  using Method<T>::work;
-  using Method<T>::preconditioning;
+  using Base = Method<T>;
+  using Base::work, Base::preconditioning, Base::add_up, Base::rho, Base::last_rho, Base::rr,
+      Base::alpha, Base::first_dots;
 
  public:
-  using Method<T>::Method;
+  using Base::Base;
 
   void begin() override {
     for (DeviceVec<T>* vector : {&work.e, &p_, &q_}) vector->fill(work.queue, 0);
@@ -23,33 +24,34 @@ class OneReductionCg final : public Method<T> {
       precondition_into(w_);
       work.r.copy_from(work.queue, w_);
     }
-    multiply();
+    multiply_residual();
   }
 
   void iterate() override {
-    kiln_internal::cg_leap(work.queue, preconditioned(), w_, preconditioning.diagonal(), work.r, p_,
-                           q_, work.e, dots().at(0), work[&P::rho], work[&P::rr],
-                           work[&P::last_rho], work[&P::alpha], work[&P::goal], work[&P::done],
-                           work[&P::most], work[&P::halt], work[&P::least_rr], work[&P::least_at],
-                           work[&P::patience], work[&P::rho], work[&P::rr], work[&P::last_rho],
-                           work[&P::alpha], work[&P::done], work[&P::halt], work[&P::goes],
-                           work[&P::least_rr], work[&P::least_at]);
-    multiply();
+    // beta = rho / last_rho, and alpha = rho / (u · w - beta rho / last_alpha)
+    // p = u + beta p, q = w + beta q, e += alpha p, and r -= alpha q
+    work.with_verdict([&](auto... verdict) {
+      kiln_internal::cg_one_reduction_step(work.queue, u(), w_, preconditioning.diagonal(), work.r,
+                                           p_, q_, work.e, first_dots.at(0), rho, last_rho, alpha,
+                                           verdict..., rho, rr, last_rho, alpha);
+    });
+    multiply_residual();
   }
 
  private:
-  View<const T> preconditioned() const { return preconditioning.is_diagonal() ? work.r : u_; }
-  View<double> dots() const { return work.sums(work.progress->first_dots, 2); }
+  View<const T> u() const { return preconditioning.is_diagonal() ? work.r : u_; }
 
-  void precondition_into(View<T> u) {
-    preconditioning.apply(work.r, u);
-    kiln_internal::dots(work.queue, work.r, u, work[&P::rho], work[&P::rr]);
+  /// u = M r, and rho = r · u
+  void precondition_into(View<T> to) {
+    preconditioning.apply(work.r, to);
+    kiln_internal::dots(work.queue, work.r, to, rho, rr);
   }
 
-  void multiply() {
+  /// w = A u
+  void multiply_residual() {
     if (!preconditioning.is_diagonal()) precondition_into(u_);
-    work.system->multiply_with_dots(work.queue, preconditioned(), preconditioned(), w_, dots());
-    work.system->add_up(work.queue, work.sums(&work.progress->rho, 3));
+    work.system->multiply_with_dots(work.queue, u(), u(), w_, first_dots);
+    add_up(&P::rho, 3);
   }
 
   DeviceVec<T> p_ = work.vector();

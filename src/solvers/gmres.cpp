@@ -1,7 +1,10 @@
-// GMRES, preconditioned on the right, in four launches. A pass is one cycle. The counts of its
-// vectors live on the device, so every iteration is the same work: see arnoldi.hpp.
+// GMRES (Saad and Schultz 1986), preconditioned on the right, in four launches. A pass is one
+// cycle. The counts of its vectors live on the device, so every iteration is the same work: see
+// arnoldi.hpp.
+//
+// Flexible GMRES (Saad 1993) also keeps each z = M v, so M may differ from one use to the next.
 #include "families/blocks/host/plan.hpp"
-#include "runtime/functions.hpp"
+#include "runtime/step.hpp"
 #include "solvers/arnoldi.hpp"
 #include "solvers/image.hpp"
 #include "solvers/method.hpp"
@@ -17,10 +20,11 @@ class Gmres final : public Method<T> {
   using Method<T>::preconditioning;
 
  public:
-  Gmres(Workspace<T>& work, Preconditioning<T>& preconditioning, int restart)
+  Gmres(Workspace<T>& work, Preconditioning<T>& preconditioning, int restart, bool is_flexible)
       : Method<T>(work, preconditioning),
-        stride_(blocks_for(work.system->size, 32) * 32),
-        counts_(1, sizeof(skeleton::ArnoldiCounts), work.system->device),
+        is_flexible_(is_flexible),
+        stride_(blocks_for(work.system->size(), 32) * 32),
+        counts_(1, sizeof(skeleton::ArnoldiCounts), work.system->device()),
         arnoldi_{.progress = work.progress,
                  .counts = static_cast<skeleton::ArnoldiCounts*>(counts_.data()),
                  .numbers = nullptr,
@@ -34,25 +38,37 @@ class Gmres final : public Method<T> {
   }
 
   void begin() override {
+    // v[0] = r / ‖r‖, and z = M v[0]
     step(Arnoldi::Stage::begin);
     extend_basis(work.r.data(), block_.data() + stride_);
   }
 
   void iterate() override {
-    const View<T> w = block_.subview(0, work.system->size);
-    work.system->multiply(work.queue, work.e, w);
+    const View<T> w = block_.subview(0, work.system->size());
+    if (is_flexible_) {
+      run_step(work.state(), w.size(),
+               skeleton::KeepDirection<T>{work.progress, arnoldi_.counts, work.e.data(),
+                                          directions_.data(), abi::i64(stride_)});
+    }
+    // w = A z, and h[k] = v[k] · w
+    work.system->apply(work.queue, work.e, w);
     skeleton::DotsJob job{};
     job.block = vectors(block_.data(), &arnoldi_.counts->to_dot);
     job.w = w.data();
     job.pairs = numbers_.data();
     launch_dots(work.state(), type_of<T>, job);
     work.system->add_up(work.queue, numbers_.subview(0, 2 * arnoldi_.room()));
+    // The next v = (w - Σ h[k] v[k]) / its norm, and z = M v
     step(Arnoldi::Stage::extend);
     extend_basis(block_.data(), nullptr);
   }
 
   void end() override {
+    // y minimises the residual; e = Σ y[k] z[k], or M Σ y[k] v[k]
     step(Arnoldi::Stage::end);
+    if (is_flexible_)
+      return launch_combination(work.state(), type_of<T>,
+                                combination(directions_.data(), work.e.data()));
     launch_combination(work.state(), type_of<T>,
                        combination(block_.data() + stride_, work.r.data()));
     preconditioning.apply(work.r, work.e);
@@ -72,7 +88,7 @@ class Gmres final : public Method<T> {
 
   /// Moves the cycle so far into memory for so many iterations.
   void grow(int capacity) {
-    const Device device = work.system->device;
+    const Device device = work.system->device();
     Arnoldi grown = arnoldi_;
     grown.capacity = capacity;
     auto block = DeviceVec<T>::uninitialized(stride_ * grown.room(), device);
@@ -87,6 +103,11 @@ class Gmres final : public Method<T> {
           .copy_from(work.queue, numbers_.subview(line * room, room));
     }
     block_ = std::move(block);
+    if (is_flexible_) {
+      auto directions = DeviceVec<T>::uninitialized(stride_ * grown.room(), device);
+      directions.subview(0, directions_.size()).copy_from(work.queue, directions_);
+      directions_ = std::move(directions);
+    }
     weights_ = std::move(weights);
     numbers_ = std::move(numbers);
     arnoldi_ = grown;
@@ -95,7 +116,7 @@ class Gmres final : public Method<T> {
   }
 
   skeleton::VectorBlock vectors(const T* first, const abi::i32* live) const {
-    return {first, abi::i64(work.system->size), abi::i64(stride_), live, int(arnoldi_.room())};
+    return {first, abi::i64(work.system->size()), abi::i64(stride_), live, int(arnoldi_.room())};
   }
 
   skeleton::CombinationJob combination(const T* first, T* out) const {
@@ -128,8 +149,10 @@ class Gmres final : public Method<T> {
     });
   }
 
+  bool is_flexible_;
   std::size_t stride_;
   DeviceVec<T> block_;
+  DeviceVec<T> directions_;  ///< Each z, if it is flexible.
   DeviceVec<T> weights_;
   Buffer counts_;
   Arnoldi arnoldi_;
@@ -141,13 +164,13 @@ class Gmres final : public Method<T> {
 
 template <class T>
 std::unique_ptr<Method<T>> gmres_method(Workspace<T>& work, Preconditioning<T>& preconditioning,
-                                        int restart) {
-  return std::make_unique<Gmres<T>>(work, preconditioning, restart);
+                                        int restart, bool is_flexible) {
+  return std::make_unique<Gmres<T>>(work, preconditioning, restart, is_flexible);
 }
 
 template std::unique_ptr<Method<float>> gmres_method(Workspace<float>&, Preconditioning<float>&,
-                                                     int);
+                                                     int, bool);
 template std::unique_ptr<Method<double>> gmres_method(Workspace<double>&, Preconditioning<double>&,
-                                                      int);
+                                                      int, bool);
 
 }  // namespace kiln::detail

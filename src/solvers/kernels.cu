@@ -1,5 +1,6 @@
 // The solvers' GPU functions that are neither rows nor steps.
 #include "solvers/arnoldi.hpp"
+#include "solvers/preconditioners/sweeps.cuh"
 #include "solvers/resident/kernel.cuh"
 
 namespace kiln::skeleton {
@@ -22,5 +23,15 @@ extern "C" __global__ void __launch_bounds__(resident::threads)
     kiln_resident_cg_f64(ResidentJob job) {
   resident_cg<f64>(job);
 }
+
+#define KILN_SWEEP(name, Step)                                         \
+  extern "C" __global__ void __launch_bounds__(SweepSchedule::threads) \
+      kiln_sweep_##name(Step step, SweepSchedule schedule) {           \
+    sweep(step, schedule);                                             \
+  }
+KILN_SWEEP(FindDepths, FindDepths)
+KILN_SWEEP(FactorRow, FactorRow)
+KILN_SWEEP(Substitute_f32, Substitute<f32>)
+KILN_SWEEP(Substitute_f64, Substitute<f64>)
 
 }  // namespace kiln::skeleton

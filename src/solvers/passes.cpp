@@ -17,7 +17,7 @@ constexpr int host_batch = 8;
 std::size_t round_for(std::size_t entries) {
   return std::clamp<std::size_t>(std::size_t(std::sqrt(1e9 / double(entries + 1))), 1, 16);
 }
-/// Between two calls of `Workspace::check_in`.
+/// Between two calls of `SolveHooks::check_in`.
 constexpr std::int64_t rounds_unchecked = 256;
 /// A loop on the device runs in legs that double from this many iterations. Between them the host
 /// can give the method more memory.
@@ -26,15 +26,23 @@ constexpr std::int64_t first_leg = 64;
 constexpr std::int64_t iterations_before_probe = 64;
 static_assert(iterations_before_probe + 16 < skeleton::JudgeSymmetry::patience);
 
-/// A method finds this out itself, but only after the next product.
-void halt_if_over(skeleton::Progress& progress) {
-  if (!progress.goes || !(progress.rr <= progress.goal || progress.done >= progress.most)) return;
-  if (progress.rr < progress.least_rr) {
-    progress.least_rr = progress.rr;
-    progress.least_at = progress.done;
+template <class T>
+std::unique_ptr<Method<T>> method_for(SolveMethod method, Workspace<T>& work,
+                                      Preconditioning<T>& preconditioning, bool one_reduction,
+                                      int restart) {
+  switch (method) {
+    case SolveMethod::cg:
+      return one_reduction                   ? one_reduction_cg_method(work, preconditioning)
+             : preconditioning.is_diagonal() ? diagonal_cg_method(work, preconditioning)
+                                             : cg_method(work, preconditioning);
+    case SolveMethod::minres: return minres_method(work, preconditioning);
+    case SolveMethod::bicgstab: return bicgstab_method(work, preconditioning);
+    // Levels of float round too much for multigrid to count as one linear map.
+    case SolveMethod::gmres:
+      return gmres_method(work, preconditioning, restart, preconditioning.multigrid() != nullptr);
+    case SolveMethod::fgmres: return gmres_method(work, preconditioning, restart, true);
   }
-  progress.halt = skeleton::pass_over;
-  progress.goes = false;
+  __builtin_unreachable();
 }
 
 }  // namespace
@@ -45,30 +53,20 @@ Passes<T>::Passes(SolveMethod method, Workspace<T>& work, Preconditioning<T>& pr
     : work_(work),
       preconditioning_(preconditioning),
       history_(history),
-      cycle_(options.max_iterations),
-      is_cg_(method == SolveMethod::cg) {
-  if (method == SolveMethod::gmres) {
-    cycle_ = std::clamp<std::int64_t>(cycle_, 1, options.restart);
-    method_ = gmres_method(work, preconditioning, int(cycle_));
-    return;
-  }
-  if (method == SolveMethod::bicgstab) {
-    method_ = bicgstab_method(work, preconditioning);
-    return;
-  }
-  if (options.one_reduction) {
-    method_ = one_reduction_cg_method(work, preconditioning);
-    return;
-  }
-  method_ = cg_method(work, preconditioning);
+      cycle_(restarts(method) ? std::clamp<std::int64_t>(options.max_iterations, 1, options.restart)
+                              : options.max_iterations),
+      needs_symmetry_(needs_symmetry(method)),
+      restarts_(restarts(method)),
+      method_(method_for(method, work, preconditioning, options.one_reduction, int(cycle_))) {
   const MatrixOperand* matrix = work.system->matrix();
-  if (matrix != nullptr && preconditioning.is_diagonal())
+  if (method == SolveMethod::cg && !options.one_reduction && matrix != nullptr &&
+      preconditioning.is_diagonal())
     resident_ = ResidentCg::plan(work.state(), *matrix);
 }
 
 template <class T>
-void Passes<T>::run(bool may_give_up) {
-  if (may_give_up && resident_) {
+void Passes<T>::run(std::int64_t first, bool may_give_up) {
+  if (may_give_up && resident_ && !work_.report) {
     probe_once();
     skeleton::ResidentJob job{};
     job.r = work_.r.data();
@@ -76,19 +74,39 @@ void Passes<T>::run(bool may_give_up) {
     job.e = work_.e.data();
     job.progress = work_.progress;
     job.history = history_;
+    job.outlook = work_.outlook;
     if (resident_->launch(work_.state(), job)) return;
     resident_.reset();
   }
   method_->begin();
-  const bool can_record = work_.system->matrix() != nullptr && !preconditioning_.is_callers();
-  const bool on_device = can_record && work_.state().gpu() != nullptr;
-  for (std::int64_t done = 0;;) {
-    done += on_device ? leg_on_device(done) : leg_on_host(done);
-    if (done > cycle_ || !read_back(work_.state(), &work_.progress->goes)) break;
-    if (work_.check_in) work_.check_in();
+  const Operator<T>* general = preconditioning_.general();
+  const bool on_device = work_.state().gpu() != nullptr && !work_.report &&
+                         work_.system->is_recordable() &&
+                         (general == nullptr || general->is_recordable());
+  const std::int64_t revision =
+      work_.system->revision() + (general != nullptr ? general->revision() : 0);
+  if (std::exchange(revision_, revision) != revision) round_.reset();
+  for (std::int64_t done = 0, before = first;;) {
+    done += on_device ? leg_on_device(first, done) : leg_on_host(done);
+    if (done > cycle_ && !work_.report) break;
+    const skeleton::Progress now = read_back(work_.state(), work_.progress);
+    if (work_.report && std::exchange(before, now.done) < now.done) work_.report(now.rr);
+    if (!now.goes || abandons(now)) break;
+    if (work_.hooks.check_in) work_.hooks.check_in();
     if (done >= iterations_before_probe) probe_once();
   }
   method_->end();
+}
+
+/// GMRES is looked at between its cycles.
+template <class T>
+bool Passes<T>::abandons(skeleton::Progress now) {
+  if (restarts_ || !work_.outlook.is_due(now.done) ||
+      !work_.outlook.is_poor(now.done, std::min(now.rr, now.least_rr) / now.goal))
+    return false;
+  now.halt = skeleton::abandoned;
+  run_step(work_.state(), 1, skeleton::SetProgress{work_.progress, now});
+  return true;
 }
 
 template <class T>
@@ -104,11 +122,16 @@ void Passes<T>::iterate() {
 }
 
 template <class T>
-std::int64_t Passes<T>::leg_on_device(std::int64_t done) {
-  const std::size_t wanted = round_for(work_.system->matrix()->entries);
+std::int64_t Passes<T>::leg_on_device(std::int64_t first, std::int64_t done) {
+  const MatrixOperand* matrix = work_.system->matrix();
+  const std::size_t wanted =
+      matrix != nullptr && preconditioning_.is_cheap() ? round_for(matrix->entries) : 1;
   const std::size_t count = blocks_for(cycle_, blocks_for(cycle_, wanted));
-  auto rounds = std::int64_t(blocks_for(std::max(done, first_leg), count));
-  if (work_.check_in) rounds = std::min(rounds, rounds_unchecked);
+  std::int64_t length = std::max(done, first_leg);
+  if (work_.outlook.budget > 0 && !restarts_)
+    length = std::clamp<std::int64_t>(work_.outlook.next_look - first - done, 1, length);
+  auto rounds = std::int64_t(blocks_for(length, count));
+  if (work_.hooks.check_in) rounds = std::min(rounds, rounds_unchecked);
   const std::int64_t leg = rounds * std::int64_t(count);
   if (method_->make_room(done + leg)) round_.reset();
   if (!round_) {
@@ -123,10 +146,12 @@ std::int64_t Passes<T>::leg_on_device(std::int64_t done) {
 template <class T>
 std::int64_t Passes<T>::leg_on_host(std::int64_t done) {
   const bool on_gpu = work_.state().gpu() != nullptr;
-  const int leg = on_gpu ? host_batch : 1;
+  const int leg = on_gpu && !work_.hooks.is_stepwise && !work_.report ? host_batch : 1;
   method_->make_room(done + leg);
   for (int k = 0; k < leg; ++k) iterate();
-  if (!on_gpu) halt_if_over(*work_.progress);
+  // Some methods find this out themselves only after their next product.
+  if (leg == 1 && !restarts_)
+    run_step(work_.state(), 1, skeleton::EndIteration{work_.progress, false});
   return leg;
 }
 

@@ -1,60 +1,77 @@
 #include "solvers/preconditioning.hpp"
 
 #include "kiln_internal_patterns.hpp"
+#include "solvers/method.hpp"
+#include "solvers/preconditioners/chebyshev.hpp"
+#include "solvers/preconditioners/lu.hpp"
 
 namespace kiln::detail {
 namespace {
 
-/// Chebyshev's polynomial is least on [this, 1]. Below that it stays positive, and leaves the few
-/// eigenvalues there to the method.
-constexpr double least_eigenvalue = 1.0 / 30;
+template <class T>
+std::shared_ptr<Operator<T>> built_in(Workspace<T>& work, SolveMethod method,
+                                      const SolveOptions& options) {
+  const System<T>& system = *work.system;
+  switch (options.preconditioner) {
+    case Preconditioner::none:
+    case Preconditioner::jacobi: return nullptr;
+    case Preconditioner::chebyshev: return std::make_shared<Chebyshev<T>>(work, options.degree);
+    case Preconditioner::multigrid:
+      return std::make_shared<Multigrid<T>>(
+          system.whole_matrix(), MultigridOptions{.near_nullspace = options.near_nullspace,
+                                                  .block_size = options.block_size});
+    case Preconditioner::ilu:
+      return std::make_shared<Ilu<T>>(system.whole_matrix(), IluOptions{needs_symmetry(method)});
+    case Preconditioner::block_jacobi:
+      return std::make_shared<BlockJacobi<T>>(system.whole_matrix(), options.block_size);
+    case Preconditioner::lu: return std::make_shared<Lu<T>>(system.whole_matrix());
+  }
+  __builtin_unreachable();
+}
 
 }  // namespace
 
 template <class T>
-Preconditioning<T>::Preconditioning(Workspace<T>& work, const SolveOptions& options,
-                                    LinearMap<T> own)
+Preconditioning<T>::Preconditioning(Workspace<T>& work, SolveMethod method,
+                                    const SolveOptions& options, OperatorArgument<T> own)
     : work_(work),
       kind_(options.preconditioner),
-      degree_(options.degree),
-      own_(std::move(own)),
-      diagonal_(work.system->size, T{1}, work.system->device) {
-  if (kind_ != Preconditioner::none) inverse_ = work.vector();
-  if (kind_ != Preconditioner::chebyshev) return;
-  step_ = work.vector();
-  product_ = work.vector();
+      is_positive_(method == SolveMethod::minres),
+      general_(own ? operator_of(std::move(own), work.system->size(), work.system->device())
+                   : built_in(work, method, options)) {
+  if (is_diagonal() || method == SolveMethod::bicgstab || options.one_reduction)
+    diagonal_ = DeviceVec<T>(work.system->size(), T{1}, work.system->device());
+  if (is_jacobi()) inverse_ = work.vector();
 }
 
 template <class T>
 void Preconditioning<T>::prepare() {
-  if (kind_ == Preconditioner::none) return;
-  Queue& queue = work_.queue;
-  work_.system->diagonal(queue, is_jacobi() ? diagonal_ : step_);
-  if (!is_jacobi()) work_.system->dominant_diagonal(queue, step_, product_);
-  kiln_internal::reciprocals(queue, is_jacobi() ? diagonal_ : product_, inverse_,
+  if (general_) general_->update();
+  if (!is_jacobi()) return;
+  work_.system->diagonal(work_.queue, diagonal_);
+  invert_diagonal();
+}
+
+template <class T>
+bool Preconditioning<T>::replace_zeros() {
+  if (!is_jacobi()) return false;
+  work_.system->schur_diagonal(work_.queue, diagonal_, inverse_);
+  kiln_internal::replace_zeros(work_.queue, diagonal_, inverse_, diagonal_);
+  invert_diagonal();
+  return true;
+}
+
+template <class T>
+void Preconditioning<T>::invert_diagonal() {
+  if (is_positive_) kiln_internal::magnitudes(work_.queue, diagonal_, diagonal_);
+  kiln_internal::reciprocals(work_.queue, diagonal_, inverse_,
                              work_[&skeleton::Progress::bad_divisors]);
 }
 
 template <class T>
 void Preconditioning<T>::apply(View<const T> r, View<T> z) {
-  if (own_) own_(work_.queue, r, z);
-  else if (is_diagonal()) kiln_internal::times(work_.queue, r, inverse(), z);
-  else apply_chebyshev(r, z);
-}
-
-template <class T>
-void Preconditioning<T>::apply_chebyshev(View<const T> r, View<T> z) {
-  constexpr double centre = (1 + least_eigenvalue) / 2;
-  constexpr double radius = (1 - least_eigenvalue) / 2;
-  Queue& queue = work_.queue;
-  kiln_internal::chebyshev_start(queue, r, inverse_, 1 / centre, step_, z);
-  double ratio = radius / centre;
-  for (int k = 0; k < degree_; ++k) {
-    const double last = std::exchange(ratio, 1 / (2 * centre / radius - ratio));
-    work_.system->multiply(queue, z, product_);
-    kiln_internal::chebyshev_step(queue, r, product_, inverse_, step_, z, ratio * last,
-                                  2 * ratio / radius);
-  }
+  if (general_) general_->apply(work_.queue, r, z);
+  else kiln_internal::times(work_.queue, r, inverse(), z);
 }
 
 template class Preconditioning<float>;

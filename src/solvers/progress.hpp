@@ -1,12 +1,12 @@
 // All the scalars of a solve. They live on the device, where rows and steps read and write them.
 #pragma once
 
-#include "kernels/target.hpp"
+#include "solvers/outlook.hpp"
 
 namespace kiln::skeleton {
 
 /// Why a method has stopped. templates/internal.toml has the same numbers.
-enum Halt : i32 { running, pass_over, breakdown, indefinite, not_finite };
+enum Halt : i32 { running, pass_over, breakdown, indefinite, not_finite, abandoned };
 
 /// The results of the row `squares`.
 struct Squares {
@@ -37,6 +37,26 @@ struct Progress {
   Squares b, x, r;
   f64 bad_divisors;
   f64 probe_dots[4];
+
+  /// Halts if the iteration that has just left `rr` is the last of its pass.
+  KILN_FN void end_if_over() {
+    if (halt == running && rr < least_rr) least_rr = rr, least_at = done;
+    if (halt == running && (rr <= goal || done >= most || done - least_at >= patience))
+      halt = pass_over;
+    goes = halt == running;
+  }
+};
+
+/// Ends an iteration. Its method has done nothing that counts if it has halted.
+struct EndIteration {
+  static constexpr const char* name = "step_EndIteration";
+  Progress* progress;
+  bool counts;  ///< False if the method has counted it.
+
+  KILN_FN void operator()(i64 /*i*/) const {
+    progress->done += counts && progress->halt == running;
+    progress->end_if_over();
+  }
 };
 
 constexpr i64 endless_patience = ~u64(0) >> 1;

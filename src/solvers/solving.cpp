@@ -33,70 +33,37 @@ double scale_for(double norm) {
   return std::ldexp(1.0, std::clamp(-std::ilogb(norm), -1022, 1022));
 }
 
-SolveOptions checked(SolveMethod method, const SolveOptions& options, bool has_function) {
-  if (!(options.rtol >= 0)) fail("SolveOptions::rtol is ", options.rtol, "; give 0 or more");
-  if (options.max_iterations < 0)
-    fail("SolveOptions::max_iterations is ", options.max_iterations, "; give 0 or more");
-  if (method == SolveMethod::gmres && (options.restart < 1 || options.restart > 1 << 14))
-    fail("SolveOptions::restart is ", options.restart, "; give 1 to ", 1 << 14);
-  if (options.preconditioner == Preconditioner::chebyshev && options.degree < 1)
-    fail("SolveOptions::degree is ", options.degree, "; give 1 or more");
-  if (has_function && options.preconditioner != Preconditioner::none)
+const SolveOptions& checked(SolveMethod method, const SolveOptions& options, bool has_own) {
+  check_options(method, options);
+  if (has_own && options.preconditioner != Preconditioner::none)
     fail(
         "the solver has both a preconditioner of yours and SolveOptions::preconditioner; give one");
   return options;
-}
-
-const char* message_of(SolveStatus status) {
-  switch (status) {
-    case SolveStatus::converged: return "converged";
-    case SolveStatus::max_iterations:
-      return "the iterations ran out; raise max_iterations, or use a stronger preconditioner";
-    case SolveStatus::stagnated:
-      return "the residual stopped falling; rtol may be too small for this matrix and type, or "
-             "GMRES "
-             "may need a longer restart";
-    case SolveStatus::breakdown:
-      return "the method broke down; the matrix may be singular, or may need another method";
-    case SolveStatus::indefinite:
-      return "the matrix or the preconditioner is not definite, as CG needs; use GMRES or BiCGSTAB";
-    case SolveStatus::not_finite:
-      return "a NaN or an infinity was given, or arose; check the matrix, b and the first guess";
-    case SolveStatus::zero_diagonal:
-      return "the diagonal has a zero, by which the preconditioner would divide; use none, or your "
-             "own";
-    case SolveStatus::unsymmetric:
-      return "the matrix is not symmetric, as CG needs; use GMRES or BiCGSTAB";
-  }
-  __builtin_unreachable();
 }
 
 }  // namespace
 
 template <class T>
 Solving<T>::Solving(SolveMethod method, std::unique_ptr<System<T>> system,
-                    const SolveOptions& options, LinearMap<T> preconditioner)
+                    const SolveOptions& options, OperatorArgument<T> preconditioner)
     : method_(method),
       options_(checked(method, options, static_cast<bool>(preconditioner))),
       work_(std::move(system)),
-      preconditioning_(work_, options, std::move(preconditioner)),
+      preconditioning_(work_, method, options, std::move(preconditioner)),
       history_(options.history ? std::min(options.max_iterations, longest_history) + 1 : 0,
-               work_.system->device),
-      passes_(method, work_, preconditioning_, options, {history_.data(), std::ssize(history_)}) {}
+               work_.system->device()),
+      passes_(method, work_, preconditioning_, options, {history_.data(), std::ssize(history_)}) {
+  if (options.nullspace.range.size > 0)
+    null_space_ = {work_.queue, options.nullspace, work_.system->size()};
+}
 
 template <class T>
-void Solving<T>::check_vectors(View<const T> b, View<const T> x) const {
-  const System<T>& system = *work_.system;
-  for (const auto& [name, vector] : {std::pair("b", b), std::pair("x", x)}) {
-    if (vector.size() != system.size)
-      fail("solve: '", name, "' has ", vector.size(), " elements but the system has ", system.size,
-           " rows");
-    if (!vector.empty() && vector.device() != system.device)
-      fail("solve: '", name, "' is on ", vector.device(), " but the system is on ", system.device,
-           "; copy it there first");
-    check_memory("solve", name, vector);
-  }
-  if (overlap(b, x)) fail("solve: 'x' overlaps 'b'; it must be separate");
+void Solving<T>::aim_at(double rtol, std::int64_t max_iterations,
+                        const skeleton::Outlook& outlook) {
+  options_.rtol = rtol;
+  options_.atol = 0;
+  options_.max_iterations = max_iterations;
+  outlook_ = outlook;
 }
 
 template <class T>
@@ -109,11 +76,11 @@ void Solving<T>::sum_squares(View<const T> x, skeleton::Squares& to) {
 template <class T>
 void Solving<T>::form_residual(View<const T> b, View<const T> x) {
   if constexpr (Same<T, float>) {
-    auto product = DeviceVec<double>::uninitialized(x.size(), work_.system->device);
+    auto product = DeviceVec<double>::uninitialized(x.size(), work_.system->device());
     if (work_.system->multiply_wide(work_.queue, x, product))
       return kiln_internal::wide_residual(work_.queue, b, product, work_.r);
   }
-  work_.system->multiply(work_.queue, x, work_.r);
+  work_.system->apply(work_.queue, x, work_.r);
   kiln_internal::blend(work_.queue, b, work_.r, 1, -1, work_.r);
 }
 
@@ -135,7 +102,9 @@ Progress Solving<T>::measure_start(View<const T> b, View<const T> x) {
   work_.r.copy_from(work_.queue, b);
   work_.system->add_up(work_.queue, work_.sums(work_.progress->b.parts, 10));
   Progress start = read_back(work_.state(), work_.progress);
-  const bool is_plain = norm_of(start.b) == 0 || (norm_of(start.x) == 0 && options_.rtol < 1);
+  const double b_norm = norm_of(start.b);
+  tolerance_ = b_norm > 0 ? std::max(options_.rtol, options_.atol / b_norm) : options_.rtol;
+  const bool is_plain = b_norm == 0 || (norm_of(start.x) == 0 && tolerance_ < 1);
   start.r = is_plain ? start.b : measure(b, x).r;
   return start;
 }
@@ -155,8 +124,11 @@ Progress Solving<T>::run_pass(View<const T> b, View<const T> x, const Task& task
   start.goes = true;
   run_step(work_.state(), 1, skeleton::SetProgress{work_.progress, start});
   kiln_internal::blend(work_.queue, work_.r, work_.r, scale, 0, work_.r);
-  passes_.run(task.may_give_up);
+  if (needs_symmetry(method_)) null_space_.remove_from(work_.queue, work_.r);
+  passes_.run(task.done, task.may_give_up);
+  work_.report = nullptr;
   kiln_internal::blend(work_.queue, x, work_.e, 1, 1 / scale, work_.e);
+  null_space_.remove_from(work_.queue, work_.e);
   const Progress end = measure(b, work_.e);
   patience_ = end.patience;
   return end;
@@ -172,6 +144,7 @@ double Solving<T>::return_to_best(View<const T> b, View<const T> x, Task task,
     form_residual(b, x);
     return residual_in(run_pass(b, x, task));
   };
+  work_.outlook = {};
   double best = residual_in(end);
   const double least = std::sqrt(end.least_rr) / scale_for(task.norm);
   if ((best <= 2 * least && best < task.norm) || end.least_at == task.done) return best;
@@ -182,7 +155,7 @@ double Solving<T>::return_to_best(View<const T> b, View<const T> x, Task task,
   // On a singular matrix the estimate can rise and then fall for a second time, with an x so large
   // that half of the digits are lost. The true best then lies on the first way down.
   const double half_lost = task.norm * std::sqrt(std::numeric_limits<T>::epsilon());
-  if (method_ == SolveMethod::gmres || !(best > half_lost && best < task.norm)) return best;
+  if (restarts(method_) || !(best > half_lost && best < task.norm)) return best;
   bool holds_best = true;
   for (const double step : {4.0, 1.5}) {
     for (bool gains = true; gains && best > step * least;) {
@@ -197,7 +170,7 @@ double Solving<T>::return_to_best(View<const T> b, View<const T> x, Task task,
 
 template <class T>
 bool Solving<T>::is_unsymmetric(View<const T> b, View<const T> x) {
-  if (method_ != SolveMethod::cg) return false;
+  if (!needs_symmetry(method_)) return false;
   if (passes_.owes_probe()) form_residual(b, x);
   passes_.probe_once();
   return read_back(work_.state(), &work_.progress->patience) != skeleton::endless_patience;
@@ -212,31 +185,53 @@ void Solving<T>::extend_history(SolveResult& result, double factor) const {
     result.history.push_back(std::sqrt(squared) * factor);
 }
 
+/// For the next pass, whose residual is scaled so.
 template <class T>
-SolveStatus Solving<T>::improve(View<const T> b, View<T> x, double b_norm, SolveResult& result) {
+void Solving<T>::report_iterations(View<const T> x, double scale, double b_norm) {
+  if (!work_.hooks.after_iteration) return;
+  work_.report = [this, x, scale, b_norm](double rr) {
+    DeviceVec<T> iterate;
+    if (!restarts(method_)) iterate = kiln_internal::blend(x, work_.e, 1, 1 / scale);
+    work_.hooks.after_iteration(iterate.view(), std::sqrt(rr) / scale / b_norm);
+  };
+}
+
+/// It goes on up to iteration `most` of the solve.
+template <class T>
+SolveStatus Solving<T>::improve(View<const T> b, View<T> x, double b_norm, std::int64_t most,
+                                SolveResult& result) {
   // A cycle of GMRES may gain little. Any other pass tries for all that is left, and at least half.
-  const bool cycles = method_ == SolveMethod::gmres;
+  const bool cycles = restarts(method_);
   const double least_gain = cycles ? 1 - 1e-12 : 0.9;
-  for (bool may_give_up = true; result.iterations < options_.max_iterations;) {
-    if (work_.check_in) work_.check_in();
+  skeleton::Outlook outlook = outlook_;
+  for (bool may_give_up = true; result.iterations < most;) {
+    if (work_.hooks.check_in) work_.hooks.check_in();
     const double before = result.residual;
-    const double goal = cycles ? options_.rtol : std::min(options_.rtol, before / 2);
-    const Task task{before * b_norm, goal * b_norm, may_give_up, result.iterations,
-                    options_.max_iterations};
+    if (cycles && outlook.is_due(result.iterations) &&
+        outlook.is_poor(result.iterations, std::pow(before / tolerance_, 2)))
+      break;
+    const double goal = cycles ? tolerance_ : std::min(tolerance_, before / 2);
+    const Task task{before * b_norm, goal * b_norm, may_give_up, result.iterations, most};
+    work_.outlook = outlook;
+    report_iterations(x, scale_for(task.norm), b_norm);
     const Progress end = run_pass(b, x, task);
     result.iterations = end.done;
     extend_history(result, 1 / scale_for(task.norm) / b_norm);
     const double last = residual_in(end) / b_norm;
-    const bool has_run_out = end.done == options_.max_iterations;
-    const bool keeps_last = options_.keep_last && has_run_out && std::isfinite(last);
-    const double after =
-        keeps_last || last <= options_.rtol ? last : return_to_best(b, x, task, end) / b_norm;
+    const bool has_run_out = end.done == most;
+    const bool is_abandoned = end.halt == Halt::abandoned;
+    const bool keeps_last =
+        options_.keep_last && end.done == options_.max_iterations && std::isfinite(last);
+    const double after = keeps_last || is_abandoned || last <= tolerance_
+                             ? last
+                             : return_to_best(b, x, task, end) / b_norm;
     const bool is_taken = after < before || keeps_last;
     if (is_taken) {
       x.copy_from(work_.queue, work_.e);
       result.residual = after;
     }
-    if (after <= options_.rtol) return SolveStatus::converged;
+    if (after <= tolerance_) return SolveStatus::converged;
+    if (is_abandoned) break;
     if (!std::isfinite(last) || end.halt == Halt::not_finite) return SolveStatus::not_finite;
     if (end.halt == Halt::indefinite) return SolveStatus::indefinite;
     if (end.done - end.least_at >= end.patience) return SolveStatus::unsymmetric;
@@ -250,13 +245,37 @@ SolveStatus Solving<T>::improve(View<const T> b, View<T> x, double b_norm, Solve
   return SolveStatus::max_iterations;
 }
 
+/// Multigrid's short cuts may cost iterations, but never the solution. If a coarsening for other
+/// values takes twice as many as it did, or levels of float fail, they are built anew.
 template <class T>
-SolveResult Solving<T>::solve(View<const T> b, View<T> x, const std::function<void()>& check_in) {
-  work_.check_in = check_in;
-  work_.system->check();
-  check_vectors(b, x);
+SolveStatus Solving<T>::improve_by_multigrid(Multigrid<T>& multigrid, View<const T> b, View<T> x,
+                                             double b_norm, SolveResult& result) {
+  for (;; form_residual(b, x)) {
+    const double before = result.residual;
+    const std::int64_t done = result.iterations;
+    double allowed = double(options_.max_iterations - done);
+    if (multigrid.is_stale() && fresh_gain_ > 0)
+      allowed = std::min(allowed, 2 * std::log10(before / tolerance_) / fresh_gain_ + 2);
+    const SolveStatus status = improve(b, x, b_norm, done + std::int64_t(allowed), result);
+    if (status == SolveStatus::converged && !multigrid.is_stale())
+      fresh_gain_ = std::log10(before / result.residual) / double(result.iterations - done);
+    if (status == SolveStatus::converged || result.iterations == options_.max_iterations)
+      return status;
+    if (multigrid.is_stale()) multigrid.rebuild();
+    else if (status == SolveStatus::max_iterations || status == SolveStatus::unsymmetric ||
+             !multigrid.widen())
+      return status;
+  }
+}
+
+template <class T>
+SolveResult Solving<T>::solve(View<const T> b, View<T> x, const SolveHooks& hooks) {
+  work_.hooks = hooks;
+  work_.report = nullptr;
+  work_.system->update();
+  check_vectors(work_.system->size(), work_.system->device(), b, x);
   // Work that names no queue comes after that of all queues, and so then does the solver's.
-  QueueState& ordered = default_queue(work_.system->device);
+  QueueState& ordered = default_queue(work_.system->device());
   ordered.note(b, Use::read_by_host);
   ordered.note(x, Use::read_by_host);
   Progress blank{};
@@ -264,22 +283,35 @@ SolveResult Solving<T>::solve(View<const T> b, View<T> x, const std::function<vo
   run_step(ordered, 1, skeleton::SetProgress{work_.progress, blank});
   passes_.begin_solve();
   preconditioning_.prepare();
+  DeviceVec<T> consistent;
+  if (!null_space_.empty()) {
+    null_space_.remove_from(work_.queue, x);
+    if (needs_symmetry(method_)) {
+      consistent = DeviceVec<T>(b);
+      null_space_.remove_from(work_.queue, consistent);
+      b = consistent;
+    }
+  }
   const Progress start = measure_start(b, x);
   const double b_norm = norm_of(start.b);
 
-  SolveResult result;
+  SolveResult result{.method = method_, .preconditioner = options_.preconditioner};
   result.residual = residual_in(start) / b_norm;
   if (b_norm == 0) {
     x.fill(work_.queue, 0);
     result.residual = norm_of(measure(b, x).r);
   }
   if (options_.history) result.history = {result.residual};
-  result.status = !std::isfinite(result.residual + b_norm) ? SolveStatus::not_finite
-                  : result.residual <= options_.rtol       ? SolveStatus::converged
-                  : start.bad_divisors > 0                 ? SolveStatus::zero_diagonal
-                                                           : improve(b, x, b_norm, result);
+  if (!std::isfinite(result.residual + b_norm)) result.status = SolveStatus::not_finite;
+  else if (result.residual <= tolerance_) result.status = SolveStatus::converged;
+  else if (start.bad_divisors > 0 && !preconditioning_.replace_zeros())
+    result.status = SolveStatus::zero_diagonal;
+  else if (Multigrid<T>* multigrid = preconditioning_.multigrid())
+    result.status = improve_by_multigrid(*multigrid, b, x, b_norm, result);
+  else result.status = improve(b, x, b_norm, options_.max_iterations, result);
   result.converged = result.status == SolveStatus::converged;
-  if (!result.converged && result.iterations > 0 && is_unsymmetric(b, x))
+  // Whoever watches a solve has looked at the matrix before.
+  if (!result.converged && result.iterations > 0 && outlook_.budget == 0 && is_unsymmetric(b, x))
     result.status = SolveStatus::unsymmetric;
   result.message = message_of(result.status);
   work_.queue.wait();
@@ -290,41 +322,3 @@ template class Solving<float>;
 template class Solving<double>;
 
 }  // namespace kiln::detail
-
-namespace kiln {
-
-template <class T>
-Solver<T>::Solver(SolveMethod method, const SparseMatrix<T>& matrix, const SolveOptions& options,
-                  LinearMap<T> preconditioner)
-    : state_(new detail::Solving<T>(method, detail::system_of<T>(matrix), options,
-                                    std::move(preconditioner))) {}
-
-template <class T>
-Solver<T>::Solver(SolveMethod method, LinearMap<T> multiply, std::size_t size, Device device,
-                  const SolveOptions& options, LinearMap<T> preconditioner)
-    : state_(new detail::Solving<T>(method, detail::system_of(std::move(multiply), size, device),
-                                    options, std::move(preconditioner))) {}
-
-template <class T>
-Solver<T>::Solver(Solver&& other) noexcept : state_(std::exchange(other.state_, nullptr)) {}
-
-template <class T>
-Solver<T>& Solver<T>::operator=(Solver&& other) noexcept {
-  std::swap(state_, other.state_);
-  return *this;
-}
-
-template <class T>
-Solver<T>::~Solver() {
-  delete state_;
-}
-
-template <class T>
-SolveResult Solver<T>::solve(View<const T> b, View<T> x) {
-  return detail::alive(state_, "Solver").solve(b, x);
-}
-
-template class Solver<float>;
-template class Solver<double>;
-
-}  // namespace kiln

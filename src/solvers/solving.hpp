@@ -6,21 +6,30 @@
 // again up to that iteration, with the same bits. So no iterate need be kept on the way.
 #pragma once
 
+#include "solvers/null_space.hpp"
 #include "solvers/passes.hpp"
 
 namespace kiln::detail {
+
+/// Both throw for what a caller has got wrong.
+void check_options(SolveMethod method, const SolveOptions& options);
+void check_vectors(std::size_t rows, Device device, const Range& b, const Range& x);
+
+const char* message_of(SolveStatus status);
 
 template <class T>
 class KILN_API Solving {
  public:
   Solving(SolveMethod method, std::unique_ptr<System<T>> system, const SolveOptions& options,
-          LinearMap<T> preconditioner);
+          OperatorArgument<T> preconditioner);
 
-  /// `check_in` is called every so often, and may throw to end the solve.
-  SolveResult solve(View<const T> b, View<T> x, const std::function<void()>& check_in = {});
+  SolveResult solve(View<const T> b, View<T> x, const SolveHooks& hooks = {});
+
+  /// For the later solves, in place of the options: no more iterations than those had. One that the
+  /// outlook gives up ends as if its iterations had run out.
+  void aim_at(double rtol, std::int64_t max_iterations, const skeleton::Outlook& outlook);
 
  private:
-  void check_vectors(View<const T> b, View<const T> x) const;
   void sum_squares(View<const T> x, skeleton::Squares& to);
   /// Leaves the residual of x in r, and waits.
   skeleton::Progress measure(View<const T> b, View<const T> x);
@@ -38,13 +47,21 @@ class KILN_API Solving {
   double return_to_best(View<const T> b, View<const T> x, Task task, const skeleton::Progress& end);
   bool is_unsymmetric(View<const T> b, View<const T> x);
   void extend_history(SolveResult& result, double factor) const;
-  SolveStatus improve(View<const T> b, View<T> x, double b_norm, SolveResult& result);
+  void report_iterations(View<const T> x, double scale, double b_norm);
+  SolveStatus improve(View<const T> b, View<T> x, double b_norm, std::int64_t most,
+                      SolveResult& result);
+  SolveStatus improve_by_multigrid(Multigrid<T>& multigrid, View<const T> b, View<T> x,
+                                   double b_norm, SolveResult& result);
 
   SolveMethod method_;
   SolveOptions options_;
   Workspace<T> work_;
   Preconditioning<T> preconditioning_;
+  NullSpace<T> null_space_;
   DeviceVec<double> history_;
+  double tolerance_ = 0;  ///< Of this solve, relative to b.
+  skeleton::Outlook outlook_;
+  double fresh_gain_ = 0;  ///< The digits that an iteration last gained with fresh multigrid.
   std::int64_t patience_ = skeleton::endless_patience;
   Passes<T> passes_;
 };

@@ -9,9 +9,8 @@ namespace {
 
 [[noreturn]] void refuse_entries() {
   fail(
-      "Jacobi's and Chebyshev's preconditioners read the entries of a SparseMatrix; with an "
-      "operator "
-      "of your own, pass a preconditioner of your own");
+      "kiln's preconditioners read the entries of a SparseMatrix; with an operator of your own, "
+      "pass a preconditioner of your own");
 }
 
 /// It holds the matrix's state, which stays where it is when a SparseMatrix is moved.
@@ -22,15 +21,16 @@ class MatrixSystem final : public System<T> {
       : System<T>(operand_of(matrix).rows, Access::raw(matrix).range.device),
         matrix_(matrix),
         life_(operand_of(matrix).life) {
-    if (const std::size_t cols = operand_of(matrix).cols; cols != this->size)
-      fail("a solver needs a square matrix, not one of ", this->size, " by ", cols);
+    if (const std::size_t cols = operand_of(matrix).cols; cols != this->size())
+      fail("a solver needs a square matrix, not one of ", this->size(), " by ", cols);
   }
 
-  void check() const override {
+  bool is_recordable() const override { return true; }
+  void update() override {
     if (life_.expired())
       fail("this Solver's matrix has been replaced or destroyed; make a new Solver");
   }
-  void multiply(Queue& queue, View<const T> x, View<T> y) override {
+  void apply(Queue& queue, View<const T> x, View<T> y) override {
     static const Kernel& kernel = row("spmv", "csr_balanced");
     run(queue, kernel, {matrix_, x, y, T{1}, T{0}});
   }
@@ -39,7 +39,7 @@ class MatrixSystem final : public System<T> {
     // Where rows are long the vectors cost little, and the fused kernel's fewer threads cost more:
     // an iteration of CG on a mesh takes 163 us for 153.
     const MatrixOperand& a = *matrix();
-    if (a.is_hll() && this->device != Device::cpu() && !a.layout.fits_l2 &&
+    if (a.is_hll() && this->device() != Device::cpu() && !a.layout.fits_l2 &&
         a.entries >= 12 * a.rows)
       return System<T>::multiply_with_dots(queue, x, u, y, dots);
     static const Kernel& kernel = row("product_and_dots", "csr_balanced");
@@ -57,6 +57,10 @@ class MatrixSystem final : public System<T> {
     static const Kernel& kernel = row("dominant_diagonal", "any_layout");
     run(queue, kernel, {matrix_, d, d, weights});
   }
+  void schur_diagonal(Queue& queue, View<const T> d, View<T> estimates) override {
+    run(queue, row("schur_diagonal", "any_layout"), {matrix_, d, estimates});
+  }
+  const Argument& whole_matrix() const override { return matrix_; }
   const MatrixOperand* matrix() const override { return &operand_of(matrix_); }
 
  private:
@@ -69,16 +73,29 @@ class MatrixSystem final : public System<T> {
 };
 
 template <class T>
-class MapSystem final : public System<T> {
+class FunctionOperator final : public Operator<T> {
  public:
-  MapSystem(LinearMap<T> map, std::size_t size, Device device)
-      : System<T>(size, device), map_(std::move(map)) {
-    if (!map_) fail("the solver's operator is an empty function");
-  }
-  void multiply(Queue& queue, View<const T> x, View<T> y) override { map_(queue, x, y); }
+  FunctionOperator(LinearMap<T> function, std::size_t size, Device device)
+      : Operator<T>(size, device), function_(std::move(function)) {}
+  void apply(Queue& queue, View<const T> x, View<T> y) override { function_(queue, x, y); }
 
  private:
-  LinearMap<T> map_;
+  LinearMap<T> function_;
+};
+
+template <class T>
+class OperatorSystem final : public System<T> {
+ public:
+  explicit OperatorSystem(std::shared_ptr<Operator<T>> given)
+      : System<T>(given->size(), given->device()), given_(std::move(given)) {}
+
+  void apply(Queue& queue, View<const T> x, View<T> y) override { given_->apply(queue, x, y); }
+  void update() override { given_->update(); }
+  bool is_recordable() const override { return given_->is_recordable(); }
+  std::int64_t revision() const override { return given_->revision(); }
+
+ private:
+  std::shared_ptr<Operator<T>> given_;
 };
 
 }  // namespace
@@ -86,7 +103,7 @@ class MapSystem final : public System<T> {
 template <class T>
 void System<T>::multiply_with_dots(Queue& queue, View<const T> x, View<const T> u, View<T> y,
                                    View<double> dots) {
-  multiply(queue, x, y);
+  this->apply(queue, x, y);
   kiln_internal::dots(queue, y, u, dots.at(0), dots.at(1));
 }
 
@@ -106,15 +123,39 @@ std::unique_ptr<System<T>> system_of(const Argument& matrix) {
 }
 
 template <class T>
-std::unique_ptr<System<T>> system_of(LinearMap<T> multiply, std::size_t size, Device device) {
-  return std::make_unique<MapSystem<T>>(std::move(multiply), size, device);
+void System<T>::schur_diagonal(Queue& /*queue*/, View<const T> /*d*/, View<T> /*estimates*/) {
+  refuse_entries();
 }
 
-template class System<float>;
-template class System<double>;
-template std::unique_ptr<System<float>> system_of(const Argument&);
-template std::unique_ptr<System<double>> system_of(const Argument&);
-template std::unique_ptr<System<float>> system_of(LinearMap<float>, std::size_t, Device);
-template std::unique_ptr<System<double>> system_of(LinearMap<double>, std::size_t, Device);
+template <class T>
+const Argument& System<T>::whole_matrix() const {
+  refuse_entries();
+}
+
+template <class T>
+std::unique_ptr<System<T>> system_of(std::shared_ptr<Operator<T>> multiply) {
+  if (!multiply) fail("the solver's operator is an empty function");
+  return std::make_unique<OperatorSystem<T>>(std::move(multiply));
+}
+
+template <class T>
+std::shared_ptr<Operator<T>> operator_of(OperatorArgument<T> given, std::size_t size,
+                                         Device device) {
+  if (given.function)
+    return std::make_shared<FunctionOperator<T>>(std::move(given.function), size, device);
+  if (!given) return nullptr;
+  if (given.borrowed->size() != size || given.borrowed->device() != device)
+    fail("the preconditioner has ", given.borrowed->size(), " rows on ", given.borrowed->device(),
+         ", but the system has ", size, " on ", device);
+  return {given.borrowed, [](Operator<T>* /*borrowed*/) {}};
+}
+
+#define KILN_INSTANTIATE(T)                                                    \
+  template class System<T>;                                                    \
+  template std::unique_ptr<System<T>> system_of(const Argument&);              \
+  template std::unique_ptr<System<T>> system_of(std::shared_ptr<Operator<T>>); \
+  template std::shared_ptr<Operator<T>> operator_of(OperatorArgument<T>, std::size_t, Device);
+KILN_INSTANTIATE(float)
+KILN_INSTANTIATE(double)
 
 }  // namespace kiln::detail

@@ -87,7 +87,8 @@ DEVICE_TEST("all ranks get the status that one rank causes") {
   const auto matrix = split(csr, device);
   DeviceVec<double> b(matrix.local_rows(), 1.0, device);
   DeviceVec<double> x(matrix.local_rows(), device);
-  CHECK(mpi::gmres(matrix, b, x, {.preconditioner = jacobi}).status == SolveStatus::zero_diagonal);
+  CHECK(mpi::gmres(matrix, b, x, {.preconditioner = chebyshev}).status ==
+        SolveStatus::zero_diagonal);
   b.fill(world().is_last() ? NAN : 0);
   CHECK(mpi::bicgstab(matrix, b, x).status == SolveStatus::not_finite);
   b.fill(world().is_last() ? 1 : 0);

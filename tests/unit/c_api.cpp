@@ -131,6 +131,58 @@ DEVICE_TEST("C multiplies and solves with one-based CSR") {
   CHECK_REFUSED("absent.mtx", kiln_matrix_read("absent.mtx", KILN_F64, KILN_CPU, &matrix));
 }
 
+DEVICE_TEST("C solves by choice, and with functions of the caller's") {
+  auto offsets = on<std::int32_t>(Device::cpu(), {0, 2, 4});
+  auto columns = on<std::int32_t>(Device::cpu(), {0, 1, 0, 1});
+  auto values = on<double>(Device::cpu(), {2, 1, 1, 3});
+  struct Context {
+    kiln_matrix* matrix;
+    int calls;
+  } context{};
+  CHECK_OK(kiln_matrix_create(2, 2, array(offsets), array(columns), array(values), 0,
+                              number_of(device), &context.matrix));
+  auto b = on<double>(device, {4, 7});
+  DeviceVec<double> x(2, device);
+  const auto check_and_clear_x = [&] {
+    CHECK(x.to_host()[0] == doctest::Approx(1));
+    CHECK(x.to_host()[1] == doctest::Approx(2));
+    x.fill(0);
+  };
+  kiln_solve_result result{};
+  kiln_system system{};
+  system.matrix = context.matrix;
+  CHECK_OK(kiln_solve_system(&system, nullptr, array(b), array(x), &result));
+  check_and_clear_x();
+
+  const auto solve_with = [&](kiln_apply precondition) {
+    system.precondition = precondition;
+    kiln_solver* solver = nullptr;
+    const bool has_failed =
+        kiln_solver_create_for(KILN_MINRES, &system, nullptr, &solver) != KILN_OK ||
+        kiln_solve(solver, array(b), array(x), &result) != KILN_OK;
+    kiln_solver_destroy(solver);
+    return has_failed ? KILN_FAILED : KILN_OK;
+  };
+  system.multiply = [](void* given, kiln_queue* queue, kiln_array from, kiln_array to) {
+    return int(kiln_spmv(queue, static_cast<Context*>(given)->matrix, from, 1, 0, to));
+  };
+  CHECK_REFUSED("give one", solve_with(nullptr));
+  system.matrix = nullptr;
+  system.size = 2;
+  system.type = KILN_F64;
+  system.device = number_of(device);
+  system.context = &context;
+  CHECK_OK(solve_with([](void* given, kiln_queue* queue, kiln_array from, kiln_array to) {
+    ++static_cast<Context*>(given)->calls;
+    return int(kiln_copy(queue, from, to));
+  }));
+  check_and_clear_x();
+  CHECK(context.calls >= 2);
+  CHECK_REFUSED("'precondition' returned 7",
+                solve_with([](void*, kiln_queue*, kiln_array, kiln_array) { return 7; }));
+  kiln_matrix_destroy(context.matrix);
+}
+
 DEVICE_TEST("C: a fault on the null queue reaches its caller") {
   auto x = on<float>(device, {1, 2});
   auto index = on<std::int64_t>(device, {0, 2});

@@ -7,7 +7,11 @@ namespace kiln::test {
 
 using enum Preconditioner;
 constexpr auto cg = SolveMethod::cg, bicgstab = SolveMethod::bicgstab, gmres = SolveMethod::gmres;
-constexpr SolveMethod methods[] = {cg, bicgstab, gmres};
+constexpr auto minres = SolveMethod::minres, fgmres = SolveMethod::fgmres;
+constexpr SolveMethod methods[] = {cg, bicgstab, gmres, minres, fgmres};
+
+/// For `diffusion`: some, if the method bears an unsymmetric matrix.
+inline double wind_for(SolveMethod method) { return method == cg || method == minres ? 0 : 0.3; }
 
 template <class T>
 struct Solved : SolveResult {
@@ -30,7 +34,7 @@ Solved<T> solved(Device device, SolveMethod method, const CsrMatrix<T>& csr,
 template <class T>
 void check_convergence(Device device, double rtol) {
   for (const SolveMethod method : methods) {
-    const auto csr = diffusion<T>(17, method == cg ? 0 : 0.3);
+    const auto csr = diffusion<T>(17, wind_for(method));
     const auto b = noise<T>(csr.rows);
     std::int64_t weaker = 1000;
     for (const Preconditioner preconditioner : {none, jacobi, chebyshev}) {

@@ -172,8 +172,16 @@ kiln_status kiln_spmm(kiln_queue* queue, const kiln_matrix* matrix, kiln_array x
 
 typedef struct kiln_solver kiln_solver;
 
-enum { KILN_CG, KILN_BICGSTAB, KILN_GMRES };
-enum { KILN_NO_PRECONDITIONER, KILN_JACOBI, KILN_CHEBYSHEV };
+enum { KILN_CG, KILN_BICGSTAB, KILN_GMRES, KILN_MINRES, KILN_FGMRES };
+enum {
+  KILN_NO_PRECONDITIONER,
+  KILN_JACOBI,
+  KILN_CHEBYSHEV,
+  KILN_MULTIGRID,
+  KILN_ILU,
+  KILN_BLOCK_JACOBI,
+  KILN_LU
+};
 enum {
   KILN_CONVERGED,
   KILN_MAX_ITERATIONS,
@@ -208,6 +216,33 @@ kiln_status kiln_solver_create(int method, const kiln_matrix* matrix,
 void kiln_solver_destroy(kiln_solver* solver);
 /* x holds the first guess. A solve that does not converge is no failure: see the result. */
 kiln_status kiln_solve(kiln_solver* solver, kiln_array b, kiln_array x, kiln_solve_result* result);
+
+/* Puts y = A x on the queue, and returns 0. Any other number ends the solve with an error. */
+typedef int (*kiln_apply)(void* context, kiln_queue* queue, kiln_array x, kiln_array y);
+
+/* A system with more to it than a matrix. Start from zeros, and set what you have. */
+typedef struct kiln_system {
+  const kiln_matrix* matrix;
+  /* Without a matrix: an operator on vectors of this size, type and device. */
+  kiln_apply multiply;
+  size_t size;
+  int type;
+  int device;
+  kiln_apply precondition;
+  void* context; /* For both functions. */
+  /* Row-major blocks with one vector in each column. They are copied. */
+  kiln_array near_nullspace;
+  kiln_array nullspace;
+  int block_size;
+  double atol;
+} kiln_system;
+
+kiln_status kiln_solver_create_for(int method, const kiln_system* system,
+                                   const kiln_solve_options* options, kiln_solver** solver);
+/* Chooses the method and the preconditioner for the system's matrix. It fails unless it converges.
+ */
+kiln_status kiln_solve_system(const kiln_system* system, const kiln_solve_options* options,
+                              kiln_array b, kiln_array x, kiln_solve_result* result);
 
 #pragma GCC visibility pop
 #ifdef __cplusplus

@@ -4,6 +4,7 @@
 #include <kiln/bincount.hpp>
 #include <kiln/chain.hpp>
 #include <kiln/chain_operators.hpp>
+#include <kiln/device_csr.hpp>
 #include <kiln/dispatch.hpp>
 #include <kiln/join.hpp>
 #include <kiln/kiln_patterns.hpp>

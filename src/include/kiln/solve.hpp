@@ -1,13 +1,20 @@
-// Krylov solvers for A x = b. docs/solvers.md says which to take.
+// Solvers for A x = b. docs/solvers.md says which to take.
 #pragma once
 
-#include <functional>
-#include <kiln/blocks.hpp>
+#include <kiln/preconditioners.hpp>
 
 namespace kiln {
 
-enum class SolveMethod : std::uint8_t { cg, bicgstab, gmres };
-enum class Preconditioner : std::uint8_t { none, jacobi, chebyshev };
+enum class SolveMethod : std::uint8_t { cg, bicgstab, gmres, minres, fgmres };
+enum class Preconditioner : std::uint8_t {
+  none,
+  jacobi,
+  chebyshev,
+  multigrid,
+  ilu,
+  block_jacobi,
+  lu,  ///< A complete factorisation on the host, for small matrices.
+};
 
 struct SolveOptions {
   double rtol = 1e-5;  ///< The solve has converged once ‖b − A x‖ ≤ rtol ‖b‖.
@@ -20,6 +27,12 @@ struct SolveOptions {
   bool one_reduction = false;
   /// If the iterations run out, x gets the last iterate, even where an earlier one was better.
   bool keep_last = false;
+  double atol = 0;           ///< It has also converged once ‖b − A x‖ ≤ atol.
+  Vectors near_nullspace{};  ///< For multigrid: see `MultigridOptions`.
+  /// Vectors that the matrix takes to zero. x gets no part of them. CG and MINRES also take their
+  /// part out of b, and judge the residual by what is left.
+  Vectors nullspace{};
+  int block_size = 0;  ///< For multigrid and block Jacobi. With 0 it is found from the matrix.
 };
 
 enum class SolveStatus : std::uint8_t {
@@ -27,10 +40,10 @@ enum class SolveStatus : std::uint8_t {
   max_iterations,
   stagnated,      ///< The true residual has stopped falling.
   breakdown,      ///< The method met a division by zero.
-  indefinite,     ///< CG found the matrix, or the preconditioner, not to be definite.
+  indefinite,     ///< The matrix or the preconditioner is not definite, as the method needs.
   not_finite,     ///< NaN or infinity was given, or arose.
-  zero_diagonal,  ///< The preconditioner would divide by an entry of the diagonal that is 0.
-  unsymmetric,    ///< CG has failed on a matrix that is not symmetric.
+  zero_diagonal,  ///< Chebyshev's preconditioner would divide by a diagonal entry that is 0.
+  unsymmetric,    ///< CG or MINRES has failed on a matrix that is not symmetric.
 };
 
 struct SolveResult {
@@ -41,13 +54,17 @@ struct SolveResult {
   const char* message = "";  ///< The status in words, with what to try.
   /// The method's own estimate of the residual: at the start, and after each iteration.
   std::vector<double> history{};
+  /// What ran; after `solve`, what ran last.
+  SolveMethod method = SolveMethod::cg;
+  Preconditioner preconditioner = Preconditioner::none;
+  std::string choice{};  ///< After `solve`: what it saw in the matrix, and all that it tried.
 
   explicit operator bool() const { return converged; }
 };
 
-/// Puts y = A x on the queue, for an operator or a preconditioner of the caller's.
-template <class T>
-using LinearMap = std::function<void(Queue& queue, View<const T> x, View<T> y)>;
+/// As they are spelt in the enums.
+KILN_API const char* name_of(SolveMethod method);
+KILN_API const char* name_of(Preconditioner preconditioner);
 
 namespace detail {
 
@@ -55,9 +72,18 @@ template <class T>
 class KILN_API Solving;
 
 template <class Matrix, class T>
-concept OperatorOf = Same<Matrix, SparseMatrix<T>> || std::is_convertible_v<Matrix, LinearMap<T>>;
+concept OperatorOf = Same<std::remove_cvref_t<Matrix>, SparseMatrix<T>> ||
+                     std::is_convertible_v<Matrix&, OperatorArgument<T>>;
 
 }  // namespace detail
+
+/// Solves A x = b by whatever suits the matrix. x holds the first guess.
+///
+/// It throws unless ‖b − A x‖ ≤ rtol ‖b‖, and the same holds to 10 rtol with each row scaled to an
+/// absolute sum of 1. A preconditioner in the options is the only one that it tries.
+template <class T>
+KILN_API SolveResult solve(const SparseMatrix<T>& matrix, detail::Given<View<const T>> b,
+                           detail::Given<View<T>> x, const SolveOptions& options = {});
 
 /// Keeps a method's work vectors and graph, for those who solve many times. One thread at a time
 /// may use it.
@@ -68,12 +94,15 @@ class KILN_API Solver {
  public:
   /// It borrows the matrix, whose values may change between solves.
   Solver(SolveMethod method, const SparseMatrix<T>& matrix, const SolveOptions& options = {},
-         LinearMap<T> preconditioner = {});
+         OperatorArgument<T> preconditioner = {});
   Solver(SolveMethod, const SparseMatrix<T>&&, const SolveOptions& = {},
-         LinearMap<T> = {}) = delete;
-  /// For an operator on vectors of this size.
+         OperatorArgument<T> = {}) = delete;
+  /// It borrows the operator.
+  Solver(SolveMethod method, Operator<T>& multiply, const SolveOptions& options = {},
+         OperatorArgument<T> preconditioner = {});
+  /// For a function on vectors of this size.
   Solver(SolveMethod method, LinearMap<T> multiply, std::size_t size, Device device,
-         const SolveOptions& options = {}, LinearMap<T> preconditioner = {});
+         const SolveOptions& options = {}, OperatorArgument<T> preconditioner = {});
   Solver(Solver&& other) noexcept;
   Solver& operator=(Solver&& other) noexcept;
   ~Solver();
@@ -92,27 +121,31 @@ extern template class Solver<double>;
 namespace detail {
 
 template <class T, class Matrix>
-SolveResult solve_once(SolveMethod method, const Matrix& matrix, View<const T> b, View<T> x,
-                       const SolveOptions& options, const LinearMap<T>& preconditioner) {
-  if constexpr (Same<Matrix, SparseMatrix<T>>)
+SolveResult solve_once(SolveMethod method, Matrix& matrix, View<const T> b, View<T> x,
+                       const SolveOptions& options, const OperatorArgument<T>& preconditioner) {
+  if constexpr (Same<std::remove_const_t<Matrix>, SparseMatrix<T>> ||
+                std::is_base_of_v<Operator<T>, Matrix>)
     return Solver<T>(method, matrix, options, preconditioner).solve(b, x);
   else return Solver<T>(method, matrix, b.size(), b.device(), options, preconditioner).solve(b, x);
 }
 
 }  // namespace detail
 
-/// cg, bicgstab and gmres: one solve, with a SparseMatrix or a LinearMap.
+/// cg, bicgstab, gmres, minres and fgmres: one solve, with a SparseMatrix, an Operator or a
+/// function.
 #define KILN_SOLVER(method)                                                                   \
   template <detail::OfFloats Vector, class T = typename Vector::value_type,                   \
             detail::OperatorOf<T> Matrix>                                                     \
-  SolveResult method(const Matrix& matrix, const Vector& b, detail::Given<View<T>> x,         \
+  SolveResult method(Matrix&& matrix, const Vector& b, detail::Given<View<T>> x,              \
                      const SolveOptions& options = {},                                        \
-                     const detail::Given<LinearMap<T>>& preconditioner = {}) {                \
+                     const detail::Given<OperatorArgument<T>>& preconditioner = {}) {         \
     return detail::solve_once<T>(SolveMethod::method, matrix, b, x, options, preconditioner); \
   }
 KILN_SOLVER(cg)
 KILN_SOLVER(bicgstab)
 KILN_SOLVER(gmres)
+KILN_SOLVER(minres)
+KILN_SOLVER(fgmres)
 #undef KILN_SOLVER
 
 }  // namespace kiln

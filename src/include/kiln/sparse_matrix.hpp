@@ -53,6 +53,13 @@ RawCsr raw_of(const CsrMatrix<T>& csr) {
   return {csr.rows, csr.cols, host(csr.row_offsets), host(csr.columns), host(csr.values), 0};
 }
 
+template <class T, class Offset, class Index>
+RawCsr raw_of(const CsrView<T, Offset, Index>& csr) {
+  static_assert(Same<Offset, std::int32_t, std::int64_t> && Same<Index, std::int32_t, std::int64_t>,
+                "CSR offsets and columns are std::int32_t or std::int64_t");
+  return {csr.rows, csr.cols, csr.row_offsets, csr.columns, csr.values, csr.index_base};
+}
+
 class KILN_API SparseCore {
  public:
   enum class Arrays : std::uint8_t { copied, borrowed };
@@ -105,15 +112,15 @@ class SparseMatrix {
   /// Converts on the device that holds the arrays; they are not needed afterwards.
   template <class Offset, class Index>
   explicit SparseMatrix(const CsrView<T, Offset, Index>& csr, const SparseOptions& options = {})
-      : core_(raw(csr), Arrays::copied, csr.row_offsets.device(), options) {}
+      : core_(detail::raw_of(csr), Arrays::copied, csr.row_offsets.device(), options) {}
 
   /// Multiplies from the caller's arrays, which must outlive the matrix. Only their values may
   /// change.
   template <class Offset, class Index>
   [[nodiscard]] static SparseMatrix borrow(const CsrView<T, Offset, Index>& csr,
                                            const SparseOptions& options = {}) {
-    return SparseMatrix(
-        detail::SparseCore(raw(csr), Arrays::borrowed, csr.row_offsets.device(), options));
+    return SparseMatrix(detail::SparseCore(detail::raw_of(csr), Arrays::borrowed,
+                                           csr.row_offsets.device(), options));
   }
 
   /// From zero-based entries in any order. Duplicates are summed by the product.
@@ -168,14 +175,6 @@ class SparseMatrix {
   operator Argument() const { return {detail::ArgumentKind::matrix, core_.operand()}; }
 
  private:
-  template <class Offset, class Index>
-  static detail::RawCsr raw(const CsrView<T, Offset, Index>& csr) {
-    static_assert(detail::Same<Offset, std::int32_t, std::int64_t> &&
-                      detail::Same<Index, std::int32_t, std::int64_t>,
-                  "CSR offsets and columns are std::int32_t or std::int64_t");
-    return {csr.rows, csr.cols, csr.row_offsets, csr.columns, csr.values, csr.index_base};
-  }
-
   detail::SparseCore core_;
 };
 

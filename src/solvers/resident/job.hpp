@@ -60,6 +60,7 @@ struct ResidentJob {
   void* exchange;  ///< and so does this copy of the preconditioned residual, by seats.
   Progress* progress;
   History history;
+  Outlook outlook;
 };
 
 /// Gives the length of the row at each position, or -1.

@@ -103,6 +103,7 @@ KILN_FN void resident_cg(const ResidentJob& job) {
   f64 last_curvature = 0;
   f64 least_rr = job.progress->least_rr;
   int least_round = 0;
+  Outlook outlook = job.outlook;
   for (int round = 0;; ++round) {
     const u32 stamp = ~round & 1;
     f64 terms[sums] = {};
@@ -133,13 +134,15 @@ KILN_FN void resident_cg(const ResidentJob& job) {
     const bool is_over = rr <= goal || round >= most || round - least_round >= patience;
     const bool is_sound = op::isfinite(T(alpha)) && alpha != 0 && beta >= 0 &&
                           (round == 0 || (curvature > 0) == (last_curvature > 0));
-    if (is_over || !is_sound || round == most_iterations) {
+    const bool is_abandoned =
+        outlook.is_due(before + round) && outlook.is_poor(before + round, least_rr / goal);
+    if (is_over || !is_sound || is_abandoned || round == most_iterations) {
       each_row([&](Elements<T>& v, int) { static_cast<T*>(job.e)[v.row] = v.e; });
       if (reports) {
         job.progress->done = before + round;
         job.progress->least_rr = least_rr;
         job.progress->least_at = before + least_round;
-        job.progress->halt = is_over ? pass_over : running;
+        job.progress->halt = is_over ? pass_over : is_abandoned ? abandoned : running;
       }
       return;
     }

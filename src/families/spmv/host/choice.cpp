@@ -311,6 +311,23 @@ std::vector<Estimate> estimate_layouts(const RawCsr& csr, Device device) {
       .estimates();
 }
 
+Chosen plain_layout(QueueState& queue, const CsrArrays& arrays) {
+  Chosen chosen{store_csr(queue, arrays, true),
+                {Format::csr, 0, 0, 0, "csr_balanced", "it is the quickest to set up"}};
+  if (queue.gpu() == nullptr || arrays.entries == 0) return chosen;
+  // A thread takes about eight entries. Few rows get more threads, to fill the GPU.
+  constexpr std::size_t many_entries = 1 << 19;
+  constexpr std::size_t longest_share = 64;
+  const std::size_t each = arrays.entries < many_entries ? 2 : 8;
+  const auto lanes =
+      std::min(std::bit_ceil(blocks_for(arrays.entries, arrays.rows() * each)), 32UL);
+  if (arrays.longest_row > lanes * longest_share) return chosen;
+  chosen.storage.operand.family = &csr_lanes_family;
+  chosen.storage.operand.size = chosen.layout.threads_per_row = int(lanes);
+  chosen.layout.variant = text_of("csr_lanes", lanes);
+  return chosen;
+}
+
 Chosen choose_layout(QueueState& queue, const CsrArrays& arrays, const SparseOptions& options,
                      bool borrow, const std::optional<Refinements>& refinements) {
   return Chooser(queue, arrays, options, borrow, refinements).choose();

@@ -31,7 +31,10 @@ void check_options(const SparseOptions& options, Type type, bool borrow);
 Chosen choose_layout(QueueState& queue, const CsrArrays& arrays, const SparseOptions& options,
                      bool borrow, const std::optional<Refinements>& refinements);
 
-/// What that weighs when no option is set; nothing on the CPU.
+/// The arrays as they are, with a kernel that suits the rows' lengths. It takes no wait.
+Chosen plain_layout(QueueState& queue, const CsrArrays& arrays);
+
+/// What `choose_layout` weighs when no option is set; nothing on the CPU.
 KILN_API std::vector<Estimate> estimate_layouts(const RawCsr& csr, Device device);
 
 /// By timing every candidate that the options allow.

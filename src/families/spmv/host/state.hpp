@@ -21,9 +21,13 @@ struct SparseState : Chosen {
   std::vector<std::shared_ptr<const Gathering>> gatherings;
   Buffer offsets;  ///< Of an HLL matrix, once its values have been replaced.
 
+  /// If set, it owns the arrays that the layout names, which have so many bytes.
+  std::shared_ptr<const void> adopted;
+  std::size_t adopted_bytes = 0;
+
   bool has_lost_order() const { return reordered && gatherings.empty(); }
   void count_bytes() {
-    layout.bytes = storage.bytes() + offsets.bytes();
+    layout.bytes = storage.bytes() + offsets.bytes() + adopted_bytes;
     for (const auto& kept : gatherings) layout.bytes += kept->order.bytes() + kept->starts.bytes();
   }
 };

@@ -184,7 +184,7 @@ template <class T>
 class KILN_API Solver {
  public:
   Solver(SolveMethod method, const SparseMatrix<T>& matrix, const SolveOptions& options = {},
-         const LinearMap<T>& preconditioner = {});
+         const OperatorArgument<T>& preconditioner = {});
   Solver(Solver&& other) noexcept;
   Solver& operator=(Solver&& other) noexcept;
   ~Solver();
@@ -206,12 +206,14 @@ extern template class Solver<double>;
   template <class T>                                                                    \
   SolveResult method(const SparseMatrix<T>& matrix, detail::Given<View<const T>> b,     \
                      detail::Given<View<T>> x, const SolveOptions& options = {},        \
-                     const detail::Given<LinearMap<T>>& preconditioner = {}) {          \
+                     const detail::Given<OperatorArgument<T>>& preconditioner = {}) {   \
     return Solver<T>(SolveMethod::method, matrix, options, preconditioner).solve(b, x); \
   }
 KILN_SOLVER(cg)
 KILN_SOLVER(bicgstab)
 KILN_SOLVER(gmres)
+KILN_SOLVER(minres)
+KILN_SOLVER(fgmres)
 #undef KILN_SOLVER
 
 }  // namespace kiln::mpi

@@ -1,0 +1,47 @@
+#include "solvers/multigrid/cycle.hpp"
+
+#include <kiln/kiln_patterns.hpp>
+
+#include "kiln_internal_patterns.hpp"
+#include "solvers/multigrid/tuning.hpp"
+
+namespace kiln::detail::multigrid {
+
+template <class S>
+Level<S>::Level(SparseMatrix<S> matrix, DeviceVec<S> smoother_weights)
+    : a(std::move(matrix)),
+      weights(std::move(smoother_weights)),
+      b(DeviceVec<S>::uninitialized(a.rows(), a.device())),
+      x(DeviceVec<S>::uninitialized(a.rows(), a.device())),
+      spare(DeviceVec<S>::uninitialized(a.rows(), a.device())) {}
+
+template <class S>
+void Cycle<S>::run(Queue& queue, std::size_t depth, View<const S> b, View<S> x) {
+  Level<S>& level = levels[depth];
+  if (!level.transfer && inverse) return inverse->multiply(queue, b, x);
+
+  // Each step but the first moves the iterate to the other vector. Those are odd in number.
+  View<S> now = level.spare;
+  View<S> other = x;
+  const auto relax = [&](double step) {  // x += step W (b - A x)
+    kiln_internal::relax(queue, level.a, now, b, level.weights, S(step), other);
+    std::swap(now, other);
+  };
+  kiln_internal::relax_from_zero(queue, b, level.weights, S(smoother_steps.front()), now);
+  std::for_each(smoother_steps.begin() + 1, smoother_steps.end(), relax);
+  if (level.transfer) {
+    Level<S>& coarse = levels[depth + 1];
+    kiln_internal::residual(queue, level.a, now, b, other);  // r = b - A x
+    spmv(queue, level.transfer->r, other, coarse.b);         // b' = R r
+    run(queue, depth + 1, coarse.b, coarse.x);               // A' x' = b'
+    spmv(queue, level.transfer->p, coarse.x, 1, 1, now);     // x += P x'
+  }
+  std::for_each(smoother_steps.rbegin(), smoother_steps.rend(), relax);
+}
+
+template struct Level<float>;
+template struct Level<double>;
+template struct Cycle<float>;
+template struct Cycle<double>;
+
+}  // namespace kiln::detail::multigrid

@@ -1,0 +1,222 @@
+// Multigrid as a preconditioner: it picks the coarsening and the type of the levels.
+#include <cmath>
+#include <iomanip>
+#include <sstream>
+
+#include "kiln_internal_patterns.hpp"
+#include "runtime/fail.hpp"
+#include "solvers/multigrid/hierarchy.hpp"
+#include "solvers/multigrid/level_steps.hpp"
+#include "solvers/multigrid/tuning.hpp"
+
+namespace kiln {
+namespace {
+
+using namespace detail;
+using namespace detail::multigrid;
+
+constexpr int most_modes = 32;
+
+/// The matrix that the hierarchy is built for, and the range of its diagonal.
+struct Finest {
+  explicit Finest(Entries a) : draft(std::move(a)) {
+    auto range = kiln_internal::signs_and_range(draft.diagonal);
+    if (std::size_t(std::max(range.positive, range.negative)) < draft.a.rows()) {
+      const double sign = range.positive >= range.negative ? 1 : -1;
+      draft = Draft(
+          build_rows(*draft.a.pattern(), draft.a.rows(),
+                     skeleton::DecoupleConstraints{rows_of(draft.a), draft.diagonal.data(), sign}));
+      range = kiln_internal::signs_and_range(draft.diagonal);
+      has_constraints = true;
+    }
+    fits_float = range.most > 0 && range.most <= widest_float_range * range.least;
+    if (fits_float) scale = std::ldexp(1.0, -std::clamp(std::ilogb(range.most), -1000, 1000));
+  }
+
+  Draft draft;
+  bool has_constraints = false;
+  bool fits_float;
+  double scale = 1;  ///< It brings the largest of the diagonal to about 1.
+};
+
+Recipe recipe_for(const Draft& finest, View<const double> given, const MultigridOptions& options) {
+  const Entries& a = finest.a;
+  if (a.rows() == 0) return {Coarsening::classical};
+  if (options.coarsening == Coarsening::classical || options.coarsening == Coarsening::mixed)
+    return {options.coarsening};
+  const int count = int(given.size() / a.rows());
+  int node_size = options.block_size > 0 ? options.block_size : node_size_of(*a.pattern());
+  // A rigid body has three motions in the plane, and six in space.
+  if (const int axes = count / 3 + 1; options.block_size == 0 && node_size == 1 &&
+                                      (count == 3 || count == 6) && a.rows() % axes == 0)
+    node_size = axes;
+  bool is_constant = count == 0;
+  if (count == 1) {
+    const auto range = kiln_internal::signs_and_range(given);
+    is_constant = range.most <= range.least && std::min(range.positive, range.negative) == 0;
+  }
+  if (!is_constant) return {Coarsening::aggregation, {DeviceVec<double>(given), count, node_size}};
+  if (options.coarsening == Coarsening::automatic && node_size == 1)
+    return {suits_aggregation(a, finest.diagonal) ? Coarsening::mixed : Coarsening::classical};
+  return {Coarsening::aggregation, constant_modes(a.rows(), node_size, a.device())};
+}
+
+const char* title_of(Coarsening coarsening) {
+  return coarsening == Coarsening::classical ? "Classical multigrid"
+         : coarsening == Coarsening::mixed   ? "Classical multigrid below one level of aggregation"
+                                             : "Smoothed-aggregation multigrid";
+}
+
+template <class T>
+class Levels : public Factors<T> {
+ public:
+  virtual std::vector<MultigridLevel> sizes() const = 0;
+
+  Type type = type_of<T>;
+  Coarsening coarsening = Coarsening::classical;
+  bool is_stale = false;
+  /// Builds all anew.
+  std::function<std::unique_ptr<Levels>(Finest)> build;
+};
+
+/// Levels of S, for vectors of T.
+template <class T, class S>
+class TypedLevels final : public Levels<T> {
+ public:
+  TypedLevels(Finest finest, Recipe recipe)
+      : has_constraints_(finest.has_constraints),
+        scale_(Same<T, S> ? 1 : finest.scale),
+        largest_(finest.draft.a.device()),
+        hierarchy_(std::move(finest.draft), std::move(recipe), {scale_, tolerance}) {
+    this->type = type_of<S>;
+  }
+
+  void apply(Queue& queue, View<const T> r, View<T> z) override {
+    Cycle<S>& cycle = hierarchy_.cycle;
+    if constexpr (Same<T, S>) {
+      cycle.run(queue, 0, r, z);
+    } else {
+      Level<S>& top = cycle.levels.front();
+      kiln_internal::largest_magnitude(queue, r, largest_);
+      kiln_internal::narrowed(queue, r, largest_, top.b);
+      cycle.run(queue, 0, top.b, top.x);
+      kiln_internal::widened(queue, top.x, largest_, scale_, z);
+    }
+  }
+
+  std::unique_ptr<Factors<T>> refresh(Entries a) override {
+    Finest finest(std::move(a));
+    // Other values may make other rows constraints, and so move the entries.
+    if (has_constraints_ || finest.has_constraints || (!Same<T, S> && !finest.fits_float))
+      return this->build(std::move(finest));
+    scale_ = Same<T, S> ? 1 : finest.scale;
+    this->is_stale = true;
+    hierarchy_.refresh(std::move(finest.draft), {scale_, tolerance});
+    return nullptr;
+  }
+
+  std::vector<MultigridLevel> sizes() const override {
+    std::vector<MultigridLevel> all;
+    for (const Level<S>& level : hierarchy_.cycle.levels)
+      all.push_back({level.a.rows(), level.a.nnz()});
+    return all;
+  }
+
+ private:
+  static constexpr double tolerance = Same<T, double> ? 2e-15 : 1e-8;
+
+  bool has_constraints_;
+  double scale_;
+  DeviceScalar<double> largest_;
+  Hierarchy<S> hierarchy_;
+};
+
+using SharedModes = std::shared_ptr<const DeviceVec<double>>;
+
+template <class T>
+std::unique_ptr<Levels<T>> build_levels(Finest finest, const MultigridOptions& options,
+                                        const SharedModes& given) {
+  Recipe recipe = recipe_for(finest.draft, *given, options);
+  const Coarsening coarsening = recipe.coarsening;
+  std::unique_ptr<Levels<T>> levels;
+  if (options.float_levels && finest.fits_float && finest.draft.a.rows() > most_inverted_rows)
+    levels = std::make_unique<TypedLevels<T, float>>(std::move(finest), std::move(recipe));
+  else levels = std::make_unique<TypedLevels<T, T>>(std::move(finest), std::move(recipe));
+  levels->coarsening = coarsening;
+  levels->build = [=](Finest next) { return build_levels<T>(std::move(next), options, given); };
+  return levels;
+}
+
+template <class T>
+Levels<T>& levels_in(Factors<T>& factors) {
+  return static_cast<Levels<T>&>(factors);
+}
+
+}  // namespace
+
+template <class T>
+Multigrid<T>::Multigrid(const Argument& matrix, const MultigridOptions& options)
+    : MatrixPreconditioner<T>(matrix),
+      options_(options),
+      modes_(std::make_shared<DeviceVec<double>>(
+          checked_block(options.near_nullspace, "near_nullspace", this->size(), this->device()))) {
+  if (modes_->size() > most_modes * this->size())
+    fail("'near_nullspace' has ", modes_->size() / this->size(), " vectors; give at most ",
+         most_modes);
+  const int node_size = options.block_size;
+  if (node_size < 0 || node_size > most_modes || (node_size > 0 && this->size() % node_size != 0))
+    fail("block_size is ", node_size, "; give 0, or a divisor of the ", this->size(),
+         " rows up to ", most_modes);
+  rebuild();
+}
+
+template <class T>
+void Multigrid<T>::rebuild() {
+  this->set_factors(build_levels<T>(Finest(entries_of<T>(this->matrix())), options_, modes_));
+}
+
+template <class T>
+bool Multigrid<T>::is_stale() const {
+  return levels_in(this->factors()).is_stale;
+}
+
+template <class T>
+bool Multigrid<T>::widen() {
+  if (levels_in(this->factors()).type == type_of<T>) return false;
+  options_.float_levels = false;
+  rebuild();
+  return true;
+}
+
+template <class T>
+std::vector<MultigridLevel> Multigrid<T>::levels() const {
+  return levels_in(this->factors()).sizes();
+}
+
+template <class T>
+Coarsening Multigrid<T>::coarsening() const {
+  return levels_in(this->factors()).coarsening;
+}
+
+template <class T>
+std::string Multigrid<T>::describe() const {
+  const std::vector<MultigridLevel> all = levels();
+  std::ostringstream text;
+  text << title_of(coarsening()) << ", with levels of " << name_of(levels_in(this->factors()).type)
+       << "\nlevel        rows       entries\n";
+  double entries = 0;
+  for (std::size_t depth = 0; depth < all.size(); ++depth) {
+    text << std::setw(5) << depth << std::setw(12) << all[depth].rows << std::setw(14)
+         << all[depth].entries << '\n';
+    entries += double(all[depth].entries);
+  }
+  text << "All levels have " << std::fixed << std::setprecision(2)
+       << (entries > 0 ? entries / double(all.front().entries) : 1)
+       << " times the entries of the first.\n";
+  return text.str();
+}
+
+template class Multigrid<float>;
+template class Multigrid<double>;
+
+}  // namespace kiln

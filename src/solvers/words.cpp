@@ -1,0 +1,65 @@
+// The names and messages of the solvers, and the checks of their arguments.
+#include "runtime/fail.hpp"
+#include "solvers/solving.hpp"
+
+namespace kiln {
+
+const char* name_of(SolveMethod method) {
+  return std::array{"cg", "bicgstab", "gmres", "minres", "fgmres"}.at(std::size_t(method));
+}
+
+const char* name_of(Preconditioner preconditioner) {
+  return std::array{"none", "jacobi", "chebyshev", "multigrid", "ilu", "block_jacobi", "lu"}.at(
+      std::size_t(preconditioner));
+}
+
+namespace detail {
+
+void check_options(SolveMethod method, const SolveOptions& options) {
+  if (!(options.rtol >= 0)) fail("SolveOptions::rtol is ", options.rtol, "; give 0 or more");
+  if (!(options.atol >= 0)) fail("SolveOptions::atol is ", options.atol, "; give 0 or more");
+  if (options.max_iterations < 0)
+    fail("SolveOptions::max_iterations is ", options.max_iterations, "; give 0 or more");
+  if (restarts(method) && (options.restart < 1 || options.restart > 1 << 14))
+    fail("SolveOptions::restart is ", options.restart, "; give 1 to ", 1 << 14);
+  if (options.preconditioner == Preconditioner::chebyshev && options.degree < 1)
+    fail("SolveOptions::degree is ", options.degree, "; give 1 or more");
+}
+
+void check_vectors(std::size_t rows, Device device, const Range& b, const Range& x) {
+  for (const auto& [name, vector] : {std::pair("b", b), std::pair("x", x)}) {
+    if (vector.size != rows)
+      fail("solve: '", name, "' has ", vector.size, " elements but the system has ", rows, " rows");
+    if (vector.size > 0 && vector.device != device)
+      fail("solve: '", name, "' is on ", vector.device, " but the system is on ", device,
+           "; copy it there first");
+    check_memory("solve", name, vector);
+  }
+  if (overlap(b, x)) fail("solve: 'x' overlaps 'b'; it must be separate");
+}
+
+const char* message_of(SolveStatus status) {
+  switch (status) {
+    case SolveStatus::converged: return "converged";
+    case SolveStatus::max_iterations:
+      return "the iterations ran out; raise max_iterations, or use a stronger preconditioner";
+    case SolveStatus::stagnated:
+      return "the residual stopped falling; rtol may be too small for this matrix and type, or "
+             "GMRES may need a longer restart";
+    case SolveStatus::breakdown:
+      return "the method broke down; the matrix may be singular, or may need another method";
+    case SolveStatus::indefinite:
+      return "CG needs a definite matrix, and CG and MINRES a definite preconditioner; use MINRES, "
+             "GMRES or BiCGSTAB";
+    case SolveStatus::not_finite:
+      return "a NaN or an infinity was given, or arose; check the matrix, b and the first guess";
+    case SolveStatus::zero_diagonal:
+      return "the diagonal has a zero, by which the preconditioner would divide; use Jacobi's";
+    case SolveStatus::unsymmetric:
+      return "the matrix is not symmetric, as CG and MINRES need; use GMRES or BiCGSTAB";
+  }
+  __builtin_unreachable();
+}
+
+}  // namespace detail
+}  // namespace kiln
