@@ -25,9 +25,9 @@ package_rows = custom_target('package-rows',
 
 # A row that is compiled at run time links with this module, for its threads and its maths.
 py.extension_module('_native',
-  'native/arrays.cpp', 'native/call.cpp', 'native/function.cpp', 'native/matrices.cpp', 'native/module.cpp',
+  'native/algebra.cpp', 'native/arrays.cpp', 'native/call.cpp', 'native/function.cpp', 'native/matrices.cpp', 'native/module.cpp',
   'native/operation.cpp', 'native/order.cpp', 'native/program.cpp', 'native/queues.cpp', 'native/replay.cpp',
-  'native/row.cpp', 'native/solvers.cpp', 'native/tables.cpp',
+  'native/preconditioners.cpp', 'native/row.cpp', 'native/solvers.cpp', 'native/tables.cpp',
   generated_headers, package_rows,
   cpp_args: nanobind_arguments,
   include_directories: [private_includes, include_directories('..')],

@@ -21,27 +21,33 @@ from ._merge import (
     set_union,
 )
 from ._native import Error, gpu_count, release_memory, set_cpu_threads
+from ._preconditioners import BlockJacobi, Ilu, Multigrid
 from ._rows import BuiltInRow as _BuiltInRow
 from ._rows import Function as _Function
 from ._rows import load
-from ._solve import Solver, SolveResult, bicgstab, cg, gmres
+from ._solve import Solver, SolveResult, bicgstab, cg, fgmres, gmres, minres, solve
 from ._sort import argsort, sort, sort_by_key, top_k, unique
-from ._sparse import SparseMatrix
+from ._sparse import SparseMatrix, galerkin
 
 __version__ = _native.version()
 __all__ = [
+    "BlockJacobi",
     "Error",
     "Explanation",
     "Fused",
     "HashMap",
+    "Ilu",
     "Kernel",
+    "Multigrid",
     "SolveResult",
     "Solver",
     "SparseMatrix",
     "argsort",
     "bicgstab",
     "cg",
+    "fgmres",
     "fuse",
+    "galerkin",
     "gmres",
     "gpu_count",
     "join",
@@ -49,6 +55,7 @@ __all__ = [
     "load",
     "merge",
     "merge_by_key",
+    "minres",
     "partition",
     "release_memory",
     "set_cpu_threads",
@@ -56,6 +63,7 @@ __all__ = [
     "set_intersection",
     "set_symmetric_difference",
     "set_union",
+    "solve",
     "sort",
     "sort_by_key",
     "top_k",

@@ -3,6 +3,7 @@
 import sys
 from dataclasses import dataclass
 from functools import cache
+from importlib import import_module
 from typing import Any
 
 from . import _native
@@ -80,3 +81,26 @@ def csr_of(source: Any, name: str, dtype: str | None, *, transposed: bool = Fals
     if is_tensor:
         return _of_tensor(source.t() if transposed else source, dtype)
     return _of_scipy(source.T if transposed else source, dtype)
+
+
+MOST_SHORT_INDEX = 2**31 - 1
+
+
+def to_scipy(csr: Csr) -> Any:
+    offsets = csr.offsets.astype("int32") if len(csr.values) <= MOST_SHORT_INDEX else csr.offsets
+    return import_module("scipy.sparse").csr_array((csr.values, csr.columns, offsets), csr.shape)
+
+
+def to_cupy(csr: Csr) -> Any:
+    if len(csr.values) > MOST_SHORT_INDEX:
+        raise ValueError(
+            f"CuPy's matrices hold at most {MOST_SHORT_INDEX} entries, not {len(csr.values)}"
+        )
+    arrays = (csr.values, csr.columns, csr.offsets.astype("int32"))
+    return import_module("cupyx.scipy.sparse").csr_matrix(arrays, csr.shape)
+
+
+def to_torch(csr: Csr) -> Any:
+    return sys.modules["torch"].sparse_csr_tensor(
+        csr.offsets, csr.columns.long(), csr.values, csr.shape, check_invariants=False
+    )

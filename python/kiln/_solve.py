@@ -1,26 +1,21 @@
-"""Krylov solvers for A x = b."""
+"""Solvers for A x = b."""
 
+from collections.abc import Callable
+from contextlib import nullcontext
 from dataclasses import dataclass, field
 from typing import Any, Literal, TypedDict, Unpack
 
-from . import _native
-from ._sort import vector
-from ._sparse import SparseMatrix
-from ._types import Array, position_of
+import numpy as np
 
-METHODS = ("cg", "bicgstab", "gmres")
-PRECONDITIONERS = (None, "jacobi", "chebyshev")
-STATUSES = (
-    "converged",
-    "max_iterations",
-    "stagnated",
-    "breakdown",
-    "indefinite",
-    "not_finite",
-    "zero_diagonal",
-    "unsymmetric",
-)
-Preconditioner = Literal["jacobi", "chebyshev"] | None
+from . import _native
+from ._csr import is_sparse
+from ._preconditioners import MatrixPreconditioner, block_of, contiguous
+from ._sort import vector
+from ._sparse import SparseMatrix, matrix_of
+from ._types import FLOATS, LONG, Array, member_of
+
+Method = Literal["cg", "bicgstab", "gmres", "minres", "fgmres"]
+Function = Callable[[Array], Array]
 
 
 @dataclass(frozen=True)
@@ -33,6 +28,11 @@ class SolveResult:
     message: str
     """The status in words, with what to try."""
     history: list[float] = field(repr=False)
+    method: str
+    preconditioner: str
+    """The name of a built-in one, or "none"."""
+    choice: str
+    """After `solve`: what it saw in the matrix, and all that it tried."""
 
     def __bool__(self) -> bool:
         return self.converged
@@ -40,83 +40,260 @@ class SolveResult:
 
 class Options(TypedDict, total=False):
     rtol: float
+    atol: float
     max_iterations: int
-    preconditioner: Preconditioner
+    maxiter: int | None
+    preconditioner: Any
+    M: Any
+    callback: Callable[[Any], object] | None
+    near_nullspace: Array
+    nullspace: Array
+    block_size: int
     restart: int
     degree: int
     history: bool
     keep_last: bool
 
 
+def _result_of(found: _native.SolveResult) -> SolveResult:
+    status = found.status.name
+    return SolveResult(
+        status == "converged",
+        found.iterations,
+        found.residual,
+        status,
+        found.message,
+        found.history,
+        found.method.name,
+        found.preconditioner.name,
+        found.choice,
+    )
+
+
+def _in_own_words(options: Options, restarts: bool) -> dict[str, Any]:
+    """Checks the names, and translates SciPy's. Its `maxiter` counts the cycles of GMRES."""
+    if unknown := options.keys() - Options.__annotations__.keys():
+        raise TypeError(f"there is no option {min(unknown)!r}; see help(kiln.Solver)")
+    own: dict[str, Any] = {name: value for name, value in options.items() if value is not None}
+    for theirs, ours in (("M", "preconditioner"), ("maxiter", "max_iterations")):
+        if theirs in own and ours in own:
+            raise TypeError(f"'{theirs}' is another name for '{ours}'; give one")
+    if "M" in own:
+        own["preconditioner"] = own.pop("M")
+    if "maxiter" in own:
+        cycle = own.get("restart", _native.SolveOptions().restart) if restarts else 1
+        own["max_iterations"] = own.pop("maxiter") * cycle
+    return own
+
+
+def _native_options(options: dict[str, Any], rows: int, held: list[Any]) -> _native.SolveOptions:
+    native = _native.SolveOptions()
+    for name, value in options.items():
+        if name.endswith("nullspace"):
+            setattr(native, name, block_of(value, name, rows, held))
+        elif name == "preconditioner" and isinstance(value, str):
+            native.preconditioner = member_of(value, name, _native.Preconditioner)
+        elif name not in ("preconditioner", "callback"):
+            setattr(native, name, value)
+    return native
+
+
+def _function_of(operator: Any, name: str) -> Function:
+    function: Function
+    if hasattr(operator, "matvec"):
+        function = operator.matvec
+    elif callable(operator):
+        function = operator
+    elif hasattr(operator, "__matmul__"):
+        function = operator.__matmul__
+    else:
+        raise TypeError(
+            f"'{name}' must be a matrix, a LinearOperator or a function, "
+            f"not {type(operator).__name__}"
+        )
+    return function
+
+
+class _Vectors:
+    """The vectors of one solve. Those that Python's functions get are copies, in b's library."""
+
+    def __init__(self, b: Array, x0: Array, matrix: SparseMatrix | None) -> None:
+        self._like = b
+        self._operation = _native.Operation(b, "b", matrix._device if matrix else None)
+        self.b, self.size = vector(self._operation, b, "b", [matrix._type] if matrix else FLOATS)
+        self.type, self.device = self.b.type, self._operation.device
+        if matrix and self.size != matrix.shape[0]:
+            raise ValueError(f"'b' has {self.size} elements, not {matrix.shape[0]}")
+        self._made, self.x = self._operation.make([self.size], self.type)
+        if x0 is None:
+            self._operation.clear(self.x)
+        else:
+            self._operation.copy(self._checked(self._operation, x0, "x0"), self.x)
+
+    def _checked(self, operation: _native.Operation, array: Array, name: str) -> _native.Range:
+        taken, length = vector(operation, array, name, [self.type])
+        if length != self.size:
+            raise ValueError(f"'{name}' has {length} elements, not {self.size}")
+        return taken
+
+    def array_of(self, x: _native.Range) -> Array:
+        operation = _native.Operation(self._like, "b", self.device)
+        made, to = operation.make([self.size], self.type)
+        operation.copy(x, to)
+        operation.wait()
+        return operation.give(made)
+
+    def applying(
+        self, function: Function, name: str
+    ) -> Callable[[_native.Range, _native.Range], None]:
+        def apply(x: _native.Range, y: _native.Range) -> None:
+            result = function(self.array_of(x))
+            if isinstance(result, np.ndarray):
+                result = (
+                    np.asarray(result)
+                    .astype(LONG[self.type], casting="same_kind", copy=False)
+                    .reshape(-1)
+                )
+            result = contiguous(result)
+            operation = _native.Operation(result, name, self.device)
+            operation.copy(self._checked(operation, result, name), y)
+            operation.wait()
+
+        return apply
+
+    def solution(self) -> Array:
+        return self._operation.finish(self._made)[0]
+
+
 class Solver:
-    """Keeps a method's work vectors, for those who solve many times with one matrix."""
+    """Keeps a method's work vectors and preconditioner, for those who solve many times.
 
-    def __init__(
-        self,
-        method: Literal["cg", "bicgstab", "gmres"],
-        A: SparseMatrix,
-        *,
-        rtol: float = 1e-5,
-        max_iterations: int = 10_000,
-        preconditioner: Preconditioner = None,
-        restart: int = 30,
-        degree: int = 3,
-        history: bool = False,
-        keep_last: bool = False,
-    ) -> None:
-        if not isinstance(A, SparseMatrix):
-            raise TypeError(f"'A' must be a kiln.SparseMatrix, not {type(A).__name__}")
-        self._matrix = A
-        kind = position_of(preconditioner, "preconditioner", PRECONDITIONERS)
-        self._method = position_of(method, "method", METHODS)
-        self._options = (rtol, max_iterations, kind, restart, degree, history, keep_last)
-        self._native = _native.Solver(self._method, A, *self._options)
+    A is a sparse matrix, a LinearOperator or a function. The options are:
 
-    def __getstate__(self) -> tuple[int, SparseMatrix, tuple[Any, ...]]:
-        return self._method, self._matrix, self._options
+    rtol=1e-5, atol=0       It has converged once |b - A x| <= max(rtol |b|, atol).
+    max_iterations=10_000   SciPy's `maxiter` does the same, but counts the cycles of GMRES.
+    preconditioner or M     "jacobi", "chebyshev", "multigrid", "ilu", "block_jacobi" or "lu"; an
+                            object such as `kiln.Multigrid`; a function, matrix or LinearOperator.
+    callback                After each iteration it gets x; from GMRES, the relative residual.
+    near_nullspace          For multigrid: vectors that A takes nearly to zero, one in each column.
+    nullspace               Vectors that A takes to zero.
+    block_size=0            The unknowns of one node, for multigrid and block Jacobi.
+    restart=30, degree=3    The cycle of GMRES, and the products of Chebyshev's preconditioner.
+    history=False           Keep the residual of each iteration.
+    keep_last=False         If the iterations run out, give the last iterate rather than the best.
+    """
 
-    def __setstate__(self, state: tuple[int, SparseMatrix, tuple[Any, ...]]) -> None:
-        self._method, self._matrix, self._options = state
-        self._native = _native.Solver(self._method, self._matrix, *self._options)
+    def __init__(self, method: Method, A: Any, **options: Unpack[Options]) -> None:
+        self._method = member_of(method, "method", _native.Method)
+        self._options = _in_own_words(options, method.endswith("gmres"))
+        self._A = matrix_of(A) if is_sparse(A) else A
+        self._matrix = self._A if isinstance(self._A, SparseMatrix) else None
+        self._multiply = None if self._matrix else _function_of(A, "A")
+        given = self._options.get("preconditioner", "none")
+        self._built = given if isinstance(given, MatrixPreconditioner) else None
+        is_own = not isinstance(given, str | MatrixPreconditioner)
+        self._precondition = _function_of(given, "preconditioner") if is_own else None
+        self._natives: dict[tuple[int, int, int], _native.Solver] = {}
+        if self._matrix:
+            self._native_for(self._matrix.shape[0], self._matrix._type, self._matrix._device)
+
+    def __reduce__(self) -> tuple[object, ...]:
+        return _restored, (self._method.name, self._A, self._options)
+
+    def _native_for(self, size: int, number: int, device: int) -> _native.Solver:
+        """A function's vectors are known only from b."""
+        form = (size, number, device)
+        if form not in self._natives:
+            held: list[Any] = []
+            options = _native_options(self._options, size, held)
+            built = self._built._native if self._built else None
+            is_own = self._precondition is not None
+            self._natives = {
+                form: _native.Solver(self._method, self._matrix, *form, options, built, is_own)
+            }
+        return self._natives[form]
 
     def solve(self, b: Array, x0: Array = None) -> tuple[Array, SolveResult]:
         """Starts from x0, or from zeros. A failed solve says so, and gives about its best x."""
-        matrix = self._matrix
-        operation = _native.Operation(b, "b", matrix._device)
+        vectors = _Vectors(b, x0, self._matrix)
+        multiply, precondition = (
+            None if function is None else vectors.applying(function, name)
+            for function, name in ((self._multiply, "A x"), (self._precondition, "M r"))
+        )
+        callback = self._options.get("callback")
 
-        def checked(array: Array, name: str) -> _native.Range:
-            taken, length = vector(operation, array, name, [matrix._type])
-            if length != matrix.shape[0]:
-                raise ValueError(f"'{name}' has {length} elements, not {matrix.shape[0]}")
-            return taken
+        def report(x: _native.Range, residual: float) -> None:
+            self._options["callback"](
+                residual if self._method.name.endswith("gmres") else vectors.array_of(x)
+            )
 
-        right_side = checked(b, "b")
-        made, x = operation.make([matrix.shape[0]], matrix._type)
-        if x0 is None:
-            operation.clear(x)
-        else:
-            operation.copy(checked(x0, "x0"), x)
-        iterations, residual, status, message, history = self._native.solve(right_side, x)
-        result = SolveResult(status == 0, iterations, residual, STATUSES[status], message, history)
-        return operation.finish(made)[0], result
+        native = self._native_for(vectors.size, vectors.type, vectors.device)
+        with self._built._lock if self._built else nullcontext():
+            found = native.solve(
+                vectors.b, vectors.x, multiply, precondition, None if callback is None else report
+            )
+        return vectors.solution(), _result_of(found)
 
 
-def cg(
-    A: SparseMatrix, b: Array, x0: Array = None, **options: Unpack[Options]
+def _restored(method: Method, A: Any, options: Any) -> Solver:
+    return Solver(method, A, **options)
+
+
+def solve(
+    A: Any, b: Array, x0: Array = None, **options: Unpack[Options]
 ) -> tuple[Array, SolveResult]:
+    """Solves A x = b by whatever suits the sparse matrix A; the result's `choice` says how.
+
+    It raises `kiln.Error` unless |b - A x| <= rtol |b|, and the same holds to 10 rtol with each row
+    scaled to an absolute sum of 1. The options are those of `Solver`, but it takes no functions.
+    """
+    own = _in_own_words(options, restarts=False)
+    if "callback" in own or not isinstance(own.get("preconditioner", ""), str):
+        raise TypeError(
+            "kiln.solve takes no callback, and a preconditioner only by name; "
+            "call a method such as kiln.cg"
+        )
+    matrix = matrix_of(A, b)
+    vectors = _Vectors(b, x0, matrix)
+    held: list[Any] = []
+    found = _native.solve(matrix, vectors.b, vectors.x, _native_options(own, vectors.size, held))
+    return vectors.solution(), _result_of(found)
+
+
+def _once(
+    method: Method, A: Any, b: Array, x0: Array, options: Options
+) -> tuple[Array, SolveResult]:
+    return Solver(method, matrix_of(A, b) if is_sparse(A) else A, **options).solve(b, x0)
+
+
+def cg(A: Any, b: Array, x0: Array = None, **options: Unpack[Options]) -> tuple[Array, SolveResult]:
     """Conjugate gradients, for a symmetric definite matrix. The options are those of `Solver`."""
-    return Solver("cg", A, **options).solve(b, x0)
+    return _once("cg", A, b, x0, options)
+
+
+def minres(
+    A: Any, b: Array, x0: Array = None, **options: Unpack[Options]
+) -> tuple[Array, SolveResult]:
+    """MINRES, for a symmetric matrix. The options are those of `Solver`."""
+    return _once("minres", A, b, x0, options)
 
 
 def bicgstab(
-    A: SparseMatrix, b: Array, x0: Array = None, **options: Unpack[Options]
+    A: Any, b: Array, x0: Array = None, **options: Unpack[Options]
 ) -> tuple[Array, SolveResult]:
     """BiCGSTAB, for any square matrix. The options are those of `Solver`."""
-    return Solver("bicgstab", A, **options).solve(b, x0)
+    return _once("bicgstab", A, b, x0, options)
 
 
 def gmres(
-    A: SparseMatrix, b: Array, x0: Array = None, **options: Unpack[Options]
+    A: Any, b: Array, x0: Array = None, **options: Unpack[Options]
 ) -> tuple[Array, SolveResult]:
     """Restarted GMRES, for any square matrix. The options are those of `Solver`."""
-    return Solver("gmres", A, **options).solve(b, x0)
+    return _once("gmres", A, b, x0, options)
+
+
+def fgmres(
+    A: Any, b: Array, x0: Array = None, **options: Unpack[Options]
+) -> tuple[Array, SolveResult]:
+    """Flexible GMRES, whose preconditioner may vary. The options are those of `Solver`."""
+    return _once("fgmres", A, b, x0, options)

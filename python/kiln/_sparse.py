@@ -1,16 +1,18 @@
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
+from importlib import import_module
+from numbers import Real
 from typing import Any
 
 import numpy as np
 
 from . import _native
-from ._csr import Csr, csr_of, is_sparse
-from ._devices import device_name, device_number
+from ._csr import Csr, csr_of, is_sparse, to_cupy, to_scipy, to_torch
+from ._devices import CPU, device_name, device_number
 from ._lazy.array import Proxy
 from ._sort import vector
-from ._types import FLOATS, INDICES, LONG, SHORT, Array, type_number
+from ._types import FLOATS, I64, INDICES, LONG, SHORT, Array, type_number
 
 
 @dataclass
@@ -20,20 +22,20 @@ class _Source:
     shape: tuple[int, int]
     has_known_order: bool
     fingerprint: tuple[int, int] | None = None
-
-
-@dataclass(frozen=True)
-class _OtherSide:
-    of: "SparseMatrix"
+    revision: int = 0
+    """How often its values have been replaced."""
 
 
 class SparseMatrix(_native.Matrix):
     """A matrix on a device, laid out for products. SciPy takes it as a LinearOperator.
 
-    `source` is a sparse matrix of SciPy, CuPy or PyTorch, or the path of a Matrix Market file. The
-    matrix stays on its source's device unless `device` names another; a file's goes to the default
-    one. `dtype` converts the values. Arrays on the CPU are copied to a matrix on a GPU, and their
-    results back. `replaceable` lets a matrix of ones take other values later.
+    `source` is a sparse matrix of SciPy, CuPy, PyTorch or kiln, or the path of a Matrix Market
+    file. The matrix stays on its source's device unless `device` names another; a file's goes to
+    the default one. `dtype` converts the values. Arrays on the CPU are copied to a matrix on a GPU,
+    and their results back. `replaceable` lets a matrix of ones take other values later.
+
+    `A @ B`, `A + B`, `A - B` and `2 * A` give matrices in plain CSR. If you will multiply many
+    vectors by one, `SparseMatrix(C)` gives it the layout that suits it.
     """
 
     __array_ufunc__ = None
@@ -49,9 +51,16 @@ class SparseMatrix(_native.Matrix):
         spelt = None if dtype is None else LONG[type_number(dtype, "dtype", FLOATS)]
         self._is_transposed = False
         self._source: _Source
-        if isinstance(source, _OtherSide):
-            super().__init__(source.of)
-            self._source, self._is_transposed = source.of._source, not source.of._is_transposed
+        if isinstance(source, SparseMatrix):
+            device = device or source.device
+            is_as_it_is = device_number(device) == source._device and spelt in (
+                None,
+                source.dtype.name,
+            )
+            source = _native.laid_out(source) if is_as_it_is else source._host_csr(spelt)
+        if isinstance(source, _native.Matrix):
+            super().__init__(source)
+            self._source = _Source(self._facts[:2], has_known_order=True)
         elif isinstance(source, str | os.PathLike):
             number = LONG.index(spelt or "float64")
             super().__init__(os.fspath(source), number, device_number(device), replaceable)
@@ -114,7 +123,60 @@ class SparseMatrix(_native.Matrix):
     def __matmul__(self, x: Array) -> Array:
         if isinstance(x, Proxy):
             return x.recorder.product(self, x)
+        if isinstance(x, SparseMatrix) or is_sparse(x):
+            return SparseMatrix(_native.sparse_product(self, self._beside(x)))
         return self.multiply(x)
+
+    def _beside(self, other: Any) -> "SparseMatrix":
+        """Another library's matrix goes to this one's device."""
+        return other if isinstance(other, SparseMatrix) else SparseMatrix(other, device=self.device)
+
+    def __add__(self, other: Any) -> "SparseMatrix":
+        if not isinstance(other, SparseMatrix) and not is_sparse(other):
+            return NotImplemented
+        return SparseMatrix(_native.sparse_sum(self, self._beside(other), False))
+
+    def __sub__(self, other: Any) -> "SparseMatrix":
+        if not isinstance(other, SparseMatrix) and not is_sparse(other):
+            return NotImplemented
+        return SparseMatrix(_native.sparse_sum(self, self._beside(other), True))
+
+    def __mul__(self, factor: float) -> "SparseMatrix":
+        if not isinstance(factor, Real):
+            return NotImplemented
+        return SparseMatrix(_native.sparse_multiple(self, float(factor)))
+
+    __rmul__ = __mul__
+
+    def __neg__(self) -> "SparseMatrix":
+        return -1.0 * self
+
+    def _exported(self, like: Array) -> Csr:
+        """In arrays such as `like` is."""
+        operation = _native.Operation(like, "like")
+        parts = ((self.shape[0] + 1, I64), (self.nnz, SHORT.index("i32")), (self.nnz, self._type))
+        made, ranges = zip(*(operation.make([length], of) for length, of in parts), strict=True)
+        _native.export_csr(self, *ranges)
+        offsets, columns, values = operation.finish(*made)
+        return Csr(self.shape, offsets, columns, values, is_as_given=True)
+
+    def _host_csr(self, dtype: str | None) -> Csr:
+        csr = self._exported(np.empty(0))
+        return replace(csr, values=csr.values.astype(dtype or self.dtype, copy=False))
+
+    def to_scipy(self) -> Any:
+        """A copy, as a `csr_array` with sorted columns."""
+        return to_scipy(self._exported(np.empty(0)))
+
+    def to_cupy(self) -> Any:
+        """A copy, as a `csr_matrix` on this matrix's GPU, or else on CuPy's current one."""
+        cupy = import_module("cupy")
+        with cupy.cuda.Device(None if self._device == CPU else self._device):
+            return to_cupy(self._exported(cupy.empty(0)))
+
+    def to_torch(self) -> Any:
+        """A copy, as a CSR tensor on this matrix's device."""
+        return to_torch(self._exported(import_module("torch").empty(0, device=self.device)))
 
     def matvec(self, x: Array) -> Array:
         """For SciPy, which passes arrays of any strides and type."""
@@ -130,7 +192,9 @@ class SparseMatrix(_native.Matrix):
     @cached_property
     def T(self) -> "SparseMatrix":
         """The transpose: a second layout, which is built once and follows any new values."""
-        return SparseMatrix(_OtherSide(self))
+        other = SparseMatrix(self._other_side())
+        other._source, other._is_transposed = self._source, not self._is_transposed
+        return other
 
     def diagonal(self, *, like: Array = None) -> Array:
         """A NumPy array, or such as `like` is."""
@@ -157,6 +221,7 @@ class SparseMatrix(_native.Matrix):
         operation = _native.Operation(values, "values", self._device)
         operation.replace_values(self, vector(operation, values, "values", [self._type])[0])
         operation.finish()
+        self._source.revision += 1
 
     def _values_of(self, matrix: Any) -> Array:
         csr = csr_of(matrix, "values", self.dtype.name, transposed=self._is_transposed)
@@ -168,6 +233,22 @@ class SparseMatrix(_native.Matrix):
                 "of this one do; build another SparseMatrix"
             )
         return csr.values
+
+
+def matrix_of(A: Any, beside: Array = None) -> SparseMatrix:
+    """A sparse matrix of another library goes to the GPU that holds `beside`, if one does."""
+    if isinstance(A, SparseMatrix):
+        return A
+    if not is_sparse(A):
+        raise TypeError(f"'A' must be a sparse matrix, not {type(A).__name__}")
+    place = CPU if beside is None else _native.Operation(beside, "b").device
+    return SparseMatrix(A, device=None if place == CPU else device_name(place))
+
+
+def galerkin(A: SparseMatrix, P: SparseMatrix) -> SparseMatrix:
+    """P.T @ A @ P."""
+    matrix = matrix_of(A)
+    return SparseMatrix(_native.galerkin(matrix, matrix._beside(P)))
 
 
 def _restored(csr: Csr, device: str, replaceable: bool, is_transposed: bool) -> SparseMatrix:

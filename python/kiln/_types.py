@@ -1,6 +1,7 @@
 """Element types, as the native module numbers them."""
 
-from typing import Any
+from enum import Enum
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -55,3 +56,10 @@ def position_of(word: object, name: str, words: tuple[object, ...]) -> int:
     if word not in words:
         raise ValueError(f"'{name}' is {word!r}; give one of {', '.join(map(repr, words))}")
     return words.index(word)
+
+
+Member = TypeVar("Member", bound=Enum)
+
+
+def member_of(word: object, name: str, kind: type[Member]) -> Member:
+    return list(kind)[position_of(word, name, tuple(kind.__members__))]

@@ -60,10 +60,8 @@ void bind_matrices(nb::module_& module, nb::class_<Operation>& operation) {
             new (self) Matrix{read(path, device_from(device), {.replaceable = replaceable})};
           },
           unlocked)
-      .def(
-          "__init__",
-          [](Matrix* self, const Matrix& origin) { new (self) Matrix(origin.other_side()); },
-          unlocked)
+      .def(nb::init<const Matrix&>())
+      .def("_other_side", &Matrix::other_side, unlocked)
       .def(
           "_download",
           [](const Matrix& self, Range offsets, Range columns, Range values) {

@@ -24,6 +24,8 @@ void bind_operations(nb::module_& module) {
            [](Operation& self, Range range) {
              self.run([&](Queue* queue) { detail::fill(queue, range, 0); });
            })
+      .def("wait", [](Operation& self) { self.call.finish(true); })
+      .def("give", [](Operation& self, const nb::object& made) { return self.call.give(made); })
       .def("finish", [](Operation& self, const nb::args& made) {
         self.call.finish(self.may_fault);
         nb::list results;
@@ -33,6 +35,8 @@ void bind_operations(nb::module_& module) {
   bind_order(operation);
   bind_tables(module, operation);
   bind_matrices(module, operation);
+  bind_algebra(module);
+  bind_preconditioners(module);
   bind_solvers(module);
 }
 

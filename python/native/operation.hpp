@@ -55,6 +55,8 @@ class Operation {
 void bind_order(nb::class_<Operation>& operation);
 void bind_tables(nb::module_& module, nb::class_<Operation>& operation);
 void bind_matrices(nb::module_& module, nb::class_<Operation>& operation);
+void bind_algebra(nb::module_& module);
+void bind_preconditioners(nb::module_& module);
 void bind_solvers(nb::module_& module);
 
 }  // namespace kiln::python

@@ -140,8 +140,8 @@ def test_solvers(xp, solve):
     assert xp.host(x) == pytest.approx(linalg.spsolve(source, b))
     assert solve(matrix, xp(b), x)[1].iterations == 0
     assert solve(matrix, b, max_iterations=2)[1].status == "max_iterations"
-    with pytest.raises(ValueError, match="'preconditioner' is 'ilu'"):
-        solve(matrix, b, preconditioner="ilu")
+    with pytest.raises(ValueError, match="'preconditioner' is 'sor'"):
+        solve(matrix, b, preconditioner="sor")
 
 
 def test_a_failed_solve_is_false_and_names_its_cause():
