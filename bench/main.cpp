@@ -139,13 +139,13 @@ int run_timed(const std::string& command, Arguments& arguments) {
 void describe_solve(CLI::App& command, SolveRequest& request) {
   command.add_option("b", request.b_file, "Default: ones");
   command.add_option("--out", request.x_file, "Write x here, not to standard output");
-  command
-      .add_option("--method", request.method, "auto: cg if A is symmetric and definite, else gmres")
-      ->check(CLI::IsMember({"auto", "cg", "bicgstab", "gmres"}));
+  command.add_option("--method", request.method, "auto: chosen from the matrix")
+      ->check(CLI::IsMember({"auto", "cg", "bicgstab", "gmres", "minres", "fgmres"}));
   command
       .add_option("--preconditioner", request.preconditioner,
-                  "auto: jacobi, unless the diagonal has a zero")
-      ->check(CLI::IsMember({"auto", "none", "jacobi", "chebyshev"}));
+                  "auto: one after another, as the matrix needs")
+      ->check(CLI::IsMember(
+          {"auto", "none", "jacobi", "chebyshev", "multigrid", "ilu", "block_jacobi", "lu"}));
   command.add_option("--rtol", request.options.rtol, "The relative residual to reach")
       ->capture_default_str();
   command.add_option("--max-iterations", request.options.max_iterations)->capture_default_str();

@@ -29,10 +29,12 @@ void each_matrix(Session& session, const std::function<void(const Input&)>& f);
 
 SparseOptions sparse_options(const Settings& settings);
 
-inline SolveMethod method_named(const std::string& name) {
-  return name == "cg"      ? SolveMethod::cg
-         : name == "gmres" ? SolveMethod::gmres
-                           : SolveMethod::bicgstab;
+/// The solvers' method or preconditioner of this name, which the command line has checked.
+template <class Enum>
+Enum named(const std::string& name) {
+  int number = 0;
+  while (name != name_of(Enum(number))) ++number;
+  return Enum(number);
 }
 
 /// A matrix's arrays on a device, with 32-bit offsets, as peers take them.

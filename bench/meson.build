@@ -6,7 +6,6 @@ endforeach
 
 # Peers are linked statically or opened at run time, so kiln-bench runs wherever it is copied.
 peers = get_option('peers')
-eigen = dependency('eigen3', required: peers, include_type: 'system')
 abseil = dependency('absl_flat_hash_map', required: peers, static: true, include_type: 'system')
 peer_dependencies = [abseil]
 peer_sources = files('peers/no_gpu.cpp')
@@ -54,7 +53,7 @@ if gpu_peers
 endif
 
 eigen_builds = []
-foreach isa : eigen.found() ? built_isas : []
+foreach isa : peers.allowed() ? built_isas : []
   eigen_builds += static_library('eigen_' + isa, 'peers/eigen.cpp',
     cpp_args: plan[isa] + ['-ffp-contract=fast', '-DNDEBUG', '-DEigen=Eigen_' + isa],
     dependencies: [harness_dep.partial_dependency(includes: true, sources: true), eigen, openmp],
@@ -85,7 +84,7 @@ bench_core = static_library('bench-core',
 executable('kiln-bench', 'peers/cpu.cpp', peer_sources,
   cpp_args: bench_arguments + [
     '-DKILN_PEERS=@0@'.format(peers.allowed().to_int()),
-    '-DKILN_PEER_EIGEN=@0@'.format(eigen.found().to_int()),
+    '-DKILN_PEER_EIGEN=@0@'.format(peers.allowed().to_int()),
     '-DKILN_PEER_ABSEIL=@0@'.format(abseil.found().to_int()),
     '-DKILN_EIGEN_VERSION="@0@"'.format(eigen.version()),
     '-DKILN_ABSEIL_VERSION="@0@"'.format(abseil.version()),

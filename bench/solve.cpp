@@ -6,15 +6,23 @@
 #include <kiln/matrix_market.hpp>
 
 #include "bench/matrices.hpp"
+#include "solvers/choosing/choosing.hpp"
 
 namespace kiln::bench {
 namespace {
 
-bool is_symmetric(const CsrMatrix<double>& csr, const SparseMatrix<double>& matrix) {
-  const CsrMatrix<double> flipped =
-      matrix.transposed({.format = Format::csr, .products = 1}).to_host();
-  return flipped.row_offsets == csr.row_offsets && flipped.columns == csr.columns &&
-         flipped.values == csr.values;
+/// With both of its choices made, it is that method alone.
+SolveResult solve_as_asked(const SparseMatrix<double>& matrix, View<const double> b, View<double> x,
+                           const SolveRequest& request) {
+  detail::Wishes wishes;
+  if (request.method != "auto") wishes.method = named<SolveMethod>(request.method);
+  if (request.preconditioner != "auto")
+    wishes.preconditioner = named<Preconditioner>(request.preconditioner);
+  if (!wishes.method || !wishes.preconditioner)
+    return detail::solve_by_choice<double>(matrix, b, x, request.options, wishes);
+  SolveOptions options = request.options;
+  options.preconditioner = *wishes.preconditioner;
+  return Solver<double>(*wishes.method, matrix, options).solve(b, x);
 }
 
 /// A few hundred points are enough for a chart.
@@ -39,33 +47,12 @@ std::vector<double> solve_system(Session& session, const SolveRequest& request) 
   const SparseMatrix<double> matrix(input.csr, sparse_options(session.settings), session.device());
   DeviceVec<double> x(matrix.cols(), session.device());
 
-  const bool picks_method = request.method == "auto";
-  const bool picks_preconditioner = request.preconditioner == "auto";
-  std::string method = !picks_method                     ? request.method
-                       : is_symmetric(input.csr, matrix) ? "cg"
-                                                         : "gmres";
-  std::string preconditioner = picks_preconditioner ? "jacobi" : request.preconditioner;
-  SolveResult result;
-  double microseconds = 0;
-  const auto attempt = [&] {
-    SolveOptions options = request.options;
-    options.preconditioner = preconditioner == "none"     ? Preconditioner::none
-                             : preconditioner == "jacobi" ? Preconditioner::jacobi
-                                                          : Preconditioner::chebyshev;
-    x.fill(0);
-    microseconds = microseconds_of(
-        [&] { result = Solver<double>(method_named(method), matrix, options).solve(b, x); });
-  };
   if (!session.settings.threads.empty()) set_cpu_threads(session.settings.threads.back());
-  attempt();
-  if (picks_preconditioner && result.status == SolveStatus::zero_diagonal) {
-    preconditioner = "none";
-    attempt();
-  }
-  if (picks_method && result.status == SolveStatus::indefinite) {
-    method = "gmres";
-    attempt();
-  }
+  SolveResult result;
+  const double microseconds =
+      microseconds_of([&] { result = solve_as_asked(matrix, b, x, request); });
+  const std::string method = name_of(result.method);
+  const std::string preconditioner = name_of(result.preconditioner);
 
   session.add({.family = "solve",
                .kernel = method + "_" + preconditioner,
@@ -79,6 +66,7 @@ std::vector<double> solve_system(Session& session, const SolveRequest& request) 
                .iterations = result.iterations,
                .residual = result.residual,
                .history = thinned(result.history)});
+  if (!result.choice.empty()) std::cout << result.choice << '\n';
   std::cout << fmt::format(
       "{}, preconditioner {}: {} iterations, true residual {:.3g}, {:.3f} ms\n", method,
       preconditioner, result.iterations, result.residual, microseconds / 1e3);

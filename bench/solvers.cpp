@@ -22,7 +22,7 @@ class Solves {
       : session_(session),
         input_(input),
         family_(family),
-        method_(method_named(family)),
+        method_(named<SolveMethod>(family)),
         arrays_(input.csr, session.device()),
         matrix_(arrays_.view, sparse_options(session.settings)),
         b_(DeviceVec<double>::from_host(harness::ramp<double>(input.csr.rows), session.device())),

@@ -104,8 +104,8 @@ def test_a_real_system(bench, tmp_path, name, method, preconditioner, converges)
     ("rows", "kernel"),
     [
         ([[2, 1], [1, 3]], "cg_jacobi"),
-        ([[2, 1], [0, 3]], "gmres_jacobi"),
-        ([[0, 1, 0], [1, 0, 2], [0, 2, -1]], "gmres_none"),
+        ([[2, 1], [0, 3]], "bicgstab_jacobi"),
+        ([[0, 1, 0], [1, 0, 2], [0, 2, -1]], "minres_jacobi"),
     ],
 )
 def test_the_method_is_chosen_from_the_matrix(bench, tmp_path, rows, kernel):
