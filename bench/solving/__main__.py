@@ -1,0 +1,149 @@
+"""Times kiln.solve, multigrid and sparse products beside their peers, on synthetic systems."""
+
+import argparse
+import math
+import secrets
+from collections import defaultdict
+from concurrent.futures import ProcessPoolExecutor
+from functools import partial
+from importlib import import_module
+from pathlib import Path
+from statistics import geometric_mean
+
+import kiln
+import numpy as np
+
+from . import systems
+from .clock import Clock
+from .hypre import Hypre
+from .products import time_products
+from .solutions import Kiln, Run, by_hypre, by_pyamg
+
+Ratios = dict[str, list[tuple[float, str]]]
+
+
+def _arguments() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(prog="python -m solving", description=__doc__)
+    parser.add_argument("systems", nargs="*", default=systems.NAMES, help=" ".join(systems.NAMES))
+    parser.add_argument("--seed", type=int, default=secrets.randbelow(10**6))
+    parser.add_argument("--cpu", action="store_true", help="on one thread, and not on a GPU")
+    parser.add_argument(
+        "--unknowns",
+        type=float,
+        nargs=2,
+        metavar=("LEAST", "MOST"),
+        help="1e6 4e6; on the CPU 25e4 1e6",
+    )
+    parser.add_argument(
+        "--hypre", metavar="LIBRARY", help="libHYPRE.so, built without MPI for this device"
+    )
+    parser.add_argument("--pyamg", action="store_true", help="also time PyAMG, on the CPU")
+    parser.add_argument(
+        "--products", action="store_true", help="also time A A and the Galerkin product"
+    )
+    parser.add_argument("--repeats", type=int, default=3)
+    parser.add_argument("--plot", type=Path, metavar="PNG", help="draw the residual against time")
+    arguments = parser.parse_args()
+    if unknown := set(arguments.systems) - set(systems.NAMES):
+        parser.error(f"there is no system {min(unknown)!r}")
+    return arguments
+
+
+def _described(run: Run) -> str:
+    return f"{run.name} {1e3 * run.set_up:.1f} + {1e3 * run.solve:.1f} ms ({run.iterations})"
+
+
+def compare(system: systems.System, clock: Clock, peers: list[Run], ratios: Ratios) -> list[Run]:
+    """Prints one system's line, and adds its ratios. Gives the runs to plot."""
+    ours = Kiln(system, clock)
+    chosen, multigrid = ours.chosen(), ours.multigrid()
+    is_scalar = system.modes is None
+    # Beyond a thousand iterations Jacobi's preconditioner wins on no large scalar system.
+    jacobi = ours.jacobi(1000 if is_scalar else 20_000)
+    own = [multigrid, *([jacobi] if jacobi else [])]
+    found = {
+        "kiln.solve over the best of its own options": min(run.total for run in own) / chosen.total,
+        "a set-up for new values over the first": multigrid.set_up / ours.new_set_up(),
+    }
+    if jacobi and not is_scalar:
+        found["elasticity, kiln.solve over Jacobi"] = jacobi.total / chosen.total
+    if peers and is_scalar:
+        own.append(min(peers, key=lambda run: run.total))
+        found["kiln.solve over the fastest peer"] = own[-1].total / chosen.total
+        found["multigrid's solve phase over the fastest peer's"] = (
+            min(run.solve for run in peers) / multigrid.solve
+        )
+    for name, ratio in found.items():
+        ratios[name].append((ratio, system.name))
+    print(
+        f"{system.name}, {len(system.b):,} unknowns:",
+        f"kiln.solve {1e3 * chosen.total:.1f} ms, by {chosen.name};",
+        "; ".join(map(_described, own)),
+        flush=True,
+    )
+    return own
+
+
+def plot(runs: dict[str, list[Run]], path: Path) -> None:
+    """Each run's iterations are spread evenly over its solve phase."""
+    columns = min(4, len(runs))
+    rows = math.ceil(len(runs) / columns)
+    figure = import_module("matplotlib.figure").Figure(
+        (3.3 * columns, 2.6 * rows), layout="constrained"
+    )
+    for place, (title, found) in enumerate(runs.items(), 1):
+        axes = figure.add_subplot(rows, columns, place, xlabel="ms", yscale="log", ylim=(1e-9, 10))
+        for run in found:
+            times = 1e3 * np.linspace(run.set_up, run.total, len(run.history))
+            colour = {"multigrid": "C0", "Jacobi": "C2"}.get(run.name, "C1")
+            axes.plot(
+                [0, *times],
+                [1, *run.history],
+                colour,
+                label=run.name,
+                linestyle="-" if len(times) > 2 else "--",
+            )
+        axes.set_title(title, fontsize="medium")
+        axes.legend(fontsize="x-small", loc="lower left")
+    figure.supylabel("Relative residual")
+    figure.savefig(path, dpi=90)
+
+
+def main() -> None:
+    arguments = _arguments()
+    least, most = arguments.unknowns or ((25e4, 1e6) if arguments.cpu else (1e6, 4e6))
+    print(f"Seed {arguments.seed}. Times are set-up + solve (iterations).", flush=True)
+    with ProcessPoolExecutor() as pool:
+        draw = partial(systems.drawn, seed=arguments.seed, least=least, most=most)
+        drawn = list(pool.map(draw, arguments.systems))
+    clock = Clock(np if arguments.cpu else import_module("cupy"), arguments.repeats)
+    if arguments.cpu:
+        kiln.set_cpu_threads(1)
+    hypre = Hypre(arguments.hypre, clock.xp) if arguments.hypre else None
+    ratios: Ratios = defaultdict(list)
+    runs = {}
+    for system in drawn:
+        peers = by_hypre(hypre, system, clock) if hypre and system.modes is None else []
+        peers += by_pyamg(import_module("pyamg"), system, clock) if arguments.pyamg else []
+        runs[f"{system.name}, {len(system.b):,}"] = compare(system, clock, peers, ratios)
+        for name, times in (
+            time_products(system.A, clock, hypre).items() if arguments.products else ()
+        ):
+            print(
+                f"    {name}:",
+                ", ".join(f"{who} {1e3 * seconds:.2f} ms" for who, seconds in times.items()),
+            )
+            ours = times.pop("kiln")
+            ratios[f"{name} over the fastest peer"].append(
+                (min(times.values()) / ours, system.name)
+            )
+    for name, found in ratios.items():
+        worst, where = min(found)
+        mean = geometric_mean(ratio for ratio, _ in found)
+        print(f"{name}: {mean:.2f}x, at worst {worst:.2f}x ({where})")
+    if arguments.plot:
+        plot(runs, arguments.plot)
+
+
+if __name__ == "__main__":
+    main()
