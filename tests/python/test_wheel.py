@@ -44,7 +44,7 @@ def test_in_a_clean_environment(wheel, tmp_path):
     run(python, "-m", "pip", "install", "--no-compile", wheel, *wanted)
     run_its_tests(python, tmp_path, KILN_REQUIRE_GPU="0")
 
-    pages = (ROOT / "README.md", ROOT / "docs/python.md")
+    pages = (ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")))
     blocks = [
         b for page in pages for b in re.findall(r"```python\n(.*?)```", page.read_text(), re.DOTALL)
     ]
