@@ -1,4 +1,5 @@
 // The GPU entry point of every step. See runtime/step.hpp.
+#include "algebra/product/job.hpp"
 #include "algebra/steps.hpp"
 #include "families/segmented_sort/steps.hpp"
 #include "families/sort/steps.hpp"
@@ -104,6 +105,7 @@ KILN_TYPED_STEP(KeepDirection)
 KILN_ROW_STEP(FindUnsorted)
 KILN_STEP(FindLongestRow)
 KILN_STEP(ComparePatterns)
+KILN_STEP(SampleWays)
 KILN_ROW_STEP(ListRows)
 KILN_TYPED_STEP(GatherTransposed)
 KILN_STEP(OffsetsOfSorted)

@@ -123,11 +123,20 @@ DEVICE_TEST("sparse products, sums and transposes have the bits of their referen
 }
 
 DEVICE_TEST("a sparse product takes rows of every length") {
-  // Most rows are short. Some overflow a table for those, and a few overflow any table.
-  const auto length = [](std::size_t i) { return i % 3001 == 7 ? 900 : i % 211 == 5 ? 90 : i % 4; };
-  const DeviceCsr<double> a(scattered<double>(9000, 2000, 1, length), device);
+  // Most rows are short enough for a narrow merge, a wide one, or only a table. Some overflow the
+  // table for those, and a few overflow any table.
   const auto b = drawn<double>(device, 2000, 5000, 6, 2);
-  CHECK(equals(a * b, product_of(a.to_host(), b.to_host())));
+  for (const std::size_t usual : {4, 11, 15}) {
+    const auto length = [=](std::size_t i) {
+      return i % 3001 == 7 ? 900 : i % 211 == 5 ? 90 : i % usual;
+    };
+    const DeviceCsr<double> a(scattered<double>(8300, 2000, 1, length), device);
+    const CsrMatrix<double> wanted = product_of(a.to_host(), b.to_host());
+    SparseProduct<double> product(a, b);
+    CHECK(equals(product.result(), wanted));
+    product.update(2 * a, 0.5 * b);
+    CHECK(equals(product.result(), wanted));
+  }
 
   const CsrMatrix<float> row{
       1, 3000, {0, 3000}, tabulate<std::int32_t>(3000, std::identity()), noise<float>(3000)};

@@ -32,29 +32,34 @@ class Tiers {
   Tiers(const ProductJob<T>& job, const Pattern& b)
       : job_(job), queue_(default_queue(b.offsets.device())), cols_(b.cols) {}
 
+  /// Of the result's rows, and after those the ways that each would need.
   std::vector<i64> sample_lengths() {
-    auto lengths = DeviceVec<i64>::uninitialized(sample_size, queue_.device());
+    auto lengths = DeviceVec<i64>::uninitialized(2 * sample_size, queue_.device());
     ProductJob<T> job = job_;
     job.sampled = sample_size;
     job.to.offsets = lengths.data();
     launch_hashed(job, 32, product::most_slots, sample_size);
+    run_step(queue_, sample_size,
+             skeleton::SampleWays{job.a, job.b, job.rows, lengths.data() + sample_size});
     return lengths.to_host();
   }
 
   /// The first two tiers. The counts of rows are upper bounds.
-  void run_hashed(const ProductTiers& tiers) {
+  void run_on_chip(const ProductTiers& tiers) {
     counts_ = DeviceVec<u32>(2, queue_.device());
     wide_ = DeviceVec<i32>::uninitialized(tiers.wide_rows, queue_.device());
     giant_ = DeviceVec<i32>::uninitialized(tiers.giant_rows, queue_.device());
     ProductJob<T> job = job_;
-    if (tiers.lanes > 0) {
+    const bool has_first = tiers.ways > 0 || tiers.lanes > 0;
+    if (has_first) {
       job.handed_on = {wide_.data(), counts_.data()};
-      launch_hashed(job, tiers.lanes, tiers.slots, job.rows);
+      if (tiers.ways > 0) launch_merged(job, tiers.ways);
+      else launch_hashed(job, tiers.lanes, tiers.slots, job.rows);
       if (tiers.wide_rows == 0) return;
       job.listed = job.handed_on;
     }
     job.handed_on = {giant_.data(), counts_.data() + 1};
-    launch_hashed(job, 32, product::most_slots, tiers.lanes > 0 ? tiers.wide_rows : job.rows);
+    launch_hashed(job, 32, product::most_slots, has_first ? tiers.wide_rows : job.rows);
   }
 
   /// How many rows each of those has handed on.
@@ -83,6 +88,12 @@ class Tiers {
     return job_.to.is_counting ? counting : filling;
   }
 
+  void launch_merged(const ProductJob<T>& job, int ways) {
+    const Geometry geometry{blocks_for(job.rows, product::merged_threads), product::merged_threads};
+    launch(queue_, kernel(), {geometry, ways == product::few_ways ? "_few_ways" : "_many_ways"},
+           job);
+  }
+
   void launch_hashed(ProductJob<T> job, int lanes, int slots, std::size_t rows) {
     job.lanes = lanes;
     job.slots = slots;
@@ -104,14 +115,25 @@ class Tiers {
   DeviceVec<i32> wide_, giant_;
 };
 
-/// Nine rows in ten leave a table at most half full, and a team covers B's mean row in two turns.
-ProductTiers first_tier(std::vector<i64> lengths, const Pattern& b) {
-  const auto most = lengths.begin() + std::ssize(lengths) * 9 / 10;
-  std::ranges::nth_element(lengths, most);
-  const int slots = int(std::bit_ceil(std::size_t(std::max<i64>(2 * *most, 16))));
+/// That of a sample, below which lie so many in a hundred.
+i64 percentile(std::span<i64> sample, int percent) {
+  const auto place = sample.begin() + std::ssize(sample) * percent / 100;
+  std::ranges::nth_element(sample, place);
+  return *place;
+}
+
+/// It merges if nearly all rows can. If not, nine rows in ten leave a table at most half full, and
+/// a team covers B's mean row in two turns.
+ProductTiers first_tier(std::vector<i64> sample, const Pattern& b) {
+  const i64 ways = percentile(std::span(sample).last(sample_size), 97);
+  if (ways <= product::many_ways && std::in_range<u32>(b.columns.size()))
+    return {.ways = ways <= product::few_ways ? product::few_ways : product::many_ways};
+  const i64 length = percentile(std::span(sample).first(sample_size), 90);
+  const int slots = int(std::bit_ceil(std::size_t(std::max<i64>(2 * length, 16))));
   if (slots >= product::most_slots) return {};
   const auto for_b = std::bit_ceil(blocks_for(b.columns.size(), 2 * b.rows));
-  return {std::max({int(std::min(for_b, 32UL)), slots / most_slots_per_thread, 2}), slots};
+  return {.lanes = std::max({int(std::min(for_b, 32UL)), slots / most_slots_per_thread, 2}),
+          .slots = slots};
 }
 
 }  // namespace
@@ -126,7 +148,7 @@ ProductTiers count_on_gpu(const Pattern& a, const Pattern& b, i64* lengths) {
   ProductTiers tiers;
   if (a.rows >= least_sampled_rows) tiers = first_tier(launches.sample_lengths(), b);
   tiers.wide_rows = tiers.giant_rows = a.rows;
-  launches.run_hashed(tiers);
+  launches.run_on_chip(tiers);
   const std::vector<u32> handed_on = launches.handed_on();
   tiers.wide_rows = handed_on[0];
   tiers.giant_rows = handed_on[1];
@@ -143,7 +165,7 @@ void fill_on_gpu(const ProductTiers& tiers, const DeviceCsr<T>& a, const DeviceC
   job.to = to;
   job.rows = i64(a.rows());
   Tiers<T> launches(job, *b.pattern());
-  launches.run_hashed(tiers);
+  launches.run_on_chip(tiers);
   launches.run_bitmaps(tiers.giant_rows);
 }
 

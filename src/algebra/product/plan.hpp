@@ -10,7 +10,8 @@ namespace kiln::detail {
 
 /// How a GPU shares out the rows: see job.hpp.
 struct ProductTiers {
-  int lanes = 0;               ///< Of the first tier's teams.
+  int ways = 0;                ///< Of the first tier, if it merges.
+  int lanes = 0;               ///< Of its teams, if it hashes.
   int slots = 0;               ///< Of their tables.
   std::size_t wide_rows = 0;   ///< Those that the first tier hands on,
   std::size_t giant_rows = 0;  ///< and those that the second does.
