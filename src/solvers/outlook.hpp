@@ -18,7 +18,7 @@ struct Outlook {
   KILN_FN bool is_poor(i64 done, f64 ratio) {
     const f64 gap = __builtin_log(ratio);
     // Krylov methods gain speed as they go, so early looks expect less.
-    const f64 allowance = f64(budget) * (4 * done < budget ? 1.5 : 1);
+    const f64 allowance = f64(budget) * (3 * done < budget ? 3 : done < budget ? 1.2 : 1);
     const bool is_slow =
         last_look > 0 && gap * f64(done - last_look) > allowance * (last_gap - gap);
     last_gap = gap;

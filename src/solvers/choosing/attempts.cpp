@@ -12,40 +12,44 @@ using enum SolveMethod;
 constexpr skeleton::Outlook while_it_gains{.budget = 1000, .next_look = 60};
 
 /// The iterations of CG with Jacobi's preconditioner that a whole solve with multigrid is worth.
-double worth_of_multigrid(const Traits& traits) {
+double worth_of_multigrid(const Traits& traits, const Wishes& wishes) {
+  if (!traits.on_gpu) return wishes.has_modes ? 480 : 290;
   const auto rows = double(traits.rows);
   const auto entries = double(traits.entries);
-  if (!traits.on_gpu) return 200 * (entries + 2 * rows) / (entries + 6 * rows) + 50;
   // Microseconds on an H200. A small matrix has all its iterations in one launch.
   const double iteration = entries < 2e6 ? 5 + 1e-6 * entries : 10 + 2e-6 * entries + 2e-5 * rows;
   return (3500 + 1.3e-3 * entries) / iteration;
 }
 
+/// About the fewest that it can take. Each spreads news by one step, and must cross the grid once
+/// for every two digits or so. Jumps in the coefficients and systems of equations take more.
+double least_by_jacobi(const Traits& traits, const Wishes& wishes) {
+  constexpr double widest_even_range = 30;
+  const double hardship = wishes.has_modes ? 2.2 : traits.row_range > widest_even_range ? 1.5 : 1;
+  return 0.44 * wishes.digits * hardship * traits.depth;
+}
+
 /// Jacobi's preconditioner needs no set-up, and so comes first, for as long as it promises to win.
-Attempt cheap_start(SolveMethod method, const Traits& traits) {
-  const auto budget = std::int64_t(worth_of_multigrid(traits));
-  return {method, jacobi, {.budget = budget, .next_look = std::max<std::int64_t>(budget / 40, 6)}};
+std::optional<Attempt> cheap_start(const Traits& traits, const Wishes& wishes) {
+  const double worth = worth_of_multigrid(traits, wishes);
+  if (least_by_jacobi(traits, wishes) > worth) return {};
+  const SolveMethod method = traits.may_be_definite() ? cg
+                             : traits.is_symmetric    ? minres
+                                                      : bicgstab;
+  const auto budget = std::int64_t(worth);
+  return Attempt{method, jacobi, {.budget = budget, .next_look = budget / 8}};
 }
 
-/// Each of its iterations spreads news by one step, and a solve must cross the grid several times.
-bool is_hopeless(const Attempt& attempt, const Traits& traits, const Wishes& wishes) {
-  const double crossings = wishes.has_modes ? 8 : 2.5;
-  return attempt.preconditioner == jacobi && attempt.outlook.budget > 0 &&
-         crossings * traits.depth > double(attempt.outlook.budget);
-}
-
-std::vector<Attempt> all_attempts(const Traits& traits) {
+std::vector<Attempt> stronger_attempts(const Traits& traits) {
   if (traits.may_be_definite()) {
-    return {cheap_start(cg, traits),
-            {cg, multigrid, while_it_gains},
+    return {{cg, multigrid, while_it_gains},
             {minres, multigrid, while_it_gains},
             {gmres, lu, while_it_gains},
             {gmres, ilu, while_it_gains},
             {minres, jacobi}};
   }
   if (traits.is_symmetric) {
-    return {cheap_start(minres, traits),
-            {minres, multigrid, while_it_gains},
+    return {{minres, multigrid, while_it_gains},
             {gmres, lu, while_it_gains},
             {gmres, ilu, while_it_gains},
             {minres, jacobi}};
@@ -53,8 +57,7 @@ std::vector<Attempt> all_attempts(const Traits& traits) {
   // Multigrid suits diffusion and upwinded convection, whose rows are nearly dominant.
   constexpr double most_crowding = 2.5;
   const bool suits_multigrid = traits.zeros == 0 && traits.crowding <= most_crowding;
-  return {cheap_start(bicgstab, traits),
-          {bicgstab, suits_multigrid ? multigrid : ilu, while_it_gains},
+  return {{bicgstab, suits_multigrid ? multigrid : ilu, while_it_gains},
           {gmres, lu, while_it_gains},
           {gmres, suits_multigrid ? ilu : multigrid, while_it_gains},
           {gmres, suits_multigrid ? multigrid : ilu, while_it_gains},
@@ -64,9 +67,10 @@ std::vector<Attempt> all_attempts(const Traits& traits) {
 }  // namespace
 
 std::vector<Attempt> attempts_for(const Traits& traits, const Wishes& wishes) {
+  std::vector<Attempt> all = stronger_attempts(traits);
+  if (const auto start = cheap_start(traits, wishes)) all.insert(all.begin(), *start);
   std::vector<Attempt> attempts;
-  for (Attempt attempt : all_attempts(traits)) {
-    if (is_hopeless(attempt, traits, wishes)) continue;
+  for (Attempt attempt : all) {
     attempt.method = wishes.method.value_or(attempt.method);
     if (wishes.preconditioner) attempt = {attempt.method, *wishes.preconditioner};
     const bool is_new = std::ranges::none_of(attempts, [&](const Attempt& earlier) {

@@ -20,6 +20,7 @@ struct Wishes {
   std::optional<SolveMethod> method{};
   std::optional<Preconditioner> preconditioner{};
   bool has_modes = false;  ///< A near null space is given, so the smooth errors are many.
+  double digits = 8;       ///< By which the residual must fall.
 };
 
 std::vector<Attempt> attempts_for(const Traits& traits, const Wishes& wishes);

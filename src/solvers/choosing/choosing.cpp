@@ -41,8 +41,7 @@ class Choosing {
     result_.choice = survey_.traits.described();
   }
 
-  SolveResult run(Wishes wishes) && {
-    wishes.has_modes = options_.near_nullspace.range.size > 0;
+  SolveResult run(const Wishes& wishes) && {
     const Traits& traits = survey_.traits;
     result_.status = SolveStatus::not_finite;
     if (traits.is_finite && is_b_zero_) result_.status = SolveStatus::converged;
@@ -77,7 +76,9 @@ class Choosing {
     return false;
   }
 
-  void try_all(const Wishes& wishes) {
+  void try_all(Wishes wishes) {
+    wishes.has_modes = options_.near_nullspace.range.size > 0;
+    wishes.digits = -std::log10(std::max(tolerance_, 1e-16));
     const Traits& traits = survey_.traits;
     if (!traits.is_symmetric &&
         (traits.row_range > widest_unscaled_range || traits.has_both_signs)) {

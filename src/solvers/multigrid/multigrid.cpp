@@ -89,6 +89,10 @@ class TypedLevels final : public Levels<T> {
         largest_(finest.draft.a.device()),
         hierarchy_(std::move(finest.draft), std::move(recipe), {scale_, tolerance}) {
     this->type = type_of<S>;
+    if constexpr (Same<T, S>) {  // The caller's vectors take their place.
+      hierarchy_.cycle.levels.front().b = {};
+      hierarchy_.cycle.levels.front().x = {};
+    }
   }
 
   void apply(Queue& queue, View<const T> r, View<T> z) override {
