@@ -157,7 +157,8 @@ CsrArrays recover_csr(QueueState& queue, const MatrixOperand& matrix, Type type)
   }
   const skeleton::Conversion conversion{matrix.layout, arrays.csr, matrix.size, arrays.wide(),
                                         true};
-  run_step(queue, matrix.places(), skeleton::RecoverEntries{conversion},
+  const int lane_bits = queue.gpu() == nullptr ? 0 : matrix.entries > 12 * matrix.rows ? 3 : 2;
+  run_step(queue, matrix.places() << lane_bits, skeleton::RecoverEntries{conversion, lane_bits},
            cost_per_row(matrix.entries, matrix.rows));
   run_step(queue, matrix.overflow_entries, skeleton::MoveOverflow{conversion, true}, 64);
   return arrays;

@@ -307,11 +307,13 @@ struct RecoverLengths {
 
 struct RecoverEntries : Conversion {
   static constexpr const char* name = "step_RecoverEntries";
+  int lane_bits;  ///< On a GPU, several threads share a row, to write whole sectors.
 
-  KILN_FN void operator()(i64 place) const {
-    const LaneRow row(hll, place);
+  KILN_FN void operator()(i64 thread) const {
+    const int lanes = 1 << lane_bits;
+    const LaneRow row(hll, thread >> lane_bits);
     const i64 start = row.length > 0 ? row_start(csr, row.number) : 0;
-    for (int k = 0; k < row.length; ++k) {
+    for (int k = int(thread & (lanes - 1)); k < row.length; k += lanes) {
       const_cast<i32*>(csr.columns)[start + k] = row.column(k);
       move_value(const_cast<void*>(csr.values), start + k, hll.values, hll.book, row.slot(k), wide);
     }
