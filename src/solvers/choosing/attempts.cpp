@@ -17,8 +17,9 @@ double worth_of_multigrid(const Traits& traits, const Wishes& wishes) {
   const auto rows = double(traits.rows);
   const auto entries = double(traits.entries);
   // Microseconds on an H200. A small matrix has all its iterations in one launch.
-  const double iteration = entries < 2e6 ? 5 + 1e-6 * entries : 10 + 2e-6 * entries + 2e-5 * rows;
-  return (3500 + 1.3e-3 * entries) / iteration;
+  const bool is_small = entries < 2e6 && rows < 25e4;
+  const double iteration = is_small ? 5.5 + 2e-6 * entries : 15 + 1.6e-6 * entries + 2e-5 * rows;
+  return (7000 + 1.1e-3 * entries) / iteration;
 }
 
 /// About the fewest that it can take. Each spreads news by one step, and must cross the grid once
@@ -37,7 +38,9 @@ std::optional<Attempt> cheap_start(const Traits& traits, const Wishes& wishes) {
                              : traits.is_symmetric    ? minres
                                                       : bicgstab;
   const auto budget = std::int64_t(worth);
-  return Attempt{method, jacobi, {.budget = budget, .next_look = budget / 8}};
+  // The residual of a system of equations stalls for long before it falls.
+  return Attempt{
+      method, jacobi, {.budget = budget, .next_look = budget / (wishes.has_modes ? 4 : 8)}};
 }
 
 std::vector<Attempt> stronger_attempts(const Traits& traits) {
