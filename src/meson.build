@@ -59,6 +59,7 @@ library_sources = files(
   'algebra/product/cpu.cpp',
   'algebra/product/gpu.cpp',
   'algebra/product/plan.cpp',
+  'algebra/product/runs.cpp',
   'algebra/sum.cpp',
   'capi/boundary.cpp',
   'capi/hash_map.cpp',

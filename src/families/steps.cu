@@ -1,5 +1,6 @@
 // The GPU entry point of every step. See runtime/step.hpp.
 #include "algebra/product/job.hpp"
+#include "algebra/product/run_steps.hpp"
 #include "algebra/steps.hpp"
 #include "families/segmented_sort/steps.hpp"
 #include "families/sort/steps.hpp"
@@ -106,6 +107,9 @@ KILN_ROW_STEP(FindUnsorted)
 KILN_STEP(FindLongestRow)
 KILN_STEP(ComparePatterns)
 KILN_STEP(SampleWays)
+KILN_STEP(CollapseRuns)
+KILN_STEP(ExpandRuns)
+KILN_ROW_STEP(GatherRuns)
 KILN_ROW_STEP(ListRows)
 KILN_TYPED_STEP(GatherTransposed)
 KILN_STEP(OffsetsOfSorted)

@@ -41,16 +41,16 @@ DEVICE_TEST("multigrid takes few iterations on diffusion of any size, sign and s
 }
 
 DEVICE_TEST("multigrid's cycle is symmetric, definite and the same on every run and back end") {
-  const auto [frame, motions] = truss(24, 12);
+  const auto [frame, motions] = truss(48, 24);
   const auto modes = on(device, motions);
   for (const bool is_truss : {false, true}) {
     const auto csr = is_truss ? frame.csr() : poisson(100).csr();
-    const SparseMatrix<double> matrix(csr, device);
+    SparseMatrix<double> matrix(csr, device);
     const MultigridOptions options{.near_nullspace = is_truss ? Vectors(modes) : Vectors(),
                                    .float_levels = false};
     Multigrid<double> cycle(matrix, options);
     CHECK(cycle.coarsening() == (is_truss ? Coarsening::aggregation : Coarsening::mixed));
-    CHECK(cycle.levels().size() >= 2);
+    CHECK(cycle.levels().size() >= 3);
     CHECK(cycle.describe().find("levels of f64") != std::string::npos);
     const auto u = noise<double>(csr.rows, 1);
     const auto v = noise<double>(csr.rows, 2);
@@ -64,7 +64,23 @@ DEVICE_TEST("multigrid's cycle is symmetric, definite and the same on every run 
       return applied(again, u);
     }));
     const SparseMatrix<double> on_cpu(csr, Device::cpu());
-    CHECK(sizes_of(cycle) == sizes_of(Multigrid<double>(on_cpu, options)));
+    Multigrid<double> twin(on_cpu, options);
+    CHECK(sizes_of(cycle) == sizes_of(twin));
+    const double wanted = dot(u, applied(twin, v));
+    CHECK(dot(u, applied(cycle, v)) == doctest::Approx(wanted).epsilon(1e-7));
+
+    matrix.scale_rows(DeviceVec<double>(csr.rows, 4, device));
+    cycle.update();
+    CHECK(4 * dot(u, applied(cycle, v)) == doctest::Approx(wanted).epsilon(1e-7));
+  }
+}
+
+DEVICE_TEST("multigrid keeps to classical coarsening where coefficients are rough or unsymmetric") {
+  const auto rough = [](int x, int y, bool) { return std::pow(10.0, scramble(99 * x + y) % 4); };
+  for (const auto& csr : {grid(30, true, rough).csr(), diffusion(30, 0.4)}) {
+    const SparseMatrix<double> matrix(csr, device);
+    CHECK(Multigrid<double>(matrix).coarsening() == Coarsening::classical);
+    CHECK(iterations_for(device, csr, gmres) <= 25);
   }
 }
 

@@ -96,6 +96,9 @@ class Tiers {
 
   void launch_hashed(ProductJob<T> job, int lanes, int slots, std::size_t rows) {
     job.lanes = lanes;
+    job.capacity = product::capacity_of(slots);
+    // Keys alone are small, and a sparser table saves probes.
+    if (job.to.is_counting && slots < product::most_slots) slots *= 2;
     job.slots = slots;
     const int teams = product::hashed_threads / lanes;
     const std::size_t table_bytes =

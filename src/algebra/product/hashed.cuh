@@ -40,7 +40,7 @@ class HashedRow {
       gather_batch(entries);
       if constexpr (!Fills) {
         total = warp_sum(found_, lanes_);
-        if (total > capacity_of(slots_)) entries.end = entries.begin;
+        if (total > job_.capacity) entries.end = entries.begin;
       }
     }
     return total;
@@ -90,11 +90,11 @@ class HashedRow {
       Term term = ahead;
       next = line_of(own, k + 1);
       ahead = term_of(next, lane_);
-      for (int t = lane_; term.column != empty;) {
+      for (int t = lane_; __any_sync(all_lanes, term.column != empty);) {
         const Term later = term_of(line, t += lanes_);
-        insert(term.column, line.factor * term.value);
-        if (!Fills && found_ > slots_) break;
-        term = later;
+        if (term.column != empty) insert(term.column, line.factor * term.value);
+        const bool has_overflowed = !Fills && found_ > slots_;
+        term = has_overflowed ? Term{empty, 0} : later;
       }
       if constexpr (Fills) __syncwarp();
     }
@@ -112,22 +112,22 @@ class HashedRow {
             Fills ? __ldg(job_.b.values + line.begin + t) : T{}};
   }
 
-  /// By linear probing. Only while counting can the table be full.
+  /// Its probes grow by one, and so reach every slot. Only while counting can the table be full.
   KILN_FN void insert(u32 column, T value) {
     u32 slot = column * 0x9e3779b1U >> shift_;
-    for (int probes = 0;; slot = (slot + 1) & (slots_ - 1)) {
-      u32 key = *static_cast<volatile u32*>(keys_ + slot);
+    u32 key = *static_cast<volatile u32*>(keys_ + slot);
+    for (int probes = 1; key != column; ++probes) {
       if (key == empty) key = atomicCAS(keys_ + slot, empty, column);
-      if (key == empty || key == column) {
-        if constexpr (Fills) sums_[slot] = (key == empty ? T(0) : sums_[slot]) + value;
-        else found_ += key == empty;
-        return;
-      }
-      if (!Fills && ++probes == slots_) {
+      if (key == empty || key == column) break;
+      if (!Fills && probes == slots_) {
         found_ = slots_ + 1;
-        return;
+        break;
       }
+      slot = (slot + probes) & (slots_ - 1);
+      key = *static_cast<volatile u32*>(keys_ + slot);
     }
+    if constexpr (Fills) sums_[slot] = (key == empty ? T(0) : sums_[slot]) + value;
+    else found_ += key == empty;
   }
 
   /// Moves the entries to the table's start, with empty keys behind them. Gives their count.
@@ -176,12 +176,12 @@ KILN_FN void hashed_rows(const ProductJob<T>& job) {
     bool fits = true;
     if constexpr (Fills) {
       const i64 first = job.to.offsets[i];
-      fits = job.to.offsets[i + 1] - first <= capacity_of(job.slots);
+      fits = job.to.offsets[i + 1] - first <= job.capacity;
       table.gather(has_row && fits ? job.a.row(i) : EntryRange{});
       table.write(first);
     } else {
       const int length = table.gather(has_row ? job.a.row(i) : EntryRange{});
-      fits = length <= capacity_of(job.slots);
+      fits = length <= job.capacity;
       if (has_row && table.leads()) job.to.offsets[job.sampled ? k : i] = length;
     }
     if (has_row && !fits && table.leads() && !job.sampled)

@@ -62,6 +62,7 @@ struct ProductJob {
   int sampled;  ///< If set: so many scattered rows are counted, into the first of `to.offsets`.
   int lanes;
   int slots;
+  int capacity;  ///< A longer row is handed on.
   u32* bitmaps;  ///< For each block: `words` of zeros, which it leaves so, and as many ranks.
   i64 words;
 };

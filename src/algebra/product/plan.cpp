@@ -51,10 +51,22 @@ DeviceCsr<double> product_again(const KnownProduct& known, const DeviceCsr<doubl
                                 const DeviceCsr<double>& b) {
   DeviceCsr<double> result(
       known.pattern, DeviceVec<double>::uninitialized(known.pattern->columns.size(), a.device()));
-  refill(known.tiers, a, b, result);
+  if (known.runs.width > 1 && a.device() != Device::cpu()) refill_by_runs(a, b, known.runs, result);
+  else refill(known.tiers, a, b, result);
   return result;
 }
 
+std::optional<DeviceCsr<double>> product_of_runs(std::size_t most, const DeviceCsr<double>& a,
+                                                 const DeviceCsr<double>& b, Runs runs,
+                                                 KnownProduct& known) {
+  if (runs.width == 1) return product_within(most, a, b, &known);
+  known = {pattern_by_runs(most, *a.pattern(), *b.pattern(), runs), {}, runs};
+  if (!known.pattern) return {};
+  return product_again(known, a, b);
+}
+
+template std::optional<DeviceCsr<float>> product_within(std::size_t, const DeviceCsr<float>&,
+                                                        const DeviceCsr<float>&, KnownProduct*);
 template std::optional<DeviceCsr<double>> product_within(std::size_t, const DeviceCsr<double>&,
                                                          const DeviceCsr<double>&, KnownProduct*);
 

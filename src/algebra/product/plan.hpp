@@ -5,8 +5,11 @@
 #pragma once
 
 #include "algebra/building.hpp"
+#include "algebra/product/run_steps.hpp"
 
 namespace kiln::detail {
+
+using skeleton::Runs;
 
 /// How a GPU shares out the rows: see job.hpp.
 struct ProductTiers {
@@ -21,12 +24,18 @@ struct ProductTiers {
 struct KnownProduct {
   std::shared_ptr<const Pattern> pattern;
   ProductTiers tiers;
+  Runs runs{};
 };
 
 /// A B, unless it has more entries than `most`.
 template <class T>
 std::optional<DeviceCsr<T>> product_within(std::size_t most, const DeviceCsr<T>& a,
                                            const DeviceCsr<T>& b, KnownProduct* known = nullptr);
+
+/// The same, for a B whose entries come in runs.
+std::optional<DeviceCsr<double>> product_of_runs(std::size_t most, const DeviceCsr<double>& a,
+                                                 const DeviceCsr<double>& b, Runs runs,
+                                                 KnownProduct& known);
 
 /// The numeric phase alone.
 DeviceCsr<double> product_again(const KnownProduct& known, const DeviceCsr<double>& a,
@@ -40,6 +49,12 @@ void fill_on_cpu(const DeviceCsr<T>& a, const DeviceCsr<T>& b, skeleton::NewRows
 /// For a result whose columns are known.
 template <class T>
 void refill_on_cpu(const DeviceCsr<T>& a, const DeviceCsr<T>& b, DeviceCsr<T>& result);
+
+/// Null if it has more entries than `most`.
+std::shared_ptr<const Pattern> pattern_by_runs(std::size_t most, const Pattern& a, const Pattern& b,
+                                               Runs shape);
+void refill_by_runs(const DeviceCsr<double>& a, const DeviceCsr<double>& b, Runs shape,
+                    DeviceCsr<double>& result);
 
 ProductTiers count_on_gpu(const Pattern& a, const Pattern& b, abi::i64* lengths);
 template <class T>

@@ -60,7 +60,7 @@ Entries tentative_interpolation(const Pattern& unknowns, const Pattern& nodes,
   Entries tentative =
       build_rows(unknowns, coarse_rows,
                  ListInAggregates{of_nodes, u32(modes.node_size), modes.count, modes.block.data()});
-  modes = {std::move(coarse), modes.count, modes.count};
+  modes = {std::move(coarse), modes.count, modes.count, true};
   return tentative;
 }
 
@@ -105,8 +105,11 @@ std::optional<Entries> aggregated_interpolation(const Entries& a, View<const dou
                                                              modes.block.data(), scalar_damping})
                                    : damped_jacobi(a, diagonal);
   const std::size_t most = fill_limit(a.nnz()) + a.rows() * modes.count;
-  return product_within(
-      most, jacobi, tentative_interpolation(*a.pattern(), *couplings.pattern(), aggregates, modes));
+  const Runs runs = modes.runs();
+  const Entries tentative =
+      tentative_interpolation(*a.pattern(), *couplings.pattern(), aggregates, modes);
+  KnownProduct unused;
+  return product_of_runs(most, jacobi, tentative, runs, unused);
 }
 
 bool suits_aggregation(const Entries& a, View<const double> diagonal) {

@@ -44,12 +44,13 @@ struct SumNodeColumns {
   }
 };
 
-/// Step k looks at one of some scattered rows. It is even if its column has the same entries, and
-/// its neighbours about the same diagonal.
+/// Step k looks at one of some scattered rows. It is even if its column has the same entries, its
+/// neighbours have about the same diagonal, and its couplings mostly the sign of a Laplacian's.
 struct SampleEvenRows {
   static constexpr const char* name = "step_SampleEvenRows";
   static constexpr i64 most_compared = 12;
   static constexpr f64 greatest_ratio = 2;
+  static constexpr f64 most_contrary = 0.15;
   SortedRows<f64> a;
   const f64* diagonal;
   i64 rows;
@@ -65,7 +66,10 @@ struct SampleEvenRows {
       holds &= ratio < greatest_ratio && ratio * greatest_ratio > 1 &&
                op::abs(a.values[e] - a.at(j, i)) <= 1e-6 * op::abs(diagonal[i]);
     }
-    is_even[k] = holds;
+    f64 contrary = 0;
+    for (i64 e = row.begin; e < lesser(row.end, row.begin + 64); ++e)
+      contrary += a.columns[e] != i ? greater(a.values[e] / diagonal[i], 0.0) : 0;
+    is_even[k] = holds && contrary <= most_contrary;
   }
 };
 

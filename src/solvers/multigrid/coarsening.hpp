@@ -13,7 +13,11 @@ std::optional<Entries> classical_interpolation(const Entries& a, View<const doub
 struct Modes {
   DeviceVec<double> block;  ///< Row-major. If it is empty, the one mode is constant.
   int count;
-  int node_size;  ///< The adjacent unknowns that stay together.
+  int node_size;                  ///< The adjacent unknowns that stay together.
+  bool has_whole_blocks = false;  ///< The matrix couples all unknowns of two nodes, or none.
+
+  /// Those of the interpolation.
+  Runs runs() const { return {count, has_whole_blocks ? node_size : 1}; }
 };
 
 /// It replaces the modes by those of the next level.

@@ -61,6 +61,7 @@ std::optional<Draft> Hierarchy<S>::coarsen(const Draft& fine, Recipe& recipe, st
                                            std::optional<typename Level<S>::Transfer>& transfer) {
   const Entries& a = fine.a;
   if (a.rows() <= most_inverted_rows || cycle.levels.size() + 1 == most_levels) return {};
+  const Runs runs = recipe.modes.runs();
   std::optional<Entries> p = interpolation_for(fine, recipe);
   if (!p || p->cols() == 0 || double(p->cols()) > most_kept_rows * double(a.rows())) return {};
 
@@ -71,11 +72,11 @@ std::optional<Draft> Hierarchy<S>::coarsen(const Draft& fine, Recipe& recipe, st
     return SparseMatrix<S>(layout_of<S>(std::move(narrow), 0));
   };
   const Entries r = p->transposed();
-  std::optional<Entries> right = product_within(fill_limit(a.nnz()), a, *p, &plan.right);
+  std::optional<Entries> right = product_of_runs(fill_limit(a.nnz()), a, *p, runs, plan.right);
   if (!right) return {};
   SparseMatrix<S> interpolation = hand_over(*p, plan.p);
   p.reset();
-  std::optional<Entries> whole = product_within(room, r, *right, &plan.whole);
+  std::optional<Entries> whole = product_of_runs(room, r, *right, runs, plan.whole);
   if (!whole) return {};
   right.reset();
   transfer = {std::move(interpolation), hand_over(r, plan.r)};
