@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from contextlib import nullcontext
 from dataclasses import dataclass, field
-from typing import Any, Literal, TypedDict, Unpack
+from typing import Any, Literal, TypedDict, Unpack, cast
 
 import numpy as np
 
@@ -99,19 +99,15 @@ def _native_options(options: dict[str, Any], rows: int, held: list[Any]) -> _nat
 
 
 def _function_of(operator: Any, name: str) -> Function:
-    function: Function
     if hasattr(operator, "matvec"):
-        function = operator.matvec
-    elif callable(operator):
-        function = operator
-    elif hasattr(operator, "__matmul__"):
-        function = operator.__matmul__
-    else:
-        raise TypeError(
-            f"'{name}' must be a matrix, a LinearOperator or a function, "
-            f"not {type(operator).__name__}"
-        )
-    return function
+        return cast(Function, operator.matvec)
+    if callable(operator):
+        return cast(Function, operator)
+    if hasattr(operator, "__matmul__"):
+        return cast(Function, operator.__matmul__)
+    raise TypeError(
+        f"'{name}' must be a matrix, a LinearOperator or a function, not {type(operator).__name__}"
+    )
 
 
 class _Vectors:

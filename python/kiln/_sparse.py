@@ -40,6 +40,10 @@ class SparseMatrix(_native.Matrix):
 
     __array_ufunc__ = None
 
+    device: str
+    dtype: np.dtype[Any]
+    _device: int
+
     def __init__(
         self,
         source: Any,
@@ -53,10 +57,8 @@ class SparseMatrix(_native.Matrix):
         self._source: _Source
         if isinstance(source, SparseMatrix):
             device = device or source.device
-            is_as_it_is = device_number(device) == source._device and spelt in (
-                None,
-                source.dtype.name,
-            )
+            keeps_type = spelt in (None, source.dtype.name)
+            is_as_it_is = keeps_type and device_number(device) == source._device
             source = _native.laid_out(source) if is_as_it_is else source._host_csr(spelt)
         if isinstance(source, _native.Matrix):
             super().__init__(source)
