@@ -1,7 +1,6 @@
 // Sums and multiples of sparse matrices.
-#include <kiln/kiln_patterns.hpp>
-
 #include "algebra/building.hpp"
+#include "kiln_internal_patterns.hpp"
 #include "runtime/fail.hpp"
 
 namespace kiln {
@@ -34,7 +33,7 @@ DeviceCsr<T> operator-(const DeviceCsr<T>& a, const DeviceCsr<T>& b) {
 
 template <class T>
 DeviceCsr<T> operator*(Given<T> factor, const DeviceCsr<T>& a) {
-  return {a.pattern(), map_mul_scalar(a.values(), factor)};
+  return {a.pattern(), kiln_internal::multiple(a.values(), factor)};
 }
 
 template <class T>

@@ -143,7 +143,9 @@ KILN_FN T load_racing(const T& from) {
 #ifdef __CUDACC__
   return from;
 #else
-  return __atomic_load_n(&from, __ATOMIC_RELAXED);
+  T value;
+  __atomic_load(&from, &value, __ATOMIC_RELAXED);
+  return value;
 #endif
 }
 template <class T>
@@ -151,7 +153,7 @@ KILN_FN void store_racing(T& to, T value) {
 #ifdef __CUDACC__
   to = value;
 #else
-  __atomic_store_n(&to, value, __ATOMIC_RELAXED);
+  __atomic_store(&to, &value, __ATOMIC_RELAXED);
 #endif
 }
 

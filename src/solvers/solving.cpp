@@ -33,7 +33,7 @@ double scale_for(double norm) {
   return std::ldexp(1.0, std::clamp(-std::ilogb(norm), -1022, 1022));
 }
 
-const SolveOptions& checked(SolveMethod method, const SolveOptions& options, bool has_own) {
+SolveOptions checked(SolveMethod method, const SolveOptions& options, bool has_own) {
   check_options(method, options);
   if (has_own && options.preconditioner != Preconditioner::none)
     fail(

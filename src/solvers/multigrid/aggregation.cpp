@@ -1,8 +1,7 @@
 // Smoothed aggregation (Vaněk, Mandel and Brezina 1996). The seeds of the aggregates are a maximal
 // set of nodes that lie three steps apart (Bell, Dalton and Olson 2012).
 #include <cmath>
-#include <kiln/kiln_patterns.hpp>
-
+#include "kiln_internal_patterns.hpp"
 #include "solvers/multigrid/coarsening.hpp"
 #include "solvers/multigrid/smoothing_steps.hpp"
 #include "solvers/multigrid/tuning.hpp"
@@ -74,7 +73,8 @@ double spectral_radius(const Entries& a, View<const double> diagonal) {
     for_each_row(*a.pattern(),
                  PowerStep{rows_of(a), diagonal.data(), k > 0 ? x.data() : nullptr, y.data()});
   }
-  return std::floor(16 * std::sqrt(dot(y, y) / dot(x, x)) + 1.5) / 16;
+  const double growth = kiln_internal::dots(y, y).yy / kiln_internal::dots(x, x).yy;
+  return std::floor(16 * std::sqrt(growth) + 1.5) / 16;
 }
 
 Entries damped_jacobi(const Entries& a, View<const double> diagonal) {

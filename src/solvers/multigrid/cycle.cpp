@@ -1,7 +1,6 @@
 #include "solvers/multigrid/cycle.hpp"
 
-#include <kiln/kiln_patterns.hpp>
-
+#include "families/spmv/host/choice.hpp"
 #include "kiln_internal_patterns.hpp"
 #include "solvers/multigrid/tuning.hpp"
 
@@ -31,10 +30,10 @@ void Cycle<S>::run(Queue& queue, std::size_t depth, View<const S> b, View<S> x) 
   std::for_each(smoother_steps.begin() + 1, smoother_steps.end(), relax);
   if (level.transfer) {
     Level<S>& coarse = levels[depth + 1];
-    kiln_internal::residual(queue, level.a, now, b, other);  // r = b - A x
-    spmv(queue, level.transfer->r, other, coarse.b);         // b' = R r
-    run(queue, depth + 1, coarse.b, coarse.x);               // A' x' = b'
-    spmv(queue, level.transfer->p, coarse.x, 1, 1, now);     // x += P x'
+    kiln_internal::residual(queue, level.a, now, b, other);              // r = b - A x
+    multiply_vector(&queue, level.transfer->r, other, coarse.b.view());  // b' = R r
+    run(queue, depth + 1, coarse.b, coarse.x);                           // A' x' = b'
+    add_product(&queue, level.transfer->p, coarse.x.view(), now);        // x += P x'
   }
   std::for_each(smoother_steps.rbegin(), smoother_steps.rend(), relax);
 }

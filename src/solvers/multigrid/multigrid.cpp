@@ -121,6 +121,7 @@ class TypedLevels final : public Levels<T> {
 
   std::vector<MultigridLevel> sizes() const override {
     std::vector<MultigridLevel> all;
+    all.reserve(hierarchy_.cycle.levels.size());
     for (const Level<S>& level : hierarchy_.cycle.levels)
       all.push_back({level.a.rows(), level.a.nnz()});
     return all;

@@ -1,7 +1,6 @@
 #include "solvers/preconditioners/factors.hpp"
 
 #include <cmath>
-#include <kiln/kiln_patterns.hpp>
 
 #include "families/spmv/host/choice.hpp"
 #include "kiln_internal_patterns.hpp"
@@ -19,7 +18,8 @@ std::uint64_t fingerprint_of(const Argument& matrix, std::size_t size, Device de
   const DeviceVec<T> random = kiln_internal::random_multiples(product, 1);
   multiply_vector(nullptr, matrix, random.view(), product.view());
   using Word = skeleton::Bits<T>;
-  return reduce_sum(View<const Word>(reinterpret_cast<const Word*>(product.data()), size, device));
+  return kiln_internal::wrapped_sum(
+      View<const Word>(reinterpret_cast<const Word*>(product.data()), size, device));
 }
 
 std::size_t side_of(const Argument& matrix) {
@@ -136,7 +136,7 @@ DeviceVec<double> checked_block(const Vectors& vectors, const char* name, std::s
       given.type == Type::f64
           ? copy_of(static_cast<const double*>(given.data))
           : converted<double, float>(copy_of(static_cast<const float*>(given.data)).view());
-  if (!std::isfinite(reduce_max(block) - reduce_min(block)))
+  if (!std::isfinite(kiln_internal::largest_magnitude(block)))
     fail("'", name, "' holds a NaN or an infinity");
   return block;
 }

@@ -1,7 +1,7 @@
 // ILU(0): L U equals the matrix wherever that has an entry.
-#include <kiln/kiln_patterns.hpp>
 #include <kiln/sort.hpp>
 
+#include "kiln_internal_patterns.hpp"
 #include "solvers/image.hpp"
 #include "solvers/preconditioners/factors.hpp"
 #include "solvers/preconditioners/sweeps.hpp"
@@ -26,7 +26,7 @@ class IncompleteFactors final : public Factors<T> {
         diagonal_(DeviceVec<i64>::uninitialized(lu_.rows(), lu_.device())) {
     if (lu_.rows() == 0) return;
     find_diagonal();
-    lacks_diagonal_ = reduce_min(diagonal_) < 0;
+    lacks_diagonal_ = kiln_internal::least_index(diagonal_) < 0;
     if (lacks_diagonal_) {
       lu_ = with_diagonal(lu_);
       find_diagonal();

@@ -260,14 +260,26 @@ std::span<const Kernel> spmv_kernels(Type type) {
   return siblings_of(*kernel);
 }
 
-void multiply_vector(Queue* queue, const Argument& matrix, const Range& x, const Range& y) {
+namespace {
+
+void run_product(Queue* queue, const Argument& matrix, const Range& x, const Range& y, bool adds) {
   const Range number{nullptr, 0, y.type, {}};
   const std::uint64_t one = y.type == Type::f64 ? bits_of(1.0) : bits_of(1.0F);
   const Argument arguments[] = {matrix, Access::argument({ArgumentKind::read, x}),
                                 Access::argument({ArgumentKind::write, y}),
                                 Access::argument({ArgumentKind::value, number, one}),
-                                Access::argument({ArgumentKind::value, number, 0})};
+                                Access::argument({ArgumentKind::value, number, adds ? one : 0})};
   run_row(queue, spmv_kernels(y.type).front(), Arguments(arguments), false);
+}
+
+}  // namespace
+
+void multiply_vector(Queue* queue, const Argument& matrix, const Range& x, const Range& y) {
+  run_product(queue, matrix, x, y, false);
+}
+
+void add_product(Queue* queue, const Argument& matrix, const Range& x, const Range& y) {
+  run_product(queue, matrix, x, y, true);
 }
 
 std::optional<Refinements> refinements_for(const QueueState& queue) {

@@ -46,5 +46,7 @@ std::span<const Kernel> spmv_kernels(Type type);
 
 /// y = A x by that row.
 void multiply_vector(Queue* queue, const Argument& matrix, const Range& x, const Range& y);
+/// y += A x.
+void add_product(Queue* queue, const Argument& matrix, const Range& x, const Range& y);
 
 }  // namespace kiln::detail
