@@ -146,6 +146,20 @@ DEVICE_TEST("a sparse product takes rows of every length") {
   CHECK(equals(few * dense_row, product_of(few.to_host(), row)));
 }
 
+DEVICE_TEST("a sparse product is the same on any threads, also where a sample misleads") {
+  const auto b = drawn<double>(device, 3000, 30'000, 6, 2);
+  for (const std::size_t longest : {2, 2500}) {
+    const auto length = [=](std::size_t i) { return i == 1 || i == 2 ? longest : 2; };
+    const DeviceCsr<double> a(scattered<double>(4100, 3000, 1, length), device);
+    const CsrMatrix<double> wanted = product_of(a.to_host(), b.to_host());
+    CHECK(is_reproducible([&] {
+      const DeviceCsr<double> product = a * b;
+      CHECK(equals(product, wanted));
+      return product.values().to_host();
+    }));
+  }
+}
+
 DEVICE_TEST("the numeric phase of sparse algebra runs again alone") {
   auto a = drawn<double>(device, 60, 60, 6, 1);
   auto p = drawn<double>(device, 60, 20, 3, 2);

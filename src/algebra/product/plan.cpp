@@ -30,6 +30,12 @@ std::optional<DeviceCsr<T>> product_within(std::size_t most, const DeviceCsr<T>&
                                            const DeviceCsr<T>& b, KnownProduct* known) {
   check_factors(*a.pattern(), *b.pattern());
   const bool on_cpu = a.device() == Device::cpu();
+  if (on_cpu && b.nnz() > 0) {
+    if (std::optional<DeviceCsr<T>> result = product_in_one_pass(most, a, b)) {
+      if (known != nullptr) *known = {result->pattern(), {}};
+      return result;
+    }
+  }
   DeviceVec<abi::i64> offsets = new_counts(a.rows(), a.device());
   ProductTiers tiers;
   if (a.nnz() == 0 || b.nnz() == 0) offsets.fill(0);

@@ -46,6 +46,11 @@ DeviceCsr<double> product_again(const KnownProduct& known, const DeviceCsr<doubl
 void count_on_cpu(const Pattern& a, const Pattern& b, abi::i64* lengths);
 template <class T>
 void fill_on_cpu(const DeviceCsr<T>& a, const DeviceCsr<T>& b, skeleton::NewRows<T> to);
+/// Both at once, into arrays whose size a sample suggests. It gives nothing if they prove too
+/// small, or if there are several threads, which must know where their rows begin.
+template <class T>
+std::optional<DeviceCsr<T>> product_in_one_pass(std::size_t most, const DeviceCsr<T>& a,
+                                                const DeviceCsr<T>& b);
 /// For a result whose columns are known.
 template <class T>
 void refill_on_cpu(const DeviceCsr<T>& a, const DeviceCsr<T>& b, DeviceCsr<T>& result);

@@ -1,6 +1,7 @@
 // Smoothed aggregation (Vaněk, Mandel and Brezina 1996). The seeds of the aggregates are a maximal
 // set of nodes that lie three steps apart (Bell, Dalton and Olson 2012).
 #include <cmath>
+
 #include "kiln_internal_patterns.hpp"
 #include "solvers/multigrid/coarsening.hpp"
 #include "solvers/multigrid/smoothing_steps.hpp"
