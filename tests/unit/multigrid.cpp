@@ -182,6 +182,7 @@ DEVICE_TEST("multigrid follows new values, and coarsens anew when the old levels
 
   matrix = SparseMatrix<double>(with(1), device);
   CHECK_ERROR("make a new preconditioner", cycle.update());
+  CHECK_ERROR("make a new preconditioner", applied(cycle, b));
 }
 
 }  // namespace kiln::test

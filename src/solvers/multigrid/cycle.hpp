@@ -13,9 +13,12 @@ struct Level {
     SparseMatrix<S> p, r;
   };
 
-  Level(SparseMatrix<S> matrix, DeviceVec<S> smoother_weights);
+  /// It borrows the matrix, unless that is then put in `own`.
+  Level(const Argument& matrix, DeviceVec<S> smoother_weights);
 
-  SparseMatrix<S> a;
+  Argument a;
+  std::size_t entries;
+  std::optional<SparseMatrix<S>> own;
   DeviceVec<S> weights;
   std::optional<Transfer> transfer;
   DeviceVec<S> b, x, spare;

@@ -33,14 +33,17 @@ Draft::Draft(Entries matrix, DeviceVec<double> given_magnitudes)
 }
 
 template <class S>
-Hierarchy<S>::Hierarchy(Draft finest, Recipe recipe, const Settings& settings)
+Hierarchy<S>::Hierarchy(Draft finest, const Argument* lent, Recipe recipe, const Settings& settings)
     : settings_(settings) {
   std::size_t room = fill_limit(finest.a.nnz());
   for (std::optional<Draft> draft = std::move(finest); draft;) {
     room -= draft->a.nnz();
     std::optional<typename Level<S>::Transfer> transfer;
     std::optional<Draft> next = coarsen(*draft, recipe, room, transfer);
-    cycle.levels.emplace_back(for_cycle<S>(draft->a, settings.scale), smoother_weights(*draft));
+    std::optional<SparseMatrix<S>> own;
+    if (lent == nullptr || !cycle.levels.empty()) own = for_cycle<S>(draft->a, settings.scale);
+    cycle.levels.emplace_back(own ? Argument(*own) : *lent, smoother_weights(*draft));
+    cycle.levels.back().own = std::move(own);
     cycle.levels.back().transfer = std::move(transfer);
     if (!next) invert(*draft);
     draft = std::move(next);
@@ -66,9 +69,9 @@ std::optional<Draft> Hierarchy<S>::coarsen(const Draft& fine, Recipe& recipe, st
   if (!p || p->cols() == 0 || double(p->cols()) > most_kept_rows * double(a.rows())) return {};
 
   GalerkinPlan plan;
-  const auto hand_over = [](const Entries& matrix, Lent& lent) {
+  const auto hand_over = [](const Entries& matrix, Arrays& arrays) {
     DeviceCsr<S> narrow(matrix.pattern(), converted<S>(matrix.values()));
-    lent = {narrow.pattern(), narrow.values()};
+    arrays = {narrow.pattern(), narrow.values()};
     return SparseMatrix<S>(layout_of<S>(std::move(narrow), 0));
   };
   const Entries r = p->transposed();
@@ -90,7 +93,8 @@ void Hierarchy<S>::refresh(Draft finest, const Settings& settings) {
   Draft draft = std::move(finest);
   for (std::size_t depth = 0;; ++depth) {
     Level<S>& level = cycle.levels[depth];
-    level.a.replace_values(converted<S, double>(draft.a.values(), settings.scale));
+    if (level.own)
+      level.own->replace_values(converted<S, double>(draft.a.values(), settings.scale));
     level.weights = smoother_weights(draft);
     if (!level.transfer) return invert(draft);
     const GalerkinPlan& plan = plans_[depth];

@@ -31,7 +31,8 @@ class Hierarchy {
     double tolerance;  ///< The share of its magnitude below which an entry is mere rounding.
   };
 
-  Hierarchy(Draft finest, Recipe recipe, const Settings& settings);
+  /// A lent matrix is the finest, times the scale, and spares the cycle a copy.
+  Hierarchy(Draft finest, const Argument* lent, Recipe recipe, const Settings& settings);
 
   /// Forms the levels again for new values in the same places, with the same interpolation.
   void refresh(Draft finest, const Settings& settings);
@@ -40,14 +41,14 @@ class Hierarchy {
 
  private:
   /// The arrays of a matrix that the cycle owns.
-  struct Lent {
+  struct Arrays {
     std::shared_ptr<const Pattern> pattern;
     View<const S> values;
 
     Entries widened() const { return {pattern, converted<double>(values)}; }
   };
   struct GalerkinPlan {
-    Lent p, r;
+    Arrays p, r;
     KnownProduct right;  ///< A P.
     KnownProduct whole;
   };

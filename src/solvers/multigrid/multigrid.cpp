@@ -83,11 +83,12 @@ class Levels : public Factors<T> {
 template <class T, class S>
 class TypedLevels final : public Levels<T> {
  public:
-  TypedLevels(Finest finest, Recipe recipe)
+  TypedLevels(const Argument& matrix, Finest finest, Recipe recipe)
       : has_constraints_(finest.has_constraints),
         scale_(Same<T, S> ? 1 : finest.scale),
         largest_(finest.draft.a.device()),
-        hierarchy_(std::move(finest.draft), std::move(recipe), {scale_, tolerance}) {
+        hierarchy_(std::move(finest.draft), Same<T, S> && !has_constraints_ ? &matrix : nullptr,
+                   std::move(recipe), {scale_, tolerance}) {
     this->type = type_of<S>;
     if constexpr (Same<T, S>) {  // The caller's vectors take their place.
       hierarchy_.cycle.levels.front().b = {};
@@ -123,7 +124,7 @@ class TypedLevels final : public Levels<T> {
     std::vector<MultigridLevel> all;
     all.reserve(hierarchy_.cycle.levels.size());
     for (const Level<S>& level : hierarchy_.cycle.levels)
-      all.push_back({level.a.rows(), level.a.nnz()});
+      all.push_back({level.weights.size(), level.entries});
     return all;
   }
 
@@ -139,16 +140,18 @@ class TypedLevels final : public Levels<T> {
 using SharedModes = std::shared_ptr<const DeviceVec<double>>;
 
 template <class T>
-std::unique_ptr<Levels<T>> build_levels(Finest finest, const MultigridOptions& options,
-                                        const SharedModes& given) {
+std::unique_ptr<Levels<T>> build_levels(const Argument& matrix, Finest finest,
+                                        const MultigridOptions& options, const SharedModes& given) {
   Recipe recipe = recipe_for(finest.draft, *given, options);
   const Coarsening coarsening = recipe.coarsening;
   std::unique_ptr<Levels<T>> levels;
   if (options.float_levels && finest.fits_float && finest.draft.a.rows() > most_inverted_rows)
-    levels = std::make_unique<TypedLevels<T, float>>(std::move(finest), std::move(recipe));
-  else levels = std::make_unique<TypedLevels<T, T>>(std::move(finest), std::move(recipe));
+    levels = std::make_unique<TypedLevels<T, float>>(matrix, std::move(finest), std::move(recipe));
+  else levels = std::make_unique<TypedLevels<T, T>>(matrix, std::move(finest), std::move(recipe));
   levels->coarsening = coarsening;
-  levels->build = [=](Finest next) { return build_levels<T>(std::move(next), options, given); };
+  levels->build = [=](Finest next) {
+    return build_levels<T>(matrix, std::move(next), options, given);
+  };
   return levels;
 }
 
@@ -177,7 +180,8 @@ Multigrid<T>::Multigrid(const Argument& matrix, const MultigridOptions& options)
 
 template <class T>
 void Multigrid<T>::rebuild() {
-  this->set_factors(build_levels<T>(Finest(entries_of<T>(this->matrix())), options_, modes_));
+  const Argument& matrix = this->matrix();
+  this->set_factors(build_levels<T>(matrix, Finest(entries_of<T>(matrix)), options_, modes_));
 }
 
 template <class T>

@@ -66,6 +66,7 @@ void MatrixPreconditioner<T>::apply(Queue& queue, View<const T> r, View<T> z) {
     check_memory("apply", name, vector);
   }
   if (overlap(r, z)) fail("apply: 'z' overlaps 'r'; it must be separate");
+  matrix();  // The factors may borrow it.
   if (!r.empty()) factors().apply(queue, r, z);
 }
 
