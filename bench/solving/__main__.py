@@ -58,8 +58,8 @@ def compare(system: systems.System, clock: Clock, peers: list[Run], ratios: Rati
     ours = Kiln(system, clock)
     chosen, multigrid = ours.chosen(), ours.multigrid()
     is_scalar = system.modes is None
-    # Beyond a thousand iterations Jacobi's preconditioner wins on no large scalar system.
-    jacobi = ours.jacobi(1000 if is_scalar else 20_000)
+    # Beyond so many iterations, Jacobi's preconditioner never wins.
+    jacobi = ours.jacobi(20_000 if not is_scalar else 600 if clock.xp is np else 2000)
     own = [multigrid, *([jacobi] if jacobi else [])]
     found = {
         "kiln.solve over the best of its own options": min(run.total for run in own) / chosen.total,

@@ -1,5 +1,6 @@
 """A A and the Galerkin product, beside cuSPARSE (through CuPy) or SciPy, and hypre."""
 
+import math
 from collections.abc import Callable
 from importlib import import_module
 from typing import Any
@@ -41,8 +42,15 @@ def time_products(A: Any, clock: Clock, hypre: Hypre | None) -> dict[str, dict[s
         ("SciPy", sp) if clock.xp is np else ("cuSPARSE", import_module("cupyx.scipy.sparse"))
     )
     their_a, their_p = sparse.csr_matrix(A), sparse.csr_matrix(P)
-    square[name] = clock.least(lambda: their_a @ their_a)
-    galerkin[name] = clock.least(lambda: their_p.T.tocsr() @ (their_a @ their_p))
+    for times, product in (
+        (galerkin, lambda: their_p.T.tocsr() @ (their_a @ their_p)),
+        (square, lambda: their_a @ their_a),
+    ):
+        try:
+            times[name] = clock.least(product)
+        except (RuntimeError, MemoryError) as error:  # cuSPARSE's memory follows the terms.
+            print(f"    {name} failed: {error}")
+            times[name] = math.inf
     if hypre:
         with hypre.matrix(A) as their_a, hypre.matrix(P) as their_p:
             square["hypre"] = _least(

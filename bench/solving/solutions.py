@@ -68,16 +68,16 @@ class Kiln:
         return Run("multigrid", self._clock.least(set_up), solve, result.iterations, result.history)
 
     def jacobi(self, most: int) -> Run | None:
-        seconds, (x, result) = self._clock.once(
-            lambda: kiln.cg(
+        def solve() -> tuple[Any, kiln.SolveResult]:
+            return kiln.cg(
                 self._A, self._b, rtol=RTOL, M="jacobi", max_iterations=most, keep_last=True
             )
-        )
-        return (
-            Run("Jacobi", 0, seconds, self._checked((x, result)).iterations, [1, result.residual])
-            if result
-            else None
-        )
+
+        x, result = solve()
+        if not result:
+            return None
+        self._checked((x, result))
+        return Run("Jacobi", 0, self._clock.least(solve), result.iterations, [1, result.residual])
 
     def new_set_up(self) -> float:
         """For new values. It leaves the matrix with those."""
