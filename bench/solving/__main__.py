@@ -17,7 +17,7 @@ from . import systems
 from .clock import Clock
 from .hypre import Hypre
 from .products import time_products
-from .solutions import Kiln, Run, by_hypre, by_pyamg
+from .solutions import Kiln, Run, by_gamg, by_hypre, by_pyamg
 
 Ratios = dict[str, list[tuple[float, str]]]
 
@@ -38,6 +38,7 @@ def _arguments() -> argparse.Namespace:
         "--hypre", metavar="LIBRARY", help="libHYPRE.so, built without MPI for this device"
     )
     parser.add_argument("--pyamg", action="store_true", help="also time PyAMG, on the CPU")
+    parser.add_argument("--gamg", action="store_true", help="and PETSc's GAMG, through petsc4py")
     parser.add_argument(
         "--products", action="store_true", help="also time A A and the Galerkin product"
     )
@@ -125,6 +126,8 @@ def main() -> None:
     for system in drawn:
         peers = by_hypre(hypre, system, clock) if hypre and system.modes is None else []
         peers += by_pyamg(import_module("pyamg"), system, clock) if arguments.pyamg else []
+        if arguments.gamg and system.modes is None:
+            peers += by_gamg(import_module("petsc4py.PETSc"), system, clock)
         runs[f"{system.name}, {len(system.b):,}"] = compare(system, clock, peers, ratios)
         for name, times in (
             time_products(system.A, clock, hypre).items() if arguments.products else ()

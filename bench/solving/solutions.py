@@ -143,3 +143,22 @@ def by_pyamg(pyamg: Any, system: System, clock: Clock) -> list[Run]:
         else run("smoothed_aggregation_solver", B=system.modes)
     )
     return [found] if found else []
+
+
+def by_gamg(petsc: Any, system: System, clock: Clock) -> list[Run]:
+    """PETSc's multigrid under CG. It keeps its defaults, since a threshold can fill it in."""
+    A = system.A
+    matrix = petsc.Mat().createAIJ(A.shape, csr=(A.indptr, A.indices, A.data))
+    matrix.setOption(petsc.Mat.Option.SPD, True)
+    solver = petsc.KSP().create()
+    solver.setOperators(matrix)
+    solver.setType("cg")
+    solver.getPC().setType("gamg")
+    solver.setNormType(petsc.KSP.NormType.UNPRECONDITIONED)
+    solver.setTolerances(rtol=RTOL, max_it=MOST_ITERATIONS)
+    x, b = matrix.createVecs()
+    b.array = system.b
+    set_up, solve = clock.once(solver.setUp)[0], clock.once(lambda: solver.solve(b, x))[0]
+    return (
+        [Run("GAMG", set_up, solve, solver.its, [1, RTOL])] if _is_solved(system, x.array) else []
+    )
