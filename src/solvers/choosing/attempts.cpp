@@ -33,7 +33,9 @@ double least_by_jacobi(const Traits& traits, const Wishes& wishes) {
 /// Jacobi's preconditioner needs no set-up, and so comes first, for as long as it promises to win.
 std::optional<Attempt> cheap_start(const Traits& traits, const Wishes& wishes) {
   const double worth = worth_of_multigrid(traits, wishes);
-  if (least_by_jacobi(traits, wishes) > worth) return {};
+  // Most grids take at least a third more. A GPU's budget is less sure, and so it tries those too.
+  const double likely = least_by_jacobi(traits, wishes) * (traits.on_gpu ? 1 : 4.0 / 3);
+  if (likely > worth) return {};
   const SolveMethod method = traits.may_be_definite() ? cg
                              : traits.is_symmetric    ? minres
                                                       : bicgstab;
