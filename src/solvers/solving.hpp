@@ -8,14 +8,9 @@
 
 #include "solvers/null_space.hpp"
 #include "solvers/passes.hpp"
+#include "solvers/words.hpp"
 
 namespace kiln::detail {
-
-/// Both throw for what a caller has got wrong.
-void check_options(SolveMethod method, const SolveOptions& options);
-void check_vectors(std::size_t rows, Device device, const Range& b, const Range& x);
-
-const char* message_of(SolveStatus status);
 
 template <class T>
 class KILN_API Solving {

@@ -1,6 +1,8 @@
-// The names and messages of the solvers, and the checks of their arguments.
+#include "solvers/words.hpp"
+
 #include "runtime/fail.hpp"
-#include "solvers/solving.hpp"
+#include "runtime/step.hpp"
+#include "solvers/method.hpp"
 
 namespace kiln {
 
@@ -26,16 +28,20 @@ void check_options(SolveMethod method, const SolveOptions& options) {
     fail("SolveOptions::degree is ", options.degree, "; give 1 or more");
 }
 
-void check_vectors(std::size_t rows, Device device, const Range& b, const Range& x) {
-  for (const auto& [name, vector] : {std::pair("b", b), std::pair("x", x)}) {
+void check_vectors(std::size_t rows, Device device, const Range& input, const Range& output,
+                   const CallNames& names) {
+  for (const auto& [name, vector] :
+       {std::pair(names.input, input), std::pair(names.output, output)}) {
     if (vector.size != rows)
-      fail("solve: '", name, "' has ", vector.size, " elements but the system has ", rows, " rows");
+      fail(names.caller, ": '", name, "' has ", vector.size, " elements but the ", names.owner,
+           " has ", rows, " rows");
     if (vector.size > 0 && vector.device != device)
-      fail("solve: '", name, "' is on ", vector.device, " but the system is on ", device,
-           "; copy it there first");
-    check_memory("solve", name, vector);
+      fail(names.caller, ": '", name, "' is on ", vector.device, " but the ", names.owner,
+           " is on ", device, "; copy it there first");
+    check_memory(names.caller, name, vector);
   }
-  if (overlap(b, x)) fail("solve: 'x' overlaps 'b'; it must be separate");
+  if (overlap(input, output))
+    fail(names.caller, ": '", names.output, "' overlaps '", names.input, "'; it must be separate");
 }
 
 const char* message_of(SolveStatus status) {

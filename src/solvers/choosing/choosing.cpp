@@ -23,14 +23,14 @@ constexpr double widest_unscaled_range = 1e6;
 template <class T>
 class Choosing {
  public:
-  Choosing(const Argument& matrix, View<const T> b, View<T> x, const SolveOptions& options,
-           const SolveHooks& hooks)
-      : matrix_(matrix),
+  Choosing(std::unique_ptr<System<T>> system, View<const T> b, View<T> x,
+           const SolveOptions& options, const SolveHooks& hooks)
+      : matrix_(system->whole_matrix()),
         b_(b),
         x_(x),
         options_(options),
         hooks_(hooks),
-        system_(system_of<T>(matrix)),
+        system_(std::move(system)),
         survey_(*system_) {
     const auto largest = kiln_internal::largest_sides(b, survey_.weights);
     constexpr double least = std::numeric_limits<double>::min();
@@ -206,11 +206,11 @@ template <class T>
 SolveResult solve_by_choice(const Argument& matrix, View<const T> b, View<T> x,
                             const SolveOptions& options, const Wishes& wishes,
                             const SolveHooks& hooks) {
-  const std::unique_ptr<System<T>> system = system_of<T>(matrix);
+  std::unique_ptr<System<T>> system = system_of<T>(matrix);
   check_options(SolveMethod::gmres, options);
   check_vectors(system->size(), system->device(), b, x);
   if (b.empty()) return {.converged = true, .message = message_of(SolveStatus::converged)};
-  return Choosing<T>(matrix, b, x, options, hooks).run(wishes);
+  return Choosing<T>(std::move(system), b, x, options, hooks).run(wishes);
 }
 
 template <class T>

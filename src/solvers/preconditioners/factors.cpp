@@ -6,6 +6,7 @@
 #include "kiln_internal_patterns.hpp"
 #include "runtime/fail.hpp"
 #include "solvers/preconditioners/steps.hpp"
+#include "solvers/words.hpp"
 
 namespace kiln::detail {
 namespace {
@@ -56,16 +57,7 @@ MatrixPreconditioner<T>::~MatrixPreconditioner() = default;
 
 template <class T>
 void MatrixPreconditioner<T>::apply(Queue& queue, View<const T> r, View<T> z) {
-  for (const auto& [name, vector] : {std::pair("r", r), std::pair("z", View<const T>(z))}) {
-    if (vector.size() != this->size())
-      fail("apply: '", name, "' has ", vector.size(), " elements but the preconditioner has ",
-           this->size(), " rows");
-    if (!vector.empty() && vector.device() != this->device())
-      fail("apply: '", name, "' is on ", vector.device(), " but the preconditioner is on ",
-           this->device(), "; copy it there first");
-    check_memory("apply", name, vector);
-  }
-  if (overlap(r, z)) fail("apply: 'z' overlaps 'r'; it must be separate");
+  check_vectors(this->size(), this->device(), r, z, {"apply", "preconditioner", "r", "z"});
   matrix();  // The factors may borrow it.
   if (!r.empty()) factors().apply(queue, r, z);
 }
