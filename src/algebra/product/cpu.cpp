@@ -90,7 +90,7 @@ class Accumulator {
         found_(&arrays.found[thread * arrays.room]),
         sums_(&arrays.sums[thread * arrays.room]) {}
 
-  /// Gives the row's length.
+  /// Adds up row i, and gives its length. `write` or `discard` must follow, to clear the sums.
   i64 gather(i64 i) {
     const u32 mark = ++last_mark_;
     i64 length = 0;
@@ -106,7 +106,6 @@ class Accumulator {
     return length;
   }
 
-  /// Either of these must follow.
   void write(i64 length, i64 first, skeleton::NewRows<T> to) {
     in_rising_order(found_, int(length), [to, first, sums = sums_](int rank, i32 column) {
       to.put(first + rank, column, std::exchange(sums[column], 0));

@@ -32,7 +32,7 @@ class Tiers {
   Tiers(const ProductJob<T>& job, const Pattern& b)
       : job_(job), queue_(default_queue(b.offsets.device())), cols_(b.cols) {}
 
-  /// Of the result's rows, and after those the ways that each would need.
+  /// The lengths of some rows of the result, followed by the ways that a merge of each needs.
   std::vector<i64> sample_lengths() {
     auto lengths = DeviceVec<i64>::uninitialized(2 * sample_size, queue_.device());
     ProductJob<T> job = job_;
@@ -118,7 +118,7 @@ class Tiers {
   DeviceVec<i32> wide_, giant_;
 };
 
-/// That of a sample, below which lie so many in a hundred.
+/// It reorders the sample.
 i64 percentile(std::span<i64> sample, int percent) {
   const auto place = sample.begin() + std::ssize(sample) * percent / 100;
   std::ranges::nth_element(sample, place);

@@ -239,8 +239,7 @@ typedef struct kiln_system {
 
 kiln_status kiln_solver_create_for(int method, const kiln_system* system,
                                    const kiln_solve_options* options, kiln_solver** solver);
-/* Chooses the method and the preconditioner for the system's matrix. It fails unless it converges.
- */
+/* Chooses the method and the preconditioner by the matrix, and fails unless it converges. */
 kiln_status kiln_solve_system(const kiln_system* system, const kiln_solve_options* options,
                               kiln_array b, kiln_array x, kiln_solve_result* result);
 

@@ -22,8 +22,9 @@ double worth_of_multigrid(const Traits& traits, const Wishes& wishes) {
   return (7000 + 1.1e-3 * entries) / iteration;
 }
 
-/// About the fewest that it can take. Each spreads news by one step, and must cross the grid once
-/// for every two digits or so. Jumps in the coefficients and systems of equations take more.
+/// About the fewest iterations with Jacobi's preconditioner. Each couples only neighbours, and a
+/// solve crosses the grid once for every two digits or so. Jumps in the coefficients and systems
+/// of equations take more.
 double least_by_jacobi(const Traits& traits, const Wishes& wishes) {
   constexpr double widest_even_range = 30;
   const double hardship = wishes.has_modes ? 2.2 : traits.row_range > widest_even_range ? 1.5 : 1;

@@ -15,8 +15,8 @@ struct Traits {
   bool has_both_signs;  ///< There.
   double row_range;     ///< The largest absolute sum of a row, over the least.
   double crowding;      ///< The mean of a row's absolute sum over its diagonal: 2 for a Laplacian.
-  /// The side of a grid like this matrix's, if anything too small: its band is so many times in
-  /// its rows, and only so thin a skin of rows has a sum.
+  /// A low estimate of the side of the matrix's grid. It is the lesser of two: the rows over the
+  /// mean bandwidth, and one from the share of boundary rows, which do not add up to zero.
   double depth;
   bool has_zero_sums;  ///< Of all rows, so that constants are in its null space.
 

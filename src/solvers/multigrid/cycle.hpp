@@ -13,7 +13,7 @@ struct Level {
     SparseMatrix<S> p, r;
   };
 
-  /// It borrows the matrix, unless that is then put in `own`.
+  /// It borrows the matrix. One that is not the user's is then moved into `own`, to keep it alive.
   Level(const Argument& matrix, DeviceVec<S> smoother_weights);
 
   Argument a;

@@ -31,7 +31,7 @@ class Hierarchy {
     double tolerance;  ///< The share of its magnitude below which an entry is mere rounding.
   };
 
-  /// A lent matrix is the finest, times the scale, and spares the cycle a copy.
+  /// If `lent` is set, it equals the finest matrix times the scale, and the cycle makes no copy.
   Hierarchy(Draft finest, const Argument* lent, Recipe recipe, const Settings& settings);
 
   /// Forms the levels again for new values in the same places, with the same interpolation.
