@@ -1,9 +1,11 @@
 // The product on the CPU. Each thread has a mark and a sum for every column of the result.
 #include <array>
+#include <bit>
 #include <cstdlib>
 #include <numeric>
 
 #include "algebra/product/plan.hpp"
+#include "kernels/cpu/pack.hpp"
 #include "runtime/fail.hpp"
 
 namespace kiln::detail {
@@ -50,15 +52,16 @@ void in_rising_order(i32* keys, int count, Put put) {
     for (int k = 0; k < count; ++k) put(k, keys[k]);
     return;
   }
-  using Four = i32 __attribute__((vector_size(16), aligned(4), may_alias));
+  using Four = skeleton::Vector<i32, 4>;
   for (int first = 0; first < count; first += 8) {
-    const auto* own = reinterpret_cast<const Four*>(keys + first);
+    const Four own[] = {skeleton::load_vector<Four>(keys + first),
+                        skeleton::load_vector<Four>(keys + first + 4)};
     Four ranks[2] = {};
     for (int k = 0; k < count; ++k) {
       ranks[0] -= own[0] > keys[k];
       ranks[1] -= own[1] > keys[k];
     }
-    const auto* rank = reinterpret_cast<const i32*>(ranks);
+    const auto rank = std::bit_cast<std::array<i32, 8>>(ranks);
     for (int k = 0; k < std::min(8, count - first); ++k) put(rank[k], keys[first + k]);
   }
 }
