@@ -18,6 +18,8 @@ test_environment = {
   # Tests run side by side, where full teams of spinning threads would starve one another.
   'OMP_NUM_THREADS': '4',
   'OMP_WAIT_POLICY': 'passive',
+  # On a busy machine kiln would else fall back to one thread, and leave its parallel code untested.
+  'OMP_DYNAMIC': 'false',
 }
 example_environment = test_environment + (get_option('require_gpu') ? {'KILN_BACKEND': 'cuda'} : {})
 

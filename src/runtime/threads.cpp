@@ -9,6 +9,7 @@
 
 #include "kernels/tuning.hpp"
 #include "runtime/crowding.hpp"
+#include "runtime/environment.hpp"
 #include "runtime/fail.hpp"
 #include "runtime/fork.hpp"
 
@@ -37,6 +38,12 @@ long preemptions() {
   return usage.ru_nivcsw;
 }
 
+/// OpenMP's own way to forbid a smaller team than was asked for.
+bool is_team_fixed() {
+  static const bool is_fixed = !environment("OMP_DYNAMIC").empty() && omp_get_dynamic() == 0;
+  return is_fixed;
+}
+
 void run_region(int threads, abi::i64 count, void (*call)(const void*, abi::i64),
                 const void* work) {
   const Clock::time_point start = Clock::now();
@@ -53,7 +60,7 @@ void run_region(int threads, abi::i64 count, void (*call)(const void*, abi::i64)
   }
   const Clock::time_point end = Clock::now();
   // The first region also pays for starting the threads.
-  if (std::exchange(has_team, true) && crowding.judge(end - start, alone))
+  if (std::exchange(has_team, true) && crowding.judge(end - start, alone) && !is_team_fixed())
     crowding.start_pause(end, preemptions());
 }
 
