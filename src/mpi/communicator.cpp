@@ -1,5 +1,5 @@
 // The calls that take a communicator and no matrix.
-#include "mpi/collectives.hpp"
+#include "ranks/collectives.hpp"
 
 namespace kiln::detail {
 

@@ -3,7 +3,7 @@
 mpi_arguments = ['-DOMPI_SKIP_MPICXX', '-DMPICH_SKIP_MPICXX']
 mpi_includes = include_directories('include')
 libkiln_mpi = library('kiln-mpi',
-  'communicator.cpp', 'halo.cpp', 'node.cpp', 'ranks.cpp', 'reader.cpp', 'share.cpp', 'solver.cpp', 'split_matrix.cpp',
+  'communicator.cpp', '../ranks/halo.cpp', 'matrix.cpp', 'mpi_ranks.cpp', 'node.cpp', 'reader.cpp', 'share.cpp', 'solver.cpp',
   cpp_args: mpi_arguments,
   include_directories: [private_includes, mpi_includes],
   dependencies: [kiln_dep, mpi, openmp],

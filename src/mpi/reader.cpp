@@ -5,8 +5,8 @@
 
 #include "io/parallel.hpp"
 #include "io/tally.hpp"
-#include "mpi/collectives.hpp"
 #include "mpi/share.hpp"
+#include "ranks/collectives.hpp"
 #include "runtime/threads.hpp"
 
 namespace kiln::detail {

@@ -2,7 +2,7 @@
 
 #include <numeric>
 
-#include "mpi/collectives.hpp"
+#include "ranks/collectives.hpp"
 #include "runtime/step.hpp"
 
 namespace kiln::detail {

@@ -3,7 +3,7 @@
 
 #include <algorithm>
 
-#include "mpi/ranks.hpp"
+#include "mpi/mpi_ranks.hpp"
 
 namespace kiln::detail {
 

@@ -1,8 +1,8 @@
 // A matrix across ranks as a `System`, which is all that the solvers of one process need.
 #include <kiln/dispatch.hpp>
 
-#include "mpi/collectives.hpp"
-#include "mpi/split_matrix.hpp"
+#include "mpi/matrix.hpp"
+#include "ranks/collectives.hpp"
 #include "runtime/functions.hpp"
 #include "solvers/solving.hpp"
 

@@ -2,7 +2,7 @@
 // and then adds the product of its border: the entries in other ranks' columns.
 #pragma once
 
-#include "mpi/halo.hpp"
+#include "ranks/halo.hpp"
 
 namespace kiln::detail {
 

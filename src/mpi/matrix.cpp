@@ -1,8 +1,8 @@
-#include "mpi/split_matrix.hpp"
+#include "mpi/matrix.hpp"
 
 #include <kiln/kiln_patterns.hpp>
 
-#include "mpi/collectives.hpp"
+#include "ranks/collectives.hpp"
 #include "runtime/step.hpp"
 
 namespace kiln::detail {

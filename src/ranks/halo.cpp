@@ -1,6 +1,6 @@
-#include "mpi/halo.hpp"
+#include "ranks/halo.hpp"
 
-#include "mpi/collectives.hpp"
+#include "ranks/collectives.hpp"
 
 namespace kiln::detail {
 

@@ -1,4 +1,4 @@
-#include "mpi/ranks.hpp"
+#include "mpi/mpi_ranks.hpp"
 
 #include <algorithm>
 #include <bit>

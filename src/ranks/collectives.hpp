@@ -3,7 +3,7 @@
 
 #include <span>
 
-#include "mpi/ranks.hpp"
+#include "mpi/mpi_ranks.hpp"
 #include "runtime/fail.hpp"
 
 namespace kiln::detail {
