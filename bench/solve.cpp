@@ -19,7 +19,8 @@ SolveResult solve_as_asked(const SparseMatrix<double>& matrix, View<const double
   if (request.preconditioner != "auto")
     wishes.preconditioner = named<Preconditioner>(request.preconditioner);
   if (!wishes.method || !wishes.preconditioner)
-    return detail::solve_by_choice<double>(matrix, b, x, request.options, wishes);
+    return detail::solve_by_choice(detail::borrowed_alone<double>(matrix), b, x, request.options,
+                                   wishes);
   SolveOptions options = request.options;
   options.preconditioner = *wishes.preconditioner;
   return Solver<double>(*wishes.method, matrix, options).solve(b, x);

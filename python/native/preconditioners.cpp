@@ -32,9 +32,9 @@ void apply(const BuiltOperator& self, Range r, Range z) {
 
 std::vector<std::pair<std::size_t, std::size_t>> levels(const BuiltOperator& self) {
   std::vector<std::pair<std::size_t, std::size_t>> all;
-  for (const auto [rows, entries] :
+  for (const MultigridLevel& level :
        as<Multigrid>(self, [](auto& multigrid) { return multigrid.levels(); }))
-    all.emplace_back(rows, entries);
+    all.emplace_back(level.rows, level.entries);
   return all;
 }
 

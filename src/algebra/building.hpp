@@ -25,22 +25,32 @@ void for_each_index(Device device, std::size_t count, const Step& step, std::siz
 /// The threads of a GPU's team, for rows of this mean length.
 int lanes_for(std::size_t rows, std::size_t entries);
 
+/// The rows that a row step runs on. The entries need only be an estimate.
+struct RowRange {
+  RowRange(std::size_t row_count, std::size_t entry_count, Device on)
+      : rows(row_count), entries(entry_count), device(on) {}
+  RowRange(const Pattern& a) : RowRange(a.rows, a.columns.size(), a.offsets.device()) {}
+
+  std::size_t rows;
+  std::size_t entries;
+  Device device;
+};
+
 /// Calls `step(i, team)` for each row i, in any order. A step with the member `needs_no_team`
 /// gets teams of one.
 template <class Step>
-void for_each_row(const Pattern& pattern, const Step& step) {
-  QueueState& queue = default_queue(pattern.offsets.device());
-  const auto rows = abi::i64(pattern.rows);
+void for_each_row(const RowRange& range, const Step& step) {
+  QueueState& queue = default_queue(range.device);
+  const auto rows = abi::i64(range.rows);
   if (rows == 0) return;
   if (queue.gpu() != nullptr) {
     constexpr int threads = 256;
     static const Kernel kernel{
         .name = Step::name, .parameters = {}, .code = {.image = steps_image()}};
-    const int lanes =
-        requires { Step::needs_no_team; } ? 1 : lanes_for(pattern.rows, pattern.columns.size());
+    const int lanes = requires { Step::needs_no_team; } ? 1 : lanes_for(range.rows, range.entries);
     return launch(queue, kernel, {{blocks_for(rows * lanes, threads), threads}}, step, rows, lanes);
   }
-  const int threads = threads_for(16 * (pattern.rows + pattern.columns.size()));
+  const int threads = threads_for(16 * (range.rows + range.entries));
   on_each_thread(threads, [&](abi::i64 thread) {
     const Step own = step;  // No store of the step's can then alias its members.
     const abi::i64 end = rows * (thread + 1) / threads;
@@ -80,6 +90,7 @@ class Unfilled {
     values_ = DeviceVec<T>::uninitialized(entries, offsets_.device());
     return {offsets_.data(), columns_.data(), values_.data(), false};
   }
+  std::size_t entries() const { return columns_.size(); }
   DeviceCsr<T> finished(std::size_t cols) && {
     const std::size_t rows = offsets_.size() - 1;
     return {
@@ -93,15 +104,14 @@ class Unfilled {
   DeviceVec<T> values_;
 };
 
-/// The matrix that a row step writes to its member `to`, with a row for each of `pattern`'s.
+/// The matrix that a row step writes to its member `to`, with a row for each of the range's.
 template <class Step>
-auto build_rows(const Pattern& pattern, std::size_t cols, Step step) {
-  Unfilled<std::remove_pointer_t<decltype(step.to.values)>> matrix(pattern.rows,
-                                                                   pattern.offsets.device());
+auto build_rows(const RowRange& range, std::size_t cols, Step step) {
+  Unfilled<std::remove_pointer_t<decltype(step.to.values)>> matrix(range.rows, range.device);
   step.to = matrix.to_count();
-  for_each_row(pattern, step);
+  for_each_row(range, step);
   step.to = matrix.to_fill();
-  for_each_row(pattern, step);
+  for_each_row(range, step);
   return std::move(matrix).finished(cols);
 }
 

@@ -9,8 +9,11 @@
 #include "families/spmv/host/hll_steps.hpp"
 #include "families/spmv/host/value_steps.hpp"
 #include "kernels/cuda/block.cuh"
+#include "ranks/matrix_steps.hpp"
+#include "ranks/window_steps.hpp"
 #include "runtime/basic_steps.hpp"
 #include "solvers/arnoldi.hpp"
+#include "solvers/choosing/steps.hpp"
 #include "solvers/lanczos.hpp"
 #include "solvers/multigrid/interpolation_steps.hpp"
 #include "solvers/multigrid/smoothing_steps.hpp"
@@ -46,7 +49,6 @@ KILN_STEP(Fill)
 KILN_STEP(SetBytes)
 KILN_STEP(SetTwoRanges)
 KILN_STEP(Permute)
-KILN_STEP(AddAt)
 KILN_STEP(CompareWithLimit)
 KILN_STEP(RaiseIfSet)
 KILN_STEP(MoveRecords)
@@ -118,6 +120,22 @@ KILN_TYPED_STEP(ConvertFromDouble)
 KILN_TYPED_ROW_STEP(ScaleLines)
 KILN_TYPED_ROW_STEP(AddRows)
 
+// Matrices across ranks
+KILN_STEP(MoveItems)
+KILN_STEP(FoldCounts)
+KILN_STEP(MapPlaces)
+KILN_STEP(LookUpPlaces)
+KILN_ROW_STEP(SelectRows)
+KILN_STEP(MergeOffsets)
+KILN_STEP(MarkColumns)
+KILN_STEP(CountOwnColumns)
+KILN_TYPED_ROW_STEP(PartRows)
+KILN_STEP(NumberBorderRows)
+KILN_ROW_STEP(JoinRows)
+KILN_TYPED_STEP(AddBorderPart)
+KILN_TYPED_STEP(PartValues)
+KILN_TYPED_STEP(AddBorderSums)
+
 // Preconditioners
 KILN_STEP(TakeDiagonal)
 KILN_ROW_STEP(FindLargestEntries)
@@ -141,6 +159,7 @@ KILN_ROW_STEP(ListLinks)
 KILN_ROW_STEP(TruncateWeights)
 KILN_ROW_STEP(SumNodeColumns)
 KILN_STEP(SampleEvenRows)
+KILN_STEP(CompareWithMirror)
 KILN_ROW_STEP(WeighNodes)
 KILN_ROW_STEP(SpreadKeys)
 KILN_ROW_STEP(SettleNodes)

@@ -3,6 +3,7 @@
 #include <kiln/matrix_market.hpp>
 #include <ostream>
 
+#include "io/column.hpp"
 #include "io/replace_file.hpp"
 #include "runtime/fail.hpp"
 
@@ -52,10 +53,14 @@ void write_text(std::ostream& out, const CsrMatrix<T>& matrix) {
   }
 }
 
+void write_column_header(std::ostream& out, std::size_t length) {
+  out << "%%MatrixMarket matrix array real general\n";
+  write_line(out, length, 1);
+}
+
 template <class T>
 void write_text(std::ostream& out, const std::vector<T>& column) {
-  out << "%%MatrixMarket matrix array real general\n";
-  write_line(out, column.size(), 1);
+  write_column_header(out, column.size());
   for (const T value : column) write_line(out, value);
 }
 
@@ -72,6 +77,22 @@ void write_to(const std::string& path, const Data& data) {
 }
 
 }  // namespace
+
+template <class T>
+void detail::write_column(const std::string& path, std::size_t length, int pieces,
+                          const std::function<std::span<const T>(int piece)>& next) {
+  replace_file(path, [&](std::ostream& out) {
+    write_column_header(out, length);
+    for (int piece = 0; piece < pieces; ++piece) {
+      for (const T value : next(piece)) write_line(out, value);
+    }
+  });
+}
+
+template void detail::write_column(const std::string&, std::size_t, int,
+                                   const std::function<std::span<const float>(int)>&);
+template void detail::write_column(const std::string&, std::size_t, int,
+                                   const std::function<std::span<const double>(int)>&);
 
 template <class T>
 void write_matrix_market(const std::string& path, const CsrMatrix<T>& matrix) {

@@ -1,9 +1,6 @@
 #include "mpi/matrix.hpp"
 
-#include <kiln/kiln_patterns.hpp>
-
-#include "ranks/collectives.hpp"
-#include "runtime/step.hpp"
+#include "mpi/share.hpp"
 
 namespace kiln::detail {
 namespace {
@@ -23,18 +20,26 @@ std::vector<int64_t> drop_empty_rows(CsrMatrix<T>& csr) {
   return kept;
 }
 
-template <class T, class Make>
-std::shared_ptr<SplitMatrix<T>> build(MPI_Comm comm, const SparseOptions& options,
-                                      std::optional<Device> given, Make make_share) {
-  const auto ranks = Ranks::of(comm);
-  std::shared_ptr<SplitMatrix<T>> matrix;
-  ranks->together([&] {
-    const Device device = given ? *given : ranks->node().device();
-    // Else their scalars could round differently, and the ranks stop at different iterations.
-    require_same(*ranks, "the kind of device", device == Device::cpu() ? "the CPU" : "a GPU");
-    matrix = std::make_shared<SplitMatrix<T>>(ranks, make_share(*ranks), options, device);
-  });
-  return matrix;
+template <class T>
+RankMatrix<T> laid_out(Share<T> share, const SparseOptions& options) {
+  Ranks& ranks = share.cols->ranks();
+  const Device device = share.cols->device();
+  const auto has_only_ones = [](const CsrMatrix<T>& part) {
+    return std::ranges::all_of(part.values, [](T value) { return value == 1; });
+  };
+  const bool has_values = on_any(ranks, !has_only_ones(share.own) || !has_only_ones(share.border));
+  const auto part_of = [&](CsrMatrix<T>& part) {
+    SparseOptions own = options;  // A part may hold only ones where the matrix does not.
+    own.replaceable |= has_values && has_only_ones(part);
+    return SparseMatrix<T>(std::exchange(part, {}), own, device);
+  };
+  const std::size_t given = share.own.nnz() + share.border.nnz();
+  auto border_rows = DeviceVec<int64_t>::from_host(drop_empty_rows(share.border), device);
+  SparseMatrix<T> own = part_of(share.own);
+  return {std::make_shared<SplitMatrix<T>>(share.rows, share.cols, std::move(own),
+                                           std::move(border_rows), part_of(share.border)),
+          options.replaceable || (has_values && !options.merge_duplicates), given,
+          DeviceVec<int64_t>::from_host(share.of_border, device)};
 }
 
 void check_vector(const char* name, const Range& vector, int64_t size, const char* unit,
@@ -49,12 +54,14 @@ void check_vector(const char* name, const Range& vector, int64_t size, const cha
 
 template <class T>
 void checked_product(Queue& queue, SplitMatrix<T>& matrix, View<const T> x, View<T> y) {
-  const Device device = matrix.own.device();
-  check_vector("x", x, matrix.cols.count(), " columns", device);
-  check_vector("y", y, matrix.rows.count(), " rows", device);
+  const Device device = matrix.device();
+  check_vector("x", x, matrix.cols().split().count(), " columns", device);
+  check_vector("y", y, matrix.rows().count(), " rows", device);
   if (queue.device() != device)
     fail("spmv: the queue is on ", queue.device(), " but the matrix is on ", device);
-  matrix.halo.in_turn(queue, [&] { matrix.multiply(queue, x, y); });
+  const auto multiply = [&] { matrix.multiply(queue, x, y); };
+  if (const auto* outside = matrix.outside()) outside->halo->in_turn(queue, multiply);
+  else multiply();
 }
 
 template <class T>
@@ -68,49 +75,18 @@ CsrView<T, int64_t> view_of(const mpi::CsrRows<T>& csr) {
 
 }  // namespace
 
-template <class T>
-SplitMatrix<T>::SplitMatrix(std::shared_ptr<Ranks> all, Share<T> share,
-                            const SparseOptions& options, Device device)
-    : ranks(std::move(all)),
-      rows(std::move(share.rows)),
-      cols(std::move(share.cols)),
-      ghosts(std::move(share.ghosts)),
-      own(std::exchange(share.own, {}), options, device),
-      border_rows(DeviceVec<int64_t>::from_host(drop_empty_rows(share.border), device)),
-      border(std::exchange(share.border, {}), options, device),
-      border_part(border.rows(), device),
-      halo(*ranks, cols, ghosts, type_of<T>, device),
-      queue(device),
-      entries(own.nnz() + border.nnz()) {
-  add_up<std::uint64_t>(*ranks, {&entries, 1});
-}
-
-template <class T>
-void SplitMatrix<T>::multiply_border(Queue& on, View<const T> ghost_values) {
-  kiln::spmv(on, border, ghost_values, border_part);
-}
-
-template <class T>
-void SplitMatrix<T>::multiply(Queue& on, View<const T> x, View<T> y) {
-  multiply_border(on, exchange(on, x, [&] { kiln::spmv(on, own, x, y); }));
-  add_border_part(on, y);
-}
-
-template class SplitMatrix<float>;
-template class SplitMatrix<double>;
-
 }  // namespace kiln::detail
 
 namespace kiln::mpi {
 
-using detail::Ranks;
-using detail::SplitMatrix;
+using detail::RankMatrix;
 
 template <class T>
 SparseMatrix<T>::SparseMatrix(MPI_Comm comm, const CsrView<T, std::int64_t>& rows,
                               const SparseOptions& options, std::optional<Device> device)
-    : state_(detail::build<T>(comm, options, device,
-                              [&](Ranks& ranks) { return detail::share_of_rows(ranks, rows); })) {}
+    : SparseMatrix(RankMatrix<T>::build(comm, device, [&](const auto& ranks, Device on) {
+        return detail::laid_out(detail::share_of_rows(ranks, rows, on), options);
+      })) {}
 
 template <class T>
 SparseMatrix<T>::SparseMatrix(MPI_Comm comm, const CsrRows<T>& rows, const SparseOptions& options,
@@ -120,30 +96,61 @@ SparseMatrix<T>::SparseMatrix(MPI_Comm comm, const CsrRows<T>& rows, const Spars
 template <class T>
 SparseMatrix<T> read_matrix_market(MPI_Comm comm, const std::string& path,
                                    const SparseOptions& options, std::optional<Device> device) {
-  return SplitMatrix<T>::handle(detail::build<T>(
-      comm, options, device, [&](Ranks& ranks) { return detail::share_of_file<T>(ranks, path); }));
+  return RankMatrix<T>::build(comm, device, [&](const auto& ranks, Device on) {
+    return detail::laid_out(detail::share_of_file<T>(ranks, path, on), options);
+  });
 }
 
 // clang-format off
-template <class T> std::size_t SparseMatrix<T>::rows() const { return state_->rows.total(); }
-template <class T> std::size_t SparseMatrix<T>::cols() const { return state_->cols.total(); }
-template <class T> std::size_t SparseMatrix<T>::nnz() const { return state_->entries; }
-template <class T> Device SparseMatrix<T>::device() const { return state_->own.device(); }
-template <class T> std::size_t SparseMatrix<T>::first_row() const { return state_->rows.first(); }
-template <class T> std::size_t SparseMatrix<T>::local_rows() const { return state_->rows.count(); }
-template <class T> std::size_t SparseMatrix<T>::first_col() const { return state_->cols.first(); }
-template <class T> std::size_t SparseMatrix<T>::local_cols() const { return state_->cols.count(); }
-template <class T> std::size_t SparseMatrix<T>::ghosts() const { return state_->border.cols(); }
+template <class T> std::size_t SparseMatrix<T>::rows() const { return state_->split->rows().total(); }
+template <class T> std::size_t SparseMatrix<T>::cols() const { return state_->split->cols().split().total(); }
+template <class T> std::size_t SparseMatrix<T>::nnz() const { return state_->split->total_entries(); }
+template <class T> Device SparseMatrix<T>::device() const { return state_->split->device(); }
+template <class T> std::size_t SparseMatrix<T>::first_row() const { return state_->split->rows().first(); }
+template <class T> std::size_t SparseMatrix<T>::local_rows() const { return state_->split->rows().count(); }
+template <class T> std::size_t SparseMatrix<T>::first_col() const { return state_->split->cols().split().first(); }
+template <class T> std::size_t SparseMatrix<T>::local_cols() const { return state_->split->cols().count(); }
+template <class T> std::size_t SparseMatrix<T>::ghosts() const { return state_->split->cols().ghosts().size(); }
 // clang-format on
+
+/// No rank changes its values unless all can.
+template <class T>
+void SparseMatrix<T>::replace_values(View<const T> values) {
+  RankMatrix<T>& matrix = *state_;
+  matrix.ranks().together([&] {
+    if (!matrix.is_replaceable)
+      detail::fail(
+          "replace_values: a matrix of ones, of triplets or with merged duplicates takes new "
+          "values "
+          "only if it is built with SparseOptions::replaceable");
+    if (const std::size_t wanted = matrix.route ? matrix.route->size() : matrix.given;
+        values.size() != wanted)
+      detail::fail("replace_values: this rank gave ", wanted, " entries, not ", values.size());
+    detail::check_memory("replace_values", "values", values);
+    DeviceVec<T> copy;
+    if (matrix.route) {
+      const detail::OnHost on_host(values, "replace_values", "values");
+      copy = DeviceVec<T>::from_host(matrix.route->template deliver<T>(on_host), device());
+      values = copy;
+    } else if (values.device() != device()) {
+      copy = DeviceVec<T>(values, device());
+      values = copy;
+    }
+    matrix.ranks().agree();
+    matrix.split->replace_values(values, matrix.of_border);
+  });
+}
 
 /// Rows that were given with their columns sorted come back so.
 template <class T>
 CsrRows<T> SparseMatrix<T>::to_host() const {
-  const CsrMatrix<T> own = state_->own.to_host();
-  const CsrMatrix<T> border = state_->border.to_host();
-  const std::vector<std::int64_t> border_rows = state_->border_rows.to_host();
-  const std::vector<std::int64_t>& ghost_columns = state_->ghosts.columns();
-  const std::int64_t first = state_->cols.first();
+  detail::SplitMatrix<T>& split = *state_->split;
+  auto* outside = split.outside();
+  const CsrMatrix<T> own = split.own().matrix().to_host();
+  const CsrMatrix<T> border = outside ? outside->border.matrix().to_host() : CsrMatrix<T>();
+  const auto border_rows = outside ? outside->rows.to_host() : std::vector<std::int64_t>();
+  const std::vector<std::int64_t>& ghost_columns = split.cols().ghosts();
+  const auto first = std::int64_t(first_col());
   CsrRows<T> csr{cols(), {0}, {}, {}};
   const auto put = [&](std::int64_t column, T value) {
     csr.columns.push_back(column);
@@ -159,7 +166,7 @@ CsrRows<T> SparseMatrix<T>::to_host() const {
     put_border_below(first);
     for (auto k = own.row_offsets[r]; k < own.row_offsets[r + 1]; ++k)
       put(first + own.columns[k], own.values[k]);
-    put_border_below(state_->cols.total());
+    put_border_below(std::int64_t(cols()));
     csr.row_offsets.push_back(std::ssize(csr.columns));
   }
   return csr;
@@ -168,19 +175,19 @@ CsrRows<T> SparseMatrix<T>::to_host() const {
 template <class T>
 void spmv(Queue& queue, const SparseMatrix<T>& matrix, detail::Given<View<const T>> x,
           detail::Given<View<T>> y) {
-  SplitMatrix<T>& split = SplitMatrix<T>::of(matrix);
-  split.ranks->together([&] { detail::checked_product(queue, split, x, y); });
+  RankMatrix<T>& state = RankMatrix<T>::of(matrix);
+  state.ranks().together([&] { detail::checked_product(queue, *state.split, x, y); });
 }
 
 template <class T>
 DeviceVec<T> spmv(const SparseMatrix<T>& matrix, detail::Given<View<const T>> x) {
-  SplitMatrix<T>& split = SplitMatrix<T>::of(matrix);
+  RankMatrix<T>& state = RankMatrix<T>::of(matrix);
   DeviceVec<T> y;
-  split.ranks->together([&] {
+  state.ranks().together([&] {
     y = DeviceVec<T>::uninitialized(matrix.local_rows(), matrix.device());
     detail::wait_for_all_queues(matrix.device());
-    detail::checked_product<T>(split.queue, split, x, y);
-    split.queue.wait();
+    detail::checked_product<T>(state.queue, *state.split, x, y);
+    state.queue.wait();
   });
   return y;
 }

@@ -1,47 +1,42 @@
-// The inside of a matrix across ranks. A rank multiplies its own columns while the ghosts travel,
-// and then adds the product of its border: the entries in other ranks' columns.
+// The inside of an `mpi::SparseMatrix`.
 #pragma once
 
-#include "ranks/halo.hpp"
+#include <kiln/mpi.hpp>
+
+#include "mpi/mpi_ranks.hpp"
+#include "mpi/route.hpp"
+#include "ranks/split_matrix.hpp"
 
 namespace kiln::detail {
 
 template <class T>
-class SplitMatrix {
- public:
-  /// Collective.
-  SplitMatrix(std::shared_ptr<Ranks> all, Share<T> share, const SparseOptions& options,
-              Device device);
+struct RankMatrix {
+  static RankMatrix& of(const mpi::SparseMatrix<T>& matrix) { return *matrix.state_; }
 
-  static SplitMatrix& of(const mpi::SparseMatrix<T>& matrix) { return *matrix.state_; }
-  static mpi::SparseMatrix<T> handle(std::shared_ptr<SplitMatrix> state) {
-    return mpi::SparseMatrix<T>(std::move(state));
+  /// Runs `make(ranks, device)`, which gives one of these, on all ranks together.
+  template <class Make>
+  static mpi::SparseMatrix<T> build(MPI_Comm comm, std::optional<Device> given, Make make) {
+    const auto ranks = MpiRanks::of(comm);
+    std::shared_ptr<RankMatrix> matrix;
+    ranks->together([&] {
+      const Device device = given ? *given : ranks->node().device();
+      // Else their scalars could round differently, and the ranks stop at different iterations.
+      require_same(*ranks, "the kind of device", device == Device::cpu() ? "the CPU" : "a GPU");
+      matrix = std::make_shared<RankMatrix>(make(ranks, device));
+    });
+    return mpi::SparseMatrix<T>(std::move(matrix));
   }
 
-  /// Calls `meanwhile`, and returns the ghosts of x.
-  template <class Meanwhile>
-  View<const T> exchange(Queue& on, View<const T> x, Meanwhile meanwhile) {
-    return {static_cast<const T*>(halo.exchange(on, x.data(), meanwhile)), border.cols(),
-            own.device()};
-  }
-  /// Into `border_part`.
-  void multiply_border(Queue& on, View<const T> ghost_values);
-  void add_border_part(Queue& on, View<T> y) const {
-    add_at(on, border_part.view(), border_rows.data(), y.data());
-  }
-  void multiply(Queue& on, View<const T> x, View<T> y);
+  Ranks& ranks() const { return split->ranks(); }
 
-  std::shared_ptr<Ranks> ranks;
-  Split rows;
-  Split cols;
-  Ghosts ghosts;
-  SparseMatrix<T> own;
-  DeviceVec<std::int64_t> border_rows;  ///< Those that have entries there. `border` has only these.
-  SparseMatrix<T> border;
-  DeviceVec<T> border_part;  ///< Of a result, for each of `border_rows`.
-  Halo halo;
-  Queue queue;            ///< For the product that names none.
-  std::uint64_t entries;  ///< Of all ranks.
+  SharedMatrix<T> split;
+  // What `replace_values` needs.
+  bool is_replaceable;
+  std::size_t given;                  ///< The values that this rank takes, after any route.
+  DeviceVec<std::int64_t> of_border;  ///< As in a `Share`.
+  std::optional<Route> route{};       ///< Of triplets.
+
+  Queue queue{split->device()};  ///< For the product that names none.
 };
 
 }  // namespace kiln::detail

@@ -3,7 +3,8 @@
 mpi_arguments = ['-DOMPI_SKIP_MPICXX', '-DMPICH_SKIP_MPICXX']
 mpi_includes = include_directories('include')
 libkiln_mpi = library('kiln-mpi',
-  'communicator.cpp', '../ranks/halo.cpp', 'matrix.cpp', 'mpi_ranks.cpp', 'node.cpp', 'reader.cpp', 'share.cpp', 'solver.cpp',
+  'assembly.cpp', 'communicator.cpp', 'matrix.cpp', 'mpi_ranks.cpp', 'node.cpp', 'reader.cpp', 'share.cpp', 'solver.cpp',
+  'vector_files.cpp',
   cpp_args: mpi_arguments,
   include_directories: [private_includes, mpi_includes],
   dependencies: [kiln_dep, mpi, openmp],

@@ -4,6 +4,7 @@
 #include <bit>
 #include <cstdio>
 #include <thread>
+#include <utility>
 
 #include "runtime/fail.hpp"
 
@@ -16,6 +17,10 @@ constexpr int tag = 0;
 /// room for any message that it must discard.
 constexpr std::size_t longest_message = 4 << 20;
 char discarded[longest_message];
+
+struct Abandoned : std::exception {
+  const char* what() const noexcept override { return "another rank has failed"; }
+};
 
 /// Where ranks outnumber cores, one that only spins keeps out the one that it waits for.
 MPI_Status complete(MPI_Request& request) {
@@ -45,7 +50,7 @@ bool is_finalized() {
 
 int attribute_key() {
   const auto forget = [](MPI_Comm, int, void* kept, void*) {
-    delete static_cast<std::shared_ptr<Ranks>*>(kept);
+    delete static_cast<std::shared_ptr<MpiRanks>*>(kept);
     return int{MPI_SUCCESS};
   };
   int key = 0;
@@ -55,21 +60,21 @@ int attribute_key() {
 
 }  // namespace
 
-void Ranks::require_mpi() {
+void MpiRanks::require_mpi() {
   int initialized = 0;
   MPI_Initialized(&initialized);
   if (initialized == 0 || is_finalized())
     fail("kiln::mpi works only between MPI_Init and MPI_Finalize");
 }
 
-std::shared_ptr<Ranks> Ranks::of(MPI_Comm comm) {
+std::shared_ptr<MpiRanks> MpiRanks::of(MPI_Comm comm) {
   require_mpi();
   int is_unfit = comm == MPI_COMM_NULL ? 1 : 0;
   if (is_unfit == 0) MPI_Comm_test_inter(comm, &is_unfit);
   if (is_unfit != 0) fail("kiln::mpi cannot work on MPI_COMM_NULL or on an intercommunicator");
 
   static const int key = attribute_key();
-  std::shared_ptr<Ranks>* kept = nullptr;
+  std::shared_ptr<MpiRanks>* kept = nullptr;
   int is_there = 0;
   MPI_Comm_get_attr(comm, key, static_cast<void*>(&kept), &is_there);
   if (is_there != 0) return *kept;
@@ -78,10 +83,10 @@ std::shared_ptr<Ranks> Ranks::of(MPI_Comm comm) {
   if (MPI_Comm_dup(comm, &duplicate) != MPI_SUCCESS) fail("MPI cannot duplicate the communicator");
   MPI_Comm_set_errhandler(duplicate, MPI_ERRORS_ARE_FATAL);
   const Node node = Node::join(duplicate);
-  std::unique_ptr<std::shared_ptr<Ranks>> made;
+  std::unique_ptr<std::shared_ptr<MpiRanks>> made;
   try {
-    made = std::make_unique<std::shared_ptr<Ranks>>();
-    *made = std::make_shared<Ranks>(duplicate, node);
+    made = std::make_unique<std::shared_ptr<MpiRanks>>();
+    *made = std::make_shared<MpiRanks>(duplicate, node);
   } catch (const std::bad_alloc&) {
     made.reset();
   }
@@ -94,50 +99,66 @@ std::shared_ptr<Ranks> Ranks::of(MPI_Comm comm) {
   return *kept;
 }
 
-Ranks::Ranks(MPI_Comm duplicate, Node node) : comm_(duplicate), node_(node) {
+MpiRanks::MpiRanks(MPI_Comm duplicate, Node node) : comm_(duplicate), node_(node) {
   MPI_Comm_rank(comm_, &rank_);
   MPI_Comm_size(comm_, &size_);
 }
 
-Ranks::~Ranks() {
+MpiRanks::~MpiRanks() {
   if (!is_finalized()) MPI_Comm_free(&comm_);
 }
 
-Ranks::Messages::Messages(Ranks& ranks) : ranks_(ranks) {
-  if (ranks.has_given_up_) throw Abandoned{};
+/// A call within another, as of a product by a preconditioner, leaves the agreement to the outer.
+void MpiRanks::guard(const Work& work, bool ends_in_agreement) {
+  require_mpi();
+  if (is_guarded_) return work();
+  is_guarded_ = true;
+  try {
+    work();
+    if (ends_in_agreement) agree();
+  } catch (...) {
+    is_guarded_ = false;
+    throw_on_all();
+  }
+  is_guarded_ = false;
 }
 
-Ranks::Messages::~Messages() {
-  if (!ranks_.requests_.empty()) ranks_.give_up();
-}
-
-void Ranks::Messages::send(int to, const void* data, std::size_t bytes) {
-  for (std::size_t at = 0; at < bytes; at += longest_message) {
-    MPI_Isend(static_cast<const char*>(data) + at, int(std::min(longest_message, bytes - at)),
-              MPI_BYTE, to, tag, ranks_.comm_,
-              &ranks_.requests_.emplace_back(Request{MPI_REQUEST_NULL, false}).handle);
+void MpiRanks::post(const Message& message, bool receives) {
+  for (std::size_t at = 0; at < message.bytes; at += longest_message) {
+    char* data = static_cast<char*>(const_cast<void*>(message.data)) + at;
+    const int bytes = int(std::min(longest_message, message.bytes - at));
+    MPI_Request* handle = &requests_.emplace_back(Request{MPI_REQUEST_NULL, receives}).handle;
+    if (receives) MPI_Irecv(data, bytes, MPI_BYTE, message.rank, tag, comm_, handle);
+    else MPI_Isend(data, bytes, MPI_BYTE, message.rank, tag, comm_, handle);
   }
 }
 
-void Ranks::Messages::receive(int from, void* data, std::size_t bytes) {
-  for (std::size_t at = 0; at < bytes; at += longest_message) {
-    MPI_Irecv(static_cast<char*>(data) + at, int(std::min(longest_message, bytes - at)), MPI_BYTE,
-              from, tag, ranks_.comm_,
-              &ranks_.requests_.emplace_back(Request{MPI_REQUEST_NULL, true}).handle);
+void MpiRanks::exchange(std::span<const Message> sends, std::span<const Message> receives,
+                        const Work& meanwhile) {
+  if (has_given_up_) abandon();
+  try {
+    for (const Message& message : receives) post(message, true);
+    for (const Message& message : sends) post(message, false);
+    if (meanwhile) meanwhile();
+    for (Request& request : requests_) {
+      const MPI_Status status = complete(request.handle);
+      if (!request.receives || !is_empty(status)) continue;
+      ++others_given_up_;
+      abandon();
+    }
+  } catch (...) {
+    give_up();  // The messages must end while their memory is there.
+    throw;
   }
+  requests_.clear();
 }
 
-void Ranks::Messages::wait() {
-  for (Request& request : ranks_.requests_) {
-    const MPI_Status status = complete(request.handle);
-    if (!request.receives || !is_empty(status)) continue;
-    ++ranks_.others_given_up_;
-    throw Abandoned{};
-  }
-  ranks_.requests_.clear();
+void MpiRanks::abandon() {
+  is_abandoning_ = true;
+  throw Abandoned();
 }
 
-void Ranks::give_up() noexcept {
+void MpiRanks::give_up() noexcept {
   if (std::exchange(has_given_up_, true)) return;
   for (int other = 0; other < size_; ++other) {
     if (other == rank_) continue;
@@ -161,14 +182,12 @@ void Ranks::give_up() noexcept {
 }
 
 /// The lowest rank that has an error of its own tells it to the others.
-void Ranks::throw_on_all() {
+void MpiRanks::throw_on_all() {
   char message[4096] = {};
-  int teller = rank_;
+  int teller = std::exchange(is_abandoning_, false) ? size_ : rank_;
   const auto keep = [&](const char* cause) { std::snprintf(message, sizeof message, "%s", cause); };
   try {
     throw;
-  } catch (const Abandoned&) {
-    teller = size_;
   } catch (const std::bad_alloc&) {
     keep("out of memory");
   } catch (const std::exception& error) {
@@ -190,16 +209,14 @@ void Ranks::throw_on_all() {
 
 // Recursive doubling. Both partners combine the same two operands in the same order. Beyond a power
 // of two, the first ranks pair up beforehand, and the odd one of each pair sits out.
-void Ranks::reduce(void* data, std::size_t bytes, Combination combination) {
-  if (bytes == 0) return;
+void MpiRanks::reduce(void* data, std::size_t bytes, Combination combination) {
+  if (bytes == 0 || is_alone()) return;
   // Nothing is allocated once the messages have begun.
   operand_.resize(std::max(operand_.size(), bytes));
   requests_.reserve(2 * (bytes / longest_message + 1));
   const auto talk = [&](int other, bool sends, void* into) {
-    Messages messages(*this);
-    if (into != nullptr) messages.receive(other, into, bytes);
-    if (sends) messages.send(other, data, bytes);
-    messages.wait();
+    exchange(std::array{Message{other, data, sends ? bytes : 0}},
+             std::array{Message{other, into, into != nullptr ? bytes : 0}}, {});
   };
   const auto combine_with = [&](int other, bool sends) {
     talk(other, sends, operand_.data());
@@ -224,18 +241,8 @@ void Ranks::reduce(void* data, std::size_t bytes, Combination combination) {
   if (is_paired) talk(rank_ + 1, true, nullptr);
 }
 
-void Ranks::broadcast(void* data, std::size_t bytes) {
-  const auto keep_left = [](void*, const void*, std::size_t, const void*) {};
-  reduce(data, bytes, {keep_left});
-}
-
-void Ranks::agree() {
-  char token = 0;
-  broadcast(&token, 1);
-}
-
 /// A collective of MPI's own is safe straight after an agreement: nothing can fail in between.
-std::vector<std::uint64_t> Ranks::trade_counts(const std::vector<std::uint64_t>& counts) {
+std::vector<std::uint64_t> MpiRanks::trade_counts(const std::vector<std::uint64_t>& counts) {
   std::vector<std::uint64_t> given(size_);
   agree();
   MPI_Request request = MPI_REQUEST_NULL;

@@ -14,18 +14,33 @@ namespace {
 
 using std::int64_t;
 
+/// Of the border's entries, in rows whose columns rise.
+template <class T>
+std::vector<int64_t> positions_when_sorted(const Share<T>& share) {
+  const CsrMatrix<T>& border = share.border;
+  std::vector<int64_t> positions(border.nnz());
+  for (std::size_t r = 0; r < border.rows; ++r) {
+    for (int64_t e = border.row_offsets[r]; e < border.row_offsets[r + 1]; ++e) {
+      const bool is_below = std::size_t(border.columns[e]) < share.cols->below();
+      positions[e] = e + share.own.row_offsets[is_below ? r : r + 1];
+    }
+  }
+  return positions;
+}
+
 template <class T, class Index>
 class SplitReader {
   using Pieces = Triplets<T, Index>;
 
  public:
-  SplitReader(Ranks& ranks, std::unique_ptr<MatrixText> text, const Header& header)
-      : ranks_(ranks),
+  SplitReader(std::shared_ptr<Ranks> ranks, std::unique_ptr<MatrixText> text, const Header& header)
+      : shared_ranks_(std::move(ranks)),
+        ranks_(*shared_ranks_),
         text_(std::move(text)),
         header_(header),
-        tally_(broadcast(ranks, text_ ? text_->name() : std::string()), header) {}
+        tally_(broadcast(ranks_, text_ ? text_->name() : std::string()), header) {}
 
-  Share<T> read() {
+  Share<T> read(Device device) {
     while (parse_round()) {
     }
     text_.reset();
@@ -34,7 +49,7 @@ class SplitReader {
     const Split cols = rows.for_columns(int64_t(header_.cols));
     Pieces pieces = deliver(rows);
     tally_.refuse_mirrored_entries(pieces);
-    return assembled({rows, cols}, std::move(pieces));
+    return assembled(rows, cols, std::move(pieces), device);
   }
 
  private:
@@ -47,22 +62,17 @@ class SplitReader {
     std::string own;
     if (!text_) {
       std::size_t bytes = 0;
-      Ranks::Messages messages(ranks_);
-      messages.receive(0, &bytes, sizeof bytes);
-      messages.wait();
+      receive_from(ranks_, {0, &bytes, sizeof bytes});
       own.resize(bytes);
-      messages.receive(0, own.data(), bytes);
-      messages.wait();
+      receive_from(ranks_, {0, own.data(), bytes});
       return own;
     }
     own = text_->next();
     for (int other = 1; other < ranks_.size(); ++other) {
       const std::string_view block = text_->next();
       const std::size_t bytes = block.size();
-      Ranks::Messages messages(ranks_);
-      messages.send(other, &bytes, sizeof bytes);
-      messages.send(other, block.data(), bytes);
-      messages.wait();
+      send_to(ranks_, {other, &bytes, sizeof bytes});
+      send_to(ranks_, {other, block.data(), bytes});
     }
     return own;
   }
@@ -120,7 +130,7 @@ class SplitReader {
       std::vector<int64_t> weights(rows.size());
       for (std::size_t k = 0; k < rows.size(); ++k)
         weights[k] = std::ranges::lower_bound(listed, rows[k]) - listed.begin();
-      add_up<int64_t>(ranks_, weights);
+      fold_elements<Fold::sum, int64_t>(ranks_, weights);
       for (std::size_t k = 0; k < rows.size(); ++k)
         weights[k] = entry_weight * weights[k] + rows[k];
       return weights;
@@ -137,7 +147,7 @@ class SplitReader {
       }
     }
     starts.push_back(rows);
-    return {std::move(starts), ranks_.rank()};
+    return {shared_ranks_, std::move(starts)};
   }
 
   /// Returns the entries that touch this rank's rows, in the file's order. The ranks start at
@@ -158,7 +168,7 @@ class SplitReader {
           if (other != owner) by_owner[other].push_back(entry);
         }
       }
-      Pieces given = trade(ranks_, by_owner);
+      Pieces given = trade(ranks_, std::move(by_owner));
       for (std::size_t rank = 0; rank < ranks; ++rank)
         delivered[round_of(rank) * ranks + rank] = std::move(given[rank]);
     }
@@ -166,9 +176,7 @@ class SplitReader {
     return delivered;
   }
 
-  Share<T> assembled(Share<T> share, Pieces pieces) const {
-    const Split& rows = share.rows;
-    const Split& cols = share.cols;
+  Share<T> assembled(const Split& rows, const Split& cols, Pieces pieces, Device device) const {
     const auto each_entry = [&](const auto& piece, auto f) {
       const T sign = header_.symmetry == Symmetry::skew ? -1 : 1;
       for (const auto& entry : piece) {
@@ -183,7 +191,7 @@ class SplitReader {
         if (!cols.owns(column)) foreign.push_back(column);
       });
     }
-    share.ghosts = Ghosts(std::move(foreign));
+    Share<T> share{rows, Window::of(cols, device, std::move(foreign))};
 
     Triplets<T> own;
     Triplets<T> border;
@@ -194,7 +202,7 @@ class SplitReader {
         const auto local = std::int32_t(row - rows.first());
         if (cols.owns(column))
           own.back().push_back({local, std::int32_t(column - cols.first()), value});
-        else border.back().push_back({local, share.ghosts.index_of(column), value});
+        else border.back().push_back({local, ghost_number(*share.cols, column), value});
       });
       own.back().shrink_to_fit();
       border.back().shrink_to_fit();
@@ -205,10 +213,12 @@ class SplitReader {
       return assemble(part, std::move(triplets));
     };
     share.own = csr_of(own, cols.count());
-    share.border = csr_of(border, share.ghosts.columns().size());
+    share.border = csr_of(border, share.cols->ghosts().size());
+    share.of_border = positions_when_sorted(share);
     return share;
   }
 
+  std::shared_ptr<Ranks> shared_ranks_;
   Ranks& ranks_;
   std::unique_ptr<MatrixText> text_;  ///< On rank 0.
   Header header_;
@@ -219,16 +229,18 @@ class SplitReader {
 }  // namespace
 
 template <class T>
-Share<T> share_of_file(Ranks& ranks, const std::string& path) {
-  require_same(ranks, "the file and its type", text_of(path, " as ", type_of<T>));
-  auto text = ranks.rank() == 0 ? std::make_unique<MatrixText>(path, highest<int64_t>, 1) : nullptr;
-  const Header header = broadcast(ranks, text ? text->header() : Header{});
+Share<T> share_of_file(const std::shared_ptr<Ranks>& ranks, const std::string& path,
+                       Device device) {
+  require_same(*ranks, "the file and its type", text_of(path, " as ", type_of<T>));
+  auto text =
+      ranks->rank() == 0 ? std::make_unique<MatrixText>(path, highest<int64_t>, 1) : nullptr;
+  const Header header = broadcast(*ranks, text ? text->header() : Header{});
   if (std::max(header.rows, header.cols) > highest<std::int32_t>)
-    return SplitReader<T, int64_t>(ranks, std::move(text), header).read();
-  return SplitReader<T, std::int32_t>(ranks, std::move(text), header).read();
+    return SplitReader<T, int64_t>(ranks, std::move(text), header).read(device);
+  return SplitReader<T, std::int32_t>(ranks, std::move(text), header).read(device);
 }
 
-template Share<float> share_of_file(Ranks&, const std::string&);
-template Share<double> share_of_file(Ranks&, const std::string&);
+template Share<float> share_of_file(const std::shared_ptr<Ranks>&, const std::string&, Device);
+template Share<double> share_of_file(const std::shared_ptr<Ranks>&, const std::string&, Device);
 
 }  // namespace kiln::detail

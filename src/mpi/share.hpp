@@ -1,61 +1,53 @@
-// One rank's rows of a matrix, on the host, parted by whose columns they name.
+// One rank's entries of a matrix, on the host, parted by whose columns they name.
 #pragma once
 
-#include <algorithm>
+#include <kiln/csr.hpp>
 
-#include "mpi/mpi_ranks.hpp"
+#include "ranks/window.hpp"
+#include "runtime/step.hpp"
 
 namespace kiln::detail {
-
-/// Consecutive ranges of indices, one for each rank. Any may be empty.
-class Split {
- public:
-  /// `starts` ends with the total. Throws if this rank's range is too long for one process.
-  Split(std::vector<std::int64_t> starts, int rank);
-  /// That of a matrix's columns: the same if it is square, and else an even one.
-  Split for_columns(std::int64_t cols) const;
-
-  std::int64_t total() const { return starts_.back(); }
-  std::int64_t first() const { return starts_[rank_]; }
-  std::int64_t count() const { return starts_[rank_ + 1] - first(); }
-  bool owns(std::int64_t index) const { return index >= first() && index < starts_[rank_ + 1]; }
-  int owner(std::int64_t index) const {
-    return int(std::ranges::upper_bound(starts_, index) - starts_.begin()) - 1;
-  }
-
- private:
-  std::vector<std::int64_t> starts_;
-  int rank_;
-};
-
-/// The columns of other ranks that a rank's rows name.
-class Ghosts {
- public:
-  Ghosts() = default;
-  /// In any order, and any number of times.
-  explicit Ghosts(std::vector<std::int64_t> columns);
-
-  const std::vector<std::int64_t>& columns() const { return columns_; }
-  std::int32_t index_of(std::int64_t column) const {
-    return std::int32_t(std::ranges::lower_bound(columns_, column) - columns_.begin());
-  }
-
- private:
-  std::vector<std::int64_t> columns_;  ///< Ascending, and so by owner.
-};
 
 template <class T>
 struct Share {
   Split rows;
-  Split cols;
-  Ghosts ghosts{};
+  SharedWindow cols;
   CsrMatrix<T> own{};     ///< The entries in this rank's columns, counted from its first.
-  CsrMatrix<T> border{};  ///< The others, whose columns index the ghosts.
+  CsrMatrix<T> border{};  ///< The others, whose columns number the ghosts.
+  /// Where the border's entries stand among all, in the order in which they were given.
+  std::vector<std::int64_t> of_border{};
 };
 
+/// For a column of another rank.
+inline std::int32_t ghost_number(const Window& cols, std::int64_t column) {
+  return std::int32_t(std::ranges::lower_bound(cols.ghosts(), column) - cols.ghosts().begin());
+}
+
+/// The elements themselves, or a copy of those on a GPU.
 template <class T>
-Share<T> share_of_rows(Ranks& ranks, const CsrView<T, std::int64_t>& given);
+class OnHost : public std::span<const T> {
+ public:
+  OnHost(View<const T> view, const char* caller, const char* name) {
+    check_memory(caller, name, view);
+    const bool is_there = view.device() == Device::cpu();
+    if (!is_there) copy_ = view.to_host();
+    std::span<const T>::operator=({is_there ? view.data() : copy_.data(), view.size()});
+  }
+
+ private:
+  std::vector<T> copy_;
+};
+
+/// Collective. The splits of a matrix of which this rank has so many rows.
+std::pair<Split, Split> splits_of(const std::shared_ptr<Ranks>& ranks, Type type,
+                                  std::size_t own_rows, std::size_t cols);
+
+// Both are collective. Their windows are for that device.
+
 template <class T>
-Share<T> share_of_file(Ranks& ranks, const std::string& path);
+Share<T> share_of_rows(const std::shared_ptr<Ranks>& ranks, const CsrView<T, std::int64_t>& given,
+                       Device device);
+template <class T>
+Share<T> share_of_file(const std::shared_ptr<Ranks>& ranks, const std::string& path, Device device);
 
 }  // namespace kiln::detail

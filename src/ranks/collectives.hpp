@@ -1,16 +1,45 @@
-// Typed collectives, made of the messages of `Ranks`. Call them within `Ranks::together`.
+// Typed collectives of values on the host.
 #pragma once
 
-#include <span>
+#include <array>
 
-#include "mpi/mpi_ranks.hpp"
+#include "ranks/ranks.hpp"
 #include "runtime/fail.hpp"
 
 namespace kiln::detail {
 
+/// Replaces each element by its fold over all ranks.
+template <Fold Which, class T>
+void fold_elements(Ranks& ranks, std::span<T> values) {
+  ranks.reduce(values.data(), values.size_bytes(), combination_of<T>(fold_of_two<Which>));
+}
+
+/// The same for several numbers of one type, in one message.
+template <Fold Which, class T, class... Rest>
+void fold_each(Ranks& ranks, T& first, Rest&... rest) {
+  std::array all{first, rest...};
+  fold_elements<Which, T>(ranks, all);
+  const T* next = all.data();
+  first = *next++;
+  ((rest = *next++), ...);
+}
+
+template <Fold Which, class T>
+T folded(Ranks& ranks, T value) {
+  fold_each<Which>(ranks, value);
+  return value;
+}
+
+inline bool on_any(Ranks& ranks, bool holds) { return folded<Fold::any>(ranks, holds); }
+
 template <class T>
-void add_up(Ranks& ranks, std::span<T> sums) {
-  ranks.reduce(sums.data(), sums.size_bytes(), combination_of<T>(fold_of_two<Fold::sum>));
+Ranks::Message message_with(int rank, const std::vector<T>& values) {
+  return {rank, values.data(), values.size() * sizeof(T)};
+}
+
+inline void send_to(Ranks& ranks, Ranks::Message message) { ranks.exchange({&message, 1}, {}, {}); }
+inline void receive_from(Ranks& ranks, Ranks::Message message) {
+  ranks.exchange({}, {&message, 1}, {});
 }
 
 /// Every rank's value, by rank.
@@ -46,21 +75,22 @@ inline void require_same(Ranks& ranks, const char* what, const std::string& own)
 
 /// Gives `parts[k]` to rank k, and returns what each rank gave to this one.
 template <class T>
-std::vector<std::vector<T>> trade(Ranks& ranks, const std::vector<std::vector<T>>& parts) {
+std::vector<std::vector<T>> trade(Ranks& ranks, std::vector<std::vector<T>> parts) {
   std::vector<std::uint64_t> counts;
   counts.reserve(parts.size());
   for (const auto& part : parts) counts.push_back(part.size());
   counts = ranks.trade_counts(counts);
   std::vector<std::vector<T>> given(parts.size());
-  Ranks::Messages messages(ranks);
+  std::vector<Ranks::Message> sends;
+  std::vector<Ranks::Message> receives;
   for (int other = 0; other < ranks.size(); ++other) {
     if (other == ranks.rank()) continue;
     given[other].resize(counts[other]);
-    messages.receive(other, given[other].data(), counts[other] * sizeof(T));
-    messages.send(other, parts[other].data(), parts[other].size() * sizeof(T));
+    receives.push_back(message_with(other, given[other]));
+    sends.push_back(message_with(other, parts[other]));
   }
-  given[ranks.rank()] = parts[ranks.rank()];
-  messages.wait();
+  given[ranks.rank()] = std::move(parts[ranks.rank()]);
+  ranks.exchange(sends, receives, {});
   return given;
 }
 

@@ -1,56 +1,35 @@
 #include "ranks/halo.hpp"
 
-#include "ranks/collectives.hpp"
-
 namespace kiln::detail {
 
-Halo::Plan Halo::plan(Ranks& ranks, const Split& cols, const Ghosts& ghosts, Device device) {
-  std::vector<std::vector<std::int64_t>> wanted(ranks.size());
-  for (const std::int64_t column : ghosts.columns()) wanted[cols.owner(column)].push_back(column);
-  const auto asked = trade(ranks, wanted);
-  Plan plan;
-  std::vector<std::int64_t> places;
-  for (int rank = 0; rank < ranks.size(); ++rank) {
-    if (!wanted[rank].empty()) plan.sources.push_back({rank, wanted[rank].size()});
-    if (!asked[rank].empty()) plan.targets.push_back({rank, asked[rank].size()});
-    for (const std::int64_t column : asked[rank]) places.push_back(column - cols.first());
-  }
-  plan.places = DeviceVec<std::int64_t>::from_host(places, device);
-  return plan;
-}
-
-Halo::Halo(Ranks& ranks, const Split& cols, const Ghosts& ghosts, Type type, Device device)
-    : ranks_(ranks),
+Halo::Halo(const Window& window, Type type)
+    : ranks_(window.ranks()),
+      places_(window.plan().places),
       type_(type),
-      plan_(plan(ranks, cols, ghosts, device)),
-      place_(device == Device::cpu() || mpi_takes_device_memory() ? Parcel::Place::device
-                                                                  : Parcel::Place::host),
-      outgoing_(plan_.places.size() * size_of(type), device, place_),
-      incoming_(ghosts.columns().size() * size_of(type), device, place_),
-      uploaded_(place_ == Parcel::Place::host ? incoming_.bytes() : 0, 1, device),
-      side_(device) {}
+      place_(window.device() == Device::cpu() || ranks_.takes_device_memory()
+                 ? Parcel::Place::device
+                 : Parcel::Place::host),
+      outgoing_(places_.size() * size_of(type), window.device(), place_),
+      incoming_(window.ghosts().size() * size_of(type), window.device(), place_),
+      sends_(messages_for(window.plan().targets, outgoing_.data(), size_of(type))),
+      receives_(messages_for(window.plan().sources, incoming_.data(), size_of(type))),
+      uploaded_(place_ == Parcel::Place::host ? incoming_.bytes() : 0, 1, window.device()),
+      side_(window.device()) {}
 
-void Halo::pack(Queue& queue, const void* x) {
-  gather(queue, x, plan_.places.data(),
-         {outgoing_.data(), plan_.places.size(), type_, queue.device()});
+const void* Halo::exchange(Queue& queue, const void* x, const Ranks::Work& meanwhile) {
+  if (sends_.empty() && receives_.empty()) {
+    meanwhile();
+    return nullptr;
+  }
+  gather(queue, x, places_.data(), {outgoing_.data(), places_.size(), type_, queue.device()});
+  if (queue.device() == Device::cpu()) {
+    ranks_.exchange(sends_, receives_, meanwhile);
+    return incoming_.data();
+  }
   side_.wait_for(queue);
-}
-
-void Halo::post(Ranks::Messages& messages) {
+  meanwhile();   // That only queues the work, and the host then serves the messages.
   side_.wait();  // The values are packed, and the last ghosts have been used.
-  char* at = incoming_.data();
-  for (const auto& [rank, count] : plan_.sources) {
-    messages.receive(rank, at, count * size_of(type_));
-    at += count * size_of(type_);
-  }
-  at = outgoing_.data();
-  for (const auto& [rank, count] : plan_.targets) {
-    messages.send(rank, at, count * size_of(type_));
-    at += count * size_of(type_);
-  }
-}
-
-const void* Halo::unpack(Queue& queue) {
+  ranks_.exchange(sends_, receives_, {});
   if (uploaded_.data() == nullptr) return incoming_.data();
   incoming_.upload(side_, uploaded_.data());
   queue.wait_for(side_);

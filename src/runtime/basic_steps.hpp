@@ -61,20 +61,6 @@ struct Permute {
   }
 };
 
-/// to[places[i]] += from[i], for floats of 4 or 8 bytes. No place comes twice.
-struct AddAt {
-  static constexpr const char* name = "step_AddAt";
-  void* to;
-  const void* from;
-  const i64* places;
-  bool wide;
-
-  KILN_FN void operator()(i64 i) const {
-    if (wide) static_cast<f64*>(to)[places[i]] += static_cast<const f64*>(from)[i];
-    else static_cast<f32*>(to)[places[i]] += static_cast<const f32*>(from)[i];
-  }
-};
-
 /// The verdict is two words: whether *count + more stays within the limit, and whether it does not.
 struct CompareWithLimit {
   static constexpr const char* name = "step_CompareWithLimit";

@@ -31,11 +31,6 @@ void gather(Queue& queue, const void* from, const std::int64_t* places, const Ra
            skeleton::Permute{to.data, from, places, to.type == Type::f64});
 }
 
-void add_at(Queue& queue, const Range& from, const std::int64_t* places, void* to) {
-  run_step(queue_on(&queue, queue.device(), "add_at"), from.size,
-           skeleton::AddAt{to, from.data, places, from.type == Type::f64});
-}
-
 void wait_for_all_queues(Device device) { default_queue(device).wait(); }
 
 }  // namespace kiln::detail

@@ -32,8 +32,6 @@ class KILN_API Parcel {
 
 /// to[i] = from[places[i]], for floats; without places, a copy. Nothing is checked.
 KILN_API void gather(Queue& queue, const void* from, const std::int64_t* places, const Range& to);
-/// to[places[i]] += from[i], likewise. No place comes twice.
-KILN_API void add_at(Queue& queue, const Range& from, const std::int64_t* places, void* to);
 
 /// Waits for the work of all queues, as a call that names none would on the device.
 KILN_API void wait_for_all_queues(Device device);

@@ -76,7 +76,8 @@ class AnySolver {
 inline SolveResult solve_any(const Argument& matrix, const Range& b, const Range& x,
                              const SolveOptions& options, const SolveHooks& hooks = {}) {
   return with_float_type(operand_of(matrix).type, [&]<class T>() {
-    return solve_or_throw<T>(matrix, typed_view<T>(b, "b"), typed_view<T>(x, "x"), options, hooks);
+    return solve_or_throw<T>(borrowed_alone<T>(matrix), typed_view<T>(b, "b"),
+                             typed_view<T>(x, "x"), options, hooks);
   });
 }
 

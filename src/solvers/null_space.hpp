@@ -1,6 +1,6 @@
 #pragma once
 
-#include "solvers/preconditioners/factors.hpp"
+#include "solvers/system.hpp"
 
 namespace kiln::detail {
 
@@ -8,15 +8,15 @@ namespace kiln::detail {
 template <class T>
 class NullSpace {
  public:
-  NullSpace() = default;
   /// A vector that depends on the earlier ones is left out.
-  NullSpace(Queue& queue, const Vectors& vectors, std::size_t size);
+  NullSpace(System<T>& system, Queue& queue, const Vectors& vectors);
 
   bool empty() const { return basis_.empty(); }
   /// Takes the null space's part out of x.
   void remove_from(Queue& queue, View<T> x);
 
  private:
+  System<T>& system_;
   std::vector<DeviceVec<T>> basis_;
   DeviceVec<double> dots_;
 };

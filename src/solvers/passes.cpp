@@ -146,7 +146,9 @@ std::int64_t Passes<T>::leg_on_device(std::int64_t first, std::int64_t done) {
 template <class T>
 std::int64_t Passes<T>::leg_on_host(std::int64_t done) {
   const bool on_gpu = work_.state().gpu() != nullptr;
-  const int leg = on_gpu && !work_.hooks.is_stepwise && !work_.report ? host_batch : 1;
+  // Across ranks the host waits at each message anyway, so dear iterations are not run in vain.
+  const bool batches = on_gpu && (work_.system->ranks().is_alone() || preconditioning_.is_cheap());
+  const int leg = batches && !work_.hooks.is_stepwise && !work_.report ? host_batch : 1;
   method_->make_room(done + leg);
   for (int k = 0; k < leg; ++k) iterate();
   // Some methods find this out themselves only after their next product.

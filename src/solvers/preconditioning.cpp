@@ -12,19 +12,20 @@ template <class T>
 std::shared_ptr<Operator<T>> built_in(Workspace<T>& work, SolveMethod method,
                                       const SolveOptions& options) {
   const System<T>& system = *work.system;
+  const auto own_block = [&] { return system.split_matrix()->own().argument(); };
   switch (options.preconditioner) {
     case Preconditioner::none:
     case Preconditioner::jacobi: return nullptr;
     case Preconditioner::chebyshev: return std::make_shared<Chebyshev<T>>(work, options.degree);
     case Preconditioner::multigrid:
       return std::make_shared<Multigrid<T>>(
-          system.whole_matrix(), MultigridOptions{.near_nullspace = options.near_nullspace,
+          system.split_matrix(), MultigridOptions{.near_nullspace = options.near_nullspace,
                                                   .block_size = options.block_size});
     case Preconditioner::ilu:
-      return std::make_shared<Ilu<T>>(system.whole_matrix(), IluOptions{needs_symmetry(method)});
+      return std::make_shared<Ilu<T>>(own_block(), IluOptions{needs_symmetry(method)});
     case Preconditioner::block_jacobi:
-      return std::make_shared<BlockJacobi<T>>(system.whole_matrix(), options.block_size);
-    case Preconditioner::lu: return std::make_shared<Lu<T>>(system.whole_matrix());
+      return std::make_shared<BlockJacobi<T>>(own_block(), options.block_size);
+    case Preconditioner::lu: return lu_of_own_block(*system.split_matrix());
   }
   __builtin_unreachable();
 }

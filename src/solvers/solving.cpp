@@ -33,8 +33,11 @@ double scale_for(double norm) {
   return std::ldexp(1.0, std::clamp(-std::ilogb(norm), -1022, 1022));
 }
 
-SolveOptions checked(SolveMethod method, const SolveOptions& options, bool has_own) {
+template <class T>
+SolveOptions checked(const System<T>& system, SolveMethod method, const SolveOptions& options,
+                     bool has_own) {
   check_options(method, options);
+  check_agreement(system.ranks(), View<T>(nullptr, 0, system.device()), method, options, has_own);
   if (has_own && options.preconditioner != Preconditioner::none)
     fail(
         "the solver has both a preconditioner of yours and SolveOptions::preconditioner; give one");
@@ -47,15 +50,13 @@ template <class T>
 Solving<T>::Solving(SolveMethod method, std::unique_ptr<System<T>> system,
                     const SolveOptions& options, OperatorArgument<T> preconditioner)
     : method_(method),
-      options_(checked(method, options, static_cast<bool>(preconditioner))),
+      options_(checked(*system, method, options, static_cast<bool>(preconditioner))),
       work_(std::move(system)),
       preconditioning_(work_, method, options, std::move(preconditioner)),
+      null_space_(*work_.system, work_.queue, options.nullspace),
       history_(options.history ? std::min(options.max_iterations, longest_history) + 1 : 0,
                work_.system->device()),
-      passes_(method, work_, preconditioning_, options, {history_.data(), std::ssize(history_)}) {
-  if (options.nullspace.range.size > 0)
-    null_space_ = {work_.queue, options.nullspace, work_.system->size()};
-}
+      passes_(method, work_, preconditioning_, options, {history_.data(), std::ssize(history_)}) {}
 
 template <class T>
 void Solving<T>::aim_at(double rtol, std::int64_t max_iterations,

@@ -1,6 +1,6 @@
 #include "solvers/words.hpp"
 
-#include "runtime/fail.hpp"
+#include "ranks/collectives.hpp"
 #include "runtime/step.hpp"
 #include "solvers/method.hpp"
 
@@ -26,6 +26,21 @@ void check_options(SolveMethod method, const SolveOptions& options) {
     fail("SolveOptions::restart is ", options.restart, "; give 1 to ", 1 << 14);
   if (options.preconditioner == Preconditioner::chebyshev && options.degree < 1)
     fail("SolveOptions::degree is ", options.degree, "; give 1 or more");
+}
+
+void check_agreement(Ranks& ranks, const Range& form, SolveMethod method,
+                     const SolveOptions& options, bool has_own_preconditioner) {
+  if (ranks.is_alone()) return;
+  const auto exactly = [](double value) { return text_of(value, " (bits ", bits_of(value), ")"); };
+  require_same(ranks, "a solver's options",
+               text_of(name_of(method), " in ", form.type,
+                       form.device == Device::cpu() ? " on the CPU" : " on a GPU", ", rtol ",
+                       exactly(options.rtol), ", atol ", exactly(options.atol), ", max_iterations ",
+                       options.max_iterations, ", preconditioner ",
+                       has_own_preconditioner ? "of the caller's" : name_of(options.preconditioner),
+                       ", restart ", options.restart, ", degree ", options.degree, ", block_size ",
+                       options.block_size, ", one_reduction ", int(options.one_reduction),
+                       ", keep_last ", int(options.keep_last)));
 }
 
 void check_vectors(std::size_t rows, Device device, const Range& input, const Range& output,

@@ -4,11 +4,16 @@
 
 #include <kiln/solve.hpp>
 
+#include "ranks/ranks.hpp"
+
 namespace kiln::detail {
 
 const char* message_of(SolveStatus status);
 
 void check_options(SolveMethod method, const SolveOptions& options);
+/// Collective. Ranks that differ in any of these would take different steps.
+void check_agreement(Ranks& ranks, const Range& form, SolveMethod method,
+                     const SolveOptions& options, bool has_own_preconditioner);
 
 /// What an error calls a function, the operator that it applies, and its two vectors.
 struct CallNames {

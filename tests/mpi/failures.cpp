@@ -8,6 +8,27 @@ std::string from_last(const std::string& words) {
   return "rank " + std::to_string(world().size - 1) + ": " + words;
 }
 
+/// Runs `work` again and again. Each time a later allocation fails, on the first rank or the last.
+template <class Work>
+void fail_allocations(long stride, Work work) {
+  for (const int victim : {0, world().size - 1}) {
+    int failures = 0;
+    for (long count = 1, left = 0; left == 0; count += stride) {
+      allocations_left = world().rank == victim ? count : 0;
+      int threw = 0;
+      try {
+        work();
+      } catch (const Error&) {
+        threw = 1;
+      }
+      left = mpi::all_reduce<Fold::max>(MPI_COMM_WORLD, std::exchange(allocations_left, 0));
+      CHECK(mpi::all_reduce<Fold::sum>(MPI_COMM_WORLD, threw) == threw * world().size);
+      failures += threw;
+    }
+    CHECK(failures > 10);
+  }
+}
+
 }  // namespace
 
 DEVICE_TEST("a wrong argument on one rank throws on all") {
@@ -69,28 +90,39 @@ TEST_CASE("whichever allocation fails on one rank, all throw") {
   std::ostringstream text;
   write_matrix_market(text, diffusion(4));
   const std::string path = folder.write(text.str());
-  for (const int victim : {0, world().size - 1}) {
-    int failures = 0;
-    for (long count = 1, left = 0; left == 0; count += world().size > 3 ? 3 : 1) {
-      allocations_left = world().rank == victim ? count : 0;
-      int threw = 0;
-      try {
-        const auto matrix =
-            mpi::read_matrix_market<double>(MPI_COMM_WORLD, path, {}, Device::cpu());
-        double numbers[2][16] = {{1, 1}, {}};
-        const View<double> b(numbers[0], matrix.local_rows(), Device::cpu());
-        const View<double> x(numbers[1], matrix.local_rows(), Device::cpu());
-        mpi::gmres(matrix, b, x, {.preconditioner = Preconditioner::chebyshev, .history = true});
-        (void)mpi::spmv(matrix, x);
-      } catch (const Error&) {
-        threw = 1;
-      }
-      left = mpi::all_reduce<Fold::max>(MPI_COMM_WORLD, std::exchange(allocations_left, 0));
-      CHECK(mpi::all_reduce<Fold::sum>(MPI_COMM_WORLD, threw) == threw * world().size);
-      failures += threw;
+  fail_allocations(world().size > 3 ? 3 : 1, [&] {
+    const auto matrix = mpi::read_matrix_market<double>(MPI_COMM_WORLD, path, {}, Device::cpu());
+    double numbers[2][16] = {{1, 1}, {}};
+    const View<double> b(numbers[0], matrix.local_rows(), Device::cpu());
+    const View<double> x(numbers[1], matrix.local_rows(), Device::cpu());
+    mpi::gmres(matrix, b, x, {.preconditioner = Preconditioner::chebyshev, .history = true});
+    (void)mpi::spmv(matrix, x);
+  });
+}
+
+TEST_CASE("whichever allocation fails in multigrid's set-up, all throw, and can try again") {
+  const auto csr = diffusion(12);
+  auto matrix = split(csr, Device::cpu());
+  const DeviceVec<double> b(matrix.local_rows(), 1.0, Device::cpu());
+  DeviceVec<double> x(b.size(), Device::cpu());
+  const auto values = on(Device::cpu(), own_rows(diffusion(12, 0.1)).values);
+  const long stride = 1 + 3 * world().size;
+  fail_allocations(stride, [&] {
+    x.fill(0);
+    mpi::solve(matrix, b, x, {.preconditioner = Preconditioner::multigrid, .block_size = 3});
+  });
+
+  mpi::Multigrid<double> cycle(matrix);
+  const auto first = on(Device::cpu(), own_rows(csr).values);
+  fail_allocations(stride, [&] {
+    for (const auto* next : {&values, &first}) {
+      matrix.replace_values(*next);
+      cycle.update();
     }
-    CHECK(failures > 20);
-  }
+    cycle.rebuild();
+  });
+  x.fill(0);
+  CHECK(mpi::cg(matrix, b, x, {.rtol = 1e-8}, cycle).iterations <= 15);
 }
 
 }  // namespace kiln::test

@@ -1,4 +1,5 @@
-mpi_tests = executable('mpi-tests', 'failures.cpp', 'files.cpp', 'products.cpp', 'solvers.cpp', 'support.cpp',
+mpi_tests = executable('mpi-tests',
+  'assembly.cpp', 'choosing.cpp', 'failures.cpp', 'files.cpp', 'multigrid.cpp', 'products.cpp', 'solvers.cpp', 'support.cpp',
   dependencies: [testing_dep, kiln_mpi_dep],
   cpp_args: ['-DDOCTEST_CONFIG_SUPER_FAST_ASSERTS', '-Wno-missing-field-initializers'],
   override_options: ['optimization=0'],

@@ -35,9 +35,13 @@ std::pair<SolveResult, SolveResult> solve_both(SolveMethod method,
 
 template <class T>
 void check_methods(Device device, double rtol) {
-  for (const auto& [method, one_reduction] :
-       {std::pair(cg, false), {cg, true}, {bicgstab, false}, {gmres, false}}) {
-    const auto csr = diffusion<T>(9, method == cg ? 0 : 0.3);
+  for (const auto& [method, one_reduction] : {std::pair(cg, false),
+                                              {cg, true},
+                                              {minres, false},
+                                              {bicgstab, false},
+                                              {gmres, false},
+                                              {fgmres, false}}) {
+    const auto csr = diffusion<T>(9, method == cg || method == minres ? 0 : 0.3);
     const auto matrix = split(csr, device);
     for (const Preconditioner preconditioner : {none, jacobi, chebyshev}) {
       const SolveOptions options{.rtol = rtol,
@@ -109,6 +113,47 @@ DEVICE_TEST("a solver keeps its matrix, repeats its bits, and takes a preconditi
   x.fill(0);
   solver.solve(b, x);
   CHECK(same_bits(first, x.to_host()));
+}
+
+DEVICE_TEST("ILU, LU and block Jacobi work on each rank's block, and follow its new values") {
+  for (const Preconditioner preconditioner : {ilu, lu, block_jacobi}) {
+    auto matrix = split(diffusion(16), device);
+    mpi::Solver<double> solver(gmres, matrix, {.rtol = 1e-9, .preconditioner = preconditioner});
+    const auto csr = diffusion(16, 0.6);
+    matrix.replace_values(on(device, own_rows(csr).values));
+    const auto b = noise<double>(csr.rows);
+    const auto share = on(device, slice(b, matrix.first_row(), matrix.local_rows()));
+    DeviceVec<double> x(share.size(), device);
+    const std::int64_t plain = mpi::gmres(matrix, share, x, {.rtol = 1e-9}).iterations;
+    x.fill(0);
+    CHECK(2 * solver.solve(share, x).iterations < plain);
+    CHECK(residual_of(csr, b, on(Device::cpu(), whole_of(matrix, x))) < 1.05e-9);
+  }
+}
+
+DEVICE_TEST("Jacobi's stand-in for a zero on the diagonal counts every entry of the border") {
+  auto csr = diffusion(2);
+  csr.values.front() = csr.values.back() = 0;
+  const auto [result, one] =
+      solve_both(gmres, split(csr, device), csr,
+                 {.rtol = 0, .max_iterations = 2, .preconditioner = jacobi}, 1e-9);
+  CHECK(result.residual == doctest::Approx(one.residual).epsilon(1e-9));
+}
+
+DEVICE_TEST("a solver takes an operator of the caller's, and multigrid of another matrix") {
+  const auto csr = diffusion(20);
+  const auto matrix = split(csr, device);
+  mpi::Multigrid<double> cycle(split(diffusion(20, 0.01), device));
+  const auto multiply = [&](Queue& queue, View<const double> x, View<double> y) {
+    mpi::spmv(queue, matrix, x, y);
+  };
+  const auto b = noise<double>(csr.rows);
+  const auto share = on(device, slice(b, matrix.first_row(), matrix.local_rows()));
+  DeviceVec<double> x(share.size(), device);
+  CHECK(mpi::fgmres(MPI_COMM_WORLD, multiply, share, x, {.rtol = 1e-9}, cycle).iterations <= 25);
+  CHECK(residual_of(csr, b, on(Device::cpu(), whole_of(matrix, x))) < 1.05e-9);
+  CHECK_ERROR("pass a preconditioner of your own",
+              mpi::cg(MPI_COMM_WORLD, multiply, share, x, {.preconditioner = multigrid}));
 }
 
 TEST_CASE("one_reduction has one") {

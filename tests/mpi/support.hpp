@@ -73,6 +73,18 @@ std::vector<T> whole_of(const mpi::SparseMatrix<T>& matrix, const DeviceVec<T>& 
   return whole;
 }
 
+/// In the Euclidean norm, relative to that of `wanted`.
+inline bool is_near(const std::vector<double>& found, const std::vector<double>& wanted,
+                    double tolerance) {
+  double off = 0;
+  double whole = 0;
+  for (std::size_t i = 0; i < wanted.size(); ++i) {
+    off += std::pow(found[i] - wanted[i], 2);
+    whole += std::pow(wanted[i], 2);
+  }
+  return std::sqrt(off) <= tolerance * std::sqrt(whole);
+}
+
 template <class T>
 bool is_same_on_all(const T& value) {
   T first = value;

@@ -67,11 +67,7 @@ def test_the_benchmark_names_a_bad_input_once(bench, tmp_path):
 def test_with_mpich(build, tmp_path):
     if not (shutil.which("mpicxx.mpich") and shutil.which("mpirun.mpich")):
         pytest.skip("MPICH is not installed")
-    sources = [
-        *ROOT.glob("src/mpi/*.cpp"),
-        ROOT / "src/ranks/halo.cpp",
-        *ROOT.glob("tests/mpi/*.cpp"),
-    ]
+    sources = [*ROOT.glob("src/mpi/*.cpp"), *ROOT.glob("tests/mpi/*.cpp")]
     sources.remove(ROOT / "tests/mpi/machine.cpp")  # A program of its own.
     folders = (ROOT, ROOT / "src", ROOT / "src/include", ROOT / "src/mpi/include")
     includes = [f"-I{folder}" for folder in (*folders, build / "src/include")]

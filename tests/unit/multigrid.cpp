@@ -15,7 +15,8 @@ std::int64_t iterations_for(Device device, const CsrMatrix<double>& csr, SolveMe
 
 std::vector<std::size_t> sizes_of(const Multigrid<double>& multigrid) {
   std::vector<std::size_t> sizes;
-  for (const auto [rows, entries] : multigrid.levels()) sizes.insert(sizes.end(), {rows, entries});
+  for (const MultigridLevel& level : multigrid.levels())
+    sizes.insert(sizes.end(), {level.rows, level.entries});
   return sizes;
 }
 

@@ -167,7 +167,7 @@ DEVICE_TEST("solvers follow an Operator's updates, and stop at an absolute resid
   }
   const SparseMatrix<double> other(diffusion(5), device);
   Ilu<double> misfit(other);
-  CHECK_ERROR("the preconditioner has 25 rows", Solver<double>(cg, matrix, {}, misfit));
+  CHECK_ERROR("the Operator has 25 rows", Solver<double>(cg, matrix, {}, misfit));
 
   const double norm = std::sqrt(std::inner_product(b.begin(), b.end(), b.begin(), 0.0));
   CHECK(solved(device, cg, csr, b, {.rtol = 0, .atol = 1e-4 * norm}).iterations ==

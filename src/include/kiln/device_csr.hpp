@@ -48,6 +48,7 @@ class KILN_API DeviceCsr {
   View<const std::int32_t> columns() const { return pattern()->columns; }
   View<const T> values() const { return values_; }
   View<T> values() { return values_; }
+  [[nodiscard]] DeviceVec<T> take_values() && { return std::move(values_); }
   CsrView<T, std::int64_t, std::int32_t> view() const {
     return {rows(), cols(), row_offsets(), columns(), values()};
   }

@@ -26,6 +26,10 @@ struct MultigridOptions {
 struct MultigridLevel {
   std::size_t rows;
   std::size_t entries;
+  int ranks = 1;  ///< That have rows of it.
+  /// The most that one rank sends in a cycle, for this level and for the way to the next and back.
+  std::size_t messages = 0;
+  std::size_t bytes = 0;
 };
 
 namespace detail {
@@ -33,6 +37,9 @@ namespace detail {
 /// The part of a preconditioner that is built from the entries.
 template <class T>
 class Factors;
+template <class T>
+class SplitMatrix;
+struct Block;
 
 /// What the preconditioners of a SparseMatrix share: they notice its new values.
 template <class T>
@@ -45,19 +52,18 @@ class KILN_API MatrixPreconditioner : public Operator<T> {
   void apply(Queue& queue, View<const T> r, View<T> z) override;
   /// Costs one product if the values are as they were, and else a numeric set-up.
   void update() override;
-  bool is_recordable() const override { return true; }
+  bool is_recordable() const override;
   std::int64_t revision() const override { return revision_; }
 
  protected:
-  explicit MatrixPreconditioner(const Argument& matrix);
+  explicit MatrixPreconditioner(std::shared_ptr<SplitMatrix<T>> matrix);
   Factors<T>& factors() const;
   void set_factors(std::unique_ptr<Factors<T>> factors);
   /// Throws if it is gone.
-  const Argument& matrix() const;
+  const std::shared_ptr<SplitMatrix<T>>& matrix() const;
 
  private:
-  Argument matrix_;
-  std::weak_ptr<const void> life_;
+  std::shared_ptr<SplitMatrix<T>> matrix_;
   std::uint64_t fingerprint_;
   std::int64_t revision_ = 0;
   std::unique_ptr<Factors<T>> factors_;
@@ -74,6 +80,7 @@ class KILN_API Multigrid : public detail::MatrixPreconditioner<T> {
       : Multigrid(Argument(matrix), options) {}
   explicit Multigrid(const SparseMatrix<T>&&, const MultigridOptions& = {}) = delete;
   Multigrid(const Argument& matrix, const MultigridOptions& options);
+  Multigrid(std::shared_ptr<detail::SplitMatrix<T>> matrix, const MultigridOptions& options);
 
   /// `update` keeps the coarse grids and the interpolation. This chooses them anew.
   void rebuild();
@@ -95,7 +102,7 @@ class KILN_API Multigrid : public detail::MatrixPreconditioner<T> {
 
  private:
   MultigridOptions options_;
-  std::shared_ptr<const DeviceVec<double>> modes_;
+  std::shared_ptr<const detail::Block> modes_;
 };
 
 struct IluOptions {

@@ -9,6 +9,7 @@
 
 #include "kiln_internal_patterns.hpp"
 #include "runtime/fail.hpp"
+#include "solvers/preconditioners/lu.hpp"
 #include "solvers/solving.hpp"
 
 namespace kiln::detail {
@@ -25,14 +26,15 @@ class Choosing {
  public:
   Choosing(std::unique_ptr<System<T>> system, View<const T> b, View<T> x,
            const SolveOptions& options, const SolveHooks& hooks)
-      : matrix_(system->whole_matrix()),
+      : matrix_(system->split_matrix()),
         b_(b),
         x_(x),
         options_(options),
         hooks_(hooks),
         system_(std::move(system)),
         survey_(*system_) {
-    const auto largest = kiln_internal::largest_sides(b, survey_.weights);
+    auto largest = kiln_internal::largest_sides(b, survey_.weights);
+    fold_each<Fold::max>(ranks(), largest.plain, largest.scaled);
     constexpr double least = std::numeric_limits<double>::min();
     unit_ = 1 / std::max(largest.plain, least);
     scaled_unit_ = 1 / std::max(largest.scaled, least);
@@ -53,22 +55,28 @@ class Choosing {
   }
 
  private:
+  Ranks& ranks() const { return system_->ranks(); }
+  double squared_norm(View<const T> x) const {
+    return folded<Fold::sum, double>(ranks(), kiln_internal::dots(x, x).yy);
+  }
+  bool is_given(const Vectors& vectors) const { return on_any(ranks(), vectors.range.size > 0); }
+
   /// A symmetric matrix's products have no part in its null space. It also sets `tolerance_`.
   bool has_solution() {
     const Traits& traits = survey_.traits;
     DeviceVec<T> scaled = kiln_internal::blend(b_, b_, unit_, 0);
-    const double whole = kiln_internal::dots(scaled, scaled).yy;
+    const double whole = squared_norm(scaled);
     tolerance_ = std::max(options_.rtol, options_.atol * unit_ / std::sqrt(whole));
     if (!traits.is_symmetric) return true;
-    if (traits.has_zero_sums && options_.nullspace.range.size == 0) {
-      constants_ = DeviceVec<T>(traits.rows, 1, b_.device());
+    if (!is_given(options_.nullspace)) {
+      if (!traits.has_zero_sums) return true;
+      constants_ = DeviceVec<T>(b_.size(), 1, b_.device());
       options_.nullspace = constants_;
     }
-    if (options_.nullspace.range.size == 0) return true;
     DeviceVec<T> rest = scaled;
-    NullSpace<T>(queue_, options_.nullspace, traits.rows).remove_from(queue_, rest);
+    NullSpace<T>(*system_, queue_, options_.nullspace).remove_from(queue_, rest);
     kiln_internal::blend(queue_, scaled, rest, 1, -1, rest);
-    const double share = std::sqrt(kiln_internal::dots(rest, rest).yy / whole);
+    const double share = std::sqrt(squared_norm(rest) / whole);
     if (share <= tolerance_) return true;
     result_.status = SolveStatus::breakdown;
     result_.choice +=
@@ -77,14 +85,14 @@ class Choosing {
   }
 
   void try_all(Wishes wishes) {
-    wishes.has_modes = options_.near_nullspace.range.size > 0;
+    wishes.has_modes = is_given(options_.near_nullspace);
     wishes.digits = -std::log10(std::max(tolerance_, 1e-16));
     const Traits& traits = survey_.traits;
     if (!traits.is_symmetric &&
         (traits.row_range > widest_unscaled_range || traits.has_both_signs)) {
-      DeviceCsr<T> rows = csr_of<T>(matrix_);
-      rows.scale_rows(survey_.weights);
-      scaled_.emplace(layout_of<T>(std::move(rows), 0));
+      SplitCsr a = matrix_->entries();
+      a.local.scale_rows(a.rows->extended(converted<double, T>(survey_.weights)));
+      scaled_ = std::make_shared<SplitMatrix<T>>(SplitMatrix<T>::of(a));
       result_.choice += "; its rows were scaled";
     }
     for (const Attempt& attempt : attempts_for(traits, wishes)) {
@@ -98,8 +106,8 @@ class Choosing {
       result_.status = iterate(*solver, attempt);
       result_.choice += text_of(outcome(), " after ", result_.iterations - before, " iterations");
       // Where a complete factorisation gains no more, rounding has the last word.
-      const bool is_final =
-          attempt.preconditioner == Preconditioner::lu && result_.status == SolveStatus::stagnated;
+      const bool is_final = attempt.preconditioner == Preconditioner::lu && ranks().is_alone() &&
+                            result_.status == SolveStatus::stagnated;
       if (result_.status == SolveStatus::converged || is_final ||
           result_.iterations >= options_.max_iterations)
         return;
@@ -122,11 +130,9 @@ class Choosing {
     options.preconditioner = attempt.preconditioner;
     options.keep_last = false;
     try {
-      return std::make_unique<Solving<T>>(attempt.method,
-                                          system_of<T>(scaled_ ? Argument(*scaled_) : matrix_),
+      return std::make_unique<Solving<T>>(attempt.method, system_of(scaled_ ? scaled_ : matrix_),
                                           options, OperatorArgument<T>());
-    } catch (const Error& error) {
-      if (attempt.preconditioner != Preconditioner::lu) throw;
+    } catch (const LuRefusal& error) {
       result_.choice += text_of(" was left out: ", error.what());
       return nullptr;
     }
@@ -177,12 +183,13 @@ class Choosing {
     if constexpr (Same<T, double>) system_->apply(queue_, x, product);
     else system_->multiply_wide(queue_, x, product);
     auto found = kiln_internal::true_residual(product, b_, survey_.weights, unit_, scaled_unit_);
+    fold_each<Fold::sum>(ranks(), found.rr, found.bb, found.scaled_rr, found.scaled_bb);
     result_.residual = std::sqrt(found.rr / found.bb);
     scaled_residual_ = std::sqrt(found.scaled_rr / found.scaled_bb);
     return std::move(found.mendable);
   }
 
-  Argument matrix_;
+  SharedMatrix<T> matrix_;
   View<const T> b_;
   View<T> x_;
   SolveOptions options_;
@@ -196,30 +203,33 @@ class Choosing {
   double tolerance_ = 0;
   double scaled_residual_ = 0;
   DeviceVec<T> constants_;
-  std::optional<SparseMatrix<T>> scaled_;
+  SharedMatrix<T> scaled_;
   SolveResult result_;
 };
 
 }  // namespace
 
 template <class T>
-SolveResult solve_by_choice(const Argument& matrix, View<const T> b, View<T> x,
+SolveResult solve_by_choice(SharedMatrix<T> matrix, View<const T> b, View<T> x,
                             const SolveOptions& options, const Wishes& wishes,
                             const SolveHooks& hooks) {
-  std::unique_ptr<System<T>> system = system_of<T>(matrix);
+  std::unique_ptr<System<T>> system = system_of(std::move(matrix));
   check_options(SolveMethod::gmres, options);
+  check_agreement(system->ranks(), View<T>(nullptr, 0, system->device()), SolveMethod::gmres,
+                  options, false);
   check_vectors(system->size(), system->device(), b, x);
-  if (b.empty()) return {.converged = true, .message = message_of(SolveStatus::converged)};
+  if (system->split_matrix()->rows().total() == 0)
+    return {.converged = true, .message = message_of(SolveStatus::converged)};
   return Choosing<T>(std::move(system), b, x, options, hooks).run(wishes);
 }
 
 template <class T>
-SolveResult solve_or_throw(const Argument& matrix, View<const T> b, View<T> x,
+SolveResult solve_or_throw(SharedMatrix<T> matrix, View<const T> b, View<T> x,
                            const SolveOptions& options, const SolveHooks& hooks) {
   Wishes wishes;
   if (options.preconditioner != Preconditioner::none)
     wishes.preconditioner = options.preconditioner;
-  SolveResult result = solve_by_choice(matrix, b, x, options, wishes, hooks);
+  SolveResult result = solve_by_choice(std::move(matrix), b, x, options, wishes, hooks);
   if (!result.converged)
     fail("solve: no way converged, and the residual is ", result.residual, ": ", result.choice,
          "; in the end, ", result.message);
@@ -233,15 +243,15 @@ namespace kiln {
 template <class T>
 SolveResult solve(const SparseMatrix<T>& matrix, detail::Given<View<const T>> b,
                   detail::Given<View<T>> x, const SolveOptions& options) {
-  return detail::solve_or_throw<T>(matrix, b, x, options);
+  return detail::solve_or_throw(detail::borrowed_alone<T>(matrix), b, x, options);
 }
 
-#define KILN_INSTANTIATE(T)                                                                    \
-  template SolveResult detail::solve_by_choice(const Argument&, View<const T>, View<T>,        \
-                                               const SolveOptions&, const detail::Wishes&,     \
-                                               const detail::SolveHooks&);                     \
-  template SolveResult detail::solve_or_throw(const Argument&, View<const T>, View<T>,         \
-                                              const SolveOptions&, const detail::SolveHooks&); \
+#define KILN_INSTANTIATE(T)                                                                     \
+  template SolveResult detail::solve_by_choice(detail::SharedMatrix<T>, View<const T>, View<T>, \
+                                               const SolveOptions&, const detail::Wishes&,      \
+                                               const detail::SolveHooks&);                      \
+  template SolveResult detail::solve_or_throw(detail::SharedMatrix<T>, View<const T>, View<T>,  \
+                                              const SolveOptions&, const detail::SolveHooks&);  \
   template SolveResult solve(const SparseMatrix<T>&, View<const T>, View<T>, const SolveOptions&);
 KILN_INSTANTIATE(float)
 KILN_INSTANTIATE(double)

@@ -7,13 +7,13 @@ namespace kiln::detail {
 
 /// `kiln::solve`, but it only says so if it has not converged.
 template <class T>
-KILN_API SolveResult solve_by_choice(const Argument& matrix, View<const T> b, View<T> x,
+KILN_API SolveResult solve_by_choice(SharedMatrix<T> matrix, View<const T> b, View<T> x,
                                      const SolveOptions& options, const Wishes& wishes,
                                      const SolveHooks& hooks = {});
 
 /// `kiln::solve`.
 template <class T>
-KILN_API SolveResult solve_or_throw(const Argument& matrix, View<const T> b, View<T> x,
+KILN_API SolveResult solve_or_throw(SharedMatrix<T> matrix, View<const T> b, View<T> x,
                                     const SolveOptions& options, const SolveHooks& hooks = {});
 
 }  // namespace kiln::detail

@@ -6,6 +6,7 @@
 #include "kiln_internal_patterns.hpp"
 #include "runtime/fail.hpp"
 #include "runtime/functions.hpp"
+#include "solvers/choosing/steps.hpp"
 
 namespace kiln::detail {
 namespace {
@@ -13,16 +14,37 @@ namespace {
 /// Compares u · A v with v · A u, for random vectors that give every row about the same say. Each
 /// of the two is then about a twelfth of the root of the rows.
 template <class T>
-bool is_symmetric(System<T>& system, Queue& queue, View<const T> weights) {
+bool is_symmetric(System<T>& system, Queue& queue, View<const T> weights, double rows) {
   constexpr double tolerance = 1e-6;
-  const DeviceVec<T> u = kiln_internal::random_multiples(weights, 1);
-  const DeviceVec<T> v = kiln_internal::random_multiples(weights, 2);
+  const std::uint64_t seed = 2 * std::uint64_t(system.ranks().rank());
+  const DeviceVec<T> u = kiln_internal::random_multiples(weights, seed + 1);
+  const DeviceVec<T> v = kiln_internal::random_multiples(weights, seed + 2);
   auto product = DeviceVec<T>::uninitialized(u.size(), u.device());
   DeviceVec<double> dots(4, u.device());
   system.multiply_with_dots(queue, u, v, product, dots.subview(0, 2));
   system.multiply_with_dots(queue, v, u, product, dots.subview(2, 2));
+  system.add_up(queue, dots);
   const std::vector<double> found = dots.to_host();
-  return std::abs(found[0] - found[2]) <= tolerance * std::sqrt(double(u.size()));
+  return std::abs(found[0] - found[2]) <= tolerance * std::sqrt(rows);
+}
+
+/// The four results of the row `row_sums`, for the rank's whole rows.
+template <class T>
+std::array<DeviceVec<T>, 4> row_sums(SplitMatrix<T>& matrix, Queue& queue) {
+  std::array<DeviceVec<T>, 4> sums;
+  for (auto& vector : sums)
+    vector = DeviceVec<T>::uninitialized(matrix.rows().count(), matrix.device());
+  auto& [diagonal, size, total, farthest] = sums;
+  static const Kernel& kernel = own_kernel(text_of("row_sums_", type_of<T>, "_any_layout"));
+  run(queue, kernel, {matrix.own().argument(), diagonal, size, total, farthest});
+  if (const auto* outside = matrix.outside()) {
+    const Entries border = outside->border.entries();
+    for_each_index(
+        matrix.device(), border.rows(),
+        skeleton::AddBorderSums<T>{rows_of(border), outside->rows.data(), matrix.cols().on_device(),
+                                   size.data(), total.data(), farthest.data()});
+  }
+  return sums;
 }
 
 }  // namespace
@@ -33,22 +55,31 @@ Survey<T>::Survey(System<T>& system)
   Queue queue(system.device());
   DeviceVec<std::int64_t> signs(2, system.device());
   DeviceVec<double> sizes(6, system.device());
-  static const Kernel& survey = own_kernel(text_of("survey_", type_of<T>, "_any_layout"));
-  run(queue, survey,
-      {system.whole_matrix(), weights, signs.at(0), signs.at(1), sizes.at(0), sizes.at(1),
-       sizes.at(2), sizes.at(3), sizes.at(4), sizes.at(5)});
-  const bool symmetric = is_symmetric<T>(system, queue, weights);
-  const std::vector<std::int64_t> counts = signs.to_host();
+  SplitMatrix<T>& matrix = *system.split_matrix();
+  {
+    const auto sums = row_sums(matrix, queue);
+    kiln_internal::survey(queue, sums[0], sums[1], sums[2], sums[3], weights, signs.at(0),
+                          signs.at(1), sizes.at(0), sizes.at(1), sizes.at(2), sizes.at(3),
+                          sizes.at(4), sizes.at(5));
+  }
+  const auto total = std::size_t(matrix.rows().total());
+  const auto rows = double(total);
+  const bool symmetric = is_symmetric<T>(system, queue, weights, rows);
+  std::vector<std::int64_t> counts = signs.to_host();
   std::array<double, 6> found{};
   sizes.copy_to_host(found);
-  const auto [least, most, crowding, leak, reach, leaky] = found;
-  const auto rows = double(system.size());
-  traits = {.rows = system.size(),
-            .entries = system.matrix()->entries,
+  auto [least, most, crowding, leak, reach, leaky] = found;
+  Ranks& ranks = system.ranks();
+  fold_elements<Fold::sum, std::int64_t>(ranks, counts);
+  fold_each<Fold::sum>(ranks, crowding, reach, leaky);
+  fold_each<Fold::max>(ranks, most, leak);
+  fold_each<Fold::min>(ranks, least);
+  traits = {.rows = total,
+            .entries = matrix.total_entries(),
             .on_gpu = system.device() != Device::cpu(),
             .is_finite = std::isfinite(most),
             .is_symmetric = symmetric,
-            .zeros = system.size() - counts[0] - counts[1],
+            .zeros = total - counts[0] - counts[1],
             .has_both_signs = counts[0] > 0 && counts[1] > 0,
             .row_range = most / least,
             .crowding = crowding / rows,

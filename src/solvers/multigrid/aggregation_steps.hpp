@@ -44,39 +44,73 @@ struct SumNodeColumns {
   }
 };
 
-/// Step k looks at one of some scattered rows. It is even if its column has the same entries, its
-/// neighbours have about the same diagonal, and its couplings mostly the sign of a Laplacian's.
+/// An entry in another rank's column, for that rank to compare with its mirror image. The ranks
+/// add these up, so an unused one is all zeros.
+struct SampledEntry {
+  f64 column;
+  f64 value;
+  f64 slack;
+};
+
+/// Step k looks at one of some scattered rows, if the rank has it. It is even if its column has the
+/// same entries, its neighbours have about the same diagonal, and its couplings mostly the sign of
+/// a Laplacian's.
 struct SampleEvenRows {
   static constexpr const char* name = "step_SampleEvenRows";
   static constexpr i64 most_compared = 12;
   static constexpr f64 greatest_ratio = 2;
   static constexpr f64 most_contrary = 0.15;
   SortedRows<f64> a;
+  Numbering window;
   const f64* diagonal;
-  i64 rows;
-  u8* is_even;
+  i64 rows;  ///< Of all ranks.
+  u8* is_uneven;
+  SampledEntry* for_others;  ///< `most_compared` for each step.
 
   KILN_FN void operator()(i64 k) const {
-    const i64 i = scattered_row(k, rows);
+    is_uneven[k] = 0;
+    if (!window.owns_index(scattered_row(k, rows))) return;
+    const i64 i = window.place_of(scattered_row(k, rows));
     const EntryRange row = a.row(i);
+    const f64 slack = 1e-6 * op::abs(diagonal[i]);
     bool holds = true;
+    i64 listed = k * most_compared;
     for (i64 e = row.begin; e < row.end; e += 1 + row.size() / most_compared) {
       const i64 j = a.columns[e];
       const f64 ratio = diagonal[j] / diagonal[i];
-      holds &= ratio < greatest_ratio && ratio * greatest_ratio > 1 &&
-               op::abs(a.values[e] - a.at(j, i)) <= 1e-6 * op::abs(diagonal[i]);
+      holds &= ratio < greatest_ratio && ratio * greatest_ratio > 1;
+      if (window.is_own(j)) holds &= op::abs(a.values[e] - a.at(j, i)) <= slack;
+      else for_others[listed++] = {f64(window.index_at(j)), a.values[e], slack};
     }
     f64 contrary = 0;
     for (i64 e = row.begin; e < lesser(row.end, row.begin + 64); ++e)
       contrary += a.columns[e] != i ? greater(a.values[e] / diagonal[i], 0.0) : 0;
-    is_even[k] = holds && contrary <= most_contrary;
+    is_uneven[k] = !(holds && contrary <= most_contrary);
   }
 };
 
-/// A node's rank in the choice of seeds: its state, and then a hash that no other has.
+/// Step k compares what `SampleEvenRows` has left to this rank.
+struct CompareWithMirror {
+  static constexpr const char* name = "step_CompareWithMirror";
+  SampleEvenRows sample;
+
+  KILN_FN void operator()(i64 k) const {
+    const Numbering& window = sample.window;
+    const i64 i = window.place_of(scattered_row(k, sample.rows));
+    for (i64 slot = 0; slot < SampleEvenRows::most_compared; ++slot) {
+      const SampledEntry entry = sample.for_others[k * SampleEvenRows::most_compared + slot];
+      if (!(entry.slack > 0) || !window.owns_index(i64(entry.column))) continue;
+      const f64 mirror = i < 0 ? 0 : sample.a.at(window.place_of(i64(entry.column)), i);
+      if (!(op::abs(entry.value - mirror) <= entry.slack)) sample.is_uneven[k] = 1;
+    }
+  }
+};
+
+/// A node's rank in the choice of seeds: its state, and then a hash of its index.
 struct SeedKey {
   enum State : u64 { member, undecided, seed };
   static KILN_FN u64 of(State state, i64 node) { return u64(state) << 32 | shuffled_index(node); }
+  static KILN_FN u64 with(State state, u64 key) { return u64(state) << 32 | u32(key); }
   static KILN_FN State state(u64 key) { return State(key >> 32); }
 };
 
@@ -85,6 +119,7 @@ struct WeighNodes {
   /// A node whose couplings are all below this share of its own block is as good as fixed.
   static constexpr f64 least_coupling = 1e-3;
   NodeGraph g;
+  Numbering window;
   u64* keys;
 
   KILN_FN void operator()(i64 i, RowTeam team) const {
@@ -94,7 +129,7 @@ struct WeighNodes {
     const bool is_coupled =
         most > least_coupling * op::abs(g.diagonal ? g.diagonal[i] : g.at(i, i));
     g.roots[i] = is_coupled ? op::sqrt(most) : 0;
-    keys[i] = SeedKey::of(is_coupled ? SeedKey::undecided : SeedKey::member, i);
+    keys[i] = SeedKey::of(is_coupled ? SeedKey::undecided : SeedKey::member, window.index_at(i));
   }
 };
 
@@ -151,8 +186,8 @@ struct SettleNodes {
     if (SeedKey::state(own) != SeedKey::undecided) return;
     const u64 most = greatest_near(g, near, i, team);
     if (!team.leads()) return;
-    if (most == own) keys[i] = SeedKey::of(SeedKey::seed, i);
-    else if (SeedKey::state(most) == SeedKey::seed) keys[i] = SeedKey::of(SeedKey::member, i);
+    if (most == own) keys[i] = SeedKey::with(SeedKey::seed, own);
+    else if (SeedKey::state(most) == SeedKey::seed) keys[i] = SeedKey::with(SeedKey::member, own);
     else store_racing(*last_open_round, round);
   }
 };

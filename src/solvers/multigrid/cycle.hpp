@@ -10,15 +10,15 @@ template <class S>
 struct Level {
   /// To and from the next level: R is the transpose of P.
   struct Transfer {
-    SparseMatrix<S> p, r;
+    SplitMatrix<S> p, r;
   };
 
-  /// It borrows the matrix. One that is not the user's is then moved into `own`, to keep it alive.
-  Level(const Argument& matrix, DeviceVec<S> smoother_weights);
+  Level(SharedMatrix<S> matrix, DeviceVec<S> smoother_weights);
 
-  Argument a;
-  std::size_t entries;
-  std::optional<SparseMatrix<S>> own;
+  /// Collective.
+  MultigridLevel described() const;
+
+  SharedMatrix<S> a;
   DeviceVec<S> weights;
   std::optional<Transfer> transfer;
   DeviceVec<S> b, x, spare;

@@ -1,8 +1,9 @@
 // Builds the levels of multigrid. Each coarse matrix is the Galerkin product Pᵀ A P, formed in
 // double whatever the levels hold: in float, rounding would hide its least eigenvalues.
+//
+// All of it is collective. The levels do not depend on how many ranks share them.
 #pragma once
 
-#include "algebra/product/plan.hpp"
 #include "solvers/multigrid/coarsening.hpp"
 #include "solvers/multigrid/cycle.hpp"
 
@@ -11,9 +12,9 @@ namespace kiln::detail::multigrid {
 /// A level's matrix while it is being set up.
 struct Draft {
   /// Without magnitudes it is the finest.
-  explicit Draft(Entries matrix, DeviceVec<double> given_magnitudes = {});
+  explicit Draft(SplitCsr matrix, std::optional<DeviceVec<double>> own_magnitudes = {});
 
-  Entries a;
+  SplitCsr a;  ///< The two arrays are of its one window.
   DeviceVec<double> diagonal;
   DeviceVec<double> magnitudes;  ///< See `CoarsenMagnitudes`.
 };
@@ -32,7 +33,7 @@ class Hierarchy {
   };
 
   /// If `lent` is set, it equals the finest matrix times the scale, and the cycle makes no copy.
-  Hierarchy(Draft finest, const Argument* lent, Recipe recipe, const Settings& settings);
+  Hierarchy(Draft finest, SharedMatrix<S> lent, Recipe recipe, const Settings& settings);
 
   /// Forms the levels again for new values in the same places, with the same interpolation.
   void refresh(Draft finest, const Settings& settings);
@@ -40,26 +41,19 @@ class Hierarchy {
   Cycle<S> cycle;
 
  private:
-  /// The arrays of a matrix that the cycle owns.
-  struct Arrays {
-    std::shared_ptr<const Pattern> pattern;
-    View<const S> values;
-
-    Entries widened() const { return {pattern, converted<double>(values)}; }
-  };
   struct GalerkinPlan {
-    Arrays p, r;
     KnownProduct right;  ///< A P.
     KnownProduct whole;
   };
 
-  std::optional<Entries> interpolation_for(const Draft& fine, Recipe& recipe) const;
+  std::optional<SplitCsr> interpolation_for(const Draft& fine, Recipe& recipe) const;
   std::optional<Draft> coarsen(const Draft& fine, Recipe& recipe, std::size_t room,
                                std::optional<typename Level<S>::Transfer>& transfer);
   DeviceVec<S> smoother_weights(const Draft& draft) const;
   void invert(const Draft& last);
 
   Settings settings_;
+  bool borrows_finest_;
   std::vector<GalerkinPlan> plans_;
 };
 

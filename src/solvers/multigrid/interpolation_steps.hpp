@@ -17,6 +17,7 @@ namespace kiln::skeleton {
 enum class Link : u8 { weak, coarse, fine, isolated };
 
 struct InterpolationRows : SortedRows<f64> {
+  Numbering window;
   const Point* points;
   Link* links;
   i64* numbers;   ///< Of the coarse points.
@@ -53,8 +54,9 @@ struct ClassifyLinks {
     const f64 total = sum(Link::coarse) + mean;
     if (!team.leads()) return;
     a.numbers[i] = is_coarse;
-    a.reach.offsets[i] = is_coarse + coarse;
-    a.neighbours.offsets[i] = is_coarse + coarse + fine;
+    const bool lists_itself = is_coarse && a.window.is_own(i);
+    a.reach.offsets[i] = lists_itself + coarse;
+    a.neighbours.offsets[i] = lists_itself + coarse + fine;
     a.totals[i] = total;
     a.returned[i] = coarse > 0 ? mean / total : 0;
   }
@@ -71,7 +73,7 @@ struct ListLinks {
     if (a.points[i] != Point::fine) {
       if (!team.leads()) return;
       divisors[i] = -1;
-      if (a.points[i] == Point::isolated) return;
+      if (a.points[i] == Point::isolated || !a.window.is_own(i)) return;
       a.neighbours.put(first_neighbour, i, 1);
       a.reach.put(first_reached, a.numbers[i], 1);
       return;
@@ -100,13 +102,15 @@ struct TruncateWeights {
   static constexpr bool needs_no_team = true;
   static constexpr int room = 4;
   SortedRows<f64> p;
+  Numbering rows, cols;
   const f64* divisors;
   int most_kept;
   NewRows<f64> to{};
 
   /// The leading bits of the weight; then a hash, so that no direction wins all ties; then k.
-  KILN_FN u64 key_of(i64 i, i64 first, i64 k) const {
-    const u32 hash = (u32(p.columns[first + k]) ^ u32(i) * 0x85ebca6bU) * 0x9e3779b1U >> 24;
+  KILN_FN u64 key_of(i64 index, i64 first, i64 k) const {
+    const u32 hash =
+        (u32(cols.index_at(p.columns[first + k])) ^ u32(index) * 0x85ebca6bU) * 0x9e3779b1U >> 24;
     return (bit_cast<u64>(op::abs(p.values[first + k])) >> 40 << 8 | hash) << 32 | u64(k);
   }
 
@@ -118,10 +122,11 @@ struct TruncateWeights {
       return;
     }
     u64 largest[room] = {};
+    const i64 index = rows.index_at(i);
     f64 all = 0;
     for (i64 k = 0; k < row.size(); ++k) {
       all += p.values[row.begin + k];
-      u64 key = key_of(i, row.begin, k);
+      u64 key = key_of(index, row.begin, k);
       KILN_UNROLL
       for (u64& kept : largest) {
         const u64 less = lesser(kept, key);

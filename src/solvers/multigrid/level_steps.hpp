@@ -5,9 +5,10 @@
 
 namespace kiln::skeleton {
 
-/// A permutation of the 32-bit numbers that looks random: MurmurHash3's last step.
+/// A permutation of the 32-bit numbers that looks random: MurmurHash3's last step. Longer
+/// indices can collide.
 KILN_FN u32 shuffled_index(i64 index) {
-  u32 bits = u32(index);
+  u32 bits = u32(index) + u32(index >> 32) * 0x9e3779b9U;
   bits = (bits ^ bits >> 16) * 0x85ebca6bU;
   bits = (bits ^ bits >> 13) * 0xc2b2ae35U;
   return bits ^ bits >> 16;
@@ -18,6 +19,7 @@ KILN_FN u32 shuffled_index(i64 index) {
 struct DecoupleConstraints {
   static constexpr const char* name = "step_DecoupleConstraints";
   SortedRows<f64> a;
+  Numbering window;
   const f64* diagonal;
   f64 sign;
   NewRows<f64> to{};
@@ -28,9 +30,9 @@ struct DecoupleConstraints {
     const EntryRange row = a.row(i);
     const auto is_kept = [&](i64 e) { return !is_constraint(a.columns[e]); };
     if (to.is_counting) {
-      const i64 length = is_constraint(i) ? 1 : team.count(row, is_kept);
+      const i64 length = is_constraint(i) ? window.is_own(i) : team.count(row, is_kept);
       if (team.leads()) to.offsets[i] = length;
-    } else if (is_constraint(i)) {
+    } else if (is_constraint(i) && window.is_own(i)) {
       const f64 schur = team.sum(row, [&](i64 e) {
         return is_kept(e) ? a.values[e] / diagonal[a.columns[e]] * a.values[e] : 0;
       }) - diagonal[i];

@@ -4,7 +4,7 @@
 #include <sstream>
 
 #include "kiln_internal_patterns.hpp"
-#include "runtime/fail.hpp"
+#include "ranks/reducer.hpp"
 #include "solvers/multigrid/hierarchy.hpp"
 #include "solvers/multigrid/level_steps.hpp"
 #include "solvers/multigrid/tuning.hpp"
@@ -17,16 +17,30 @@ using namespace detail::multigrid;
 
 constexpr int most_modes = 32;
 
+/// The row `signs_and_range`, of all ranks' elements.
+auto range_of(Ranks& ranks, View<const double> own) {
+  auto range = kiln_internal::signs_and_range(own);
+  fold_each<Fold::sum>(ranks, range.positive, range.negative);
+  fold_each<Fold::min>(ranks, range.least);
+  fold_each<Fold::max>(ranks, range.most);
+  return range;
+}
+
 /// The matrix that the hierarchy is built for, and the range of its diagonal.
 struct Finest {
-  explicit Finest(Entries a) : draft(std::move(a)) {
-    auto range = kiln_internal::signs_and_range(draft.diagonal);
-    if (std::size_t(std::max(range.positive, range.negative)) < draft.a.rows()) {
+  explicit Finest(SplitCsr matrix) : draft(std::move(matrix)) {
+    const SplitCsr& a = draft.a;
+    const auto diagonal_range = [&] {
+      return range_of(a.ranks(), a.rows->own(draft.diagonal.view()));
+    };
+    auto range = diagonal_range();
+    if (std::size_t(std::max(range.positive, range.negative)) < a.total_rows()) {
       const double sign = range.positive >= range.negative ? 1 : -1;
       draft = Draft(
-          build_rows(*draft.a.pattern(), draft.a.rows(),
-                     skeleton::DecoupleConstraints{rows_of(draft.a), draft.diagonal.data(), sign}));
-      range = kiln_internal::signs_and_range(draft.diagonal);
+          a.with(build_rows(a.pattern(), a.cols->size(),
+                            skeleton::DecoupleConstraints{rows_of(a.local), a.rows->on_device(),
+                                                          draft.diagonal.data(), sign})));
+      range = diagonal_range();
       has_constraints = true;
     }
     fits_float = range.most > 0 && range.most <= widest_float_range * range.least;
@@ -39,26 +53,26 @@ struct Finest {
   double scale = 1;  ///< It brings the largest of the diagonal to about 1.
 };
 
-Recipe recipe_for(const Draft& finest, View<const double> given, const MultigridOptions& options) {
-  const Entries& a = finest.a;
-  if (a.rows() == 0) return {Coarsening::classical};
+Recipe recipe_for(const Draft& finest, const Block& given, const MultigridOptions& options) {
+  const SplitCsr& a = finest.a;
+  if (a.total_rows() == 0) return {Coarsening::classical};
   if (options.coarsening == Coarsening::classical || options.coarsening == Coarsening::mixed)
     return {options.coarsening};
-  const int count = int(given.size() / a.rows());
-  int node_size = options.block_size > 0 ? options.block_size : node_size_of(*a.pattern());
+  const int count = given.count;
+  int node_size = options.block_size > 0 ? options.block_size : node_size_of(a);
   // A rigid body has three motions in the plane, and six in space.
   if (const int axes = count / 3 + 1; options.block_size == 0 && node_size == 1 &&
-                                      (count == 3 || count == 6) && a.rows() % axes == 0)
+                                      (count == 3 || count == 6) && a.total_rows() % axes == 0)
     node_size = axes;
   bool is_constant = count == 0;
   if (count == 1) {
-    const auto range = kiln_internal::signs_and_range(given);
+    const auto range = range_of(a.ranks(), given.values);
     is_constant = range.most <= range.least && std::min(range.positive, range.negative) == 0;
   }
-  if (!is_constant) return {Coarsening::aggregation, {DeviceVec<double>(given), count, node_size}};
+  if (!is_constant) return {Coarsening::aggregation, {given.values, count, node_size}};
   if (options.coarsening == Coarsening::automatic && node_size == 1)
     return {suits_aggregation(a, finest.diagonal) ? Coarsening::mixed : Coarsening::classical};
-  return {Coarsening::aggregation, constant_modes(a.rows(), node_size, a.device())};
+  return {Coarsening::aggregation, constant_modes(*a.rows, node_size)};
 }
 
 const char* title_of(Coarsening coarsening) {
@@ -70,8 +84,7 @@ const char* title_of(Coarsening coarsening) {
 template <class T>
 class Levels : public Factors<T> {
  public:
-  virtual std::vector<MultigridLevel> sizes() const = 0;
-
+  std::vector<MultigridLevel> sizes;
   Type type = type_of<T>;
   Coarsening coarsening = Coarsening::classical;
   bool is_stale = false;
@@ -83,13 +96,14 @@ class Levels : public Factors<T> {
 template <class T, class S>
 class TypedLevels final : public Levels<T> {
  public:
-  TypedLevels(const Argument& matrix, Finest finest, Recipe recipe)
-      : has_constraints_(finest.has_constraints),
+  TypedLevels(const SharedMatrix<T>& matrix, Finest finest, Recipe recipe)
+      : ranks_(matrix->ranks()),
+        has_constraints_(finest.has_constraints),
         scale_(Same<T, S> ? 1 : finest.scale),
-        largest_(finest.draft.a.device()),
-        hierarchy_(std::move(finest.draft), Same<T, S> && !has_constraints_ ? &matrix : nullptr,
-                   std::move(recipe), {scale_, tolerance}) {
+        largest_(1, matrix->device()),
+        hierarchy_(std::move(finest.draft), lent(matrix), std::move(recipe), {scale_, tolerance}) {
     this->type = type_of<S>;
+    for (const Level<S>& level : hierarchy_.cycle.levels) this->sizes.push_back(level.described());
     if constexpr (Same<T, S>) {  // The caller's vectors take their place.
       hierarchy_.cycle.levels.front().b = {};
       hierarchy_.cycle.levels.front().x = {};
@@ -102,14 +116,15 @@ class TypedLevels final : public Levels<T> {
       cycle.run(queue, 0, r, z);
     } else {
       Level<S>& top = cycle.levels.front();
-      kiln_internal::largest_magnitude(queue, r, largest_);
-      kiln_internal::narrowed(queue, r, largest_, top.b);
+      kiln_internal::largest_magnitude(queue, r, largest_.at(0));
+      reducer_.fold<Fold::max>(ranks_, queue, largest_);
+      kiln_internal::narrowed(queue, r, largest_.at(0), top.b);
       cycle.run(queue, 0, top.b, top.x);
-      kiln_internal::widened(queue, top.x, largest_, scale_, z);
+      kiln_internal::widened(queue, top.x, largest_.at(0), scale_, z);
     }
   }
 
-  std::unique_ptr<Factors<T>> refresh(Entries a) override {
+  std::unique_ptr<Factors<T>> refresh(SplitCsr a) override {
     Finest finest(std::move(a));
     // Other values may make other rows constraints, and so move the entries.
     if (has_constraints_ || finest.has_constraints || (!Same<T, S> && !finest.fits_float))
@@ -120,32 +135,31 @@ class TypedLevels final : public Levels<T> {
     return nullptr;
   }
 
-  std::vector<MultigridLevel> sizes() const override {
-    std::vector<MultigridLevel> all;
-    all.reserve(hierarchy_.cycle.levels.size());
-    for (const Level<S>& level : hierarchy_.cycle.levels)
-      all.push_back({level.weights.size(), level.entries});
-    return all;
-  }
-
  private:
   static constexpr double tolerance = Same<T, double> ? 2e-15 : 1e-8;
 
+  SharedMatrix<S> lent(const SharedMatrix<T>& matrix) const {
+    if constexpr (Same<T, S>) return has_constraints_ ? nullptr : matrix;
+    else return nullptr;
+  }
+
+  Ranks& ranks_;
   bool has_constraints_;
   double scale_;
-  DeviceScalar<double> largest_;
+  DeviceVec<double> largest_;
+  Reducer reducer_;
   Hierarchy<S> hierarchy_;
 };
 
-using SharedModes = std::shared_ptr<const DeviceVec<double>>;
+using SharedModes = std::shared_ptr<const Block>;
 
 template <class T>
-std::unique_ptr<Levels<T>> build_levels(const Argument& matrix, Finest finest,
+std::unique_ptr<Levels<T>> build_levels(const SharedMatrix<T>& matrix, Finest finest,
                                         const MultigridOptions& options, const SharedModes& given) {
   Recipe recipe = recipe_for(finest.draft, *given, options);
   const Coarsening coarsening = recipe.coarsening;
   std::unique_ptr<Levels<T>> levels;
-  if (options.float_levels && finest.fits_float && finest.draft.a.rows() > most_inverted_rows)
+  if (options.float_levels && finest.fits_float && finest.draft.a.total_rows() > most_inverted_rows)
     levels = std::make_unique<TypedLevels<T, float>>(matrix, std::move(finest), std::move(recipe));
   else levels = std::make_unique<TypedLevels<T, T>>(matrix, std::move(finest), std::move(recipe));
   levels->coarsening = coarsening;
@@ -164,24 +178,36 @@ Levels<T>& levels_in(Factors<T>& factors) {
 
 template <class T>
 Multigrid<T>::Multigrid(const Argument& matrix, const MultigridOptions& options)
+    : Multigrid(borrowed_alone<T>(matrix), options) {}
+
+template <class T>
+Multigrid<T>::Multigrid(SharedMatrix<T> matrix, const MultigridOptions& options)
     : MatrixPreconditioner<T>(matrix),
       options_(options),
-      modes_(std::make_shared<DeviceVec<double>>(
-          checked_block(options.near_nullspace, "near_nullspace", this->size(), this->device()))) {
-  if (modes_->size() > most_modes * this->size())
-    fail("'near_nullspace' has ", modes_->size() / this->size(), " vectors; give at most ",
-         most_modes);
+      modes_(
+          std::make_shared<Block>(checked_block(matrix->ranks(), options.near_nullspace,
+                                                "near_nullspace", this->size(), this->device()))) {
+  if (modes_->count > most_modes)
+    fail("'near_nullspace' has ", modes_->count, " vectors; give at most ", most_modes);
   const int node_size = options.block_size;
-  if (node_size < 0 || node_size > most_modes || (node_size > 0 && this->size() % node_size != 0))
-    fail("block_size is ", node_size, "; give 0, or a divisor of the ", this->size(),
-         " rows up to ", most_modes);
+  const std::int64_t rows = matrix->rows().total();
+  if (node_size < 0 || node_size > most_modes || (node_size > 0 && rows % node_size != 0))
+    fail("block_size is ", node_size, "; give 0, or a divisor of the ", rows, " rows up to ",
+         most_modes);
+  require_same(matrix->ranks(), "multigrid's options",
+               text_of("coarsening ", int(options.coarsening), ", block_size ", node_size,
+                       ", float_levels ", int(options.float_levels)));
   rebuild();
 }
 
 template <class T>
 void Multigrid<T>::rebuild() {
-  const Argument& matrix = this->matrix();
-  this->set_factors(build_levels<T>(matrix, Finest(entries_of<T>(matrix)), options_, modes_));
+  const SharedMatrix<T>& matrix = this->matrix();
+  matrix->ranks().together([&] {
+    auto levels = build_levels<T>(matrix, Finest(matrix->entries()), options_, modes_);
+    matrix->ranks().agree();  // All ranks take the new levels, or none does.
+    this->set_factors(std::move(levels));
+  });
 }
 
 template <class T>
@@ -199,7 +225,7 @@ bool Multigrid<T>::widen() {
 
 template <class T>
 std::vector<MultigridLevel> Multigrid<T>::levels() const {
-  return levels_in(this->factors()).sizes();
+  return levels_in(this->factors()).sizes;
 }
 
 template <class T>
@@ -211,13 +237,19 @@ template <class T>
 std::string Multigrid<T>::describe() const {
   const std::vector<MultigridLevel> all = levels();
   std::ostringstream text;
+  const bool is_split = all.front().ranks > 1;
   text << title_of(coarsening()) << ", with levels of " << name_of(levels_in(this->factors()).type)
-       << "\nlevel        rows       entries\n";
+       << "\nlevel        rows       entries"
+       << (is_split ? "  ranks  messages       bytes\n" : "\n");
   double entries = 0;
   for (std::size_t depth = 0; depth < all.size(); ++depth) {
-    text << std::setw(5) << depth << std::setw(12) << all[depth].rows << std::setw(14)
-         << all[depth].entries << '\n';
-    entries += double(all[depth].entries);
+    const MultigridLevel& level = all[depth];
+    text << std::setw(5) << depth << std::setw(12) << level.rows << std::setw(14) << level.entries;
+    if (is_split)
+      text << std::setw(7) << level.ranks << std::setw(10) << level.messages << std::setw(12)
+           << level.bytes;
+    text << '\n';
+    entries += double(level.entries);
   }
   text << "All levels have " << std::fixed << std::setprecision(2)
        << (entries > 0 ? entries / double(all.front().entries) : 1)

@@ -129,6 +129,7 @@ struct DampJacobi {
 struct PowerStep {
   static constexpr const char* name = "step_PowerStep";
   SortedRows<f64> a;
+  Numbering window;
   const f64* diagonal;
   const f64* x;
   f64* y;
@@ -136,20 +137,21 @@ struct PowerStep {
   KILN_FN void operator()(i64 i, RowTeam team) const {
     const f64 sum = team.sum(a.row(i), [&](i64 e) {
       const i64 j = a.columns[e];
-      return a.values[e] * (x ? x[j] : i32(shuffled_index(j + 1)) * 0x1p-31);
+      return a.values[e] * (x ? x[j] : i32(shuffled_index(window.index_at(j) + 1)) * 0x1p-31);
     });
     if (team.leads()) y[i] = diagonal[i] != 0 ? sum / diagonal[i] : 0;
   }
 };
 
-/// Row i of the block has a 1 in column i % count.
+/// The row of the block with the index i has a 1 in column i % count.
 struct SetConstantModes {
   static constexpr const char* name = "step_SetConstantModes";
   int count;
+  i64 first;  ///< The index of its first row.
   f64* block;
 
   KILN_FN void operator()(i64 i) const {
-    for (int k = 0; k < count; ++k) block[i * count + k] = i % count == k;
+    for (int k = 0; k < count; ++k) block[i * count + k] = (first + i) % count == k;
   }
 };
 

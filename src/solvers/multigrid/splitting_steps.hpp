@@ -52,11 +52,14 @@ struct FindStrong {
 struct ContestPoints {
   static constexpr const char* name = "step_ContestPoints";
   StrongGraph a;
+  Numbering window;
   const u32* influence;
   u32* beaten_in;  ///< The last such round of each point.
   u32 round;
 
-  KILN_FN u64 weight(i64 i) const { return u64(influence[i]) << 32 | shuffled_index(i); }
+  KILN_FN u64 weight(i64 i) const {
+    return u64(influence[i]) << 32 | shuffled_index(window.index_at(i));
+  }
 
   KILN_FN void operator()(i64 i, RowTeam team) const {
     if (a.points[i] != Point::undecided) return;
@@ -64,7 +67,8 @@ struct ContestPoints {
     team.each(a.row(i), [&](i64 e) {
       if (!a.leads_to(e, Point::undecided)) return;
       const i64 j = a.columns[e];
-      store_racing(beaten_in[own < weight(j) ? i : j], round);
+      const u64 other = weight(j);
+      store_racing(beaten_in[own < other || (own == other && i < j) ? i : j], round);
     });
   }
 };

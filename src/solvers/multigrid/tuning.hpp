@@ -26,8 +26,13 @@ constexpr int power_steps = 6;
 /// From so many entries on, a level repays the choice of a layout within one solve.
 constexpr std::size_t least_laid_out(bool on_gpu) { return on_gpu ? 3'000'000 : 10'000; }
 
+/// A coarse level moves to fewer ranks once each would have fewer rows than this. On the CPU, a
+/// product with so many takes about as long as its messages. The GPU's figure is an estimate.
+constexpr std::size_t least_rows_of_a_rank(bool on_gpu) { return on_gpu ? 4000 : 200; }
+
 /// A level of at most so many rows is inverted, on the host.
 constexpr int most_inverted_rows = 72;
+static_assert(most_inverted_rows < least_rows_of_a_rank(false), "one rank must hold all of it");
 constexpr std::size_t most_levels = 30;
 /// Coarsening has stalled if it keeps more than this share of the rows.
 constexpr double most_kept_rows = 0.85;

@@ -18,8 +18,8 @@ class DiagonalBlocks final : public Factors<T> {
 
   void apply(Queue& queue, View<const T> r, View<T> z) override { blocks_.multiply(queue, r, z); }
 
-  std::unique_ptr<Factors<T>> refresh(Entries a) override {
-    return std::make_unique<DiagonalBlocks>(a, blocks_.size);
+  std::unique_ptr<Factors<T>> refresh(SplitCsr a) override {
+    return std::make_unique<DiagonalBlocks>(a.local, blocks_.size);
   }
 
  private:
@@ -30,17 +30,17 @@ class DiagonalBlocks final : public Factors<T> {
 
 template <class T>
 BlockJacobi<T>::BlockJacobi(const Argument& matrix, int block_size)
-    : MatrixPreconditioner<T>(matrix) {
+    : MatrixPreconditioner<T>(borrowed_alone<T>(matrix)) {
   constexpr int most = skeleton::InvertBlocks::most_rows;
   constexpr int size_without_nodes = 4;
   if (block_size < 0 || block_size > most)
     fail("block_size is ", block_size, "; give 1 to ", most, ", or 0");
-  const Entries a = entries_of<T>(matrix);
+  const SplitCsr a = this->matrix()->entries();
   if (block_size == 0) {
-    const int node = node_size_of(*a.pattern());
+    const int node = node_size_of(a);
     block_size = node > 1 ? node : size_without_nodes;
   }
-  this->set_factors(std::make_unique<DiagonalBlocks<T>>(a, block_size));
+  this->set_factors(std::make_unique<DiagonalBlocks<T>>(a.local, block_size));
 }
 
 template class BlockJacobi<float>;

@@ -45,9 +45,9 @@ class IncompleteFactors final : public Factors<T> {
     sweep(on, skeleton::Substitute<T>{triangle(true), values, z.data(), z.data()});
   }
 
-  std::unique_ptr<Factors<T>> refresh(Entries a) override {
-    if (lacks_diagonal_) a = with_diagonal(a);
-    lu_.values().copy_from(a.values());
+  std::unique_ptr<Factors<T>> refresh(SplitCsr a) override {
+    if (lacks_diagonal_) a.local = with_diagonal(a.local);
+    lu_.values().copy_from(a.local.values());
     factor();
     return nullptr;
   }
@@ -116,8 +116,10 @@ class IncompleteFactors final : public Factors<T> {
 }  // namespace
 
 template <class T>
-Ilu<T>::Ilu(const Argument& matrix, const IluOptions& options) : MatrixPreconditioner<T>(matrix) {
-  this->set_factors(std::make_unique<IncompleteFactors<T>>(entries_of<T>(matrix), options));
+Ilu<T>::Ilu(const Argument& matrix, const IluOptions& options)
+    : MatrixPreconditioner<T>(borrowed_alone<T>(matrix)) {
+  this->set_factors(
+      std::make_unique<IncompleteFactors<T>>(this->matrix()->entries().local, options));
 }
 
 template class Ilu<float>;

@@ -1,6 +1,6 @@
 #include "solvers/preconditioners/lu.hpp"
 
-#include "runtime/fail.hpp"
+#include "ranks/collectives.hpp"
 #include "solvers/preconditioners/factors.hpp"
 #include "solvers/preconditioners/host_lu.hpp"
 
@@ -40,8 +40,8 @@ class CompleteFactors final : public Factors<T> {
     z.copy_from_host(std::vector<T>(wide.begin(), wide.end()));
   }
 
-  std::unique_ptr<Factors<T>> refresh(Entries a) override {
-    return std::make_unique<CompleteFactors>(a);
+  std::unique_ptr<Factors<T>> refresh(SplitCsr a) override {
+    return std::make_unique<CompleteFactors>(a.local);
   }
 
  private:
@@ -51,10 +51,30 @@ class CompleteFactors final : public Factors<T> {
 }  // namespace
 
 template <class T>
-Lu<T>::Lu(const Argument& matrix) : MatrixPreconditioner<T>(matrix) {
-  this->set_factors(std::make_unique<CompleteFactors<T>>(entries_of<T>(matrix)));
+Lu<T>::Lu(const Argument& matrix) : MatrixPreconditioner<T>(borrowed_alone<T>(matrix)) {
+  this->set_factors(std::make_unique<CompleteFactors<T>>(this->matrix()->entries().local));
 }
 
+template <class T>
+std::shared_ptr<Lu<T>> lu_of_own_block(SplitMatrix<T>& matrix) {
+  std::shared_ptr<Lu<T>> lu;
+  std::string cause;
+  try {
+    lu = std::make_shared<Lu<T>>(matrix.own().argument());
+  } catch (const Error& error) {
+    cause = error.what();
+  }
+  Ranks& ranks = matrix.ranks();
+  const int teller = folded<Fold::min>(ranks, lu ? ranks.size() : ranks.rank());
+  if (teller == ranks.size()) return lu;
+  if (ranks.rank() != teller) cause.clear();
+  cause.resize(folded<Fold::max>(ranks, cause.size()));
+  fold_elements<Fold::bit_or, char>(ranks, cause);
+  throw LuRefusal(cause);
+}
+
+template std::shared_ptr<Lu<float>> lu_of_own_block(SplitMatrix<float>&);
+template std::shared_ptr<Lu<double>> lu_of_own_block(SplitMatrix<double>&);
 template class Lu<float>;
 template class Lu<double>;
 

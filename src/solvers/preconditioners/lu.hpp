@@ -1,5 +1,6 @@
 #pragma once
 
+#include <kiln/error.hpp>
 #include <kiln/preconditioners.hpp>
 
 namespace kiln::detail {
@@ -13,5 +14,15 @@ class Lu : public MatrixPreconditioner<T> {
 
   bool is_recordable() const override { return false; }
 };
+
+/// All ranks throw it together, so they may catch it and go on.
+class LuRefusal : public Error {
+ public:
+  using Error::Error;
+};
+
+/// Collective. Of the rank's own rows and columns.
+template <class T>
+std::shared_ptr<Lu<T>> lu_of_own_block(SplitMatrix<T>& matrix);
 
 }  // namespace kiln::detail

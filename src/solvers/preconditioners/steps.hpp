@@ -3,6 +3,7 @@
 
 #include "algebra/team.hpp"
 #include "kernels/operators.hpp"
+#include "ranks/numbering.hpp"
 
 namespace kiln::skeleton {
 
@@ -25,18 +26,20 @@ struct FindLargestEntries {
   }
 };
 
-/// Step k looks at one of some scattered places, and says which sizes of node fit there.
+/// Step k looks at one of some scattered places, and says which sizes of node fit there. Only
+/// the rank that has that row answers, from those of its node that it has.
 struct SampleNodes {
   static constexpr const char* name = "step_SampleNodes";
   static constexpr int largest = 8;
   SortedPattern a;
-  i64 rows;
+  Numbering window;
+  i64 rows;      ///< Of all ranks.
   u32* fitting;  ///< Bit s is set if the s rows of that place's node have the same columns.
 
   KILN_FN void operator()(i64 k) const {
     const i64 place = scattered_row(k, rows);
     u32 sizes = 0;
-    for (int size = 2; size <= largest; ++size) {
+    for (int size = 2; size <= largest && window.owns_index(place); ++size) {
       bool fits = rows % size == 0;
       for (int r = 1; r < size && fits; ++r) fits = is_like_the_one_before(place / size * size + r);
       sizes |= u32(fits) << size;
@@ -44,8 +47,10 @@ struct SampleNodes {
     fitting[k] = sizes;
   }
 
-  KILN_FN bool is_like_the_one_before(i64 i) const {
+  KILN_FN bool is_like_the_one_before(i64 index) const {
     constexpr i64 most_compared = 16;
+    if (!window.owns_index(index - 1) || !window.owns_index(index)) return true;
+    const i64 i = window.place_of(index);
     const EntryRange before = a.row(i - 1);
     const EntryRange own = a.row(i);
     bool is_alike = before.size() == own.size();
@@ -71,11 +76,12 @@ struct GroupRows {
 template <class T>
 struct TakeColumn {
   static constexpr const char* name = KILN_TYPED_STEP_NAME(TakeColumn);
-  const f64* first;
-  i64 stride;
+  const f64* block;
+  int width;
+  int column;
   T* to;
 
-  KILN_FN void operator()(i64 i) const { to[i] = T(first[i * stride]); }
+  KILN_FN void operator()(i64 i) const { to[i] = T(block[i * width + column]); }
 };
 
 }  // namespace kiln::skeleton

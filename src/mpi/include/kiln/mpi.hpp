@@ -8,6 +8,7 @@
 
 #include <array>
 #include <cstring>
+#include <kiln/combination.hpp>
 #include <kiln/error.hpp>
 #include <kiln/solve.hpp>
 #include <memory>
@@ -16,48 +17,13 @@
 
 namespace kiln::detail {
 
+class Ranks;
 template <class T>
-class SplitMatrix;
-
-/// Replaces `left` by its combination with `right`.
-struct Combination {
-  void (*apply)(void* left, const void* right, std::size_t bytes, const void* context);
-  const void* context = nullptr;
-};
-
-/// For values that lie one after another. `combine` must outlive the result.
-template <class T, class Combine>
-Combination combination_of(const Combine& combine) {
-  const auto apply = [](void* left, const void* right, std::size_t bytes, const void* context) {
-    for (std::size_t at = 0; at < bytes; at += sizeof(T)) {
-      T a, b;
-      std::memcpy(&a, static_cast<char*>(left) + at, sizeof(T));
-      std::memcpy(&b, static_cast<const char*>(right) + at, sizeof(T));
-      a = (*static_cast<const Combine*>(context))(a, b);
-      std::memcpy(static_cast<char*>(left) + at, &a, sizeof(T));
-    }
-  };
-  return {apply, &combine};
-}
-
-template <Fold Which>
-inline constexpr auto fold_of_two = []<class T>(T a, T b) -> T {
-  using Wrapping = std::conditional_t<std::is_integral_v<T>, std::uint64_t, T>;
-  if constexpr (Which == Fold::sum) return T(Wrapping(a) + Wrapping(b));
-  else if constexpr (Which == Fold::prod) return T(Wrapping(a) * Wrapping(b));
-  else if constexpr (Which == Fold::min) return b < a || b != b ? b : a;
-  else if constexpr (Which == Fold::max) return b > a || b != b ? b : a;
-  else if constexpr (Which == Fold::all || Which == Fold::bit_and) return T(a & b);
-  else if constexpr (Which == Fold::any || Which == Fold::bit_or) return T(a | b);
-  else {
-    static_assert(Which == Fold::bit_xor,
-                  "the results of this fold do not say enough; combine a struct of your own");
-    return T(a ^ b);
-  }
-};
+struct RankMatrix;
 
 KILN_API void all_reduce(MPI_Comm comm, void* value, std::size_t bytes, Combination combination);
 KILN_API void all_reduce(MPI_Comm comm, const Range& values, Combination combination);
+KILN_API void write_across(MPI_Comm comm, const std::string& path, const Range& share);
 
 template <class T>
 T number_of(std::uint64_t bits) {
@@ -123,7 +89,7 @@ struct CsrRows {
   std::vector<T> values;
 };
 
-/// A matrix whose rows follow one another by rank. It never changes, and copies share it.
+/// A matrix whose rows follow one another by rank. Copies share it, new values included.
 template <class T>
 class KILN_API SparseMatrix {
   static_assert(detail::Same<T, float, double>, "a SparseMatrix holds float or double");
@@ -137,6 +103,12 @@ class KILN_API SparseMatrix {
   /// The same from arrays on any device: `rows` counts this rank's, and `cols` all.
   SparseMatrix(MPI_Comm comm, const CsrView<T, std::int64_t>& rows,
                const SparseOptions& options = {}, std::optional<Device> device = {});
+  /// From zero-based entries in any order, and in the rows of any rank. This rank gets `local_rows`
+  /// rows. Duplicates are summed.
+  [[nodiscard]] static SparseMatrix from_triplets(
+      MPI_Comm comm, std::size_t local_rows, std::size_t cols, View<const std::int64_t> row_indices,
+      View<const std::int64_t> columns, View<const T> values, const SparseOptions& options = {},
+      std::optional<Device> device = {});
   SparseMatrix(const SparseMatrix&) = default;
   SparseMatrix& operator=(const SparseMatrix&) = default;
 
@@ -154,13 +126,17 @@ class KILN_API SparseMatrix {
   /// The elements of x that it gets from other ranks in each product.
   std::size_t ghosts() const;
 
+  /// Takes new values, on any device, in the order in which this rank gave its entries. For a file,
+  /// that is the order of `to_host`.
+  void replace_values(View<const T> values);
+
   /// This rank's rows.
   [[nodiscard]] CsrRows<T> to_host() const;
 
  private:
-  friend class detail::SplitMatrix<T>;
-  explicit SparseMatrix(std::shared_ptr<detail::SplitMatrix<T>> state) : state_(std::move(state)) {}
-  std::shared_ptr<detail::SplitMatrix<T>> state_;
+  friend struct detail::RankMatrix<T>;
+  explicit SparseMatrix(std::shared_ptr<detail::RankMatrix<T>> state) : state_(std::move(state)) {}
+  std::shared_ptr<detail::RankMatrix<T>> state_;
 };
 
 /// Reads as `kiln::read_matrix_market` does, and gives each rank about as many entries. Only rank 0
@@ -169,6 +145,24 @@ template <class T>
 [[nodiscard]] KILN_API SparseMatrix<T> read_matrix_market(MPI_Comm comm, const std::string& path,
                                                           const SparseOptions& options = {},
                                                           std::optional<Device> device = {});
+
+/// This rank's share of a vector with an element for each of the matrix's rows, or else for each
+/// column.
+template <class T>
+[[nodiscard]] KILN_API DeviceVec<T> read_matrix_market_vector(const SparseMatrix<T>& matrix,
+                                                              const std::string& path);
+/// Writes the ranks' shares as one column. A failure leaves an earlier file whole.
+template <detail::OfFloats Vector>
+void write_matrix_market(MPI_Comm comm, const std::string& path, const Vector& share) {
+  detail::write_across(comm, path, View<const typename Vector::value_type>(share));
+}
+
+/// This rank's share of the vector whose element i is the sum of all ranks' values with the index
+/// i, a row of the matrix. Negative indices are left out.
+template <class T>
+[[nodiscard]] KILN_API DeviceVec<T> assemble_vector(const SparseMatrix<T>& matrix,
+                                                    View<const std::int64_t> indices,
+                                                    detail::Given<View<const T>> values);
 
 /// y = A x, from this rank's share of x to its share of y.
 template <class T>
@@ -179,11 +173,27 @@ template <class T>
 KILN_API void spmv(Queue& queue, const SparseMatrix<T>& matrix, detail::Given<View<const T>> x,
                    detail::Given<View<T>> y);
 
+/// `kiln::solve`, on shares of b and x.
+template <class T>
+KILN_API SolveResult solve(const SparseMatrix<T>& matrix, detail::Given<View<const T>> b,
+                           detail::Given<View<T>> x, const SolveOptions& options = {});
+
+/// `kiln::Multigrid`, with the same levels on any count of ranks. It keeps the matrix alive.
+template <class T>
+class KILN_API Multigrid : public kiln::Multigrid<T> {
+ public:
+  explicit Multigrid(const SparseMatrix<T>& matrix, const MultigridOptions& options = {});
+};
+
 /// `kiln::Solver`, on shares of b and x. It keeps the matrix alive.
 template <class T>
 class KILN_API Solver {
  public:
   Solver(SolveMethod method, const SparseMatrix<T>& matrix, const SolveOptions& options = {},
+         const OperatorArgument<T>& preconditioner = {});
+  /// For an Operator or a function of the caller's, on shares of this size. It borrows an Operator.
+  Solver(SolveMethod method, MPI_Comm comm, const OperatorArgument<T>& multiply, std::size_t size,
+         Device device, const SolveOptions& options = {},
          const OperatorArgument<T>& preconditioner = {});
   Solver(Solver&& other) noexcept;
   Solver& operator=(Solver&& other) noexcept;
@@ -193,7 +203,7 @@ class KILN_API Solver {
   SolveResult solve(View<const T> b, View<T> x);
 
  private:
-  SparseMatrix<T> matrix_;
+  std::shared_ptr<detail::Ranks> ranks_;
   std::unique_ptr<detail::Solving<T>> state_;
 };
 
@@ -202,12 +212,22 @@ extern template class SparseMatrix<double>;
 extern template class Solver<float>;
 extern template class Solver<double>;
 
-#define KILN_SOLVER(method)                                                             \
-  template <class T>                                                                    \
-  SolveResult method(const SparseMatrix<T>& matrix, detail::Given<View<const T>> b,     \
-                     detail::Given<View<T>> x, const SolveOptions& options = {},        \
-                     const detail::Given<OperatorArgument<T>>& preconditioner = {}) {   \
-    return Solver<T>(SolveMethod::method, matrix, options, preconditioner).solve(b, x); \
+/// cg, bicgstab, gmres, minres and fgmres: one solve, with a SparseMatrix; or with a communicator,
+/// and an Operator or a function.
+#define KILN_SOLVER(method)                                                                       \
+  template <class T>                                                                              \
+  SolveResult method(const SparseMatrix<T>& matrix, detail::Given<View<const T>> b,               \
+                     detail::Given<View<T>> x, const SolveOptions& options = {},                  \
+                     const detail::Given<OperatorArgument<T>>& preconditioner = {}) {             \
+    return Solver<T>(SolveMethod::method, matrix, options, preconditioner).solve(b, x);           \
+  }                                                                                               \
+  template <detail::OfFloats Vector, class T = typename Vector::value_type>                       \
+  SolveResult method(MPI_Comm comm, const detail::Given<OperatorArgument<T>>& multiply,           \
+                     const Vector& b, detail::Given<View<T>> x, const SolveOptions& options = {}, \
+                     const detail::Given<OperatorArgument<T>>& preconditioner = {}) {             \
+    return Solver<T>(SolveMethod::method, comm, multiply, b.size(), b.device(), options,          \
+                     preconditioner)                                                              \
+        .solve(b, x);                                                                             \
   }
 KILN_SOLVER(cg)
 KILN_SOLVER(bicgstab)
