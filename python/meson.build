@@ -23,6 +23,16 @@ package_rows = custom_target('package-rows',
   depend_files: [generator_files, skeleton_files],
 )
 
+mpi_part = declare_dependency(sources: 'native/no_mpi.cpp')
+if mpi.found()
+  mpi_part = declare_dependency(
+    sources: ['native/mpi.cpp', mpi_sources],
+    compile_args: mpi_arguments,
+    include_directories: mpi_includes,
+    dependencies: mpi,
+  )
+endif
+
 # A row that is compiled at run time links with this module, for its threads and its maths.
 py.extension_module('_native',
   'native/algebra.cpp', 'native/arrays.cpp', 'native/call.cpp', 'native/function.cpp', 'native/matrices.cpp', 'native/module.cpp',
@@ -33,7 +43,7 @@ py.extension_module('_native',
   include_directories: [private_includes, include_directories('..')],
   objects: libkiln.extract_all_objects(recursive: true),
   link_with: nanobind,
-  dependencies: library_dependencies,
+  dependencies: [library_dependencies, mpi_part],
   override_options: ['optimization=2'],
   subdir: 'kiln',
   install: true,

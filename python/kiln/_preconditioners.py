@@ -8,7 +8,8 @@ import numpy as np
 
 from . import _native
 from ._sort import vector
-from ._sparse import SparseMatrix, matrix_of
+from ._sparse import matrix_of, solvable
+from ._team import System, together
 from ._types import FLOATS, Array, member_of
 
 
@@ -43,12 +44,14 @@ class MatrixPreconditioner:
     __array_ufunc__ = None
 
     def __init__(
-        self, A: Any, build: Callable[[SparseMatrix], _native.Operator], options: dict[str, Any]
+        self, matrix: Any, build: Callable[[System], _native.Operator], options: dict[str, Any]
     ) -> None:
-        self._matrix = matrix_of(A)
+        self._matrix = matrix
+        self._system: System = matrix._as_system()
         self._options = options
-        self._revision = self._matrix._source.revision
-        self._native = build(self._matrix)
+        self._revision = self._system.revision()
+        with together(self._system.team):
+            self._native = build(self._system)
         self._lock = threading.RLock()
         self.shape, self.dtype, self.device = (
             self._matrix.shape,
@@ -62,21 +65,25 @@ class MatrixPreconditioner:
     def update(self) -> None:
         """Follows any new values now, as its next use would."""
         with self._lock:
-            if self._revision != (now := self._matrix._source.revision):
+            if self._revision != (now := self._system.revision()):
                 self._native.update()
                 self._revision = now
 
     def matvec(self, r: Array) -> Array:
         """About the solution of A z = r, in r's library and shape."""
+        with together(self._system.team):
+            return self._applied(r)
+
+    def _applied(self, r: Array) -> Array:
         given = r.reshape(-1) if len(r.shape) == 2 and r.shape[1] == 1 else r
         if hasattr(given, "flags") and given.dtype.kind != "c":  # SciPy and CuPy pass any type.
             given = given.astype(self.dtype, copy=False)
         given = contiguous(given)
-        operation = _native.Operation(given, "r", self._matrix._device)
-        taken, length = vector(operation, given, "r", [self._matrix._type])
-        if length != self.shape[0]:
-            raise ValueError(f"'r' has {length} elements, not {self.shape[0]}")
-        made, z = operation.make([length], self._matrix._type)
+        operation = _native.Operation(given, "r", self._system.device)
+        taken, length = vector(operation, given, "r", [self._system.type])
+        if length != self._system.rows:
+            raise ValueError(f"'r' has {length} elements, not {self._system.rows}")
+        made, z = operation.make([length], self._system.type)
         with self._lock:
             self.update()
             self._native.apply(taken, z)
@@ -85,13 +92,18 @@ class MatrixPreconditioner:
     __matmul__ = __call__ = matvec
 
 
-def _restored(kind: Any, matrix: SparseMatrix, options: dict[str, Any]) -> Any:
+def _restored(kind: Any, matrix: Any, options: dict[str, Any]) -> Any:
     return kind(matrix, **options)
 
 
 class Level(NamedTuple):
     rows: int
     entries: int
+    ranks: int
+    """That have rows of it."""
+    messages: int
+    """The most that one rank sends for this level in a cycle, as are the bytes."""
+    bytes: int
 
 
 class Multigrid(MatrixPreconditioner):
@@ -111,11 +123,11 @@ class Multigrid(MatrixPreconditioner):
         block_size: int = 0,
         float_levels: bool = True,
     ) -> None:
-        def build(matrix: SparseMatrix) -> _native.Operator:
+        def build(system: System) -> _native.Operator:
             held: list[Any] = []
-            modes = block_of(near_nullspace, "near_nullspace", matrix.shape[0], held)
+            modes = block_of(near_nullspace, "near_nullspace", system.rows, held)
             kind = member_of(coarsening, "coarsening", _native.Coarsening)
-            return _native.multigrid(matrix, modes, kind, block_size, float_levels)
+            return _native.multigrid(system.native, modes, kind, block_size, float_levels)
 
         options = {
             "near_nullspace": near_nullspace,
@@ -123,7 +135,7 @@ class Multigrid(MatrixPreconditioner):
             "block_size": block_size,
             "float_levels": float_levels,
         }
-        super().__init__(A, build, options)
+        super().__init__(solvable(A), build, options)
 
     @property
     def levels(self) -> list[Level]:
@@ -144,8 +156,9 @@ class Ilu(MatrixPreconditioner):
     """The incomplete factorisation ILU(0). For CG and MINRES, set `is_definite`."""
 
     def __init__(self, A: Any, *, is_definite: bool = False) -> None:
+        matrix = matrix_of(A)
         super().__init__(
-            A, lambda matrix: _native.ilu(matrix, is_definite), {"is_definite": is_definite}
+            matrix, lambda _: _native.ilu(matrix, is_definite), {"is_definite": is_definite}
         )
 
 
@@ -153,6 +166,7 @@ class BlockJacobi(MatrixPreconditioner):
     """The inverses of the blocks on the diagonal, of up to 32 rows. With 0, A decides."""
 
     def __init__(self, A: Any, block_size: int = 0) -> None:
+        matrix = matrix_of(A)
         super().__init__(
-            A, lambda matrix: _native.block_jacobi(matrix, block_size), {"block_size": block_size}
+            matrix, lambda _: _native.block_jacobi(matrix, block_size), {"block_size": block_size}
         )

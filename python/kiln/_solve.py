@@ -8,10 +8,10 @@ from typing import Any, Literal, TypedDict, Unpack, cast
 import numpy as np
 
 from . import _native
-from ._csr import is_sparse
 from ._preconditioners import MatrixPreconditioner, block_of, contiguous
 from ._sort import vector
-from ._sparse import SparseMatrix, matrix_of
+from ._sparse import is_matrix, solvable
+from ._team import ALONE, System, team_of, together
 from ._types import FLOATS, LONG, Array, member_of
 
 Method = Literal["cg", "bicgstab", "gmres", "minres", "fgmres"]
@@ -53,6 +53,7 @@ class Options(TypedDict, total=False):
     degree: int
     history: bool
     keep_last: bool
+    comm: Any
 
 
 def _result_of(found: _native.SolveResult) -> SolveResult:
@@ -93,7 +94,7 @@ def _native_options(options: dict[str, Any], rows: int, held: list[Any]) -> _nat
             setattr(native, name, block_of(value, name, rows, held))
         elif name == "preconditioner" and isinstance(value, str):
             native.preconditioner = member_of(value, name, _native.Preconditioner)
-        elif name not in ("preconditioner", "callback"):
+        elif name not in ("preconditioner", "callback", "comm"):
             setattr(native, name, value)
     return native
 
@@ -113,13 +114,13 @@ def _function_of(operator: Any, name: str) -> Function:
 class _Vectors:
     """The vectors of one solve. Those that Python's functions get are copies, in b's library."""
 
-    def __init__(self, b: Array, x0: Array, matrix: SparseMatrix | None) -> None:
+    def __init__(self, b: Array, x0: Array, system: System | None) -> None:
         self._like = b
-        self._operation = _native.Operation(b, "b", matrix._device if matrix else None)
-        self.b, self.size = vector(self._operation, b, "b", [matrix._type] if matrix else FLOATS)
+        self._operation = _native.Operation(b, "b", system.device if system else None)
+        self.b, self.size = vector(self._operation, b, "b", [system.type] if system else FLOATS)
         self.type, self.device = self.b.type, self._operation.device
-        if matrix and self.size != matrix.shape[0]:
-            raise ValueError(f"'b' has {self.size} elements, not {matrix.shape[0]}")
+        if system and self.size != system.rows:
+            raise ValueError(f"'b' has {self.size} elements, not {system.rows}")
         self._made, self.x = self._operation.make([self.size], self.type)
         if x0 is None:
             self._operation.clear(self.x)
@@ -161,6 +162,15 @@ class _Vectors:
         return self._operation.finish(self._made)[0]
 
 
+def _team_for(system: System | None, options: Options) -> _native.Team:
+    comm = options.get("comm")
+    if comm is None:
+        return system.team if system else ALONE
+    if system:
+        raise TypeError("'comm' is only for a function; for a matrix, use kiln.mpi.SparseMatrix")
+    return team_of(comm)
+
+
 class Solver:
     """Keeps a method's work vectors and preconditioner, for those who solve many times.
 
@@ -177,21 +187,24 @@ class Solver:
     restart=30, degree=3    The cycle of GMRES, and the products of Chebyshev's preconditioner.
     history=False           Keep the residual of each iteration.
     keep_last=False         If the iterations run out, give the last iterate rather than the best.
+    comm                    If A is a function on each rank's share: mpi4py's communicator.
     """
 
     def __init__(self, method: Method, A: Any, **options: Unpack[Options]) -> None:
-        self._method = member_of(method, "method", _native.Method)
-        self._options = _in_own_words(options, method.endswith("gmres"))
-        self._A = matrix_of(A) if is_sparse(A) else A
-        self._matrix = self._A if isinstance(self._A, SparseMatrix) else None
-        self._multiply = None if self._matrix else _function_of(A, "A")
-        given = self._options.get("preconditioner", "none")
-        self._built = given if isinstance(given, MatrixPreconditioner) else None
-        is_own = not isinstance(given, str | MatrixPreconditioner)
-        self._precondition = _function_of(given, "preconditioner") if is_own else None
-        self._natives: dict[tuple[int, int, int], _native.Solver] = {}
-        if self._matrix:
-            self._native_for(self._matrix.shape[0], self._matrix._type, self._matrix._device)
+        self._A = solvable(A) if is_matrix(A) else A
+        self._system: System | None = self._A._as_system() if is_matrix(self._A) else None
+        self._team = _team_for(self._system, options)
+        with together(self._team):
+            self._method = member_of(method, "method", _native.Method)
+            self._options = _in_own_words(options, method.endswith("gmres"))
+            self._multiply = None if self._system else _function_of(A, "A")
+            given = self._options.get("preconditioner", "none")
+            self._built = given if isinstance(given, MatrixPreconditioner) else None
+            is_own = not isinstance(given, str | MatrixPreconditioner)
+            self._precondition = _function_of(given, "preconditioner") if is_own else None
+            self._natives: dict[tuple[int, int, int], _native.Solver] = {}
+            if self._system:
+                self._native_for(self._system.rows, self._system.type, self._system.device)
 
     def __reduce__(self) -> tuple[object, ...]:
         return _restored, (self._method.name, self._A, self._options)
@@ -199,19 +212,27 @@ class Solver:
     def _native_for(self, size: int, number: int, device: int) -> _native.Solver:
         """A function's vectors are known only from b."""
         form = (size, number, device)
-        if form not in self._natives:
+        # Ranks build a solver together, and none can tell whether the others have new sizes.
+        if form not in self._natives or (self._team is not ALONE and not self._system):
             held: list[Any] = []
             options = _native_options(self._options, size, held)
             built = self._built._native if self._built else None
             is_own = self._precondition is not None
+            matrix = self._system.native if self._system else None
             self._natives = {
-                form: _native.Solver(self._method, self._matrix, *form, options, built, is_own)
+                form: _native.Solver(
+                    self._method, self._team, matrix, *form, options, built, is_own
+                )
             }
         return self._natives[form]
 
     def solve(self, b: Array, x0: Array = None) -> tuple[Array, SolveResult]:
         """Starts from x0, or from zeros. A failed solve says so, and gives about its best x."""
-        vectors = _Vectors(b, x0, self._matrix)
+        with together(self._team):
+            return self._solve(b, x0)
+
+    def _solve(self, b: Array, x0: Array) -> tuple[Array, SolveResult]:
+        vectors = _Vectors(b, x0, self._system)
         multiply, precondition = (
             None if function is None else vectors.applying(function, name)
             for function, name in ((self._multiply, "A x"), (self._precondition, "M r"))
@@ -243,23 +264,25 @@ def solve(
     It raises `kiln.Error` unless |b - A x| <= rtol |b|, and the same holds to 10 rtol with each row
     scaled to an absolute sum of 1. The options are those of `Solver`, but it takes no functions.
     """
-    own = _in_own_words(options, restarts=False)
-    if "callback" in own or not isinstance(own.get("preconditioner", ""), str):
-        raise TypeError(
-            "kiln.solve takes no callback, and a preconditioner only by name; "
-            "call a method such as kiln.cg"
-        )
-    matrix = matrix_of(A, b)
-    vectors = _Vectors(b, x0, matrix)
-    held: list[Any] = []
-    found = _native.solve(matrix, vectors.b, vectors.x, _native_options(own, vectors.size, held))
-    return vectors.solution(), _result_of(found)
+    system = solvable(A, b)._as_system()
+    with together(_team_for(system, options)):
+        own = _in_own_words(options, restarts=False)
+        if "callback" in own or not isinstance(own.get("preconditioner", ""), str):
+            raise TypeError(
+                "kiln.solve takes no callback, and a preconditioner only by name; "
+                "call a method such as kiln.cg"
+            )
+        vectors = _Vectors(b, x0, system)
+        held: list[Any] = []
+        native = _native_options(own, vectors.size, held)
+        found = _native.solve(system.native, vectors.b, vectors.x, native)
+        return vectors.solution(), _result_of(found)
 
 
 def _once(
     method: Method, A: Any, b: Array, x0: Array, options: Options
 ) -> tuple[Array, SolveResult]:
-    return Solver(method, matrix_of(A, b) if is_sparse(A) else A, **options).solve(b, x0)
+    return Solver(method, solvable(A, b) if is_matrix(A) else A, **options).solve(b, x0)
 
 
 def cg(A: Any, b: Array, x0: Array = None, **options: Unpack[Options]) -> tuple[Array, SolveResult]:

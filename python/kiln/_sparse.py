@@ -12,6 +12,7 @@ from ._csr import Csr, csr_of, is_sparse, to_cupy, to_scipy, to_torch
 from ._devices import CPU, device_name, device_number
 from ._lazy.array import Proxy
 from ._sort import vector
+from ._team import ALONE, System
 from ._types import FLOATS, I64, INDICES, LONG, SHORT, Array, type_number
 
 
@@ -88,6 +89,13 @@ class SparseMatrix(_native.Matrix):
 
     def __reduce__(self) -> tuple[object, ...]:
         return _restored, (self._as_built(), self.device, self._stores_values, self._is_transposed)
+
+    def _as_system(self) -> System:
+        """It keeps this matrix alive."""
+        native = _native.SystemMatrix(self)
+        return System(
+            native, ALONE, self.shape[0], self._type, self._device, lambda: self._source.revision
+        )
 
     def _as_built(self) -> Csr:
         """The source's CSR in NumPy's arrays, with the present values."""
@@ -241,10 +249,22 @@ def matrix_of(A: Any, beside: Array = None) -> SparseMatrix:
     """A sparse matrix of another library goes to the GPU that holds `beside`, if one does."""
     if isinstance(A, SparseMatrix):
         return A
+    if hasattr(A, "_as_system"):
+        raise TypeError("this takes no matrix across ranks; see docs/mpi.md for what does")
     if not is_sparse(A):
         raise TypeError(f"'A' must be a sparse matrix, not {type(A).__name__}")
     place = CPU if beside is None else _native.Operation(beside, "b").device
     return SparseMatrix(A, device=None if place == CPU else device_name(place))
+
+
+def is_matrix(A: Any) -> bool:
+    """Of kiln, of `kiln.mpi` or of another library."""
+    return hasattr(A, "_as_system") or is_sparse(A)
+
+
+def solvable(A: Any, beside: Array = None) -> Any:
+    """As `matrix_of`, but a matrix of `kiln.mpi` will do too."""
+    return A if hasattr(A, "_as_system") else matrix_of(A, beside)
 
 
 def galerkin(A: SparseMatrix, P: SparseMatrix) -> SparseMatrix:

@@ -38,6 +38,7 @@ void bind_operations(nb::module_& module) {
   bind_algebra(module);
   bind_preconditioners(module);
   bind_solvers(module);
+  bind_mpi(module);
 }
 
 }  // namespace kiln::python

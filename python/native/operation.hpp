@@ -58,5 +58,7 @@ void bind_matrices(nb::module_& module, nb::class_<Operation>& operation);
 void bind_algebra(nb::module_& module);
 void bind_preconditioners(nb::module_& module);
 void bind_solvers(nb::module_& module);
+/// In a build without MPI it binds nothing.
+void bind_mpi(nb::module_& module);
 
 }  // namespace kiln::python

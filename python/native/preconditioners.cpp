@@ -1,6 +1,6 @@
 #include "python/native/preconditioners.hpp"
 
-#include <nanobind/stl/pair.h>
+#include <nanobind/stl/tuple.h>
 
 namespace kiln::python {
 namespace {
@@ -30,11 +30,11 @@ void apply(const BuiltOperator& self, Range r, Range z) {
   });
 }
 
-std::vector<std::pair<std::size_t, std::size_t>> levels(const BuiltOperator& self) {
-  std::vector<std::pair<std::size_t, std::size_t>> all;
-  for (const MultigridLevel& level :
+auto levels(const BuiltOperator& self) {
+  std::vector<std::tuple<std::size_t, std::size_t, int, std::size_t, std::size_t>> all;
+  for (const auto [rows, entries, ranks, messages, bytes] :
        as<Multigrid>(self, [](auto& multigrid) { return multigrid.levels(); }))
-    all.emplace_back(level.rows, level.entries);
+    all.emplace_back(rows, entries, ranks, messages, bytes);
   return all;
 }
 
@@ -67,10 +67,14 @@ void bind_preconditioners(nb::module_& module) {
       .def("levels", levels);
   module.def(
       "multigrid",
-      [](const Matrix& matrix, const Vectors& modes, Coarsening coarsening, int block_size,
+      [](const SystemMatrix& matrix, const Vectors& modes, Coarsening coarsening, int block_size,
          bool float_levels) {
-        return built<Multigrid>(matrix,
-                                MultigridOptions{modes, coarsening, block_size, float_levels});
+        const MultigridOptions options{modes, coarsening, block_size, float_levels};
+        const auto build = [&]<class T>(const detail::SharedMatrix<T>& typed) {
+          return BuiltOperator{
+              std::shared_ptr<Operator<T>>(std::make_shared<Multigrid<T>>(typed, options))};
+        };
+        return matrix.team().together([&] { return std::visit(build, matrix.any); });
       },
       unlocked);
   module.def(

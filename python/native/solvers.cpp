@@ -20,15 +20,19 @@ void stop_at_signal() {
 class Solver {
  public:
   /// Without a matrix it calls `Functions::multiply`. `form` is that of the vectors.
-  Solver(SolveMethod method, const Matrix* matrix, const Range& form, const SolveOptions& options,
-         const AnyOperator* built, bool calls_preconditioner) {
-    const AnyOperator preconditioner = calls_preconditioner
-                                           ? calling(&Functions::precondition, form)
-                                       : built != nullptr ? *built
-                                                          : AnyOperator();
-    if (matrix != nullptr)
-      solver_.emplace(method, Access::argument(matrix->argument()), options, preconditioner);
-    else solver_.emplace(method, calling(&Functions::multiply, form), options, preconditioner);
+  Solver(SolveMethod method, Team team, const SystemMatrix* matrix, const Range& form,
+         const SolveOptions& options, const AnyOperator* built, bool calls_preconditioner)
+      : team_(std::move(team)) {
+    team_.ranks->together([&] {
+      const AnyOperator preconditioner = calls_preconditioner
+                                             ? calling(&Functions::precondition, form)
+                                         : built != nullptr ? *built
+                                                            : AnyOperator();
+      if (matrix != nullptr) solver_.emplace(method, matrix->any, options, preconditioner);
+      else
+        solver_.emplace(method, calling(&Functions::multiply, form), options, preconditioner,
+                        team_.ranks);
+    });
   }
 
   SolveResult solve(Range b, Range x, nb::handle multiply, nb::handle precondition,
@@ -46,7 +50,10 @@ class Solver {
       };
     }
     const WithoutGil unlocked;
-    return solver_->solve(b, x, hooks);
+    return team_.together([&] {
+      detail::require_same(*team_.ranks, "a callback", hooks.after_iteration ? "one" : "none");
+      return solver_->solve(b, x, hooks);
+    });
   }
 
  private:
@@ -59,6 +66,7 @@ class Solver {
     return detail::any_operator(map, form.type, form.size, form.device);
   }
 
+  Team team_;
   std::optional<detail::AnySolver> solver_;
   Functions functions_;
   bool is_busy_ = false;
@@ -111,25 +119,41 @@ void bind_records(nb::module_& module) {
 void bind_solvers(nb::module_& module) {
   bind_records(module);
   const auto unlocked = nb::call_guard<WithoutGil>();
+  nb::class_<Team>(module, "Team")
+      .def(nb::init<>())
+      .def_prop_ro("failures", [](const Team& self) { return self.ranks->failures(); })
+      .def(
+          "agree", [](const Team& self) { self.ranks->together([] {}); }, unlocked)
+      .def(
+          "fail",
+          [](const Team& self, const std::string& cause) {
+            self.ranks->together([&] { detail::fail(cause); });
+          },
+          unlocked);
+  nb::class_<SystemMatrix>(module, "SystemMatrix")
+      .def("__init__", [](SystemMatrix* self, const Matrix& matrix) {
+        new (self) SystemMatrix{detail::any_matrix(Access::argument(matrix.argument()))};
+      });
   nb::class_<Solver>(module, "Solver")
       .def(
           "__init__",
-          [](Solver* self, SolveMethod method, const Matrix* matrix, std::size_t size, int type,
-             int device, const SolveOptions& options, const BuiltOperator* built,
-             bool calls_preconditioner) {
+          [](Solver* self, SolveMethod method, const Team& team, const SystemMatrix* matrix,
+             std::size_t size, int type, int device, const SolveOptions& options,
+             const BuiltOperator* built, bool calls_preconditioner) {
             new (self)
-                Solver(method, matrix, {nullptr, size, Type(type), device_from(device)}, options,
-                       built != nullptr ? &built->any : nullptr, calls_preconditioner);
+                Solver(method, team, matrix, {nullptr, size, Type(type), device_from(device)},
+                       options, built != nullptr ? &built->any : nullptr, calls_preconditioner);
           },
-          nb::arg(), nb::arg().none(), nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg().none(),
-          nb::arg(), unlocked)
+          nb::arg(), nb::arg(), nb::arg().none(), nb::arg(), nb::arg(), nb::arg(), nb::arg(),
+          nb::arg().none(), nb::arg(), unlocked)
       .def("solve", &Solver::solve, nb::arg(), nb::arg(), nb::arg().none(), nb::arg().none(),
            nb::arg().none());
   module.def(
       "solve",
-      [](const Matrix& matrix, Range b, Range x, const SolveOptions& options) {
-        return detail::solve_any(Access::argument(matrix.argument()), b, x, options,
-                                 {.check_in = stop_at_signal});
+      [](const SystemMatrix& matrix, Range b, Range x, const SolveOptions& options) {
+        return matrix.team().together([&] {
+          return detail::solve_any(matrix.any, b, x, options, {.check_in = stop_at_signal});
+        });
       },
       unlocked);
 }

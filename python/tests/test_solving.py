@@ -105,9 +105,9 @@ def test_scipy_takes_the_preconditioners(device, kind, most):
 
 def test_multigrid_shows_its_levels():
     M = kiln.Multigrid(poisson(30), coarsening="aggregation")
-    assert M.levels[0] == (900, poisson(30).nnz)
+    assert M.levels[0] == (900, poisson(30).nnz, 1, 0, 0)
     assert str(M).splitlines()[0] == "Smoothed-aggregation multigrid, with levels of f32"
-    assert str(M).splitlines()[3].split() == ["1", *map(str, M.levels[1])]
+    assert str(M).splitlines()[3].split() == ["1", *map(str, M.levels[1][:2])]
     with pytest.raises(ValueError, match=r"shape \(2, 900\); give 900 rows"):
         kiln.Multigrid(poisson(30), near_nullspace=np.ones((2, 900)))
 

@@ -80,8 +80,9 @@ kiln_status kiln_solver_create_for(int method, const kiln_system* system,
                               options_from(parts, options),
                               operator_from(parts, parts.precondition, "precondition")}};
     };
-    result = parts.multiply != nullptr ? create(operator_from(parts, parts.multiply, "multiply"))
-                                       : create(argument_of(given(parts.matrix, "matrix")));
+    result = parts.multiply != nullptr
+                 ? create(operator_from(parts, parts.multiply, "multiply"))
+                 : create(any_matrix(argument_of(given(parts.matrix, "matrix"))));
   });
 }
 
@@ -103,7 +104,8 @@ kiln_status kiln_solve_system(const kiln_system* system, const kiln_solve_option
       fail(
           "kiln_solve_system chooses by a matrix; for functions of your own, use "
           "kiln_solver_create_for");
-    out = result_of(solve_any(argument_of(given(parts.matrix, "matrix")), range_from(b, "b"),
-                              range_from(x, "x"), options_from(parts, options)));
+    out =
+        result_of(solve_any(any_matrix(argument_of(given(parts.matrix, "matrix"))),
+                            range_from(b, "b"), range_from(x, "x"), options_from(parts, options)));
   });
 }

@@ -2,9 +2,11 @@
 
 mpi_arguments = ['-DOMPI_SKIP_MPICXX', '-DMPICH_SKIP_MPICXX']
 mpi_includes = include_directories('include')
-libkiln_mpi = library('kiln-mpi',
+mpi_sources = files(
   'assembly.cpp', 'communicator.cpp', 'matrix.cpp', 'mpi_ranks.cpp', 'node.cpp', 'reader.cpp', 'share.cpp', 'solver.cpp',
   'vector_files.cpp',
+)
+libkiln_mpi = library('kiln-mpi', mpi_sources,
   cpp_args: mpi_arguments,
   include_directories: [private_includes, mpi_includes],
   dependencies: [kiln_dep, mpi, openmp],

@@ -196,6 +196,7 @@ void MpiRanks::throw_on_all() {
     keep("an exception that is no std::exception");
   }
   give_up();
+  ++failures_;
   has_given_up_ = false;
   others_given_up_ = 0;
   MPI_Request request = MPI_REQUEST_NULL;

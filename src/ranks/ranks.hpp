@@ -33,6 +33,9 @@ class KILN_API Ranks {
   int size() const { return size_; }
   bool is_alone() const { return size_ == 1; }
 
+  /// How many calls have thrown on all ranks.
+  std::uint64_t failures() const { return failures_; }
+
   /// Calls `work`. If it throws on any rank, this throws on all. Everything collective runs within
   /// such a call.
   template <class F>
@@ -70,6 +73,7 @@ class KILN_API Ranks {
 
   int rank_ = 0;
   int size_ = 1;
+  std::uint64_t failures_ = 0;
 };
 
 }  // namespace kiln::detail

@@ -25,6 +25,14 @@ auto with_float_type(Type type, F f) {
 using AnyOperator = std::variant<std::monostate, std::shared_ptr<Operator<float>>,
                                  std::shared_ptr<Operator<double>>>;
 
+using AnyMatrix = std::variant<SharedMatrix<float>, SharedMatrix<double>>;
+
+/// It borrows a matrix that this process has to itself.
+inline AnyMatrix any_matrix(const Argument& matrix) {
+  return with_float_type(operand_of(matrix).type,
+                         [&]<class T>() -> AnyMatrix { return borrowed_alone<T>(matrix); });
+}
+
 using UntypedMap = std::function<void(Queue& queue, const Range& x, const Range& y)>;
 
 inline AnyOperator any_operator(const UntypedMap& map, Type type, std::size_t size, Device device) {
@@ -36,17 +44,16 @@ inline AnyOperator any_operator(const UntypedMap& map, Type type, std::size_t si
 
 class AnySolver {
  public:
-  AnySolver(SolveMethod method, const Argument& matrix, const SolveOptions& options,
+  AnySolver(SolveMethod method, const AnyMatrix& matrix, const SolveOptions& options,
             AnyOperator preconditioner = {})
       : preconditioner_(std::move(preconditioner)) {
-    with_float_type(operand_of(matrix).type,
-                    [&]<class T>() { start(method, system_of<T>(matrix), options); });
+    std::visit([&](const auto& typed) { start(method, system_of(typed), options); }, matrix);
   }
   AnySolver(SolveMethod method, const AnyOperator& multiply, const SolveOptions& options,
-            AnyOperator preconditioner)
+            AnyOperator preconditioner, const std::shared_ptr<Ranks>& ranks = Ranks::alone())
       : preconditioner_(std::move(preconditioner)) {
-    if (multiply.index() == 1) start(method, system_of(std::get<1>(multiply)), options);
-    else start(method, system_of(std::get<2>(multiply)), options);
+    if (multiply.index() == 1) start(method, system_of(std::get<1>(multiply), ranks), options);
+    else start(method, system_of(std::get<2>(multiply), ranks), options);
   }
 
   SolveResult solve(const Range& b, const Range& x, const SolveHooks& hooks = {}) {
@@ -73,12 +80,12 @@ class AnySolver {
 };
 
 /// `kiln::solve`.
-inline SolveResult solve_any(const Argument& matrix, const Range& b, const Range& x,
+inline SolveResult solve_any(const AnyMatrix& matrix, const Range& b, const Range& x,
                              const SolveOptions& options, const SolveHooks& hooks = {}) {
-  return with_float_type(operand_of(matrix).type, [&]<class T>() {
-    return solve_or_throw<T>(borrowed_alone<T>(matrix), typed_view<T>(b, "b"),
-                             typed_view<T>(x, "x"), options, hooks);
-  });
+  const auto solve = [&]<class T>(const SharedMatrix<T>& typed) {
+    return solve_or_throw<T>(typed, typed_view<T>(b, "b"), typed_view<T>(x, "x"), options, hooks);
+  };
+  return std::visit(solve, matrix);
 }
 
 }  // namespace kiln::detail

@@ -9,6 +9,8 @@ import sys
 import pytest
 from conftest import QUICK_CXX, ROOT, run
 
+HAS_MPI = bool(shutil.which("mpicxx") and shutil.which("mpirun"))
+
 
 @pytest.fixture(scope="module")
 def wheel(build, tmp_path_factory):
@@ -16,6 +18,7 @@ def wheel(build, tmp_path_factory):
     has_gpu = bool(shutil.which("nvidia-smi"))
     options = ["-Dthis_machine=true", "-Dcpu_isa=baseline", "-Dhack_sizes=16,32", "-Dwerror=true"]
     options += [] if has_gpu else ["-Dcuda=disabled"]
+    options += ["-Dmpi=enabled"] if HAS_MPI else []
     settings = [f"--config-settings=setup-args={option}" for option in options]
     quickly = {"CXX": shlex.quote(str(QUICK_CXX))}
     run(sys.executable, "-m", "pip", "wheel", "--no-deps", *settings, ROOT, cwd=folder, env=quickly)
@@ -24,6 +27,7 @@ def wheel(build, tmp_path_factory):
 
 def run_its_tests(python, folder, **environment):
     shutil.copytree(ROOT / "python/tests", folder / "tests")
+    environment |= {"KILN_ON_RANKS": str(ROOT / "tools/on-ranks")} if HAS_MPI else {}
     print(run(python, "-m", "pytest", "-q", "tests", cwd=folder, env=environment).stdout)
 
 
@@ -48,5 +52,22 @@ def test_in_a_clean_environment(wheel, tmp_path):
     blocks = [
         b for page in pages for b in re.findall(r"```python\n(.*?)```", page.read_text(), re.DOTALL)
     ]
-    (tmp_path / "docs.py").write_text("\n".join(block for block in blocks if "torch" not in block))
+    alone = [block for block in blocks if "torch" not in block and "kiln.mpi" not in block]
+    (tmp_path / "docs.py").write_text("\n".join(alone))
     run(python, "docs.py", cwd=tmp_path)
+    if HAS_MPI:
+        (tmp_path / "ranks.py").write_text("\n".join(b for b in blocks if "kiln.mpi" in b))
+        run(ROOT / "tools/on-ranks", 3, python, "ranks.py", cwd=tmp_path)
+        small = ("porous2d", "elasticity3d", "--seed", 1, "--unknowns", 4000, 4000, "--repeats", 1)
+        benchmark = (
+            python,
+            "-B",
+            "-m",
+            "solving.on_ranks",
+            *small,
+            "--alone",
+            "--shuffle",
+            "--levels",
+        )
+        said = run(ROOT / "tools/on-ranks", 3, *benchmark, cwd=ROOT / "bench").stdout
+        assert "iterations in one process over those here: 1.00x" in said

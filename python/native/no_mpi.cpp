@@ -1,0 +1,3 @@
+#include "python/native/operation.hpp"
+
+void kiln::python::bind_mpi(nb::module_& /*module*/) {}
