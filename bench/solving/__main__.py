@@ -8,7 +8,6 @@ from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 from importlib import import_module
 from pathlib import Path
-from statistics import geometric_mean
 
 import kiln
 import numpy as np
@@ -17,9 +16,8 @@ from . import systems
 from .clock import Clock
 from .hypre import Hypre
 from .products import time_products
+from .ratios import Ratios, summary
 from .solutions import Kiln, Run, by_gamg, by_hypre, by_pyamg
-
-Ratios = dict[str, list[tuple[float, str]]]
 
 
 def _arguments() -> argparse.Namespace:
@@ -50,10 +48,6 @@ def _arguments() -> argparse.Namespace:
     return arguments
 
 
-def _described(run: Run) -> str:
-    return f"{run.name} {1e3 * run.set_up:.1f} + {1e3 * run.solve:.1f} ms ({run.iterations})"
-
-
 def compare(system: systems.System, clock: Clock, peers: list[Run], ratios: Ratios) -> list[Run]:
     """Prints one system's line, and adds its ratios. Gives the runs to plot."""
     ours = Kiln(system, clock)
@@ -79,7 +73,7 @@ def compare(system: systems.System, clock: Clock, peers: list[Run], ratios: Rati
     print(
         f"{system.name}, {len(system.b):,} unknowns:",
         f"kiln.solve {1e3 * chosen.total:.1f} ms, by {chosen.name};",
-        "; ".join(map(_described, own)),
+        "; ".join(map(str, own)),
         flush=True,
     )
     return own
@@ -140,10 +134,7 @@ def main() -> None:
             ratios[f"{name} over the fastest peer"].append(
                 (min(times.values()) / ours, system.name)
             )
-    for name, found in ratios.items():
-        worst, where = min(found)
-        mean = geometric_mean(ratio for ratio, _ in found)
-        print(f"{name}: {mean:.2f}x, at worst {worst:.2f}x ({where})")
+    print(*summary(ratios), sep="\n")
     if arguments.plot:
         plot(runs, arguments.plot)
 

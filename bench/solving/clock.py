@@ -15,6 +15,8 @@ class Clock:
     xp: Any
     """NumPy, or CuPy."""
     repeats: int
+    comm: Any = None
+    """With one, work takes as long as its slowest rank."""
 
     @property
     def device(self) -> str:
@@ -29,9 +31,12 @@ class Clock:
         return time.perf_counter()
 
     def once(self, work: Callable[[], Result]) -> tuple[float, Result]:
+        if self.comm is not None:
+            self.comm.Barrier()
         start = self._now()
         result = work()
-        return self._now() - start, result
+        seconds = self._now() - start
+        return seconds if self.comm is None else max(self.comm.allgather(seconds)), result
 
     def least(self, work: Callable[[], object]) -> float:
         return min(self.once(work)[0] for _ in range(self.repeats))

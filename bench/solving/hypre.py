@@ -1,4 +1,4 @@
-"""hypre as a peer, through its C interface: a shared library of 2.32, built without MPI."""
+"""hypre as a peer, through its C interface: a shared library with indices of 32 bits."""
 
 import ctypes
 from collections.abc import Iterator
@@ -32,12 +32,20 @@ CPU_SETTINGS: dict[str, Settings] = {
     "PMIS": {"CoarsenType": 8},
     "aggressive": {"AggNumLevels": 1},
     "aggressive, two stages": _AGGRESSIVE,
+    "aggressive, PMIS": _AGGRESSIVE | {"CoarsenType": 8},
+}
+_BLOCKS: Settings = {"NumFunctions": 3, "StrongThreshold": 0.5}
+ELASTICITY_SETTINGS: dict[str, Settings] = {
+    "blocks": _BLOCKS,
+    "blocks, aggressive": _BLOCKS | {"AggNumLevels": 1},
+    "blocks, nodal": _BLOCKS | {"Nodal": 4, "NodalDiag": 1},
 }
 
 
 class Hypre:
-    def __init__(self, path: str, xp: Any) -> None:
-        """Its arrays are those of `xp`: NumPy, or CuPy."""
+    def __init__(self, path: str, xp: Any, comm: Any = None) -> None:
+        """Its arrays are those of `xp`: NumPy, or CuPy. It has MPI exactly if there is a `comm`."""
+        self._comm = ctypes.c_void_p(0 if comm is None else comm.handle)
         self._library = ctypes.CDLL(path)
         self._xp = xp
         on_gpu = int(xp is not np)
@@ -72,7 +80,7 @@ class Hypre:
     @contextmanager
     def _assembled(self, kind: str, bounds: list[int], *values: Any) -> Iterator[tuple[Any, Any]]:
         parcsr = 5555
-        handle = self._made(f"HYPRE_IJ{kind}Create", 0, *bounds)
+        handle = self._made(f"HYPRE_IJ{kind}Create", self._comm, *bounds)
         self.call(f"HYPRE_IJ{kind}SetObjectType", handle, parcsr)
         self.call(f"HYPRE_IJ{kind}Initialize", handle)
         self.call(f"HYPRE_IJ{kind}SetValues", handle, *values)
@@ -81,20 +89,22 @@ class Hypre:
         self.call(f"HYPRE_IJ{kind}Destroy", handle)
 
     @contextmanager
-    def matrix(self, A: Any) -> Iterator[Any]:
+    def matrix(self, A: Any, first: int = 0) -> Iterator[Any]:
+        """From all rows of a matrix, or from a rank's rows of a square one."""
         rows, cols = A.shape
-        indices = (np.diff(A.indptr), np.arange(rows), A.indices)
+        indices = (np.diff(A.indptr), first + np.arange(rows), A.indices)
         arrays = [*(self._xp.asarray(a, np.int32) for a in indices), self._xp.asarray(A.data)]
-        with self._assembled("Matrix", [0, rows - 1, 0, cols - 1], rows, *arrays) as (_, matrix):
+        bounds = [first, first + rows - 1]
+        bounds += bounds if self._comm else [0, cols - 1]
+        with self._assembled("Matrix", bounds, rows, *arrays) as (_, matrix):
             yield matrix
 
     @contextmanager
-    def vector(self, values: Any) -> Iterator[Any]:
+    def vector(self, values: Any, first: int = 0) -> Iterator[Any]:
         """The array gets the vector's values in the end."""
-        places = self._xp.arange(len(values), dtype=np.int32)
-        with self._assembled(
-            "Vector", [0, len(values) - 1], len(values), places, values
-        ) as handles:
+        places = first + self._xp.arange(len(values), dtype=np.int32)
+        bounds = [first, first + len(values) - 1]
+        with self._assembled("Vector", bounds, len(values), places, values) as handles:
             yield handles[1]
             self.call("HYPRE_IJVectorGetValues", handles[0], len(values), places, values)
 
@@ -104,7 +114,7 @@ class Hypre:
         amg = self._made("HYPRE_BoomerAMGCreate")
         for name, value in (settings | {"MaxIter": 1, "Tol": 0.0}).items():
             self.call(f"HYPRE_BoomerAMGSet{name}", amg, value)
-        solver = self._made("HYPRE_ParCSRPCGCreate", 0)
+        solver = self._made("HYPRE_ParCSRPCGCreate", self._comm)
         for name, value in (("Tol", rtol), ("MaxIter", most), ("TwoNorm", 1)):
             self.call(f"HYPRE_PCGSet{name}", solver, value)
         functions = (self._library.HYPRE_BoomerAMGSolve, self._library.HYPRE_BoomerAMGSetup)

@@ -1,6 +1,8 @@
 """The time to a residual of 1e-8, with the set-up. Each side has its own matrix on the device."""
 
+import math
 from dataclasses import dataclass
+from importlib import import_module
 from itertools import count
 from typing import Any
 
@@ -8,7 +10,7 @@ import kiln
 import numpy as np
 
 from .clock import Clock
-from .hypre import Hypre, Settings
+from .hypre import ELASTICITY_SETTINGS, Hypre, Settings
 from .systems import System
 
 RTOL = 1e-8
@@ -28,16 +30,27 @@ class Run:
     def total(self) -> float:
         return self.set_up + self.solve
 
+    def __str__(self) -> str:
+        return (
+            f"{self.name} {1e3 * self.set_up:.1f} + {1e3 * self.solve:.1f} ms ({self.iterations})"
+        )
+
 
 def _is_solved(system: System, x: Any) -> bool:
     """A peer's own estimate may have drifted a little."""
-    return bool(np.linalg.norm(system.b - system.A @ x) <= 2 * RTOL * np.linalg.norm(system.b))
+    return system.residual_of(x) <= 2 * RTOL
 
 
 class Kiln:
     def __init__(self, system: System, clock: Clock) -> None:
         self._system, self._clock = system, clock
-        self._A = kiln.SparseMatrix(system.A, device=clock.device)
+        self._A: Any = (
+            kiln.SparseMatrix(system.A, device=clock.device)
+            if system.comm is None
+            else import_module("kiln.mpi").SparseMatrix(system.A, system.comm, device=clock.device)
+        )
+        self.levels: list[Any] = []
+        """Of the last multigrid."""
         self._b = clock.xp.asarray(system.b)
         self._modes = None if system.modes is None else clock.xp.asarray(system.modes)
 
@@ -63,6 +76,7 @@ class Kiln:
             return kiln.Multigrid(self._A, near_nullspace=self._modes)
 
         built = set_up()
+        self.levels = built.levels
         result = self._checked(kiln.cg(self._A, self._b, rtol=RTOL, M=built, history=True))
         solve = self._clock.least(lambda: kiln.cg(self._A, self._b, rtol=RTOL, M=built))
         return Run("multigrid", self._clock.least(set_up), solve, result.iterations, result.history)
@@ -96,8 +110,8 @@ def _by_hypre(
 ) -> Run | None:
     x = clock.xp.zeros(len(system.b))
     with (
-        hypre.vector(clock.xp.array(system.b)) as b,
-        hypre.vector(x) as unknowns,
+        hypre.vector(clock.xp.array(system.b), system.first) as b,
+        hypre.vector(x, system.first) as unknowns,
         hypre.cg(settings, RTOL, MOST_ITERATIONS) as solver,
     ):
         arguments = (solver, matrix, b, unknowns)
@@ -110,8 +124,10 @@ def _by_hypre(
 def by_hypre(hypre: Hypre, system: System, clock: Clock) -> list[Run]:
     """Every run that converges. A setting is repeated unless it is far behind."""
     runs: list[Run] = []
-    with hypre.matrix(system.A) as matrix:
-        for name, settings in hypre.settings.items():
+    with hypre.matrix(system.A, system.first) as matrix:
+        for name, settings in (
+            hypre.settings if system.modes is None else ELASTICITY_SETTINGS
+        ).items():
             for repeat in range(clock.repeats):
                 if (run := _by_hypre(hypre, matrix, system, clock, name, settings)) is None:
                     break
@@ -145,20 +161,65 @@ def by_pyamg(pyamg: Any, system: System, clock: Clock) -> list[Run]:
     return [found] if found else []
 
 
-def by_gamg(petsc: Any, system: System, clock: Clock) -> list[Run]:
-    """PETSc's multigrid under CG. It keeps its defaults, since a threshold can fill it in."""
-    A = system.A
-    matrix = petsc.Mat().createAIJ(A.shape, csr=(A.indptr, A.indices, A.data))
+# A threshold of strength is left out, since it can fill GAMG's levels in.
+GAMG_SETTINGS: dict[str, dict[str, str]] = {
+    "default": {},
+    "SOR": {
+        "mg_levels_ksp_type": "richardson",
+        "mg_levels_pc_type": "sor",
+        "mg_levels_ksp_max_it": "1",
+    },
+    "one sweep": {"mg_levels_ksp_max_it": "1", "mg_levels_pc_type": "pbjacobi"},
+}
+
+
+def _petsc_matrix(petsc: Any, system: System) -> Any:
+    """With its blocks and its near null space, which PETSc wants orthonormal."""
+    A, comm = system.A, system.comm or petsc.COMM_SELF
+    matrix = petsc.Mat().createAIJ(
+        (A.shape, A.shape), system.node_size, csr=(A.indptr, A.indices, A.data), comm=comm
+    )
     matrix.setOption(petsc.Mat.Option.SPD, True)
-    solver = petsc.KSP().create()
+    if system.modes is not None:
+        gram = system.modes.T @ system.modes
+        factor = np.linalg.cholesky(gram if system.comm is None else system.comm.allreduce(gram))
+        modes = np.ascontiguousarray(np.linalg.solve(factor, system.modes.T))
+        vectors = [petsc.Vec().createWithArray(mode, comm=comm).copy() for mode in modes]
+        matrix.setNearNullSpace(petsc.NullSpace().create(vectors=vectors, comm=comm))
+    return matrix
+
+
+def _by_gamg(petsc: Any, matrix: Any, system: System, clock: Clock, name: str) -> Run | None:
+    solver = petsc.KSP().create(matrix.comm)
+    solver.setOptionsPrefix(prefix := name.replace(" ", "") + "_")
+    for key, value in GAMG_SETTINGS[name].items():
+        petsc.Options()[prefix + key] = value
     solver.setOperators(matrix)
     solver.setType("cg")
     solver.getPC().setType("gamg")
     solver.setNormType(petsc.KSP.NormType.UNPRECONDITIONED)
     solver.setTolerances(rtol=RTOL, max_it=MOST_ITERATIONS)
+    solver.setFromOptions()
     x, b = matrix.createVecs()
     b.array = system.b
     set_up, solve = clock.once(solver.setUp)[0], clock.once(lambda: solver.solve(b, x))[0]
-    return (
-        [Run("GAMG", set_up, solve, solver.its, [1, RTOL])] if _is_solved(system, x.array) else []
-    )
+    run = Run(f"GAMG ({name})", set_up, solve, solver.its, [1, RTOL])
+    solver.destroy()
+    return run if _is_solved(system, x.array) else None
+
+
+def by_gamg(petsc: Any, system: System, clock: Clock, to_beat: float = math.inf) -> list[Run]:
+    """PETSc's multigrid under CG. It is tried only once if it takes four times `to_beat`."""
+    matrix = _petsc_matrix(petsc, system)
+    runs: list[Run] = []
+    for name in GAMG_SETTINGS:
+        for _ in range(clock.repeats):
+            if (run := _by_gamg(petsc, matrix, system, clock, name)) is None:
+                break
+            runs.append(run)
+            if run.total > 1.3 * min(to_beat, *(other.total for other in runs)):
+                break
+        if not runs or runs[0].total > 4 * to_beat:
+            break
+    matrix.destroy()
+    return runs

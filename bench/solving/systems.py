@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import reduce
-from itertools import product
+from itertools import pairwise, product
 from typing import Any
 
 import numpy as np
@@ -20,6 +20,43 @@ class System:
     A: Any
     b: Array
     modes: Array = None
+    comm: Any = None
+    """If it is set, the arrays have only this rank's rows, which start at `first`."""
+    first: int = 0
+
+    @property
+    def node_size(self) -> int:
+        return 1 if self.modes is None else 3
+
+    def residual_of(self, x: Array) -> float:
+        """Relative to b."""
+        whole = x if self.comm is None else np.concatenate(self.comm.allgather(x))
+        squares = np.array([np.sum((self.b - self.A @ whole) ** 2), np.sum(self.b**2)])
+        off, size = squares if self.comm is None else self.comm.allreduce(squares)
+        return float(np.sqrt(off / size))
+
+    def shuffled(self, seed: int) -> "System":
+        """With its nodes in a random order."""
+        nodes = np.random.default_rng(seed).permutation(len(self.b) // self.node_size)
+        order = (nodes[:, None] * self.node_size + np.arange(self.node_size)).ravel()
+        A = self.A[order][:, order].sorted_indices()
+        return System(
+            self.name, A, self.b[order], None if self.modes is None else self.modes[order]
+        )
+
+    def shares(self, count: int) -> list["System"]:
+        """Even ones, of whole nodes."""
+        starts = len(self.b) // self.node_size * np.arange(count + 1) // count * self.node_size
+        return [
+            System(
+                self.name,
+                self.A[rows],
+                self.b[rows],
+                None if self.modes is None else self.modes[rows],
+                first=rows.start,
+            )
+            for rows in (slice(int(start), int(end)) for start, end in pairwise(starts))
+        ]
 
 
 def _shape(rng: Random, size: float, axes: int) -> tuple[int, ...]:

@@ -1,0 +1,113 @@
+"""Times kiln.solve on the ranks of MPI beside hypre and GAMG, on synthetic systems."""
+
+import argparse
+import math
+import secrets
+from collections import defaultdict
+from dataclasses import replace
+from importlib import import_module
+from typing import Any
+
+import kiln
+import numpy as np
+
+from . import systems
+from .clock import Clock
+from .hypre import Hypre
+from .ratios import Ratios, summary
+from .solutions import Kiln, Run, by_gamg, by_hypre
+
+
+def _arguments() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(prog="mpirun python -m solving.on_ranks", description=__doc__)
+    parser.add_argument("systems", nargs="*", default=systems.NAMES, help=" ".join(systems.NAMES))
+    parser.add_argument("--seed", type=int, default=secrets.randbelow(10**6))
+    parser.add_argument(
+        "--unknowns",
+        type=float,
+        nargs=2,
+        metavar=("LEAST", "MOST"),
+        help="250,000 and 500,000 for each rank",
+    )
+    parser.add_argument("--gpu", action="store_true", help="and not one thread for each rank")
+    parser.add_argument("--shuffle", action="store_true", help="put the rows in a random order")
+    parser.add_argument("--hypre", metavar="LIBRARY", help="libHYPRE.so, built with this MPI")
+    parser.add_argument("--gamg", action="store_true", help="also time GAMG, through petsc4py")
+    parser.add_argument("--alone", action="store_true", help="and kiln without MPI, on rank 0")
+    parser.add_argument("--levels", action="store_true", help="print what each level sends")
+    parser.add_argument("--repeats", type=int, default=3)
+    arguments = parser.parse_args()
+    if unknown := set(arguments.systems) - set(systems.NAMES):
+        parser.error(f"there is no system {min(unknown)!r}")
+    return arguments
+
+
+def _peers(arguments: argparse.Namespace, share: systems.System, clock: Clock) -> list[Run]:
+    """The fastest run of each."""
+    best = []
+    if arguments.hypre:
+        runs = by_hypre(Hypre(arguments.hypre, clock.xp, share.comm), share, clock)
+        best += sorted(runs, key=lambda run: run.total)[:1]
+    if arguments.gamg:
+        to_beat = best[0].total if best else math.inf
+        runs = by_gamg(import_module("petsc4py.PETSc"), share, clock, to_beat)
+        best += sorted(runs, key=lambda run: run.total)[:1]
+    return best
+
+
+def _compare(
+    arguments: argparse.Namespace, name: str, clock: Clock
+) -> tuple[list[str], dict[str, float]]:
+    """What to print of one system, and its ratios. Only rank 0's are whole."""
+    comm, whole = clock.comm, None
+    if comm.rank == 0:
+        sizes = arguments.unknowns or (25e4 * comm.size, 5e5 * comm.size)
+        whole = systems.drawn(name, arguments.seed, *sizes)
+        whole = whole.shuffled(arguments.seed) if arguments.shuffle else whole
+    share = replace(comm.scatter(whole and whole.shares(comm.size)), comm=comm)
+    ours = Kiln(share, clock)
+    chosen, multigrid = ours.chosen(), ours.multigrid()
+    peers = _peers(arguments, share, clock)
+    found = {}
+    if peers:
+        found["kiln.solve over the faster peer"] = min(run.total for run in peers) / chosen.total
+    if whole and arguments.alone:
+        alone = Kiln(whole, replace(clock, comm=None))
+        one = alone.multigrid()
+        found["kiln.solve over one process"] = alone.chosen().total / chosen.total
+        found["multigrid's iterations in one process over those here"] = (
+            one.iterations / multigrid.iterations
+        )
+        peers.append(replace(one, name="in one process"))
+    head = f"{name}, {share.A.shape[1]:,} unknowns: "
+    head += f"kiln.solve {1e3 * chosen.total:.1f} ms, by {chosen.name}"
+    lines = ["; ".join([head, *map(str, [multigrid, *peers])])]
+    return lines + [f"    {level}" for level in ours.levels if arguments.levels], found
+
+
+def main() -> None:
+    arguments = _arguments()
+    across = import_module("kiln.mpi")
+    comm = across.MPI.COMM_WORLD
+    arguments.seed = comm.bcast(arguments.seed)
+    xp: Any = import_module("cupy") if arguments.gpu else np
+    if arguments.gpu:
+        xp.cuda.Device(int(across.device_of_rank().removeprefix("cuda:"))).use()
+    kiln.set_cpu_threads(1)
+
+    def say(*lines: str) -> None:
+        if comm.rank == 0:
+            print(*lines, sep="\n", flush=True)
+
+    say(f"Seed {arguments.seed}, {comm.size} ranks. Times are set-up + solve (iterations).")
+    ratios: Ratios = defaultdict(list)
+    for name in arguments.systems:
+        lines, found = _compare(arguments, name, Clock(xp, arguments.repeats, comm))
+        say(*lines)
+        for kind, ratio in found.items():
+            ratios[kind].append((ratio, name))
+    say(*summary(ratios))
+
+
+if __name__ == "__main__":
+    main()
