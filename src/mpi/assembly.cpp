@@ -62,6 +62,7 @@ RankMatrix<T> assembled(const Split& rows, const Split& cols, std::vector<int64_
                         const SparseOptions& options, Device device) {
   const std::size_t given = values.size();
   const SharedWindow window = Window::of(cols, device, columns);
+  const GhostFinder finder(*window);
   LocalTriplets<T> own;
   LocalTriplets<T> border;
   std::vector<int64_t> of_border;
@@ -70,7 +71,7 @@ RankMatrix<T> assembled(const Split& rows, const Split& cols, std::vector<int64_
     if (cols.owns(columns[k])) {
       own.add(row, columns[k] - cols.first(), values[k]);
     } else {
-      border.add(row, ghost_number(*window, columns[k]), values[k]);
+      border.add(row, finder.ghost_of(columns[k]), values[k]);
       of_border.push_back(int64_t(k));
     }
   }

@@ -193,6 +193,7 @@ class SplitReader {
     }
     Share<T> share{rows, Window::of(cols, device, std::move(foreign))};
 
+    const GhostFinder finder(*share.cols);
     Triplets<T> own;
     Triplets<T> border;
     for (auto& piece : pieces) {
@@ -202,7 +203,7 @@ class SplitReader {
         const auto local = std::int32_t(row - rows.first());
         if (cols.owns(column))
           own.back().push_back({local, std::int32_t(column - cols.first()), value});
-        else border.back().push_back({local, ghost_number(*share.cols, column), value});
+        else border.back().push_back({local, finder.ghost_of(column), value});
       });
       own.back().shrink_to_fit();
       border.back().shrink_to_fit();

@@ -55,6 +55,7 @@ Share<T> share_of_rows(const std::shared_ptr<Ranks>& ranks, const CsrView<T, int
   }
   const std::size_t border_entries = foreign.size();
   Share<T> share{rows, Window::of(cols, device, std::move(foreign))};
+  const GhostFinder finder(*share.cols);
   share.of_border.reserve(border_entries);
   const auto shape = [&](CsrMatrix<T>& part, std::size_t width, std::size_t entries) {
     part.rows = given.rows;
@@ -70,7 +71,7 @@ Share<T> share_of_rows(const std::shared_ptr<Ranks>& ranks, const CsrView<T, int
       const int64_t column = columns[e] - base;
       CsrMatrix<T>& part = cols.owns(column) ? share.own : share.border;
       part.columns.push_back(cols.owns(column) ? std::int32_t(column - cols.first())
-                                               : ghost_number(*share.cols, column));
+                                               : finder.ghost_of(column));
       part.values.push_back(values[e]);
       if (&part == &share.border) share.of_border.push_back(e);
     }

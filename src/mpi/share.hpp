@@ -3,7 +3,7 @@
 
 #include <kiln/csr.hpp>
 
-#include "ranks/window.hpp"
+#include "ranks/ghost_finder.hpp"
 #include "runtime/step.hpp"
 
 namespace kiln::detail {
@@ -17,11 +17,6 @@ struct Share {
   /// Where the border's entries stand among all, in the order in which they were given.
   std::vector<std::int64_t> of_border{};
 };
-
-/// For a column of another rank.
-inline std::int32_t ghost_number(const Window& cols, std::int64_t column) {
-  return std::int32_t(std::ranges::lower_bound(cols.ghosts(), column) - cols.ghosts().begin());
-}
 
 /// The elements themselves, or a copy of those on a GPU.
 template <class T>

@@ -49,10 +49,10 @@ SplitCsr with_rows_of(SharedWindow window, SplitCsr b) {
   if (b.ranks().is_alone()) return b;
   const Window::Plan& plan = window->plan();
   const std::size_t mean_length = blocks_for(b.local.nnz(), b.rows->count() + 1);
-  const Entries asked =
-      build_rows({plan.places.size(), plan.places.size() * mean_length, b.device()}, b.cols->size(),
-                 skeleton::SelectRows{rows_of(b.local), i64(b.rows->below()), plan.places.data()});
-  ArrivedRows arrived = send_rows(asked.to_host(), *b.cols, plan.targets, plan.sources);
+  const RowRange range(plan.places.size(), plan.places.size() * mean_length, b.device());
+  const skeleton::SelectRows select{rows_of(b.local), i64(b.rows->below()), plan.places.data()};
+  CsrMatrix<double> asked = build_rows(range, b.cols->size(), select).to_host();
+  ArrivedRows arrived = send_rows(std::move(asked), *b.cols, plan.targets, plan.sources);
   SharedWindow cols = b.cols->with(arrived.indices);
   arrived.renumber(*cols, false);
   return laid_out(std::move(b), std::move(window), std::move(cols), arrived.csr);

@@ -4,6 +4,8 @@
 
 #include <numeric>
 
+#include "ranks/ghost_finder.hpp"
+
 namespace kiln::detail {
 namespace {
 
@@ -98,13 +100,13 @@ ArrivedRows send_rows(CsrMatrix<double> rows, const Window& cols,
 }
 
 void ArrivedRows::renumber(const Window& window, bool as_ghosts) {
-  const skeleton::Numbering numbering = window.on_host();
+  const GhostFinder finder(window);
   std::vector<i32> map(indices.size());
   std::ranges::transform(indices, map.begin(), [&](i64 index) {
-    const i64 place = numbering.place_of(index);
-    return i32(as_ghosts ? numbering.ghost_at(place) : place);
+    return as_ghosts ? finder.ghost_of(index) : finder.place_of(index);
   });
   for (i32& column : csr.columns) column = map[column];
+  indices = std::vector<i64>();
   csr.cols = as_ghosts ? window.ghosts().size() : window.size();
 }
 

@@ -1,7 +1,10 @@
 #include "ranks/window.hpp"
 
+#include <kiln/sort.hpp>
+
 #include "algebra/building.hpp"
 #include "ranks/collectives.hpp"
+#include "ranks/ghost_finder.hpp"
 #include "ranks/window_steps.hpp"
 
 namespace kiln::detail {
@@ -18,13 +21,13 @@ Window::Window(Split split, std::vector<i64> ghosts, Device device)
       below_(std::ranges::lower_bound(ghosts_, split_.first()) - ghosts_.begin()) {
   if (ghosts_.empty()) return;
   require_narrow(ghosts_.size(), " columns of other ranks");
-  ghosts_on_device_ = DeviceVec<i64>::from_host(ghosts_, device);
+  if (device != Device::cpu()) ghosts_on_gpu_ = DeviceVec<i64>::from_host(ghosts_, device);
 }
 
 SharedWindow Window::of(Split split, Device device, std::vector<i64> indices) {
   std::erase_if(indices, [&](i64 index) { return split.owns(index); });
-  // They mostly come as a few rising runs, which suits a merge sort.
-  if (!std::ranges::is_sorted(indices)) std::ranges::stable_sort(indices);
+  if (!std::ranges::is_sorted(indices))
+    kiln::sort(View<i64>(indices.data(), indices.size(), Device::cpu()));
   std::vector<i64> ghosts(indices.begin(), std::unique(indices.begin(), indices.end()));
   return std::make_shared<Window>(std::move(split), std::move(ghosts), device);
 }
@@ -181,9 +184,9 @@ void Window::share_places(View<i32> all, SharedWindow& of) const {
   const SharedWindow wider = of->with(std::move(named));
   renumber(own(all), *of, *wider, own(all).data());
   std::vector<i32> places(indices.size());
-  const skeleton::Numbering numbering = wider->on_host();
+  const GhostFinder finder(*wider);
   std::ranges::transform(indices, places.begin(),
-                         [&](i64 index) { return i32(numbering.place_of(index)); });
+                         [&](i64 index) { return index < 0 ? -1 : finder.place_of(index); });
   set_ghost_items(all.data(), places);
   of = wider;
 }

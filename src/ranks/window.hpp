@@ -30,7 +30,9 @@ class KILN_API Window {
   std::size_t below() const { return below_; }
   std::size_t count() const { return split_.count(); }
   std::size_t size() const { return count() + ghosts_.size(); }
-  skeleton::Numbering on_device() const { return numbering(ghosts_on_device_.data()); }
+  skeleton::Numbering on_device() const {
+    return device_ == Device::cpu() ? on_host() : numbering(ghosts_on_gpu_.data());
+  }
   skeleton::Numbering on_host() const { return numbering(ghosts_.data()); }
 
   /// Throws unless every place fits a column of a CSR.
@@ -101,7 +103,7 @@ class KILN_API Window {
   Device device_;
   std::vector<std::int64_t> ghosts_;
   std::size_t below_;
-  DeviceVec<std::int64_t> ghosts_on_device_;
+  DeviceVec<std::int64_t> ghosts_on_gpu_;
   mutable std::optional<Plan> plan_;
 };
 

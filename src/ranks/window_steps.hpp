@@ -5,7 +5,8 @@
 
 namespace kiln::skeleton {
 
-/// to[k] = from[places[k]] for items of any size, or else to[places[k]] = from[k].
+/// to[k] = from[places[k]] for items of one byte or of whole words, or else to[places[k]] =
+/// from[k].
 struct MoveItems {
   static constexpr const char* name = "step_MoveItems";
   void* to;
@@ -17,7 +18,9 @@ struct MoveItems {
   KILN_FN void operator()(i64 k) const {
     u8* target = static_cast<u8*>(to) + (gathers ? k : places[k]) * bytes;
     const u8* source = static_cast<const u8*>(from) + (gathers ? places[k] : k) * bytes;
-    for (int b = 0; b < bytes; ++b) target[b] = source[b];
+    if (bytes == 1) *target = *source;
+    else
+      for (int b = 0; b < bytes; b += 4) __builtin_memcpy(target + b, source + b, 4);
   }
 };
 
