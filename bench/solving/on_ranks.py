@@ -11,7 +11,7 @@ from typing import Any
 import kiln
 import numpy as np
 
-from . import systems
+from . import model, systems
 from .clock import Clock
 from .hypre import Hypre
 from .ratios import Ratios, summary
@@ -34,7 +34,7 @@ def _arguments() -> argparse.Namespace:
     parser.add_argument("--hypre", metavar="LIBRARY", help="libHYPRE.so, built with this MPI")
     parser.add_argument("--gamg", action="store_true", help="also time GAMG, through petsc4py")
     parser.add_argument("--alone", action="store_true", help="and kiln without MPI, on rank 0")
-    parser.add_argument("--levels", action="store_true", help="print what each level sends")
+    parser.add_argument("--model", action="store_true", help="model an iteration on GPUs")
     parser.add_argument("--repeats", type=int, default=3)
     arguments = parser.parse_args()
     if unknown := set(arguments.systems) - set(systems.NAMES):
@@ -82,7 +82,9 @@ def _compare(
     head = f"{name}, {share.A.shape[1]:,} unknowns: "
     head += f"kiln.solve {1e3 * chosen.total:.1f} ms, by {chosen.name}"
     lines = ["; ".join([head, *map(str, [multigrid, *peers])])]
-    return lines + [f"    {level}" for level in ours.levels if arguments.levels], found
+    if arguments.model:
+        lines += model.described(ours.levels)
+    return lines, found
 
 
 def main() -> None:

@@ -1,10 +1,8 @@
 #include "tests/mpi/support.hpp"
+#include "tests/unit/solver_support.hpp"
 
 namespace kiln::test {
 namespace {
-
-using enum Preconditioner;
-using enum SolveMethod;
 
 /// Solves on all ranks and, by itself, on each. Returns both results.
 template <class T>

@@ -77,7 +77,7 @@ def test_with_mpich(build, tmp_path):
     (tmp_path / "all.cpp").write_text("".join(f'#include "{path}"\n' for path in sorted(sources)))
     run("mpicxx.mpich", *flags, *includes, "all.cpp", *libraries, cwd=tmp_path)
     environment = {"MPIRUN": "mpirun.mpich", "OMP_NUM_THREADS": "1"}
-    output = run(
-        ON_RANKS, 3, tmp_path / "a.out", "-tce=*[cuda]", env=environment, timeout=600
-    ).stdout
-    assert len(re.findall(r"(?m)^[1-9]\d+ passed, 0 failed", output)) == 3
+    for ranks in (1, 2, 3, 7):
+        program = (tmp_path / "a.out", "-tce=*[cuda]")
+        output = run(ON_RANKS, ranks, *program, env=environment, timeout=600).stdout
+        assert len(re.findall(r"(?m)^[1-9]\d+ passed, 0 failed", output)) == ranks

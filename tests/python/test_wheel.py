@@ -67,7 +67,7 @@ def test_in_a_clean_environment(wheel, tmp_path):
             *small,
             "--alone",
             "--shuffle",
-            "--levels",
+            "--model",
         )
         said = run(ROOT / "tools/on-ranks", 3, *benchmark, cwd=ROOT / "bench").stdout
         assert "iterations in one process over those here: 1.00x" in said
