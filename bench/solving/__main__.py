@@ -5,6 +5,7 @@ import math
 import secrets
 from collections import defaultdict
 from concurrent.futures import ProcessPoolExecutor
+from contextlib import ExitStack
 from functools import partial
 from importlib import import_module
 from pathlib import Path
@@ -17,7 +18,7 @@ from .clock import Clock
 from .hypre import Hypre
 from .products import time_products
 from .ratios import Ratios, summary
-from .solutions import Kiln, Run, by_gamg, by_hypre, by_pyamg
+from .solutions import Kiln, Run, Trial, by_pyamg, by_turns, gamg_trials, hypre_trials
 
 
 def _arguments() -> argparse.Namespace:
@@ -48,10 +49,11 @@ def _arguments() -> argparse.Namespace:
     return arguments
 
 
-def compare(system: systems.System, clock: Clock, peers: list[Run], ratios: Ratios) -> list[Run]:
+def compare(system: systems.System, clock: Clock, trials: list[Trial], ratios: Ratios) -> list[Run]:
     """Prints one system's line, and adds its ratios. Gives the runs to plot."""
     ours = Kiln(system, clock)
-    chosen, multigrid = ours.chosen(), ours.multigrid()
+    chosen, *peers = by_turns([ours.chosen, *trials], clock.repeats)
+    multigrid = ours.multigrid()
     is_scalar = system.modes is None
     # Beyond so many iterations, Jacobi's preconditioner never wins.
     jacobi = ours.jacobi(20_000 if not is_scalar else 600 if clock.xp is np else 2000)
@@ -118,11 +120,15 @@ def main() -> None:
     ratios: Ratios = defaultdict(list)
     runs = {}
     for system in drawn:
-        peers = by_hypre(hypre, system, clock) if hypre and system.modes is None else []
-        peers += by_pyamg(import_module("pyamg"), system, clock) if arguments.pyamg else []
-        if arguments.gamg and system.modes is None:
-            peers += by_gamg(import_module("petsc4py.PETSc"), system, clock)
-        runs[f"{system.name}, {len(system.b):,}"] = compare(system, clock, peers, ratios)
+        with ExitStack() as stack:
+            trials: list[Trial] = []
+            if hypre and system.modes is None:
+                trials += hypre_trials(hypre, system, clock, stack)
+            if arguments.pyamg:
+                trials.append(partial(by_pyamg, import_module("pyamg"), system, clock))
+            if arguments.gamg and system.modes is None:
+                trials += gamg_trials(import_module("petsc4py.PETSc"), system, clock, stack)
+            runs[f"{system.name}, {len(system.b):,}"] = compare(system, clock, trials, ratios)
         for name, times in (
             time_products(system.A, clock, hypre).items() if arguments.products else ()
         ):

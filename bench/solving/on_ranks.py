@@ -1,9 +1,9 @@
 """Times kiln.solve on the ranks of MPI beside hypre and GAMG, on synthetic systems."""
 
 import argparse
-import math
 import secrets
 from collections import defaultdict
+from contextlib import ExitStack
 from dataclasses import replace
 from importlib import import_module
 from typing import Any
@@ -15,7 +15,7 @@ from . import model, systems
 from .clock import Clock
 from .hypre import Hypre
 from .ratios import Ratios, summary
-from .solutions import Kiln, Run, by_gamg, by_hypre
+from .solutions import Kiln, Run, Trial, by_turns, gamg_trials, hypre_trials
 
 
 def _arguments() -> argparse.Namespace:
@@ -35,24 +35,28 @@ def _arguments() -> argparse.Namespace:
     parser.add_argument("--gamg", action="store_true", help="also time GAMG, through petsc4py")
     parser.add_argument("--alone", action="store_true", help="and kiln without MPI, on rank 0")
     parser.add_argument("--model", action="store_true", help="model an iteration on GPUs")
-    parser.add_argument("--repeats", type=int, default=3)
+    parser.add_argument("--repeats", type=int, default=4)
     arguments = parser.parse_args()
     if unknown := set(arguments.systems) - set(systems.NAMES):
         parser.error(f"there is no system {min(unknown)!r}")
     return arguments
 
 
-def _peers(arguments: argparse.Namespace, share: systems.System, clock: Clock) -> list[Run]:
-    """The fastest run of each."""
-    best = []
-    if arguments.hypre:
-        runs = by_hypre(Hypre(arguments.hypre, clock.xp, share.comm), share, clock)
-        best += sorted(runs, key=lambda run: run.total)[:1]
-    if arguments.gamg:
-        to_beat = best[0].total if best else math.inf
-        runs = by_gamg(import_module("petsc4py.PETSc"), share, clock, to_beat)
-        best += sorted(runs, key=lambda run: run.total)[:1]
-    return best
+def _contest(
+    arguments: argparse.Namespace, ours: Kiln, share: systems.System, clock: Clock
+) -> list[Run]:
+    """The fastest run of kiln.solve, and that of each peer."""
+    with ExitStack() as stack:
+        trials: list[Trial] = [ours.chosen]
+        if arguments.hypre:
+            trials += hypre_trials(
+                Hypre(arguments.hypre, clock.xp, share.comm), share, clock, stack
+            )
+        if arguments.gamg:
+            trials += gamg_trials(import_module("petsc4py.PETSc"), share, clock, stack)
+        chosen, *others = by_turns(trials, clock.repeats)
+    fastest = {run.name.split()[0]: run for run in sorted(others, key=lambda run: -run.total)}
+    return [chosen, *reversed(fastest.values())]
 
 
 def _compare(
@@ -66,15 +70,17 @@ def _compare(
         whole = whole.shuffled(arguments.seed) if arguments.shuffle else whole
     share = replace(comm.scatter(whole and whole.shares(comm.size)), comm=comm)
     ours = Kiln(share, clock)
-    chosen, multigrid = ours.chosen(), ours.multigrid()
-    peers = _peers(arguments, share, clock)
+    chosen, *peers = _contest(arguments, ours, share, clock)
+    multigrid = ours.multigrid()
     found = {}
     if peers:
         found["kiln.solve over the faster peer"] = min(run.total for run in peers) / chosen.total
     if whole and arguments.alone:
         alone = Kiln(whole, replace(clock, comm=None))
         one = alone.multigrid()
-        found["kiln.solve over one process"] = alone.chosen().total / chosen.total
+        found["kiln.solve over one process"] = (
+            by_turns([alone.chosen], clock.repeats)[0].total / chosen.total
+        )
         found["multigrid's iterations in one process over those here"] = (
             one.iterations / multigrid.iterations
         )

@@ -1,7 +1,9 @@
 """The time to a residual of 1e-8, with the set-up. Each side has its own matrix on the device."""
 
-import math
+from collections.abc import Callable
+from contextlib import ExitStack
 from dataclasses import dataclass
+from functools import partial
 from importlib import import_module
 from itertools import count
 from typing import Any
@@ -36,6 +38,10 @@ class Run:
         )
 
 
+Trial = Callable[[], Run | None]
+"""It times one run, and gives nothing if that fails."""
+
+
 def _is_solved(system: System, x: Any) -> bool:
     """A peer's own estimate may have drifted a little."""
     return system.residual_of(x) <= 2 * RTOL
@@ -61,15 +67,12 @@ class Kiln:
         return result
 
     def chosen(self) -> Run:
-        def solve(history: bool = False) -> tuple[Any, kiln.SolveResult]:
-            return kiln.solve(
-                self._A, self._b, rtol=RTOL, near_nullspace=self._modes, history=history
-            )
-
-        result = self._checked(solve(history=True))
-        return Run(
-            result.preconditioner, 0, self._clock.least(solve), result.iterations, result.history
+        """A trial."""
+        seconds, outcome = self._clock.once(
+            lambda: kiln.solve(self._A, self._b, rtol=RTOL, near_nullspace=self._modes)
         )
+        result = self._checked(outcome)
+        return Run(result.preconditioner, 0, seconds, result.iterations, [1, result.residual])
 
     def multigrid(self) -> Run:
         def set_up() -> kiln.Multigrid:
@@ -121,23 +124,14 @@ def _by_hypre(
     return run if _is_solved(system, clock.to_host(x)) else None
 
 
-def by_hypre(hypre: Hypre, system: System, clock: Clock) -> list[Run]:
-    """Every run that converges. A setting is repeated unless it is far behind."""
-    runs: list[Run] = []
-    with hypre.matrix(system.A, system.first) as matrix:
-        for name, settings in (
-            hypre.settings if system.modes is None else ELASTICITY_SETTINGS
-        ).items():
-            for repeat in range(clock.repeats):
-                if (run := _by_hypre(hypre, matrix, system, clock, name, settings)) is None:
-                    break
-                runs.append(run)
-                if repeat > 0 and run.total > 1.3 * min(other.total for other in runs):
-                    break
-    return runs
+def hypre_trials(hypre: Hypre, system: System, clock: Clock, stack: ExitStack) -> list[Trial]:
+    """One for each of its settings. They last as long as the stack."""
+    matrix = stack.enter_context(hypre.matrix(system.A, system.first))
+    settings = hypre.settings if system.modes is None else ELASTICITY_SETTINGS
+    return [partial(_by_hypre, hypre, matrix, system, clock, *named) for named in settings.items()]
 
 
-def by_pyamg(pyamg: Any, system: System, clock: Clock) -> list[Run]:
+def by_pyamg(pyamg: Any, system: System, clock: Clock) -> Run | None:
     def run(name: str, **options: Any) -> Run | None:
         set_up, levels = clock.once(lambda: getattr(pyamg, name)(system.A, **options))
         norms: list[float] = []
@@ -153,12 +147,11 @@ def by_pyamg(pyamg: Any, system: System, clock: Clock) -> list[Run]:
             else None
         )
 
-    found = (
+    return (
         run("ruge_stuben_solver")
         if system.modes is None
         else run("smoothed_aggregation_solver", B=system.modes)
     )
-    return [found] if found else []
 
 
 # A threshold of strength is left out, since it can fill GAMG's levels in.
@@ -208,18 +201,27 @@ def _by_gamg(petsc: Any, matrix: Any, system: System, clock: Clock, name: str) -
     return run if _is_solved(system, x.array) else None
 
 
-def by_gamg(petsc: Any, system: System, clock: Clock, to_beat: float = math.inf) -> list[Run]:
-    """PETSc's multigrid under CG. It is tried only once if it takes four times `to_beat`."""
+def gamg_trials(petsc: Any, system: System, clock: Clock, stack: ExitStack) -> list[Trial]:
+    """PETSc's multigrid under CG, with each of its settings."""
     matrix = _petsc_matrix(petsc, system)
-    runs: list[Run] = []
-    for name in GAMG_SETTINGS:
-        for _ in range(clock.repeats):
-            if (run := _by_gamg(petsc, matrix, system, clock, name)) is None:
-                break
-            runs.append(run)
-            if run.total > 1.3 * min(to_beat, *(other.total for other in runs)):
-                break
-        if not runs or runs[0].total > 4 * to_beat:
-            break
-    matrix.destroy()
-    return runs
+    stack.callback(matrix.destroy)
+    return [partial(_by_gamg, petsc, matrix, system, clock, name) for name in GAMG_SETTINGS]
+
+
+def by_turns(trials: list[Trial], rounds: int) -> list[Run]:
+    """The fastest run of each trial that converges, in their order.
+
+    They take turns, so that a busy spell of the machine slows them all. The first is kiln's. Any
+    other is dropped once it is far behind the fastest of those others.
+    """
+    best: dict[int, Run] = {}
+    left = list(range(len(trials)))
+    for done in range(1, rounds + 1):
+        for k in left:
+            if (run := trials[k]()) and (k not in best or run.total < best[k].total):
+                best[k] = run
+        least = min((run.total for k, run in best.items() if k > 0), default=0.0)
+        # A first run may pay for loading code.
+        slowest = 1.3 * least if done > 1 else 1.5 * least + 1
+        left = [k for k in left if k in best and (k == 0 or best[k].total <= slowest)]
+    return [best[k] for k in sorted(best)]
