@@ -85,6 +85,28 @@ DEVICE_TEST("multigrid keeps to classical coarsening where coefficients are roug
   }
 }
 
+DEVICE_TEST(
+    "multigrid aggregates trilinear elements, though some of their couplings are positive") {
+  constexpr int side = 22;
+  constexpr double stiffness[] = {2, -1}, mass[] = {4, 1}, along[] = {1, 1, 0.3};
+  Assembly bricks(side * side * side);
+  for (int i = 0; i < side * side * side; ++i) {
+    for (int k = 0; k < 27; ++k) {
+      const int step[] = {k % 3 - 1, k / 3 % 3 - 1, k / 9 - 1};
+      const int to[] = {i % side + step[0], i / side % side + step[1], i / side / side + step[2]};
+      if (std::ranges::min(to) < 0 || std::ranges::max(to) >= side) continue;
+      for (int axis = 0; axis < 3; ++axis) {
+        bricks.at(i, to[0] + side * (to[1] + side * to[2])) +=
+            along[axis] * stiffness[std::abs(step[axis])] * mass[std::abs(step[(axis + 1) % 3])] *
+            mass[std::abs(step[(axis + 2) % 3])];
+      }
+    }
+  }
+  const SparseMatrix<double> matrix(bricks.csr(), device);
+  CHECK(Multigrid<double>(matrix).coarsening() == Coarsening::mixed);
+  CHECK(iterations_for(device, bricks.csr()) <= 14);
+}
+
 DEVICE_TEST("multigrid by aggregation gains from the near null space") {
   const auto [frame, motions] = truss(60, 10);
   const auto modes = on(device, motions);

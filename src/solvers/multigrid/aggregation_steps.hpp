@@ -60,6 +60,10 @@ struct SampleEvenRows {
   static constexpr i64 most_compared = 12;
   static constexpr f64 greatest_ratio = 2;
   static constexpr f64 most_contrary = 0.15;
+  /// Long rows make the classical set-up dearer. On trilinear elements, aggregation up to this
+  /// share takes 12% to 44% less time on a CPU, though up to four more iterations.
+  static constexpr i64 long_row = 20;
+  static constexpr f64 most_contrary_if_long = 0.5;
   SortedRows<f64> a;
   Numbering window;
   const f64* diagonal;
@@ -85,7 +89,8 @@ struct SampleEvenRows {
     f64 contrary = 0;
     for (i64 e = row.begin; e < lesser(row.end, row.begin + 64); ++e)
       contrary += a.columns[e] != i ? greater(a.values[e] / diagonal[i], 0.0) : 0;
-    is_uneven[k] = !(holds && contrary <= most_contrary);
+    is_uneven[k] =
+        !(holds && contrary <= (row.size() < long_row ? most_contrary : most_contrary_if_long));
   }
 };
 
