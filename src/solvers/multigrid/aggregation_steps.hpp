@@ -62,7 +62,7 @@ struct SampleEvenRows {
   static constexpr f64 most_contrary = 0.15;
   /// Long rows make the classical set-up dearer. On trilinear elements, aggregation up to this
   /// share takes 12% to 44% less time on a CPU, though up to four more iterations.
-  static constexpr i64 long_row = 20;
+  static constexpr i64 long_row = 18;  ///< As on a face of such a mesh.
   static constexpr f64 most_contrary_if_long = 0.5;
   SortedRows<f64> a;
   Numbering window;
