@@ -69,7 +69,8 @@ class SplitReader {
     }
     own = text_->next();
     for (int other = 1; other < ranks_.size(); ++other) {
-      const std::string_view block = text_->next();
+      const std::string_view text = text_->next();
+      const std::span block(text);
       const std::size_t bytes = block.size();
       send_to(ranks_, {other, &bytes, sizeof bytes});
       send_to(ranks_, {other, block.data(), bytes});

@@ -80,7 +80,7 @@ class KILN_API Multigrid : public detail::MatrixPreconditioner<T> {
       : Multigrid(Argument(matrix), options) {}
   explicit Multigrid(const SparseMatrix<T>&&, const MultigridOptions& = {}) = delete;
   Multigrid(const Argument& matrix, const MultigridOptions& options);
-  Multigrid(std::shared_ptr<detail::SplitMatrix<T>> matrix, const MultigridOptions& options);
+  Multigrid(const std::shared_ptr<detail::SplitMatrix<T>>& matrix, const MultigridOptions& options);
 
   /// `update` keeps the coarse grids and the interpolation. This chooses them anew.
   void rebuild();

@@ -181,7 +181,7 @@ Multigrid<T>::Multigrid(const Argument& matrix, const MultigridOptions& options)
     : Multigrid(borrowed_alone<T>(matrix), options) {}
 
 template <class T>
-Multigrid<T>::Multigrid(SharedMatrix<T> matrix, const MultigridOptions& options)
+Multigrid<T>::Multigrid(const SharedMatrix<T>& matrix, const MultigridOptions& options)
     : MatrixPreconditioner<T>(matrix),
       options_(options),
       modes_(
