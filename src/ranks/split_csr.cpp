@@ -118,12 +118,6 @@ SharedWindow window_over(const Split& range, const Split& split, Device device) 
 
 }  // namespace
 
-SplitCsr SplitCsr::alone(Entries a) {
-  SharedWindow rows = Window::of(Split::alone(a.rows()), a.device());
-  SharedWindow cols = Window::of(Split::alone(a.cols()), a.device());
-  return {std::move(a), std::move(rows), std::move(cols)};
-}
-
 std::size_t SplitCsr::total_entries() const { return folded<Fold::sum>(ranks(), local.nnz()); }
 
 SplitCsr in_windows(SplitCsr a, SharedWindow rows, SharedWindow cols) {

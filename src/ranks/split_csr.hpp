@@ -1,5 +1,5 @@
 // Sparse algebra across ranks, for set-up code. Every function here is collective. For a process by
-// itself each is the plain operation, and copies nothing.
+// itself each is the plain operation.
 //
 // A rank holds its rows as an ordinary sorted CSR, whose rows and columns are places of two
 // windows. The rows of ghosts are empty. A square matrix has one window for both, so a row step
@@ -15,9 +15,6 @@ namespace kiln::detail {
 using Entries = DeviceCsr<double>;
 
 struct SplitCsr {
-  /// A matrix that this process has to itself.
-  static SplitCsr alone(Entries a);
-
   Ranks& ranks() const { return rows->ranks(); }
   Device device() const { return local.device(); }
   const Pattern& pattern() const { return *local.pattern(); }

@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "kiln_internal_patterns.hpp"
+#include "solvers/norm.hpp"
 #include "solvers/preconditioners/factors.hpp"
 #include "solvers/preconditioners/steps.hpp"
 
@@ -13,18 +14,15 @@ NullSpace<T>::NullSpace(System<T>& system, Queue& queue, const Vectors& vectors)
   const std::size_t size = system.size();
   const Block block = checked_block(system.ranks(), vectors, "nullspace", size, queue.device());
   if (block.count > 0) dots_ = DeviceVec<double>(2, queue.device());
-  const auto squared_norm = [&](View<const T> x) {
-    return folded<Fold::sum, double>(system.ranks(), kiln_internal::dots(x, x).yy);
-  };
   for (int k = 0; k < block.count; ++k) {
     auto vector = DeviceVec<T>::uninitialized(size, queue.device());
     for_each_index(queue.device(), size,
                    skeleton::TakeColumn<T>{block.values.data(), block.count, k, vector.data()});
-    const double whole = squared_norm(vector);
+    const double whole = squared_norm<T>(system.ranks(), vector);
     // Gram-Schmidt twice leaves it orthogonal to rounding.
     remove_from(queue, vector);
     remove_from(queue, vector);
-    const double rest = squared_norm(vector);
+    const double rest = squared_norm<T>(system.ranks(), vector);
     if (!(rest > whole * std::pow(64 * std::numeric_limits<T>::epsilon(), 2))) continue;
     kiln_internal::blend(queue, vector, vector, 1 / std::sqrt(rest), 0, vector);
     basis_.push_back(std::move(vector));

@@ -9,6 +9,7 @@
 
 #include "kiln_internal_patterns.hpp"
 #include "runtime/fail.hpp"
+#include "solvers/norm.hpp"
 #include "solvers/preconditioners/lu.hpp"
 #include "solvers/solving.hpp"
 
@@ -56,16 +57,13 @@ class Choosing {
 
  private:
   Ranks& ranks() const { return system_->ranks(); }
-  double squared_norm(View<const T> x) const {
-    return folded<Fold::sum, double>(ranks(), kiln_internal::dots(x, x).yy);
-  }
   bool is_given(const Vectors& vectors) const { return on_any(ranks(), vectors.range.size > 0); }
 
   /// A symmetric matrix's products have no part in its null space. It also sets `tolerance_`.
   bool has_solution() {
     const Traits& traits = survey_.traits;
     DeviceVec<T> scaled = kiln_internal::blend(b_, b_, unit_, 0);
-    const double whole = squared_norm(scaled);
+    const double whole = squared_norm<T>(ranks(), scaled);
     tolerance_ = std::max(options_.rtol, options_.atol * unit_ / std::sqrt(whole));
     if (!traits.is_symmetric) return true;
     if (!is_given(options_.nullspace)) {
@@ -76,7 +74,7 @@ class Choosing {
     DeviceVec<T> rest = scaled;
     NullSpace<T>(*system_, queue_, options_.nullspace).remove_from(queue_, rest);
     kiln_internal::blend(queue_, scaled, rest, 1, -1, rest);
-    const double share = std::sqrt(squared_norm(rest) / whole);
+    const double share = std::sqrt(squared_norm<T>(ranks(), rest) / whole);
     if (share <= tolerance_) return true;
     result_.status = SolveStatus::breakdown;
     result_.choice +=

@@ -6,6 +6,7 @@
 #include "solvers/multigrid/coarsening.hpp"
 #include "solvers/multigrid/smoothing_steps.hpp"
 #include "solvers/multigrid/tuning.hpp"
+#include "solvers/norm.hpp"
 
 namespace kiln::detail::multigrid {
 namespace {
@@ -94,12 +95,9 @@ double spectral_radius(const SplitCsr& a, View<const double> diagonal) {
     for_each_row(a.pattern(), PowerStep{rows_of(a.local), window.on_device(), diagonal.data(),
                                         k > 0 ? x.data() : nullptr, y.data()});
   }
-  const auto squared_norm = [&](View<const double> all) {
-    const View<const double> own = window.own(all);
-    return folded<Fold::sum, double>(a.ranks(), kiln_internal::dots(own, own).yy);
-  };
-  const double after = squared_norm(y);
-  return std::floor(16 * std::sqrt(after / squared_norm(x)) + 1.5) / 16;
+  const double after = squared_norm<double>(a.ranks(), window.own(y.view()));
+  const double before = squared_norm<double>(a.ranks(), window.own(x.view()));
+  return std::floor(16 * std::sqrt(after / before) + 1.5) / 16;
 }
 
 Entries damped_jacobi(const SplitCsr& a, View<const double> diagonal) {

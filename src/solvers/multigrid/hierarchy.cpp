@@ -77,9 +77,8 @@ std::optional<SplitCsr> Hierarchy<S>::interpolation_for(const Draft& fine, Recip
   const SplitCsr& a = fine.a;
   const Split& rows = a.rows->split();
   Modes& modes = recipe.modes;
-  if (a.total_rows() <= most_inverted_rows) {  // It only has to come to one rank.
+  if (a.total_rows() <= most_inverted_rows) {  // To be inverted, it must only move to one rank.
     if (rows.holders() <= 1) return {};
-    modes = {{}, 1, 1};
     return identity(rows, rows.onto(1, 1), a.device());
   }
   if (cycle.levels.size() + 1 == most_levels) return {};

@@ -26,8 +26,8 @@ constexpr int power_steps = 6;
 /// From so many entries on, a level repays the choice of a layout within one solve.
 constexpr std::size_t least_laid_out(bool on_gpu) { return on_gpu ? 3'000'000 : 10'000; }
 
-/// A coarse level moves to fewer ranks once each would have fewer rows than this. On the CPU, a
-/// product with so many takes about as long as its messages. The GPU's figure is an estimate.
+/// A coarse level moves to fewer ranks once each would have fewer rows than this. Both are
+/// estimates of where messages begin to cost more than the work; neither has been tuned.
 constexpr std::size_t least_rows_of_a_rank(bool on_gpu) { return on_gpu ? 4000 : 200; }
 
 /// A level of at most so many rows is inverted, on the host.
