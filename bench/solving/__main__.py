@@ -2,7 +2,6 @@
 
 import argparse
 import math
-import secrets
 from collections import defaultdict
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import ExitStack
@@ -14,6 +13,7 @@ import kiln
 import numpy as np
 
 from . import systems
+from .arguments import parsed
 from .clock import Clock
 from .hypre import Hypre
 from .products import time_products
@@ -23,16 +23,7 @@ from .solutions import Kiln, Run, Trial, by_pyamg, by_turns, gamg_trials, hypre_
 
 def _arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="python -m solving", description=__doc__)
-    parser.add_argument("systems", nargs="*", default=systems.NAMES, help=" ".join(systems.NAMES))
-    parser.add_argument("--seed", type=int, default=secrets.randbelow(10**6))
     parser.add_argument("--cpu", action="store_true", help="on one thread, and not on a GPU")
-    parser.add_argument(
-        "--unknowns",
-        type=float,
-        nargs=2,
-        metavar=("LEAST", "MOST"),
-        help="1e6 4e6; on the CPU 25e4 1e6",
-    )
     parser.add_argument(
         "--hypre", metavar="LIBRARY", help="libHYPRE.so, built without MPI for this device"
     )
@@ -43,10 +34,7 @@ def _arguments() -> argparse.Namespace:
     )
     parser.add_argument("--repeats", type=int, default=3)
     parser.add_argument("--plot", type=Path, metavar="PNG", help="draw the residual against time")
-    arguments = parser.parse_args()
-    if unknown := set(arguments.systems) - set(systems.NAMES):
-        parser.error(f"there is no system {min(unknown)!r}")
-    return arguments
+    return parsed(parser, "1e6 4e6; on the CPU 25e4 1e6")
 
 
 def compare(system: systems.System, clock: Clock, trials: list[Trial], ratios: Ratios) -> list[Run]:

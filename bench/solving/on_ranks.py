@@ -1,7 +1,6 @@
 """Times kiln.solve on the ranks of MPI beside hypre and GAMG, on synthetic systems."""
 
 import argparse
-import secrets
 from collections import defaultdict
 from contextlib import ExitStack
 from dataclasses import replace
@@ -12,6 +11,7 @@ import kiln
 import numpy as np
 
 from . import model, systems
+from .arguments import parsed
 from .clock import Clock
 from .hypre import Hypre
 from .ratios import Ratios, summary
@@ -20,15 +20,6 @@ from .solutions import Kiln, Run, Trial, by_turns, gamg_trials, hypre_trials
 
 def _arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="mpirun python -m solving.on_ranks", description=__doc__)
-    parser.add_argument("systems", nargs="*", default=systems.NAMES, help=" ".join(systems.NAMES))
-    parser.add_argument("--seed", type=int, default=secrets.randbelow(10**6))
-    parser.add_argument(
-        "--unknowns",
-        type=float,
-        nargs=2,
-        metavar=("LEAST", "MOST"),
-        help="250,000 and 500,000 for each rank",
-    )
     parser.add_argument("--gpu", action="store_true", help="and not one thread for each rank")
     parser.add_argument("--shuffle", action="store_true", help="put the rows in a random order")
     parser.add_argument("--hypre", metavar="LIBRARY", help="libHYPRE.so, built with this MPI")
@@ -36,10 +27,7 @@ def _arguments() -> argparse.Namespace:
     parser.add_argument("--alone", action="store_true", help="and kiln without MPI, on rank 0")
     parser.add_argument("--model", action="store_true", help="model an iteration on GPUs")
     parser.add_argument("--repeats", type=int, default=4)
-    arguments = parser.parse_args()
-    if unknown := set(arguments.systems) - set(systems.NAMES):
-        parser.error(f"there is no system {min(unknown)!r}")
-    return arguments
+    return parsed(parser, "250,000 and 500,000 for each rank")
 
 
 def _contest(
