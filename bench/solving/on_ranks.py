@@ -2,6 +2,7 @@
 
 import argparse
 from collections import defaultdict
+from collections.abc import Iterator
 from contextlib import ExitStack
 from dataclasses import replace
 from importlib import import_module
@@ -47,15 +48,27 @@ def _contest(
     return [chosen, *reversed(fastest.values())]
 
 
+def _drawn(arguments: argparse.Namespace, comm: Any) -> Iterator[systems.System | None]:
+    """Each system on rank 0, and None on the other ranks. They all share the work of drawing."""
+    sizes = arguments.unknowns or (25e4 * comm.size, 5e5 * comm.size)
+    for start in range(0, len(arguments.systems), comm.size):
+        names = arguments.systems[start : start + comm.size]
+        own = None
+        if comm.rank < len(names):
+            own = systems.drawn(names[comm.rank], arguments.seed, *sizes)
+            own = own.shuffled(arguments.seed) if arguments.shuffle else own
+        yield own if comm.rank == 0 else None
+        for owner in range(1, len(names)):
+            if comm.rank == owner:
+                comm.send(own, 0)
+            yield comm.recv(source=owner) if comm.rank == 0 else None
+
+
 def _compare(
-    arguments: argparse.Namespace, name: str, clock: Clock
+    arguments: argparse.Namespace, whole: systems.System | None, clock: Clock
 ) -> tuple[list[str], dict[str, float]]:
     """What to print of one system, and its ratios. Only rank 0's are whole."""
-    comm, whole = clock.comm, None
-    if comm.rank == 0:
-        sizes = arguments.unknowns or (25e4 * comm.size, 5e5 * comm.size)
-        whole = systems.drawn(name, arguments.seed, *sizes)
-        whole = whole.shuffled(arguments.seed) if arguments.shuffle else whole
+    comm = clock.comm
     share = replace(comm.scatter(whole and whole.shares(comm.size)), comm=comm)
     ours = Kiln(share, clock)
     chosen, *peers = _contest(arguments, ours, share, clock)
@@ -73,7 +86,7 @@ def _compare(
             one.iterations / multigrid.iterations
         )
         peers.append(replace(one, name="in one process"))
-    head = f"{name}, {share.A.shape[1]:,} unknowns: "
+    head = f"{share.name}, {share.A.shape[1]:,} unknowns: "
     head += f"kiln.solve {1e3 * chosen.total:.1f} ms, by {chosen.name}"
     lines = ["; ".join([head, *map(str, [multigrid, *peers])])]
     if arguments.model:
@@ -97,8 +110,8 @@ def main() -> None:
 
     say(f"Seed {arguments.seed}, {comm.size} ranks. Times are set-up + solve (iterations).")
     ratios: Ratios = defaultdict(list)
-    for name in arguments.systems:
-        lines, found = _compare(arguments, name, Clock(xp, arguments.repeats, comm))
+    for name, whole in zip(arguments.systems, _drawn(arguments, comm), strict=True):
+        lines, found = _compare(arguments, whole, Clock(xp, arguments.repeats, comm))
         say(*lines)
         for kind, ratio in found.items():
             ratios[kind].append((ratio, name))
