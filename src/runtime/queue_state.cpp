@@ -233,19 +233,25 @@ void QueueState::replay_while(GraphState& graph, const Range& flag, std::int64_t
   begin_replay(graph);
   note(flag, Use::read);
   const auto* address = static_cast<const std::uint8_t*>(flag.data);
-  auto& [last_flag, last_most, script] = graph.loop;
-  if (is_capturing() || !script || last_flag != address || last_most != most) {
-    const auto rounds = std::make_shared<Buffer>(1, sizeof most, device_);
+  const auto counter = [&] { return std::make_shared<Buffer>(1, sizeof most, device_); };
+  if (is_capturing() || gpu_ == nullptr || !gpu_->can_loop()) {
+    const auto rounds = is_capturing() ? counter() : nullptr;
+    if (rounds) capture_->keep(rounds);
     Script loop(gpu_);
     loop.add(Script::Loop{graph.script, address, most, rounds});
-    if (is_capturing()) {
-      capture_->keep(rounds);
-      return play(loop);
-    }
-    loop.seal();
-    graph.loop = {address, most, std::move(loop)};
+    return play(loop);
   }
-  play(*script);
+  if (!graph.loop.script || graph.loop.flag != address) {
+    const auto rounds = counter();
+    Script loop(gpu_);
+    loop.add(Script::Loop{graph.script, address, Script::preset, rounds});
+    loop.seal();
+    graph.loop = {address, rounds, std::move(loop)};
+  }
+  on_gpu([&](Stream to) {
+    gpu_->upload(to, graph.loop.rounds->data(), &most, sizeof most);
+    graph.loop.script->run(to);
+  });
 }
 
 QueueState& default_queue(Device device, Legacy why) {

@@ -18,7 +18,7 @@ struct GraphState {
   std::shared_ptr<Script> script;
   struct {
     const std::uint8_t* flag = nullptr;
-    std::int64_t most = 0;
+    std::shared_ptr<Buffer> rounds;
     std::optional<Script> script;
   } loop;  ///< The last that it was replayed in.
   Capture capture{Capture::Owner::kiln};

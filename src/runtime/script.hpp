@@ -40,10 +40,14 @@ class Script {
  public:
   struct Loop {
     std::shared_ptr<const Script> body;
-    const std::uint8_t* flag;  ///< A bool of the caller's.
-    std::int64_t most;
-    std::shared_ptr<Buffer> rounds;  ///< On a GPU: where the loop counts.
+    const std::uint8_t* flag;        ///< A bool of the caller's.
+    std::int64_t most;               ///< Or `preset`.
+    std::shared_ptr<Buffer> rounds;  ///< On a GPU: where the loop counts down.
   };
+
+  /// The caller writes the most rounds to `Loop::rounds` before each run. One graph of the
+  /// driver's, which takes long to build, then serves every limit.
+  static constexpr std::int64_t preset = -1;
 
   explicit Script(Gpu* gpu) : gpu_(gpu) {}
 
