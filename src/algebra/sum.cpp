@@ -56,5 +56,6 @@ void SparseSum<T>::update(const DeviceCsr<T>& a, const DeviceCsr<T>& b, T alpha,
   template class SparseSum<T>;
 KILN_INSTANTIATE(float)
 KILN_INSTANTIATE(double)
+#undef KILN_INSTANTIATE
 
 }  // namespace kiln

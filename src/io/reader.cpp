@@ -15,7 +15,7 @@ CsrMatrix<T> read_whole(const std::string& path) {
   MatrixText text(path, highest<std::int32_t>, cpu_threads());
   const Header header = text.header();
   Tally tally(text.name(), header);
-  Triplets<T> pieces;
+  TripletPieces<T> pieces;
   for (std::string_view block = text.next(); !block.empty();) {
     auto stretches = stretches_of<T, std::int32_t>(block);
     in_parallel(threads_for(block.size() / 4), stretches.size() + 1, [&](std::size_t k) {

@@ -49,7 +49,7 @@ class Tally {
   }
 
   template <class T, class Index>
-  void refuse_mirrored_entries(const Triplets<T, Index>& pieces) const {
+  void refuse_mirrored_entries(const TripletPieces<T, Index>& pieces) const {
     if (header_.is_array || header_.symmetry == Symmetry::general) return;
     if (const auto twice = listed_with_its_mirror(pieces)) {
       const auto [row, column] = *twice;

@@ -15,7 +15,7 @@ namespace {
 
 /// Calls f(row, column, value) for every entry, mirrored ones too, whose row is in [first, last).
 template <class T, class F>
-void each_entry(const Header& header, const Triplets<T>& pieces,
+void each_entry(const Header& header, const TripletPieces<T>& pieces,
                 const std::vector<std::pair<std::int32_t, std::int32_t>>& reach, std::int64_t first,
                 std::int64_t last, F f) {
   const T sign = header.symmetry == Symmetry::skew ? -1 : 1;
@@ -85,7 +85,8 @@ void close_gaps(CsrMatrix<T>& csr) {
 }  // namespace
 
 template <class T, class Index>
-std::optional<std::pair<Index, Index>> listed_with_its_mirror(const Triplets<T, Index>& pieces) {
+std::optional<std::pair<Index, Index>> listed_with_its_mirror(
+    const TripletPieces<T, Index>& pieces) {
   using Position = std::pair<Index, Index>;
   std::atomic<bool> has_lower = false;
   std::atomic<bool> has_upper = false;
@@ -117,7 +118,7 @@ std::optional<std::pair<Index, Index>> listed_with_its_mirror(const Triplets<T, 
 // needs no atomics, and keeps duplicates in file order, so their sum is the same at any thread
 // count.
 template <class T>
-CsrMatrix<T> assemble(const Header& header, Triplets<T> pieces) {
+CsrMatrix<T> assemble(const Header& header, TripletPieces<T> pieces) {
   const int threads = threads_for(header.entries * sizeof(Triplet<T>));
   const auto rows = static_cast<std::int64_t>(header.rows);
   std::vector<std::pair<std::int32_t, std::int32_t>> reach(pieces.size(),
@@ -167,13 +168,15 @@ CsrMatrix<T> assemble(const Header& header, Triplets<T> pieces) {
   return csr;
 }
 
-#define KILN_INSTANTIATE(T, Index) \
-  template std::optional<std::pair<Index, Index>> listed_with_its_mirror(const Triplets<T, Index>&);
+#define KILN_INSTANTIATE(T, Index)                                        \
+  template std::optional<std::pair<Index, Index>> listed_with_its_mirror( \
+      const TripletPieces<T, Index>&);
 KILN_INSTANTIATE(float, std::int32_t)
 KILN_INSTANTIATE(double, std::int32_t)
 KILN_INSTANTIATE(float, std::int64_t)
 KILN_INSTANTIATE(double, std::int64_t)
-template CsrMatrix<float> assemble(const Header&, Triplets<float>);
-template CsrMatrix<double> assemble(const Header&, Triplets<double>);
+#undef KILN_INSTANTIATE
+template CsrMatrix<float> assemble(const Header&, TripletPieces<float>);
+template CsrMatrix<double> assemble(const Header&, TripletPieces<double>);
 
 }  // namespace kiln::detail

@@ -19,15 +19,15 @@ struct Triplet {
 
 /// One piece for each stretch of text that a thread parsed.
 template <class T, class Index = std::int32_t>
-using Triplets = std::vector<std::vector<Triplet<T, Index>>>;
+using TripletPieces = std::vector<std::vector<Triplet<T, Index>>>;
 
 /// A row and column below the diagonal for which the entry above it is listed too.
 template <class T, class Index>
 KILN_API std::optional<std::pair<Index, Index>> listed_with_its_mirror(
-    const Triplets<T, Index>& pieces);
+    const TripletPieces<T, Index>& pieces);
 
 /// Mirrors a symmetric matrix, sorts each row and sums duplicates. It frees the pieces as it goes.
 template <class T>
-KILN_API CsrMatrix<T> assemble(const Header& header, Triplets<T> pieces);
+KILN_API CsrMatrix<T> assemble(const Header& header, TripletPieces<T> pieces);
 
 }  // namespace kiln::detail

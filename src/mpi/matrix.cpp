@@ -201,5 +201,6 @@ DeviceVec<T> spmv(const SparseMatrix<T>& matrix, detail::Given<View<const T>> x)
   template DeviceVec<T> spmv(const SparseMatrix<T>&, detail::Given<View<const T>>);
 KILN_INSTANTIATE(float)
 KILN_INSTANTIATE(double)
+#undef KILN_INSTANTIATE
 
 }  // namespace kiln::mpi

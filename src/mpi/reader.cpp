@@ -30,7 +30,7 @@ std::vector<int64_t> positions_when_sorted(const Share<T>& share) {
 
 template <class T, class Index>
 class SplitReader {
-  using Pieces = Triplets<T, Index>;
+  using Pieces = TripletPieces<T, Index>;
 
  public:
   SplitReader(std::shared_ptr<Ranks> ranks, std::unique_ptr<MatrixText> text, const Header& header)
@@ -195,8 +195,8 @@ class SplitReader {
     Share<T> share{rows, Window::of(cols, device, std::move(foreign))};
 
     const GhostFinder finder(*share.cols);
-    Triplets<T> own;
-    Triplets<T> border;
+    TripletPieces<T> own;
+    TripletPieces<T> border;
     for (auto& piece : pieces) {
       own.emplace_back();
       border.emplace_back();
@@ -209,7 +209,7 @@ class SplitReader {
       own.back().shrink_to_fit();
       border.back().shrink_to_fit();
     }
-    const auto csr_of = [&](Triplets<T>& triplets, std::uint64_t width) {
+    const auto csr_of = [&](TripletPieces<T>& triplets, std::uint64_t width) {
       Header part{.rows = std::uint64_t(rows.count()), .cols = width};
       for (const auto& piece : triplets) part.entries += piece.size();
       return assemble(part, std::move(triplets));

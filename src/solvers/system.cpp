@@ -95,5 +95,6 @@ std::shared_ptr<Operator<T>> operator_of(OperatorArgument<T> given, std::size_t 
   template std::shared_ptr<Operator<T>> operator_of(OperatorArgument<T>, std::size_t, Device);
 KILN_INSTANTIATE(float)
 KILN_INSTANTIATE(double)
+#undef KILN_INSTANTIATE
 
 }  // namespace kiln::detail

@@ -253,5 +253,6 @@ SolveResult solve(const SparseMatrix<T>& matrix, detail::Given<View<const T>> b,
   template SolveResult solve(const SparseMatrix<T>&, View<const T>, View<T>, const SolveOptions&);
 KILN_INSTANTIATE(float)
 KILN_INSTANTIATE(double)
+#undef KILN_INSTANTIATE
 
 }  // namespace kiln
