@@ -69,6 +69,7 @@ library_sources = files(
   'capi/solvers.cpp',
   'capi/sparse.cpp',
   'chains/built_in_fold.cpp',
+  'chains/canonical.cpp',
   'chains/chain.cpp',
   'chains/cuda_source.cpp',
   'chains/form.cpp',

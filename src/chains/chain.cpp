@@ -18,7 +18,7 @@ namespace {
 /// The kernel of a chain that has no row. It lives as long as the process.
 struct MadeKernel {
   Mutex making;
-  bool is_made = false;
+  std::atomic<bool> is_made = false;
   Kernel kernel;
   std::vector<Parameter> parameters;
   std::string image;
@@ -69,14 +69,25 @@ void make_kernel(MadeKernel& made, const Listing& listing, Device device) {
   made.is_made = true;
 }
 
-const Kernel& made_kernel(const Listing& listing, Device device) {
+/// What sets a made kernel apart. A stored key has strings, and one to look up has views.
+template <class Text>
+using Key = std::tuple<Text, Text, Backend, int, const Family*, const FoldCode*, int, Text>;
+
+const Kernel& made_kernel(const Canonical& chain, const Sink& sink, Device device) {
   static auto& mutex = *new Mutex;
-  static auto& kernels = *new std::map<std::string, MadeKernel>;
+  static auto& kernels = *new std::map<Key<std::string>, MadeKernel, std::less<>>;
+  const auto [steps, roots] = chain.key();
+  const Key<std::string_view> key(steps, roots, device.backend, device.ordinal, sink.family,
+                                  sink.fold, sink.reading, sink.kind);
   std::unique_lock lock(mutex);
-  MadeKernel& made = kernels[text_of(device, " ", listing.key())];
-  lock = std::unique_lock(made.making, std::defer_lock);
-  lock.lock();
-  if (!made.is_made) make_kernel(made, listing, device);
+  auto found = kernels.find(key);
+  if (found == kernels.end()) found = kernels.try_emplace(Key<std::string>(key)).first;
+  MadeKernel& made = found->second;
+  lock.unlock();
+  if (!made.is_made) {
+    const std::lock_guard making(made.making);
+    if (!made.is_made) make_kernel(made, Listing(chain, sink), device);
+  }
   return made.kernel;
 }
 
@@ -112,12 +123,14 @@ const Kernel& resolve(Roots roots, const Sink& sink, const Placement& place,
   const Kernel* kernel =
       find_row(roots, sink, place.length, place.device.backend, arguments).kernel;
   if (kernel == nullptr) {
-    const Listing listing(roots, sink, place.length, arguments);
+    const Canonical chain(roots);
     if (sink.table_only) {
+      const Listing listing(chain, sink);
       record_row(listing);
       demand_row(listing, "fused_collect and fused_reduce insist on one");
     }
-    kernel = &made_kernel(listing, place.device);
+    kernel = &made_kernel(chain, sink, place.device);
+    chain.add_arguments(place.length, arguments);
   }
   const auto next = [&] { return kernel->parameters[arguments.size()]; };
   if (sink.has_initial && next().role != Role::scalar)
@@ -159,7 +172,7 @@ std::string explain_chain(Roots roots, const Sink& sink) {
       : cause.empty() ? text_of("nvrtc: compiled on first use and then cached, on ", device)
                       : "error: it has no row, and " + cause;
   return text_of(path, ". This row would build it ahead of time:\n\n",
-                 table_text(Listing(roots, sink, 0, arguments)));
+                 table_text(Listing(Canonical(roots), sink)));
 }
 
 }  // namespace kiln::detail

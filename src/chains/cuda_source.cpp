@@ -63,7 +63,7 @@ std::string element(const Listing& listing) {
     // Not const: NVRTC would try to fold each one along every path, in exponential time.
     text += text_of("    ", step.type, " t", k, " = ", value(listing, step), ";\n");
   }
-  if (listing.strayed >= 0) text += text_of("    g0.report(t", listing.strayed, ");\n");
+  if (listing.out_of_range >= 0) text += text_of("    g0.report(t", listing.out_of_range, ");\n");
   std::span<const int> roots = listing.roots;
   if (listing.family().counts()) {
     text += text_of("    sink.keep(t", roots.back(), ");\n");

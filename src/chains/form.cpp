@@ -1,22 +1,27 @@
 // A row's form, which the generator writes, is read back into a tree whose leaves name parameters.
-// A chain matches if it can be laid over that tree, trying both orders of commutative operands, so
-// that each parameter always meets the same operand.
+// Rows are indexed by that tree's shape, which is the same for any order of commutative operands.
+// A chain of the same shape matches if each parameter always meets the same operand.
 #include "chains/form.hpp"
 
 #include <algorithm>
+#include <deque>
 #include <kiln/dispatch.hpp>
-#include <map>
 #include <mutex>
+#include <set>
 #include <sstream>
+#include <unordered_map>
 
+#include "chains/canonical.hpp"
 #include "runtime/fail.hpp"
 #include "runtime/fork.hpp"
+#include "runtime/functions.hpp"
 
 namespace kiln::detail {
 namespace {
 
 struct Form {
   Match row;
+  std::string sink;
   std::vector<Tree> roots;
 };
 
@@ -63,14 +68,12 @@ class FormReader {
 class Forms {
  public:
   /// Forms are never removed, so the pointers stay valid.
-  std::vector<const Form*> like(const std::string& sink, const Node& value) {
-    const std::vector<const Registry*> tables = registries();
+  std::vector<const Form*> of_shape(std::uint64_t shape) {
+    const std::size_t tables = registry_count();
     const std::lock_guard lock(mutex_);
-    for (; indexed_ < tables.size(); ++indexed_) index(*tables[indexed_]);
-    std::vector<const Form*> found;
-    for (auto [next, end] = forms_.equal_range({value.shape, sink}); next != end; ++next)
-      found.push_back(&next->second);
-    return found;
+    for (; indexed_ < tables; ++indexed_) index(*registries()[indexed_]);
+    const auto found = by_shape_.find(shape);
+    return found == by_shape_.end() ? std::vector<const Form*>() : found->second;
   }
 
  private:
@@ -78,109 +81,87 @@ class Forms {
     for (const Kernel& kernel : table.kernels) {
       if (*kernel.code.form == '\0') continue;
       FormReader reader(kernel.code.form);
-      Form form{{&table, &kernel}, {}};
+      Form& form = forms_.emplace_back(Form{{&table, &kernel}, reader.sink, {}});
       while (!reader.is_finished()) form.roots.push_back(reader.tree());
-      forms_.emplace(std::pair(form.roots[0].get()->shape, reader.sink), form);
+      by_shape_[form.roots[0].get()->shape].push_back(&form);
     }
   }
 
   Mutex mutex_;
   std::size_t indexed_ = 0;
-  std::multimap<std::pair<std::uint64_t, std::string>, Form> forms_;
+  std::deque<Form> forms_;
+  std::unordered_map<std::uint64_t, std::vector<const Form*>> by_shape_;
 };
 
-class Unifier {
+/// One walk over a row and a chain side by side, which gives each parameter its operand.
+///
+/// The shapes say which commutative operands correspond, except at a tie, where both have the same
+/// shape. There the next bit of `swaps` decides. It matters only if the row repeats a parameter.
+class Binding {
  public:
-  /// Pairs of a row's node and a chain's that remain to be matched.
-  struct Goal {
-    const Node& row;
-    const Node& chain;
-    const Goal* rest;
-  };
-
-  explicit Unifier(std::size_t parameters) : bound_(parameters) {}
-  const RawArgument* operand(std::size_t position) const { return bound_[position]; }
-
-  bool solve_all(Roots row, Roots chain, const Goal* rest) {
-    if (row.empty()) return solve(rest);
-    const Goal last{*row.back().get(), *chain.back().get(), rest};
-    return solve_all(row.first(row.size() - 1), chain.first(row.size() - 1), &last);
+  Binding(Roots row, Roots chain, unsigned swaps) : swaps_(swaps) {
+    holds = std::ranges::equal(row, chain, [this](const Tree& ours, const Tree& theirs) {
+      return bind(*ours.get(), *theirs.get());
+    });
   }
+
+  const RawArgument* operands[max_operands] = {};  ///< By the position of their parameters.
+  int ties = 0;                                    ///< Those that the walk came to.
+  bool holds = false;
 
  private:
-  bool solve(const Goal* goal) {
-    if (goal == nullptr) return true;
-    const Node& row = goal->row;
-    const Node& chain = goal->chain;
-    if (--budget_ < 0 || depth_ == longest_path || row.shape != chain.shape ||
-        row.operation != chain.operation || row.type != chain.type)
+  bool bind(const Node& row, const Node& chain) {
+    if (row.shape != chain.shape || row.operation != chain.operation || row.type != chain.type)
       return false;
-    const std::pair pair(&row, &chain);
-    const bool is_shared = row.arity > 0 && row.owners > 1;
-    const bool is_met_again = is_shared && std::ranges::find(shared_, pair) != shared_.end();
-    if (is_shared) shared_.push_back(pair);
-    ++depth_;
-    const bool solved = is_met_again ? solve(goal->rest) : bind_and_solve(row, chain, goal->rest);
-    --depth_;
-    if (is_shared) shared_.pop_back();
-    return solved;
+    if (row.arity > 0 && row.owners > 1 && !shared_.emplace(&row, &chain).second) return true;
+    if (has_operand(row.operation)) {
+      const RawArgument*& bound = operands[row.operand.bits];
+      if (bound == nullptr) bound = &chain.operand;
+      if (!is_same(*bound, chain.operand)) return false;
+    }
+    const bool swaps = info(row.operation).commutative && is_swapped(row, chain);
+    for (int k = 0; k < row.arity; ++k) {
+      if (!bind(row.child(k), chain.child(swaps ? 1 - k : k))) return false;
+    }
+    return true;
   }
 
-  /// Each pair on the path is a few frames of the stack. A chain's own row needs fewer.
-  static constexpr std::size_t longest_path = 4 * max_chain_operations;
-
-  bool bind_and_solve(const Node& row, const Node& chain, const Goal* rest) {
-    const bool binds = row.operation == Operation::element || row.operation == Operation::scalar ||
-                       reaches_into(row.operation);
-    if (!binds) return solve_children(row, chain, rest);
-    const RawArgument*& slot = bound_[row.operand.bits];
-    if (slot != nullptr) return is_same(*slot, chain.operand) && solve_children(row, chain, rest);
-    slot = &chain.operand;
-    if (solve_children(row, chain, rest)) return true;
-    slot = nullptr;
-    return false;
+  bool is_swapped(const Node& row, const Node& chain) {
+    if (row.child(0).shape != row.child(1).shape) return row.child(0).shape != chain.child(0).shape;
+    ++ties;
+    return (std::exchange(swaps_, swaps_ >> 1) & 1) != 0;
   }
 
   static bool is_same(const RawArgument& a, const RawArgument& b) {
     return a.range.data == b.range.data && a.range.size == b.range.size && a.bits == b.bits;
   }
 
-  bool solve_children(const Node& row, const Node& chain, const Goal* rest) {
-    if (row.arity == 0) return solve(rest);
-    for (int swapped = 0; swapped <= (info(row.operation).commutative ? 1 : 0); ++swapped) {
-      const int last = row.arity - 1;
-      const Goal third{row.child(last), chain.child(last), rest};
-      const Goal second{row.child(std::min(last, 1)), chain.child(std::min(last, 1 - swapped)),
-                        row.arity > 2 ? &third : rest};
-      const Goal first{row.child(0), chain.child(swapped), row.arity > 1 ? &second : rest};
-      if (solve(&first)) return true;
-    }
-    return false;
-  }
-
-  std::vector<const RawArgument*> bound_;
-  /// Of the pairs that match so far: their number, and those that may be met again.
-  std::size_t depth_ = 0;
-  std::vector<std::pair<const Node*, const Node*>> shared_;
-  /// The search is exponential at worst; giving up only means another path.
-  int budget_ = 100'000;
+  unsigned swaps_;
+  std::set<std::pair<const Node*, const Node*>> shared_;
 };
+
+/// Ties after so many must be in the row's own order.
+constexpr int most_swapped_ties = 12;
 
 }  // namespace
 
 Match find_row(Roots roots, const Sink& sink, std::size_t length, Backend backend,
                Arguments& arguments) {
   static auto& forms = *new Forms;
-  for (const Form* form : forms.like(sink_name(sink), *roots[0].get())) {
+  for (const Form* form : forms.of_shape(roots[0].get()->shape)) {
     const Kernel& kernel = *form->row.kernel;
-    if (backend == Backend::cuda && !kernel.runs_on_cuda()) continue;
-    Unifier unifier(kernel.parameters.size());
-    if (!unifier.solve_all(form->roots, roots, nullptr)) continue;
-    for (std::size_t k = 0; k < kernel.parameters.size(); ++k) {
-      if (kernel.parameters[k].role == Role::length) arguments.push_back(length_argument(length));
-      else if (unifier.operand(k) != nullptr) arguments.push_back(*unifier.operand(k));
+    if (form->sink != sink_name(sink) || (backend == Backend::cuda && !kernel.runs_on_cuda()))
+      continue;
+    for (unsigned swaps = 0, orders = 1; swaps < orders; ++swaps) {
+      const Binding binding(form->roots, roots, swaps);
+      orders = std::max(orders, 1U << std::min(binding.ties, most_swapped_ties));
+      if (!binding.holds) continue;
+      for (std::size_t k = 0; k < kernel.parameters.size(); ++k) {
+        if (kernel.parameters[k].role == Role::length) arguments.push_back(length_argument(length));
+        else if (binding.operands[k] != nullptr) arguments.push_back(*binding.operands[k]);
+      }
+      return form->row;
     }
-    return form->row;
   }
   return {};
 }

@@ -16,9 +16,4 @@ struct Match {
 Match find_row(Roots roots, const Sink& sink, std::size_t length, Backend backend,
                Arguments& arguments);
 
-/// The argument for a parameter whose role is `length`.
-inline RawArgument length_argument(std::size_t length) {
-  return {ArgumentKind::value, {nullptr, 0, Type::u64, {}}, length};
-}
-
 }  // namespace kiln::detail

@@ -44,7 +44,7 @@ Interpreted::Interpreted(const Listing& listing) : roots_(listing.roots), sink_(
   program_.count = static_cast<int>(code_.size());
   program_.root = roots_.data();
   program_.roots = static_cast<int>(roots_.size());
-  program_.strayed = listing.strayed;
+  program_.out_of_range = listing.out_of_range;
   assign_buffers();
 }
 
@@ -56,7 +56,7 @@ void Interpreted::assign_buffers() {
       if (argument >= 0) last_use[argument] = k;
     }
   }
-  if (program_.strayed >= 0) last_use[program_.strayed] = program_.count;
+  if (program_.out_of_range >= 0) last_use[program_.out_of_range] = program_.count;
   std::vector<int> busy_until(roots_.size(), program_.count);
   for (int k = 0; k < program_.count; ++k) {
     if (code_[k].operation == Operation::element) continue;  // It is read where it lies.

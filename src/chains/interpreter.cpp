@@ -177,7 +177,8 @@ extern "C" void KILN_ENTRY(kiln_chain_fill)(const Feed& feed, const void* operan
     results[k] = instruction.operation == Operation::element ? input_block(loop) : result;
   }
   for (int k = 0; k < program.roots; ++k) columns[k] = results[program.root[k]];
-  if (program.strayed >= 0 && __builtin_memchr(results[program.strayed], 1, count) != nullptr)
+  if (program.out_of_range >= 0 &&
+      __builtin_memchr(results[program.out_of_range], 1, count) != nullptr)
     *unpack<volatile u32*>(words + program.fault_word) = 1;
 }
 

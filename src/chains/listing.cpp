@@ -1,25 +1,13 @@
 #include "chains/listing.hpp"
 
-#include <algorithm>
-#include <map>
-
-#include "chains/form.hpp"
 #include "kernels/host/shape_of.hpp"
 #include "runtime/fail.hpp"
 
 namespace kiln::detail {
 namespace {
 
-/// The kinds of operand, in the order in which they are packed.
-constexpr std::array kinds{Operation::element, Operation::gather, Operation::scalar};
-
-std::size_t kind_of(Operation operation) {
-  const Operation reads = reaches_into(operation) ? Operation::gather : operation;
-  return std::find(kinds.begin(), kinds.end(), reads) - kinds.begin();
-}
-
 /// Parameters hold plain pointers to their names, so the names live forever.
-const char* operand_name(std::size_t kind, std::size_t number) {
+const char* operand_name(OperandKind kind, std::size_t number) {
   static const auto& names = *[] {
     auto* all = new std::vector<std::string>;
     for (std::size_t k = 0; k < max_chain_operands; ++k) {
@@ -27,80 +15,49 @@ const char* operand_name(std::size_t kind, std::size_t number) {
     }
     return all;
   }();
-  return names[kinds.size() * number + kind].c_str();
+  return names[std::size(operand_kinds) * number + std::size_t(kind)].c_str();
 }
 
+/// Lists a chain's steps. Beside each value it computes whether that rests on a gather out of
+/// range.
 class Lister {
  public:
   static constexpr int never = -1;
 
-  /// A step, and the step that says whether it rests on a gather out of range.
   struct Value {
     int step = -1;
-    int strayed = never;
+    int out_of_range = never;
   };
 
   explicit Lister(std::vector<Listing::Step>& steps) : steps_(steps) {}
 
-  Value visit(const Node& node) {
-    if (const auto seen = values_.find(&node); seen != values_.end()) return seen->second;
-    return values_[&node] = node.arity == 0 ? leaf(node) : operation(node);
+  Value add(const Canonical::Step& given, int parameter) {
+    std::array<Value, 3> from;
+    for (int k = 0; k < info(given.operation).arity; ++k) from[k] = values_[given.arguments[k]];
+    const Listing::Step step{
+        given.operation, given.type, {from[0].step, from[1].step, from[2].step}, parameter};
+    if (step.operation == Operation::gather)
+      from[1].out_of_range = emit({Operation::lacks, Type::boolean, step.arguments, parameter});
+    if (step.operation == Operation::where) {
+      from[1].out_of_range = only_if(from[0].step, from[1].out_of_range);
+      if (from[2].out_of_range != never) {
+        from[2].out_of_range =
+            only_if(logic(Operation::invert, from[0].step, -1), from[2].out_of_range);
+      }
+    }
+    const int out_of_range =
+        either(from[0].out_of_range, either(from[1].out_of_range, from[2].out_of_range));
+    return values_.emplace_back(Value{emit(step), out_of_range});
   }
 
   int either(int a, int b) {
     return a == never ? b : b == never || a == b ? a : logic(Operation::bitwise_or, a, b);
   }
-  int only_if(int condition, int strayed) {
-    return strayed == never ? never : logic(Operation::bitwise_and, condition, strayed);
+  int only_if(int condition, int out_of_range) {
+    return out_of_range == never ? never : logic(Operation::bitwise_and, condition, out_of_range);
   }
-
-  std::array<std::vector<const Node*>, kinds.size()> operands;
 
  private:
-  Value leaf(const Node& node) {
-    const int number = node.operation == Operation::index ? -1 : operand_number(node);
-    const auto same = std::find_if(steps_.begin(), steps_.end(), [&](const Listing::Step& step) {
-      return step.operation == node.operation && step.parameter == number;
-    });
-    if (same != steps_.end()) return {static_cast<int>(same - steps_.begin())};
-    return {emit({.operation = node.operation, .type = node.type, .parameter = number})};
-  }
-
-  Value operation(const Node& node) {
-    if (++operations_ > max_chain_operations)
-      fail("a chain has at most ", max_chain_operations, " operations; collect a part of it first");
-    const bool swap = info(node.operation).commutative && node.child(0).shape > node.child(1).shape;
-    std::array<Value, 3> from;
-    for (int k = 0; k < node.arity; ++k) from[k] = visit(node.child(swap ? 1 - k : k));
-    Listing::Step step{node.operation, node.type, {from[0].step, from[1].step, from[2].step}};
-    if (reaches_into(node.operation)) step.parameter = operand_number(node);
-    if (node.operation == Operation::gather)
-      from[1].strayed = emit({Operation::lacks, Type::boolean, step.arguments, step.parameter});
-    if (node.operation == Operation::where) {
-      from[1].strayed = only_if(from[0].step, from[1].strayed);
-      if (from[2].strayed != never)
-        from[2].strayed = only_if(logic(Operation::invert, from[0].step, -1), from[2].strayed);
-    }
-    const int strayed = either(from[0].strayed, either(from[1].strayed, from[2].strayed));
-    return {emit(step), strayed};
-  }
-
-  /// Operands in the same memory are one. Host values are not, or a kernel would depend on them.
-  int operand_number(const Node& node) {
-    std::vector<const Node*>& known = operands[kind_of(node.operation)];
-    const auto same = std::find_if(known.begin(), known.end(), [&](const Node* other) {
-      const Range& a = other->operand.range;
-      const Range& b = node.operand.range;
-      return node.operand.kind != ArgumentKind::value && other->operand.kind == node.operand.kind &&
-             a.type == b.type && a.data == b.data && a.size == b.size;
-    });
-    if (same != known.end()) return static_cast<int>(same - known.begin());
-    if (++operand_count_ > max_chain_operands)
-      fail("a chain has at most ", max_chain_operands, " operands; collect a part of it first");
-    known.push_back(&node);
-    return static_cast<int>(known.size()) - 1;
-  }
-
   int emit(const Listing::Step& step) {
     steps_.push_back(step);
     return static_cast<int>(steps_.size()) - 1;
@@ -110,9 +67,7 @@ class Lister {
   }
 
   std::vector<Listing::Step>& steps_;
-  std::map<const Node*, Value> values_;
-  std::size_t operations_ = 0;
-  std::size_t operand_count_ = 0;
+  std::vector<Value> values_;
 };
 
 Parameter parameter(const char* name, Role role, Type type, bool gathered = false) {
@@ -122,33 +77,31 @@ Parameter parameter(const char* name, Role role, Type type, bool gathered = fals
 
 }  // namespace
 
-Listing::Listing(Roots trees, const Sink& into, std::size_t length, Arguments& arguments)
-    : sink(into) {
-  Lister lister(steps);
-  for (const Tree& tree : trees) {
-    const Lister::Value root = lister.visit(*tree.get());
-    const bool is_predicate = family().counts() && &tree == &trees.back();
-    strayed =
-        lister.either(is_predicate ? lister.only_if(root.step, strayed) : strayed, root.strayed);
-    roots.push_back(root.step);
-  }
-
-  if (lister.operands[kind_of(Operation::element)].empty()) {
-    arguments.push_back(length_argument(length));
+Listing::Listing(const Canonical& chain, const Sink& into) : sink(into) {
+  if (chain.operands(OperandKind::element).empty())
     parameters.push_back(parameter("n", Role::length, Type::u64));
-  }
-  std::array<int, kinds.size()> first{};
-  for (std::size_t kind = 0; kind < kinds.size(); ++kind) {
-    first[kind] = static_cast<int>(parameters.size());
-    const Role role = kinds[kind] == Operation::scalar ? Role::scalar : Role::input;
-    for (const Node* node : lister.operands[kind]) {
-      arguments.push_back(node->operand);
-      parameters.push_back(parameter(operand_name(kind, parameters.size() - first[kind]), role,
-                                     node->operand.range.type, kinds[kind] == Operation::gather));
+  std::array<int, std::size(operand_kinds)> first{};
+  for (const OperandKind kind : operand_kinds) {
+    first[std::size_t(kind)] = static_cast<int>(parameters.size());
+    const Role role = kind == OperandKind::scalar ? Role::scalar : Role::input;
+    for (std::size_t number = 0; const RawArgument* operand : chain.operands(kind)) {
+      parameters.push_back(parameter(operand_name(kind, number++), role, operand->range.type,
+                                     kind == OperandKind::gathered));
     }
   }
-  for (Step& step : steps) {
-    if (step.parameter >= 0) step.parameter += first[kind_of(step.operation)];
+
+  Lister lister(steps);
+  std::vector<Lister::Value> values;
+  for (const Canonical::Step& step : chain.steps()) {
+    values.push_back(lister.add(
+        step, step.operand < 0 ? -1 : first[std::size_t(kind_of(step.operation))] + step.operand));
+  }
+  for (const int position : chain.roots()) {
+    const Lister::Value root = values[position];
+    roots.push_back(root.step);
+    const bool is_predicate = family().counts() && roots.size() == chain.roots().size();
+    out_of_range = lister.either(
+        is_predicate ? lister.only_if(root.step, out_of_range) : out_of_range, root.out_of_range);
   }
 
   sink_parameter = parameters.size();
@@ -162,18 +115,6 @@ Listing::Listing(Roots trees, const Sink& into, std::size_t length, Arguments& a
 
 Type Listing::type() const {
   return sink.fold != nullptr ? sink.fold->readings[sink.reading].type : steps[roots[0]].type;
-}
-
-std::string Listing::key() const {
-  std::string bytes = text_of(family().name, " ", sink_name(sink), " ");
-  const auto put = [&](auto... numbers) {
-    ((bytes += char(int(numbers) & 0xff), bytes += char(int(numbers) >> 8)), ...);
-  };
-  for (const int root : roots) put(root);
-  for (const Step& step : steps)
-    put(step.operation, step.type, step.arguments[0], step.arguments[1], step.arguments[2],
-        step.parameter);
-  return bytes;
 }
 
 abi::Shape Listing::shape() const {

@@ -6,8 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "chains/tree.hpp"
-#include "runtime/operands.hpp"
+#include "chains/canonical.hpp"
 
 namespace kiln::detail {
 
@@ -19,11 +18,8 @@ struct Listing {
     int parameter = -1;
   };
 
-  /// Also collects the chain's operands, in the order of `parameters`.
-  Listing(Roots trees, const Sink& into, std::size_t length, Arguments& arguments);
+  Listing(const Canonical& chain, const Sink& into);
 
-  /// Equal for chains that one kernel can run.
-  std::string key() const;
   abi::Shape shape() const;
   const Family& family() const { return *sink.family; }
   /// Of what the sink writes.
@@ -34,7 +30,7 @@ struct Listing {
   std::vector<int> roots;
   /// Every step is evaluated, both sides of a `where` included, and a gather out of range gives 0.
   /// This step says whether such a value was used; -1 if nothing is gathered.
-  int strayed = -1;
+  int out_of_range = -1;
   /// In the order in which they are packed. The sink's start at `sink_parameter`.
   std::vector<Parameter> parameters;
   std::size_t sink_parameter = 0;

@@ -23,7 +23,7 @@ struct Program : abi::Feed {
   int buffers;
   const int* root;
   int roots;
-  int strayed;  ///< The instruction that says which elements used a bad gather, or -1.
+  int out_of_range;  ///< The instruction that says which elements used a bad gather, or -1.
   int fault_word;
 };
 

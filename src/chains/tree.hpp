@@ -51,6 +51,10 @@ inline bool is_search(Operation operation) {
 inline bool reaches_into(Operation operation) {
   return operation == Operation::gather || operation == Operation::lacks || is_search(operation);
 }
+inline bool has_operand(Operation operation) {
+  return operation == Operation::element || operation == Operation::scalar ||
+         reaches_into(operation);
+}
 
 /// The length and device on which two parts of a chain agree. Throws if they do not.
 void merge_extent(Node& into, const Node& part);

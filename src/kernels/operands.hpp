@@ -86,8 +86,8 @@ struct Gathered {
   KILN_FN T peek(Index k) const {
     return lacks(k) ? T{} : T(data[k]);
   }
-  KILN_FN void report(bool strayed) const {
-    if (strayed) *fault = 1;
+  KILN_FN void report(bool out_of_range) const {
+    if (out_of_range) *fault = 1;
   }
 
   /// Where `wanted` belongs, if the vector is sorted.

@@ -29,6 +29,9 @@ void launch(QueueState& queue, const Kernel& kernel, const Pass& pass,
 /// A kernel of kiln's own table that the library itself relies on.
 KILN_API const Kernel& own_kernel(std::string_view name);
 
+/// The size of `registries()`, without a copy of them.
+std::size_t registry_count();
+
 /// Defined by generated code; kiln's own table comes first.
 std::vector<const Registry*> built_in_registries();
 extern const int interface_version;

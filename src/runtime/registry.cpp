@@ -71,6 +71,11 @@ bool add_registry(const Registry& registry) {
   return true;
 }
 
+std::size_t registry_count() {
+  const std::lock_guard lock(known().mutex);
+  return known().registries.size();
+}
+
 const FoldCode& fold_at(const Registry& registry, int position) {
   check_version(registry);
   return registry.folds[position];

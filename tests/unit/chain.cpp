@@ -38,6 +38,24 @@ DEVICE_TEST("every spelling of a chain finds the same row") {
   CHECK_FALSE(says(explain(a * 3.0F + b * 3.0F), "table:"));
 }
 
+DEVICE_TEST("a row that repeats its operands is found in every order of them") {
+  const auto x = on<float>(device, {2});
+  const auto y = on<float>(device, {3});
+  const auto z = on<float>(device, {7});
+  for (unsigned order = 0; order < 32; ++order) {
+    const auto add = [&](int bit, const Chain<float>& a, const Chain<float>& b) {
+      return (order >> bit & 1) != 0 ? b + a : a + b;
+    };
+    const auto times = [&](int bit, const Chain<float>& a, const Chain<float>& b) {
+      return (order >> bit & 1) != 0 ? b * a : a * b;
+    };
+    const auto products = add(0, times(1, x.iter(), y.iter()), times(2, y.iter(), z.iter()));
+    CHECK(fused_collect(times(3, products, add(4, z.iter(), x.iter()))).to_host() == Floats{243});
+  }
+  CHECK(fused_collect((x * y + y * x) * (x + x)).to_host() == Floats{48});
+  CHECK_FALSE(says(explain((x * y + y * z) * (z + y)), "table:"));
+}
+
 TEST_CASE("each of kiln's own maps and reductions is found by its chain") {
   const DeviceVec<float> a(2, Device::cpu());
   const DeviceVec<float> b(2, Device::cpu());
@@ -156,8 +174,7 @@ TEST_CASE("the source of every sink compiles with NVRTC") {
       {{value, value}, {&detail::reduce_family, affine, 1}},
       {{value, value}, {&detail::scan_family, affine, 1, "inclusive"}}};
   for (int turn = 0; const auto& [roots, sink] : cases) {
-    detail::Arguments arguments;
-    const std::string source = cuda_source(detail::Listing(roots, sink, 4, arguments));
+    const std::string source = cuda_source(detail::Listing(detail::Canonical(roots), sink));
     CHECK(detail::compile_cuda(source, ++turn % 2 == 0 ? 90 : 75).substr(1, 3) == "ELF");
   }
 }
