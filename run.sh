@@ -2,6 +2,8 @@
 # Sets up, builds into build/, then runs kiln-bench with the arguments, or one of these:
 #   test [ARGS]       the test suite; ARGS go to `meson test`
 #   lint              clang-format, clang-tidy, ruff and mypy
+#   wheel [VERSION]   a manylinux wheel for that Python, into dist/
+#   docs [FOLDER]     the manual as a site; by default in build/manual/
 #   fetch [MATRIX]    download the study's matrices, or any GROUP/NAME, into matrices/
 #   report [FILE]     charts and an HTML page from result files; by default all in results/
 # KILN_SETUP holds extra arguments for the first `meson setup`.
@@ -9,6 +11,9 @@ set -euo pipefail
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")" && pwd)
 # shellcheck source=tools/setup.sh
 source "$root/tools/setup.sh"
+export NINJA_STATUS=${NINJA_STATUS:-'[%f/%t, %e s] '}
+
+has_gpu() { [[ -e /dev/nvidiactl || -e /dev/dxg ]] || nvidia-smi -L >/dev/null 2>&1; }
 
 # Sets build/ up for all machines, or with `this` only for this one. A build for all stays so, and
 # either follows the GPUs that are present.
@@ -38,6 +43,17 @@ build() {
   ninja -C "$root/build" "${@:2}" >&2
 }
 
+# Without a GPU, a first tour gets a build of its own, which takes a third of the time.
+if (($# == 0)) && [[ ! -f $root/build/build.ninja && -z ${KILN_SETUP:-}${KILN_CPU_ISA:-} ]] && ! has_gpu; then
+  need_packages build
+  need_python_tools build
+  echo "There is no GPU here, so the tour is built for the CPU alone. That takes about four CPU-minutes." >&2
+  [[ -f $root/build/tour/build.ninja ]] ||
+    meson setup "$root/build/tour" "$root" -Dtour=true -Dcuda=disabled -Dmpi=disabled -Dtests=disabled >&2
+  ninja -C "$root/build/tour" bench/kiln-tour >&2
+  exec "$root/build/tour/bench/kiln-tour"
+fi
+
 case ${1:-} in
   test)
     need_packages test
@@ -53,6 +69,14 @@ case ${1:-} in
     need_python_tools lint test report
     build all
     exec python3 "$root/tools/lint.py" "$root/build"
+    ;;
+  wheel)
+    exec "$root/tools/wheel.sh" "${@:2}"
+    ;;
+  docs)
+    need_packages docs
+    need_python_tools build docs
+    exec python3 -m sphinx --fail-on-warning --quiet --conf-dir "$root/docs" "$root/docs" "${2:-$root/build/manual}"
     ;;
   fetch)
     need_python_tools build

@@ -1,11 +1,11 @@
 // Sums, scans and selects; and the grid, which lists them and the sorts over sizes and types.
-#include <fmt/format.h>
 
 #include <iostream>
 
 #include "bench/jobs.hpp"
 #include "bench/summary.hpp"
 #include "bench/sweep.hpp"
+#include "bench/text.hpp"
 
 namespace kiln::bench {
 namespace {
@@ -74,7 +74,7 @@ void bench_select(Session& session, const Data& data, double threshold) {
                         return i >= count || value == wanted[i];
                       }));
                     }};
-  const std::string input = fmt::format("{}, {}% kept", data.name(), (100 * count + n / 2) / n);
+  const std::string input = formatted("{}, {}% kept", data.name(), (100 * count + n / 2) / n);
   compare(session, job_record<T>("select", "select_greater", input, n, (n + count) * sizeof(T)),
           {"", n, {shares.data()}, detail::bits_of(T(threshold)), kept.data(), found.data()}, check,
           [&] { select_greater(session.queue(), shares, T(threshold), kept, found); });

@@ -1,10 +1,10 @@
 // Synthetic matrices of many kinds, with random parameters.
-#include <fmt/format.h>
 
 #include <numbers>
 
 #include "bench/matrices.hpp"
 #include "bench/synthetic_rows.hpp"
+#include "bench/text.hpp"
 
 namespace kiln::bench {
 namespace {
@@ -20,15 +20,15 @@ Input mesh(Draw& draw, double entries) {
   mesh.spread = draw.chance(0.3) ? draw.between(0, 0.5) : 0;
   mesh.shuffled = draw.chance(0.25);
   mesh.salt = draw.bits();
-  return {fmt::format("{}{}-D mesh of {}", mesh.shuffled ? "shuffled " : "", mesh.dimensions,
-                      mesh.unknowns),
+  return {formatted("{}{}-D mesh of {}", mesh.shuffled ? "shuffled " : "", mesh.dimensions,
+                    mesh.unknowns),
           irregular_mesh(entries, mesh)};
 }
 
 /// Half of them have constant coefficients.
 Input stencil(Draw& draw, double entries) {
   const int unknowns = draw.one_of({1, 1, 1, 2, 3, 5});
-  Input input{fmt::format("stencil of {}", unknowns), cube(entries, unknowns, draw.chance(0.6))};
+  Input input{formatted("stencil of {}", unknowns), cube(entries, unknowns, draw.chance(0.6))};
   if (draw.chance(0.5)) {
     for (double& value : input.csr.values) value = std::floor(value);
   }

@@ -1,9 +1,9 @@
 // Inserts into a hash table, and finds that all hit or all miss.
-#include <fmt/format.h>
 
 #include <kiln/kiln.hpp>
 
 #include "bench/sweep.hpp"
+#include "bench/text.hpp"
 
 namespace kiln::bench {
 namespace {
@@ -80,7 +80,7 @@ void bench_case(Session& session, const HashCase& given) {
         {.family = family,
          .kernel = given.kernel.name,
          .type = given.kernel.type,
-         .input = fmt::format("{}, {} keys, load {:.2f}", what, given.pattern, given.load),
+         .input = formatted("{}, {} keys, load {:.2f}", what, given.pattern, given.load),
          .n = n,
          .chosen = given.variant == HashVariant{},
          .setup_us = setup_us},

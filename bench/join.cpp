@@ -1,7 +1,7 @@
 // Inner joins. Right row r has the id r mod `distinct`, so each left row's matches are known.
-#include <fmt/format.h>
 
 #include "bench/order.hpp"
+#include "bench/text.hpp"
 
 namespace kiln::bench {
 namespace {
@@ -66,9 +66,9 @@ void bench_one_join(Session& session, const Case& drawn) {
                       return digest.is_that_of(left_indices, right_indices) ? ""
                                                                             : "a pair is wrong";
                     }};
-  const std::string input = fmt::format(
-      "{}, {}; {} right keys, {} times each; {} pairs", drawn.left.name(),
-      drawn.is_scrambled ? "scrambled" : "dense", drawn.distinct, drawn.copies, digest.pairs);
+  const std::string input = formatted("{}, {}; {} right keys, {} times each; {} pairs",
+                                      drawn.left.name(), drawn.is_scrambled ? "scrambled" : "dense",
+                                      drawn.distinct, drawn.copies, digest.pairs);
   const std::size_t bytes = (left.size() + right.size()) * sizeof(K) + 16 * digest.pairs;
   compare_order(
       session, job_record<K>("join", "join", input, left.size(), bytes),

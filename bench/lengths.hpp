@@ -1,11 +1,10 @@
 // The lengths of synthetic segments.
 #pragma once
 
-#include <fmt/format.h>
-
 #include <stdexcept>
 
 #include "bench/draw.hpp"
+#include "bench/text.hpp"
 
 namespace kiln::bench {
 
@@ -26,7 +25,7 @@ struct Lengths {
 
   std::string name() const {
     constexpr const char* kinds[] = {"equal", "uniform", "power law"};
-    return fmt::format("synthetic, {}, mean {}", kinds[kind], mean);
+    return formatted("synthetic, {}, mean {}", kinds[kind], mean);
   }
 
   /// Of segments of at least `least` elements that cover n.

@@ -1,5 +1,4 @@
 // The command line of kiln-bench.
-#include <fmt/format.h>
 #include <unistd.h>
 
 #include <CLI/CLI.hpp>
@@ -11,6 +10,7 @@
 #include "bench/matrices.hpp"
 #include "bench/solve.hpp"
 #include "bench/sweep.hpp"
+#include "bench/text.hpp"
 #include "harness/case.hpp"
 
 namespace kiln::bench {
@@ -38,7 +38,7 @@ void list_kernels() {
       const char* backends = !kernel.runs_on_cuda() ? (kernel.runs_on_cpu() ? "cpu" : "none")
                              : kernel.runs_on_cpu() ? "cpu,cuda"
                                                     : "cuda";
-      std::cout << fmt::format("{:<44} {:<11} {}\n", prefix + kernel.name, kernel.family, backends);
+      std::cout << formatted("{:<44} {:<11} {}\n", prefix + kernel.name, kernel.family, backends);
     }
   }
 }
@@ -72,29 +72,6 @@ void bench_reading(Session& session) {
                    .timing = {input.read_us, input.read_us}});
     });
   });
-}
-
-/// One short case of every family, on all threads.
-void tour(Session& session) {
-  Settings& settings = session.settings;
-  settings.threads = {cpu_threads()};
-  settings.sizes = {std::size_t{1} << (settings.on_gpu() ? 24 : 21)};
-  settings.types = {"f32"};
-  for (const char* family : {"map", "reduce", "scan", "select"}) bench_rows(session, family);
-  settings.types = {"u32"};
-  bench_sort(session);
-  settings.loads = {0.7};
-  settings.key_patterns = {"random"};
-  settings.filter = "*double_murmur*";
-  bench_hash(session);
-  settings.types = {};
-  settings.filter = "*";
-  settings.format = "auto";
-  settings.modes = {"launch"};
-  settings.inputs = {"synthetic:fem", "synthetic:stencil", "synthetic:road", "synthetic:powerlaw"};
-  bench_spmv(session);
-  settings.inputs = {"synthetic:fem:1M"};
-  bench_solver(session, "cg");
 }
 
 /// Standard output is kept for x.

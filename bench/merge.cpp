@@ -1,7 +1,7 @@
 // Merges and set operations of two sorted lists.
-#include <fmt/format.h>
 
 #include "bench/order.hpp"
+#include "bench/text.hpp"
 
 namespace kiln::bench {
 namespace {
@@ -117,7 +117,7 @@ void bench_lists(Session& session, const Case& drawn) {
       values.data(), drawn.operation,
       count.data()};
   const std::string input =
-      fmt::format("{}, below {}; {} in the first list", drawn.data.name(), drawn.range, split);
+      formatted("{}, below {}; {} in the first list", drawn.data.name(), drawn.range, split);
   const Work own = [&] {
     if (drawn.operation)
       detail::set_operation(&queue, *drawn.operation, {a, b, out.view()}, count.view(),

@@ -61,27 +61,33 @@ foreach isa : peers.allowed() ? built_isas : []
   )
 endforeach
 
-bench_arguments = ['-DFMT_HEADER_ONLY', '-DNDEBUG', '-DKILN_GPU_ARCHS="@0@"'.format(gpu_archs)]
+bench_arguments = ['-DNDEBUG', '-DKILN_GPU_ARCHS="@0@"'.format(gpu_archs)]
+# The tour needs the first of each pair of lists.
 # These time nothing, and their libraries take long to optimise.
-bench_shell = static_library('bench-shell', 'main.cpp', 'record.cpp', 'session.cpp', 'settings.cpp', 'solve.cpp',
-  'summary.cpp', 'sweep.cpp',
+shell_sources = [
+  ['load.cpp', 'record.cpp', 'session.cpp', 'settings.cpp', 'summary.cpp', 'text.cpp', 'tour.cpp'],
+  ['main.cpp', 'solve.cpp', 'sweep.cpp'],
+]
+case_sources = [
+  ['drawn_matrices.cpp', 'hash.cpp', 'matrices.cpp', 'rows.cpp', 'solvers.cpp', 'sort.cpp', 'spmv.cpp', 'stand_ins.cpp',
+   'synthetic.cpp', 'timer.cpp', 'unstructured.cpp', 'peers/plain_loops.cpp'],
+  ['chains.cpp', 'dense.cpp', 'join.cpp', 'merge.cpp', 'partition.cpp', 'scatter.cpp', 'search.cpp', 'segmented_sort.cpp',
+   'segments.cpp', 'spmm.cpp', 'top_k.cpp', 'peers/standard_order.cpp'],
+]
+bench_shell = static_library('bench-shell', for_tour ? shell_sources[0] : shell_sources,
   cpp_args: bench_arguments,
   dependencies: [harness_dep, openmp],
   override_options: ['optimization=0'],
 )
-bench_core = static_library('bench-core',
-  'chains.cpp', 'dense.cpp', 'drawn_matrices.cpp', 'hash.cpp', 'matrices.cpp', 'rows.cpp', 'scatter.cpp', 'search.cpp',
-  'segments.cpp', 'solvers.cpp', 'sort.cpp', 'spmm.cpp', 'spmv.cpp', 'stand_ins.cpp',
-  'synthetic.cpp', 'timer.cpp', 'top_k.cpp', 'unstructured.cpp', 'peers/plain_loops.cpp',
-  'join.cpp', 'merge.cpp', 'partition.cpp', 'segmented_sort.cpp', 'peers/standard_order.cpp',
+bench_core = static_library('bench-core', for_tour ? case_sources[0] : case_sources,
   objects: bench_shell.extract_all_objects(recursive: false),
-  cpp_pch: '../src/pch/standard.hpp',
+  cpp_pch: 'pch/bench.hpp',
   cpp_args: bench_arguments,
   dependencies: [harness_dep, openmp],
-  override_options: ['optimization=2'],
+  override_options: [for_tour ? 'optimization=1' : 'optimization=2'],
 )
 
-executable('kiln-bench', 'peers/cpu.cpp', peer_sources,
+executable(for_tour ? 'kiln-tour' : 'kiln-bench', for_tour ? 'tour_main.cpp' : [], 'peers/cpu.cpp', peer_sources,
   cpp_args: bench_arguments + [
     '-DKILN_PEERS=@0@'.format(peers.allowed().to_int()),
     '-DKILN_PEER_EIGEN=@0@'.format(peers.allowed().to_int()),

@@ -1,7 +1,7 @@
 // Stable partitions by flags.
-#include <fmt/format.h>
 
 #include "bench/order.hpp"
+#include "bench/text.hpp"
 
 namespace kiln::bench {
 namespace {
@@ -33,8 +33,8 @@ void bench_one_partition(Session& session, const Data& data, double share) {
                     }};
   compare_order(
       session,
-      job_record<T>("partition", "partition", fmt::format("{}, under {:.2g}", data.name(), share),
-                    n, n * (2 * sizeof(T) + 1)),
+      job_record<T>("partition", "partition", formatted("{}, under {:.2g}", data.name(), share), n,
+                    n * (2 * sizeof(T) + 1)),
       peers::PartitionProblem{type_of<T>, n, values.data(), flags.data(), selected.data(),
                               rejected.data(), count.data()},
       check, [&] { partition(session.queue(), values, flags, selected, rejected, count); },

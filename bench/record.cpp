@@ -1,10 +1,9 @@
 #include "bench/record.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <nlohmann/json.hpp>
 #include <ostream>
+#include "bench/text.hpp"
 
 namespace kiln::bench {
 namespace {
@@ -15,7 +14,7 @@ constexpr int format_version = 1;
 
 /// Null for what was not measured.
 Json figure(double value) {
-  return value > 0 ? Json(std::stod(fmt::format("{:.6g}", value))) : Json();
+  return value > 0 ? Json(std::stod(formatted("{:.6g}", value))) : Json();
 }
 double ratio(double a, double b) { return b > 0 ? a / b : 0; }
 
@@ -57,7 +56,8 @@ Json fields(const Record& r) {
           {"sweep", r.origin.sweep},
           {"seed", r.origin.sweep.empty() ? Json() : Json(r.origin.seed)},
           {"case", r.origin.sweep.empty() ? Json() : Json(r.origin.number)},
-          {"features", r.features}};
+          {"features", r.features},
+          {"busy", r.busy ? 1 : 0}};
 }
 
 /// A spreadsheet would run a cell that starts like a formula, so such a cell gets an apostrophe
@@ -73,7 +73,7 @@ std::string csv_cell(const Json& value) {
 }
 
 std::string cell(double value, const char* unit = "") {
-  return value > 0 ? fmt::format("{:.{}f}{}", value, value < 100 ? 2 : 0, unit) : "-";
+  return value > 0 ? formatted("{:.{}f}{}", value, value < 100 ? 2 : 0, unit) : "-";
 }
 
 constexpr const char* layout =
@@ -82,7 +82,7 @@ constexpr const char* layout =
 }  // namespace
 
 void Record::add_peer(const std::string& name, const Timing& its) {
-  other_peers += fmt::format("{}{}={:.6g}", other_peers.empty() ? "" : ";", name, its.median_us);
+  other_peers += formatted("{}{}={:.6g}", other_peers.empty() ? "" : ";", name, its.median_us);
   if (!peer.empty() && peer_us <= its.median_us) return;
   peer = name;
   peer_us = its.median_us;
@@ -97,19 +97,19 @@ std::string printable(std::string text) {
 }
 
 void print_heading(std::ostream& out) {
-  out << fmt::format(layout, "family", "kernel (* kiln's own choice)", "input", "size", "mode",
-                     "thr", "median us", "GFLOPS", "GB/s", "setup us", "speed-up", "over");
+  out << formatted(layout, "family", "kernel (* kiln's own choice)", "input", "size", "mode", "thr",
+                   "median us", "GFLOPS", "GB/s", "setup us", "speed-up", "over");
 }
 
 void print_record(std::ostream& out, const Record& r) {
   const std::string family =
-      r.origin.sweep.empty() ? r.family : fmt::format("{} {}", r.origin.sweep, r.origin.number);
-  out << fmt::format(layout, family, r.kernel + (r.chosen ? " *" : ""), printable(r.input),
-                     r.nnz > 0 ? r.nnz : r.n, r.mode,
-                     r.threads > 0 ? std::to_string(r.threads) : "-", cell(r.timing.median_us),
-                     cell(ratio(r.flops / 1e3, r.timing.mean_us)),
-                     cell(ratio(r.bytes / 1e3, r.timing.median_us)), cell(r.setup_us),
-                     cell(ratio(r.peer_us, r.timing.median_us), "x"), r.peer)
+      r.origin.sweep.empty() ? r.family : formatted("{} {}", r.origin.sweep, r.origin.number);
+  out << formatted(layout, family, r.kernel + (r.chosen ? " *" : ""), printable(r.input),
+                   r.nnz > 0 ? r.nnz : r.n, r.mode, r.threads > 0 ? std::to_string(r.threads) : "-",
+                   cell(r.timing.median_us), cell(ratio(r.flops / 1e3, r.timing.mean_us)),
+                   cell(ratio(r.bytes / 1e3, r.timing.median_us)), cell(r.setup_us),
+                   cell(ratio(r.peer_us, r.timing.median_us), "x"),
+                   r.busy ? "the machine is too busy to tell" : r.peer)
       << std::flush;
 }
 

@@ -49,6 +49,7 @@ struct Record {
   std::size_t ghosts = 0;  ///< The most of any rank.
   Origin origin{};
   std::string features{};  ///< Of a sparse layout: what the cost model weighs, as "name=value;...".
+  bool busy = false;       ///< Other work took the cores, so there is no comparison with a peer.
 
   double speedup() const { return peer_us / timing.median_us; }
   /// Keeps the fastest peer, and lists them all.

@@ -1,8 +1,8 @@
 // Histograms, scatters and group-bys.
-#include <fmt/format.h>
 
 #include "bench/jobs.hpp"
 #include "bench/sweep.hpp"
+#include "bench/text.hpp"
 
 namespace kiln::bench {
 namespace {
@@ -17,7 +17,7 @@ struct Indices {
   std::size_t size() const { return data.size(); }
   std::int32_t operator()(std::size_t i) const { return std::int32_t(data.below(i, bins)); }
   std::string name(const char* what) const {
-    return fmt::format("{}, {} {}", data.name(), bins, what);
+    return formatted("{}, {} {}", data.name(), bins, what);
   }
 
   /// The sum of term(i) in each bin. A thread holds recent bins back, so that threads seldom meet.
@@ -105,7 +105,7 @@ void bench_group_by(Session& session, const Indices& given, double load) {
     if (!table.empty()) table.find(queue, groups, 0, sums);
     return verify(sums, expected);
   };
-  const std::string input = fmt::format("{}, load {:.2f}", given.name("groups"), load);
+  const std::string input = formatted("{}, load {:.2f}", given.name("groups"), load);
   compare_job(session, job_record<T>("scatter", "insert_or_combine", input, n, 2 * sizeof(T) * n),
               {.job = Job::group_by,
                .type = type_of<T>,

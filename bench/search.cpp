@@ -1,8 +1,8 @@
 // Searches in sorted vectors.
-#include <fmt/format.h>
 
 #include "bench/jobs.hpp"
 #include "bench/sweep.hpp"
+#include "bench/text.hpp"
 
 namespace kiln::bench {
 namespace {
@@ -27,7 +27,7 @@ void bench_one_search(Session& session, const Data& data, std::size_t size) {
   };
   compare_job(
       session,
-      job_record<Key>("search", "searchsorted", fmt::format("{}, in {}", data.name(), size), n,
+      job_record<Key>("search", "searchsorted", formatted("{}, in {}", data.name(), size), n,
                       (8 + sizeof(Key)) * n),
       {peers::Job::search, type_of<T>, n, size, sorted.data(), wanted.data(), places.data()},
       {[&] { places.fill(-1); }, verify},

@@ -1,11 +1,11 @@
 // Segmented sums, the operations by key, and softmax.
-#include <fmt/format.h>
 
 #include <cmath>
 
 #include "bench/jobs.hpp"
 #include "bench/lengths.hpp"
 #include "bench/sweep.hpp"
+#include "bench/text.hpp"
 
 namespace kiln::bench {
 namespace {
@@ -172,7 +172,7 @@ void bench_softmax(Session& session, std::size_t most, const Lengths& lengths) {
     }));
   };
   compare_job(session,
-              job_record<T>("segments", "softmax", fmt::format("synthetic, width {}", width), n,
+              job_record<T>("segments", "softmax", formatted("synthetic, width {}", width), n,
                             2 * sizeof(T) * n),
               {Job::softmax, type_of<T>, n, width, nullptr, values.data(), shares.data()},
               {[&] { shares.fill(0); }, verify},

@@ -1,6 +1,5 @@
 #include "bench/session.hpp"
 
-#include <fmt/chrono.h>
 #include <omp.h>
 #include <unistd.h>
 
@@ -9,6 +8,7 @@
 #include <sstream>
 
 #include "bench/summary.hpp"
+#include "bench/text.hpp"
 #include "runtime/gpu.hpp"
 #include "src/io/replace_file.hpp"
 
@@ -40,23 +40,22 @@ std::string kiln_targets() {
 /// Code for another GPU runs without this one's instructions and tuning.
 void warn_of_other_builds(int arch) {
   const auto warn = [&](const char* what, const std::string& targets) {
-    std::cerr << fmt::format(
+    std::cerr << formatted(
         "kiln-bench: this GPU is sm_{0}, but {1} built for {2}; the times are not their best. "
         "Build with -Dgpu_archs={0}\n",
         arch, what, targets);
   };
-  if ((kiln_targets() + " ").find(fmt::format("sm_{} ", arch)) == std::string::npos)
+  if ((kiln_targets() + " ").find(formatted("sm_{} ", arch)) == std::string::npos)
     warn("kiln's kernels were", kiln_targets());
   if (peers::gpu_arch() > 0 && peers::gpu_arch() != arch)
-    warn("CUB and Thrust were", fmt::format("sm_{}", peers::gpu_arch()));
+    warn("CUB and Thrust were", formatted("sm_{}", peers::gpu_arch()));
 }
 
 }  // namespace
 
 void name_results(const std::string& command, std::string& csv, std::string& json) {
   if (!csv.empty() || !json.empty()) return;
-  const std::string stem = fmt::format("results/{}-{:%Y%m%d-%H%M%S}-{}", command,
-                                       fmt::localtime(std::time(nullptr)), getpid());
+  const std::string stem = formatted("results/{}-{}-{}", command, time_stamp(), getpid());
   csv = stem + ".csv";
   json = stem + ".json";
 }
@@ -79,7 +78,7 @@ void Session::show_progress(const std::string& text) const {
   if (at_terminal)
     std::cerr << "\r\033[K"
               << (text.empty() ? ""
-                               : fmt::format("[{} done] {:.60}", records_.size(), printable(text)))
+                               : formatted("[{} done] {:.60}", records_.size(), printable(text)))
               << std::flush;
 }
 
@@ -113,7 +112,7 @@ void Session::tolerate(const std::string& consequence, const Work& work) const {
     work();
   } catch (const std::runtime_error& error) {
     show_progress("");
-    std::cerr << fmt::format("kiln-bench: {}: {}\n", consequence, printable(error.what()));
+    std::cerr << formatted("kiln-bench: {}: {}\n", consequence, printable(error.what()));
   }
 }
 
@@ -122,13 +121,17 @@ Record Session::compare(Record record, const Check& check, const peers::Peer& ow
   std::vector<Sampler> samplers;
   std::vector<std::string> names;
   for (const peers::Peer& peer : others) {
-    tolerate(fmt::format("{} is left out beside {}", peer.name, record.kernel), [&] {
+    tolerate(formatted("{} is left out beside {}", peer.name, record.kernel), [&] {
       samplers.push_back(checked(record, check, peer));
       names.push_back(peer.name);
     });
   }
   samplers.push_back(checked(record, check, own));
+  const auto is_busy = [&] { return settings.seconds > 0 && load_.is_busy(threads_); };
+  const bool was_busy = is_busy();
   std::vector<Timing> timings = timer.alternate(samplers);
+  record.busy = was_busy || is_busy();
+  if (record.busy) names.clear();
   for (Timing& timing : timings)
     timing = {timing.mean_us / calls_in_run, timing.median_us / calls_in_run, timing.spread};
   for (std::size_t k = 0; k < names.size(); ++k) record.add_peer(names[k], timings[k]);
@@ -150,9 +153,10 @@ void Session::add(Record record) {
   record.device = device_name(device());
   record.threads = threads_;
   record.origin = origin;
+  if (!settings.reports_set_up) record.setup_us = 0;
   if (settings.on_gpu()) {
     record.built_for = kiln_targets();
-    record.peers_built_for = peers::gpu_arch() > 0 ? fmt::format("sm_{}", peers::gpu_arch()) : "";
+    record.peers_built_for = peers::gpu_arch() > 0 ? formatted("sm_{}", peers::gpu_arch()) : "";
   }
   if (settings.seconds > 0 && !copy_rates_.contains(threads_)) {
     try {

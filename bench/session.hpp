@@ -6,6 +6,7 @@
 #include <stdexcept>
 
 #include "bench/data.hpp"
+#include "bench/load.hpp"
 #include "bench/peers/peers.hpp"
 #include "bench/record.hpp"
 #include "bench/settings.hpp"
@@ -30,7 +31,8 @@ class Session {
   void each_thread_count(const Work& f);
 
   /// Checks kiln's result and each peer's, then times them in turns. Throws if kiln's is wrong. A
-  /// peer that fails, or whose result is wrong, is reported and left out.
+  /// peer that fails, or whose result is wrong, is reported and left out. So are all peers' times
+  /// if the machine is busy.
   Record compare(Record record, const Check& check, const peers::Peer& own,
                  const peers::Peers& others, int calls_in_run = 1);
   /// Compares and adds, in each of the command line's modes, or else in `usual` ones.
@@ -74,6 +76,7 @@ class Session {
 
   std::vector<Record> records_;
   std::map<int, double> copy_rates_;
+  Load load_;
   int threads_ = 0;
   bool failed_ = false;
 };
@@ -96,5 +99,7 @@ void bench_spmv(Session& session);
 void bench_spmm(Session& session);
 void bench_solver(Session& session, const std::string& family);
 void bench_chains(Session& session);
+/// A short case of each main family, on all threads.
+void tour(Session& session);
 
 }  // namespace kiln::bench

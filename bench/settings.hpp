@@ -22,6 +22,7 @@ struct Settings {
   std::string format;
   int hack_size = 0;
   double seconds = 0.1;  ///< Spent timing each case.
+  bool reports_set_up = true;
 
   bool on_gpu() const { return device.backend == Backend::cuda; }
   bool selects(const std::string& kernel, const std::string& row = "") const;

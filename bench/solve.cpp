@@ -1,11 +1,10 @@
 #include "bench/solve.hpp"
 
-#include <fmt/format.h>
-
 #include <iostream>
 #include <kiln/matrix_market.hpp>
 
 #include "bench/matrices.hpp"
+#include "bench/text.hpp"
 #include "solvers/choosing/choosing.hpp"
 
 namespace kiln::bench {
@@ -32,7 +31,7 @@ std::string thinned(const std::vector<double>& history) {
   std::string text;
   for (std::size_t k = 0; k < history.size(); ++k) {
     if (k % step == 0 || k + 1 == history.size())
-      text += fmt::format("{}{}={:.3g}", k > 0 ? ";" : "", k, history[k]);
+      text += formatted("{}{}={:.3g}", k > 0 ? ";" : "", k, history[k]);
   }
   return text;
 }
@@ -68,9 +67,9 @@ std::vector<double> solve_system(Session& session, const SolveRequest& request) 
                .residual = result.residual,
                .history = thinned(result.history)});
   if (!result.choice.empty()) std::cout << result.choice << '\n';
-  std::cout << fmt::format(
-      "{}, preconditioner {}: {} iterations, true residual {:.3g}, {:.3f} ms\n", method,
-      preconditioner, result.iterations, result.residual, microseconds / 1e3);
+  std::cout << formatted("{}, preconditioner {}: {} iterations, true residual {:.3g}, {:.3f} ms\n",
+                         method, preconditioner, result.iterations, result.residual,
+                         microseconds / 1e3);
   if (!result.converged)
     session.attempt("not converged", [&] { throw std::runtime_error(result.message); });
   return x.to_host();

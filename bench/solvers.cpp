@@ -2,13 +2,13 @@
 //
 // kiln runs a whole solve, with its set-up and its tests. A peer then runs as many iterations, and
 // nothing else.
-#include <fmt/format.h>
 
 #include <cmath>
 #include <kiln/kiln.hpp>
 
 #include "bench/matrices.hpp"
 #include "bench/solutions.hpp"
+#include "bench/text.hpp"
 #include "harness/sparse_reference.hpp"
 
 namespace kiln::bench {
@@ -84,7 +84,7 @@ class Solves {
     if (std::abs(residual - result.residual) <=
         1e-6 * residual + distance_of(blurred, b).relative())
       return "";
-    return fmt::format("the residual is {}, not {}", residual, result.residual);
+    return formatted("the residual is {}, not {}", residual, result.residual);
   }
 
   /// Those whose first iterations agree with kiln's.
@@ -105,7 +105,7 @@ class Solves {
       session_.tolerate(peer.name + " is left out", [&] {
         peer.run(compared);
         if (const double off = distance_of(x_.to_host(), expected).relative(); !(off < 1e-6))
-          throw std::runtime_error(fmt::format("its x differs from kiln's by {}", off));
+          throw std::runtime_error(formatted("its x differs from kiln's by {}", off));
         Work work = [=] { peer.run(iterations); };
         if (on_gpu)
           work = [peer, graph = std::make_shared<Graph>(queue.capture(work))] { graph->replay(); };

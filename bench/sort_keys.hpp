@@ -1,9 +1,8 @@
 // The synthetic keys of sorts, and the check of their result.
 #pragma once
 
-#include <fmt/format.h>
-
 #include "bench/data.hpp"
+#include "bench/text.hpp"
 
 namespace kiln::bench {
 
@@ -22,7 +21,7 @@ struct Keys {
 
   std::string name() const {
     const bool is_narrowed = std::is_integral_v<K> && bits < int(8 * sizeof(K));
-    return is_narrowed ? fmt::format("{}, below 2^{}", data.name(), bits) : data.name();
+    return is_narrowed ? formatted("{}, below 2^{}", data.name(), bits) : data.name();
   }
 };
 

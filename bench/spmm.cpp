@@ -1,9 +1,9 @@
 // A matrix times a block of vectors.
-#include <fmt/format.h>
 
 #include "bench/jobs.hpp"
 #include "bench/matrices.hpp"
 #include "bench/sweep.hpp"
+#include "bench/text.hpp"
 
 namespace kiln::bench {
 namespace {
@@ -33,7 +33,7 @@ std::string verify(const CsrMatrix<T>& csr, std::size_t columns, const DeviceVec
       magnitude += std::abs(term);
     }
     if (!(std::abs(found[k] - sum) <= tolerance * magnitude))
-      return fmt::format("element {} is {}, not {}", places[k], found[k], sum);
+      return formatted("element {} is {}, not {}", places[k], found[k], sum);
   }
   return "";
 }
@@ -51,7 +51,7 @@ void bench_matrix(Session& session, const Input& input, const CsrMatrix<T>& csr,
     const auto problem = arrays.problem(csr, x.data(), y.data());
     const Record record{
         .family = "spmm",
-        .kernel = fmt::format("spmm_{}_{}_by{}", type_name<T>(), matrix.layout().variant, columns),
+        .kernel = formatted("spmm_{}_{}_by{}", type_name<T>(), matrix.layout().variant, columns),
         .type = type_name<T>(),
         .input = input.name,
         .n = csr.rows,

@@ -1,4 +1,3 @@
-#include <fmt/format.h>
 
 #include <cmath>
 #include <kiln/kiln.hpp>
@@ -6,6 +5,7 @@
 
 #include "bench/matrices.hpp"
 #include "bench/sweep.hpp"
+#include "bench/text.hpp"
 #include "families/spmv/host/choice.hpp"
 #include "harness/sparse_reference.hpp"
 
@@ -19,7 +19,7 @@ bool is_staged(const SparseLayout& layout) {
 std::string variant_of(const SparseLayout& layout) {
   if (is_staged(layout)) return layout.variant + "_staged";
   return layout.format == Format::hll && layout.threads_per_row > 1
-             ? fmt::format("{}x{}", layout.variant, layout.threads_per_row)
+             ? formatted("{}x{}", layout.variant, layout.threads_per_row)
              : layout.variant;
 }
 
@@ -104,7 +104,7 @@ class Product {
       const SetUp built = set_up(options);
       const std::string variant = variant_of(built.matrix.layout());
       Record record = blank_;
-      record.kernel = fmt::format("spmv_{}_{}", blank_.type, variant);
+      record.kernel = formatted("spmv_{}_{}", blank_.type, variant);
       if (!done.insert(variant).second || !settings.selects(record.kernel, "spmv")) continue;
       record.features = cost_terms(estimates, built.matrix.layout());
       record.chosen = variant == unaided;
@@ -155,7 +155,7 @@ class Product {
   /// Beside the plain product, if the build has this row of folds.toml.
   void time_min_plus(Record record, const SparseMatrix<T>& matrix) {
     record.family = "min_plus";
-    record.kernel = fmt::format("min_plus_{}_{}", blank_.type, matrix.layout().variant);
+    record.kernel = formatted("min_plus_{}_{}", blank_.type, matrix.layout().variant);
     const Kernel* kernel = nullptr;
     for (const Registry* table : registries()) {
       if (table->name == std::string_view("timed")) kernel = table->find(record.kernel);

@@ -1,12 +1,11 @@
 #include "bench/summary.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <cmath>
 #include <map>
 #include <numeric>
 #include <ostream>
+#include "bench/text.hpp"
 
 namespace kiln::bench {
 namespace {
@@ -18,8 +17,8 @@ std::string group_of(const Record& r) {
   std::string name = r.origin.sweep;
   if (name.empty() || r.family == "min_plus") name = r.family + (r.nnz > 0 ? " " + r.type : "");
   else if (name == "spmv") name += r.nnz < large_matrix ? " under 1 M" : " from 1 M";
-  return fmt::format("{} {}{}", name, r.mode,
-                     r.threads > 0 ? fmt::format(", {} threads", r.threads) : "");
+  return formatted("{} {}{}", name, r.mode,
+                   r.threads > 0 ? formatted(", {} threads", r.threads) : "");
 }
 
 /// For the drawn matrices that were timed in several layouts.
@@ -35,7 +34,7 @@ void print_choices(std::ostream& out, const std::vector<Record>& records) {
     losses.push_back(100 * (time(layouts.front()) / time(std::ranges::min(layouts, {}, time)) - 1));
   }
   if (losses.empty()) return;
-  out << fmt::format(
+  out << formatted(
       "spmv: kiln's choice takes {:.1f}% longer than its best layout, mean of {}; at worst "
       "{:.0f}%\n",
       std::reduce(losses.begin(), losses.end()) / double(losses.size()), losses.size(),
@@ -51,6 +50,12 @@ void print_summaries(std::ostream& out, const std::vector<Record>& records) {
   }
   for (const auto& [name, group] : groups) print_summary(out, name, group);
   print_choices(out, records);
+  if (const auto busy = std::ranges::count(records, true, &Record::busy); busy > 0) {
+    out << formatted(
+        "{} of {} cases have no speed-up: other work took the cores while they were timed. Run "
+        "them again on an idle machine\n",
+        busy, records.size());
+  }
 }
 
 void print_summary(std::ostream& out, const std::string& name, std::vector<const Record*> group) {
@@ -58,17 +63,17 @@ void print_summary(std::ostream& out, const std::string& name, std::vector<const
   double logs = 0;
   for (const Record* r : group) logs += std::log(r->speedup());
   const Record& worst = *group.front();
-  out << fmt::format(
+  out << formatted(
       "{}: kiln's choice is {:.2f}x the fastest peer, geometric mean of {}; at worst {:.2f}x "
       "({}{}, {}, {})",
       name, std::exp(logs / static_cast<double>(group.size())), group.size(), worst.speedup(),
-      worst.origin.sweep.empty() ? "" : fmt::format("case {}, ", worst.origin.number), worst.kernel,
+      worst.origin.sweep.empty() ? "" : formatted("case {}, ", worst.origin.number), worst.kernel,
       printable(worst.input), worst.nnz > 0 ? worst.nnz : worst.n);
   if (group.size() >= 20) {
     const auto losses =
         std::ranges::count_if(group, [](const Record* r) { return r->speedup() < 0.95; });
-    out << fmt::format("; 5th percentile {:.2f}x, {} under 0.95x",
-                       group[group.size() / 20]->speedup(), losses);
+    out << formatted("; 5th percentile {:.2f}x, {} under 0.95x",
+                     group[group.size() / 20]->speedup(), losses);
   }
   out << "\n";
 }

@@ -1,9 +1,8 @@
 #include "bench/sweep.hpp"
 
-#include <fmt/format.h>
-
 #include <iostream>
 #include <random>
+#include "bench/text.hpp"
 
 namespace kiln::bench {
 namespace {
@@ -44,8 +43,7 @@ std::vector<std::string> sweep_families() {
 void sweep(Session& session, const SweepRequest& request) {
   Settings& settings = session.settings;
   const std::uint32_t seed = request.seed.value_or(std::random_device()() % 1'000'000);
-  std::cout << fmt::format("Seed {0}. To run case K alone: sweep FAMILY --seed {0} --case K\n",
-                           seed);
+  std::cout << formatted("Seed {0}. To run case K alone: sweep FAMILY --seed {0} --case K\n", seed);
   if (settings.modes.empty()) settings.modes = {settings.on_gpu() ? "graph" : "launch"};
   if (settings.threads.empty()) settings.threads = {cpu_threads()};
   if (!request.all_layouts) settings.format = "auto";
@@ -59,8 +57,7 @@ void sweep(Session& session, const SweepRequest& request) {
     for (int number = first; number < end; ++number) {
       Draw draw(harness::scramble(std::uint64_t{seed} << 32 | place << 24 | number), sizes);
       session.origin = {family.name, seed, number};
-      session.attempt(fmt::format("{} {}", family.name, number),
-                      [&] { family.draw(session, draw); });
+      session.attempt(formatted("{} {}", family.name, number), [&] { family.draw(session, draw); });
     }
   }
 }

@@ -1,8 +1,8 @@
 // The k largest of a vector, in order.
-#include <fmt/format.h>
 
 #include "bench/jobs.hpp"
 #include "bench/sweep.hpp"
+#include "bench/text.hpp"
 
 namespace kiln::bench {
 namespace {
@@ -32,7 +32,7 @@ void bench_one_top(Session& session, const Data& data, std::size_t k) {
   DeviceVec<std::int64_t> indices(k, session.device());
   compare_job(
       session,
-      job_record<T>("top_k", "top_k", fmt::format("{}, top {}", data.name(), k), n, sizeof(T) * n),
+      job_record<T>("top_k", "top_k", formatted("{}, top {}", data.name(), k), n, sizeof(T) * n),
       {peers::Job::top_k, type_of<T>, n, k, nullptr, scores.data(), values.data(), indices.data()},
       {[&] { values.fill(-1); }, [&] { return verify(data, values.to_host(), indices.to_host()); }},
       [&] { top_k(session.queue(), scores, values, indices); });

@@ -9,7 +9,7 @@ unsanitized = get_option('b_sanitize') == 'none' ? [] : ['-fno-sanitize=all']
 libharness = static_library('kiln-harness',
   'case.cpp', 'operand.cpp', 'operators.cpp', 'samples.cpp', 'scattered.cpp', 'trial.cpp', 'value.cpp', 'verdict.cpp',
   cpp_args: ['-ffp-contract=off', unsanitized],
-  override_options: ['optimization=2'],
+  override_options: [for_tour ? 'optimization=1' : 'optimization=2'],
   include_directories: harness_includes,
   dependencies: [kiln_dep, openmp],
   install: installs_harness,

@@ -22,6 +22,12 @@ foreach isa : built_isas
   if get_option('b_sanitize') != 'none'
     # Instrumented kernels are very slow to optimise. Only those that this machine runs get the checks.
     lighter = isa == best_isa ? ['-O0'] : ['-O0', '-fno-sanitize=all']
+  elif for_tour
+    lighter = ['-O0']
+    cpu_kernels += static_library('kiln_toured', toured_sources, generated_headers,
+      cpp_args: plan[isa],
+      include_directories: private_includes,
+    ).extract_all_objects(recursive: false)
   endif
   cpu_kernels += static_library('kiln_' + isa,
     cpu_sources, 'chains/interpreter.cpp', generated_headers,
@@ -49,7 +55,7 @@ host_lu = static_library('kiln_host_lu', 'solvers/preconditioners/host_lu.cpp', 
   include_directories: private_includes,
   dependencies: eigen,
   gnu_symbol_visibility: 'hidden',
-  override_options: ['cpp_std=c++20', 'optimization=2'],
+  override_options: ['cpp_std=c++20', for_tour ? 'optimization=0' : 'optimization=2'],
   pic: true,
 ).extract_all_objects(recursive: false)
 
@@ -147,27 +153,47 @@ library_sources = files(
   'solvers/system.cpp',
   'solvers/words.cpp',
 )
-foreach path : plan['family-sources']
-  library_sources += files('..' / path)
-endforeach
 library_sources += with_cuda ? files('runtime/cuda_gpu.cpp', 'runtime/driver.cpp') : files('runtime/no_gpu.cpp')
+family_sources = []
+foreach path : plan['family-sources']
+  family_sources += files('..' / path)
+endforeach
+
 cuda_headers = with_cuda and cuda_include != '/usr/include' ? ['-isystem', cuda_include] : []
+library_arguments = [
+  cuda_headers,
+  '-DKILN_VERSION="@0@"'.format(meson.project_version()),
+  '-DKILN_ISAS=@0@'.format(isa_mask),
+  '-DKILN_WITH_CUDA=@0@'.format(with_cuda.to_int()),
+  '-DKILN_CUDA_LIBRARY_DIR="@0@"'.format(cuda_libraries),
+]
+library_includes = [private_includes, include_directories('../templates')]
+library_options = ['cpp_std=c++20'] + (for_tour ? ['optimization=0'] : [])
+
+# Unoptimised, a file costs little more than its headers, and a unity build is four times as quick.
+# The families stay apart, since each gives its functions the same names.
+joined = []
+if for_tour or get_option('optimization') == '0'
+  joined = static_library('kiln_joined', library_sources, generated_headers,
+    cpp_args: [library_arguments, cxx.get_supported_arguments('-Wno-subobject-linkage')],
+    include_directories: library_includes,
+    dependencies: library_dependencies,
+    gnu_symbol_visibility: 'inlineshidden',
+    override_options: library_options + ['unity=on', 'unity_size=50'],
+    pic: true,
+  ).extract_all_objects(recursive: false)
+  library_sources = []
+endif
 
 libkiln = library('kiln',
-  library_sources, registry_sources, images, generated_headers,
-  objects: [cpu_kernels, host_lu],
+  library_sources, family_sources, registry_sources, images, generated_headers,
+  objects: [cpu_kernels, host_lu, joined],
   cpp_pch: 'pch/standard.hpp',
-  cpp_args: [
-    cuda_headers,
-    '-DKILN_VERSION="@0@"'.format(meson.project_version()),
-    '-DKILN_ISAS=@0@'.format(isa_mask),
-    '-DKILN_WITH_CUDA=@0@'.format(with_cuda.to_int()),
-    '-DKILN_CUDA_LIBRARY_DIR="@0@"'.format(cuda_libraries),
-  ],
-  include_directories: [private_includes, include_directories('../templates')],
+  cpp_args: library_arguments,
+  include_directories: library_includes,
   dependencies: library_dependencies,
   gnu_symbol_visibility: 'inlineshidden',
-  override_options: ['cpp_std=c++20'],
+  override_options: library_options,
   version: meson.project_version(),
   install: not meson.is_subproject() or get_option('default_library') != 'static',
 )

@@ -7,6 +7,7 @@ generated_sources = custom_target('sources',
 )
 
 cpu_sources = []
+toured_sources = []
 registry_sources = []
 cuda_sources = {
   'steps=kiln_steps': files('../src/families/steps.cu'),
@@ -21,6 +22,8 @@ foreach name : plan['library-sources']
   if name.endswith('.cu')
     cuda_sources += {plan['units'][row]: generated_sources[position]}
     row += 1
+  elif for_tour and name.replace('.cpu.cpp', '') in toured_rows
+    toured_sources += generated_sources[position]
   elif name.endswith('.cpu.cpp')
     cpu_sources += generated_sources[position]
   else

@@ -37,6 +37,15 @@ elif gpu_archs == 'auto'
   gpu_archs = 'none'
 endif
 
+# A build for the tour has one instruction set, and optimises only the rows that bench/tour.cpp times.
+for_tour = get_option('tour')
+toured_rows = [
+  'kiln.map_add', 'kiln.axpy', 'kiln.reduce_sum', 'kiln.inclusive_scan', 'kiln.select_greater',
+  'kiln.radix_sort', 'kiln.hash_map', 'kiln.spmv',
+  'kiln_internal.blend', 'kiln_internal.cg_step', 'kiln_internal.cg_turn', 'kiln_internal.diagonal',
+  'kiln_internal.dots', 'kiln_internal.product_and_dots', 'kiln_internal.squares',
+]
+
 best_isa = 'baseline'
 foreach isa, flag : {'avx2': 'avx2', 'avx512': 'avx512vl'}
   if run_command('grep', '-qw', flag, '/proc/cpuinfo', check: false).returncode() == 0
@@ -49,7 +58,7 @@ endif
 built_isas = []
 isa_mask = 0
 foreach isa, bit : {'baseline': 1, 'avx2': 2, 'avx512': 4}
-  if not get_option('this_machine') or isa in ['baseline', best_isa]
+  if isa == best_isa or (not for_tour and (isa == 'baseline' or not get_option('this_machine')))
     built_isas += isa
     isa_mask += bit
   endif

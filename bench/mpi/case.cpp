@@ -1,7 +1,7 @@
 #include "bench/mpi/case.hpp"
 
-#include <fmt/format.h>
 #include <omp.h>
+#include <iostream>
 
 #include <cmath>
 #include <filesystem>
@@ -11,6 +11,7 @@
 
 #include "bench/solutions.hpp"
 #include "bench/synthetic.hpp"
+#include "bench/text.hpp"
 #include "harness/sparse_reference.hpp"
 
 namespace kiln::bench {
@@ -73,7 +74,7 @@ void on_first_alone(const Work& work) {
     try {
       work();
     } catch (const std::exception& error) {
-      fmt::print(stderr, "kiln-bench: in one process: {}\n", printable(error.what()));
+      std::cerr << "kiln-bench: in one process: " << printable(error.what()) << "\n";
       MPI_Abort(MPI_COMM_WORLD, 1);
     }
     set_cpu_threads(threads);
@@ -165,7 +166,7 @@ class Case {
     if (!result.converged && result.status != SolveStatus::max_iterations) return 0;
     const double residual = distance(mpi::spmv(*matrix_, x).to_host(), b);
     if (!(std::abs(residual - result.residual) <= 1e-3 * residual))
-      throw Error(fmt::format("CG's residual is {}, not {}", residual, result.residual));
+      throw Error(formatted("CG's residual is {}, not {}", residual, result.residual));
     return int(result.iterations);
   }
 
@@ -210,7 +211,7 @@ class Case {
       };
       contender == &alone_ ? on_first_alone(once) : once();
       if (const double off = distance(found, expected); !(off < 1e-6))
-        throw Error(fmt::format("{}: the result of {} is off by {}", family, contender->name, off));
+        throw Error(formatted("{}: the result of {} is off by {}", family, contender->name, off));
       samplers.push_back(sampler([=] { call(*contender, true); }, units, contender == &alone_));
     }
     const std::vector<Timing> timings = Timer(settings_.device, 0).alternate(samplers);

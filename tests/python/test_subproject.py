@@ -74,7 +74,7 @@ def project(has_cuda, tmp_path_factory):
         "-Dkiln:cpu_isa=baseline",
         "-Dkiln:mpi=disabled",
         "-Dwerror=true",
-        "-Dcpp_args=-O0",
+        "-Doptimization=0",
     )
     run("meson", "setup", "build", *options, cwd=project, env={"CXX": shlex.quote(str(QUICK_CXX))})
     return project

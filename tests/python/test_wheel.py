@@ -17,6 +17,7 @@ def wheel(build, tmp_path_factory):
     folder = tmp_path_factory.mktemp("wheel")
     has_gpu = bool(shutil.which("nvidia-smi"))
     options = ["-Dthis_machine=true", "-Dcpu_isa=baseline", "-Dhack_sizes=16,32", "-Dwerror=true"]
+    options += ["-Doptimization=0"]
     options += [] if has_gpu else ["-Dcuda=disabled"]
     options += ["-Dmpi=enabled"] if HAS_MPI else []
     settings = [f"--config-settings=setup-args={option}" for option in options]
