@@ -10,7 +10,7 @@ import sys
 import textwrap
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Generic, ParamSpec, TypeVar, overload
 
 import numpy as np
 
@@ -26,6 +26,9 @@ from ._lazy.recorder import Log
 from ._lazy.replay import Replay
 
 MOST_REMEMBERED = 256
+
+Parameters = ParamSpec("Parameters")
+Result = TypeVar("Result")
 
 
 @dataclass(frozen=True)
@@ -111,16 +114,18 @@ def _into(out: Any, result: Any) -> Any:
     return arrays if type(out) is tuple else arrays[0]
 
 
-class Fused:
+class Fused(Generic[Parameters, Result]):
     """A NumPy function that runs in kiln's kernels. It gives what the function itself would."""
 
-    def __init__(self, function: Callable[..., Any] | str) -> None:
+    def __init__(self, function: Callable[Parameters, Result] | str) -> None:
         if not isinstance(function, str) and not callable(function):
             raise TypeError(
                 f"kiln.fuse takes a function or a string, not {type(function).__name__}"
             )
         self._given = function
-        self._function = _from_text(function) if isinstance(function, str) else function
+        self._function: Callable[..., Any] = (
+            _from_text(function) if isinstance(function, str) else function
+        )
         self._unfusable: set[object] = set()
         self._starts: dict[bytes, Start] = {}
         self.__name__ = "fused"
@@ -151,6 +156,10 @@ class Fused:
         result = self._function(*args, **keywords)
         return result if out is None else _into(out, result)
 
+    @overload
+    def __call__(self, /, *args: Parameters.args, **keywords: Parameters.kwargs) -> Result: ...
+    @overload
+    def __call__(self, /, *args: Any, out: Any, **keywords: Any) -> Result: ...
     def __call__(self, /, *args: Any, **keywords: Any) -> Any:
         function = self._function_for(keywords) if keywords else self._function
         replay = Replay()
@@ -232,10 +241,16 @@ class Fused:
         return rows.row_text(self.__name__ if self.__name__.isidentifier() else "fused", log, names)
 
 
-def _restored(pickled: bytes) -> Fused:
+def _restored(pickled: bytes) -> Fused[..., Any]:
     return Fused(pickle.loads(pickled))
 
 
+@overload
+def fuse(function: Callable[Parameters, Result], /) -> Fused[Parameters, Result]: ...
+@overload
+def fuse(function: str, /) -> Fused[..., Any]: ...
+@overload
+def fuse() -> Callable[[Callable[Parameters, Result]], Fused[Parameters, Result]]: ...
 def fuse(function: Callable[..., Any] | str | None = None, /, **options: Any) -> Any:
     """Runs a NumPy function, or its source as a string, in as few kernels as pay.
 

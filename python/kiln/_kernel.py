@@ -199,6 +199,10 @@ class Kernel:
         if callable(function):
             functools.update_wrapper(self, function)
 
+    def __get__(self, owner: object, _: type | None = None) -> "Kernel":
+        """With this, `help` shows it as a function, with its own signature."""
+        return self
+
     def __reduce__(self) -> tuple[object, ...]:
         """By value, so that a lambda or a function of `__main__` reaches another process too."""
         source = replace(self._source, globals=self._source.outside(), cells={})
