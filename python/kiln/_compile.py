@@ -42,30 +42,48 @@ def cpu_compiler() -> list[str]:
     return shlex.split(os.environ.get("CXX") or "c++")
 
 
-def _for_cpu(description: Description) -> bytes:
+def _compiled(description: Description, source: str, flags: list[str], *objects: bytes) -> bytes:
+    """What the host's compiler makes of the source."""
+    import subprocess
+    import tempfile
+
     compiler = cpu_compiler()
+    if not shutil.which(compiler[0]):
+        raise _native.Error(
+            f"{description['row']} needs a C++20 compiler to run on the CPU, and {compiler[0]} "
+            "was not found; install g++, or name another in CXX"
+        )
+    with tempfile.TemporaryDirectory() as folder:
+        command = [*compiler, "-std=c++20", "-fPIC", *description["flags"], "-xc++", "-", "-xnone"]
+        for number, content in enumerate(objects):
+            Path(path := f"{folder}/{number}.o").write_bytes(content)
+            command.append(path)
+        command += [*flags, "-o", f"{folder}/output"]
+        ending = subprocess.run(command, input=source.encode(), capture_output=True, check=False)
+        if ending.returncode != 0:
+            said = ending.stderr.decode(errors="replace")
+            raise _native.Error(f"{compiler[0]} cannot compile {description['row']}:\n{said}")
+        return Path(folder, "output").read_bytes()
 
-    def compiled() -> bytes:
-        import subprocess
-        import tempfile
 
-        if not shutil.which(compiler[0]):
-            raise _native.Error(
-                f"{description['row']} needs a C++20 compiler to run on the CPU, and {compiler[0]} "
-                "was not found; install g++, or name another in CXX"
-            )
-        with tempfile.TemporaryDirectory() as folder:
-            command = [*compiler, "-std=c++20", "-shared", "-fPIC", *description["flags"], "-xc++"]
-            command += ["-", "-xnone", _native.__file__, "-o", f"{folder}/row.so"]
-            ending = subprocess.run(
-                command, input=description["source"].encode(), capture_output=True, check=False
-            )
-            if ending.returncode != 0:
-                said = ending.stderr.decode(errors="replace")
-                raise _native.Error(f"{compiler[0]} cannot compile {description['row']}:\n{said}")
-            return Path(folder, "row.so").read_bytes()
+def _module_has_vector_maths() -> bool:
+    """One that was built for an old glibc lacks what a kernel calls on a newer one."""
+    return hasattr(importlib.import_module("ctypes").CDLL(_native.__file__), "kiln_log_avx2")
 
-    return _cached([compiler, description["source"], description["flags"]], compiled)
+
+def _for_cpu(description: Description) -> bytes:
+    host = [cpu_compiler(), os.confstr("CS_GNU_LIBC_VERSION"), description["flags"]]
+
+    def vector_maths() -> bytes:
+        source = '#include "kernels/host/vector_maths.cpp"'
+        return _cached([host, source], lambda: _compiled(description, source, ["-c"]))
+
+    def row() -> bytes:
+        objects = [] if _module_has_vector_maths() else [vector_maths()]
+        flags = ["-shared", _native.__file__]
+        return _compiled(description, description["source"], flags, *objects)
+
+    return _cached([host, description["source"]], row)
 
 
 @cache
