@@ -6,12 +6,14 @@
 #include <filesystem>
 #include <iostream>
 #include <kiln/kiln.hpp>
+#include <set>
 
 #include "bench/matrices.hpp"
 #include "bench/solve.hpp"
 #include "bench/sweep.hpp"
 #include "bench/text.hpp"
 #include "harness/case.hpp"
+#include "runtime/family.hpp"
 
 namespace kiln::bench {
 namespace {
@@ -144,6 +146,18 @@ void describe_sweep(CLI::App& command, SweepRequest& request) {
                    "For spmv: time every layout, not only kiln's choice");
 }
 
+/// Such a family's rows are timed on their generated samples.
+std::set<std::string> families_without_commands(const CLI::App& app) {
+  std::set<std::string> names;
+  for (const Registry* table : harness::users_tables()) {
+    for (const Kernel& kernel : table->kernels) {
+      if (harness::reference_of(kernel) != nullptr) names.insert(kernel.code.family->name);
+    }
+  }
+  for (const CLI::App* command : app.get_subcommands({})) names.erase(command->get_name());
+  return names;
+}
+
 void describe_commands(CLI::App& app, Arguments& arguments) {
   Settings& settings = arguments.settings;
   const auto add = [&](const char* name, const char* text) {
@@ -242,6 +256,12 @@ void describe_commands(CLI::App& app, Arguments& arguments) {
   modes(spmm, "Default: graph on a GPU, launch on the CPU");
   list(spmm, "--columns", settings.columns, "Default: 4,16,64")->check(CLI::Range(1, 4096));
   describe_solve(*solver, arguments.request);
+
+  for (const std::string& family : families_without_commands(app)) {
+    CLI::App* command = add(family.c_str(), "Time the rows of this family");
+    modes(command, "Default: launch");
+    list(command, "--sizes", arguments.sizes, "Such as 1k,16M")->check(size);
+  }
 }
 
 /// Passes on the arguments from `mpi` on.

@@ -154,10 +154,6 @@ library_sources = files(
   'solvers/words.cpp',
 )
 library_sources += with_cuda ? files('runtime/cuda_gpu.cpp', 'runtime/driver.cpp') : files('runtime/no_gpu.cpp')
-family_sources = []
-foreach path : plan['family-sources']
-  family_sources += files('..' / path)
-endforeach
 
 cuda_headers = with_cuda and cuda_include != '/usr/include' ? ['-isystem', cuda_include] : []
 library_arguments = [

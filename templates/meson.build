@@ -3,7 +3,7 @@
 generated_sources = custom_target('sources',
   output: plan['library-sources'],
   command: [kiln_gen, 'generate', 'library-sources', table_arguments, '--out', '@OUTDIR@'],
-  depend_files: [generator_files, skeleton_files],
+  depend_files: [generator_files, skeleton_files, family_sources],
 )
 
 cpu_sources = []

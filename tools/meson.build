@@ -92,6 +92,10 @@ skeleton_files = []
 foreach path : plan['skeletons']
   skeleton_files += files('..' / path)
 endforeach
+family_sources = []
+foreach path : plan['family-sources']
+  family_sources += files('..' / path)
+endforeach
 # Files that a command sees at set-up make Meson set up again when they change.
 run_command(python, '-c', '', generator_files, check: true)
 

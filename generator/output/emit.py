@@ -1,6 +1,7 @@
 """Names every generated file, prepares its data, and renders it."""
 
 import hashlib
+import re
 import uuid
 from collections.abc import Callable, Sequence
 from functools import cache, partial
@@ -125,6 +126,12 @@ def _cases(table: Table) -> str:
     return _render("cases.cpp.j2", table=table, cases=cases)
 
 
+def _families() -> str:
+    plans = (path.read_text("utf-8") for path in sorted(SOURCES.glob("families/*/plan.cpp")))
+    names = re.findall(r"constinit const Family (\w+)_family", "".join(plans))
+    return _render("families.cpp.j2", skeletons=names)
+
+
 def _skeleton_texts() -> str:
     texts = {p.relative_to(SOURCES).as_posix(): p.read_text("utf-8") for p in cuda_skeletons()}
     digest = hashlib.sha256(repr(texts).encode()).hexdigest()
@@ -192,6 +199,7 @@ def library_sources(tables: Sequence[Table]) -> Files:
         | headers([table for table in tables if table.is_internal])
         | {
             "built_in_registries.cpp": built_in,
+            "families.cpp": _families,
             "skeleton_texts.cpp": _skeleton_texts,
         }
     )

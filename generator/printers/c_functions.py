@@ -5,7 +5,8 @@ from dataclasses import dataclass
 
 from ..ir.model import Operand, Role, Table, joined
 
-_SCALARS = {"bool": "uint8_t", "f16": "uint16_t", "bf16": "uint16_t"}
+_SCALARS = {"bool": "uint8_t", "half": "uint16_t"}
+"""By the kind of a type that C lacks."""
 
 
 @dataclass(frozen=True)
@@ -26,7 +27,7 @@ def _passed(operand: Operand) -> tuple[str, str]:
         constant = "" if operand.update else "const "
         return f"{constant}kiln_hash_map* {name}", f"kiln_hash_map_argument({name})"
     if operand.role in (Role.SCALAR, Role.LENGTH, Role.WIDTH):
-        c_type = _SCALARS.get(t.name, t.cpp.removeprefix("std::"))
+        c_type = _SCALARS.get(t.kind, t.cpp.removeprefix("std::"))
         return f"{c_type} {name}", f"{{&{name}, 1, KILN_{t.name.upper()}, KILN_CPU}}"
     return f"kiln_array {name} /* {t.name} {operand.role} */", name
 

@@ -1,5 +1,6 @@
 """Element types, as the native module numbers them."""
 
+import re
 from enum import Enum
 from typing import Any, TypeVar
 
@@ -10,24 +11,11 @@ from . import _native
 Array = Any
 """Of NumPy, PyTorch, CuPy, JAX, or any library that speaks DLPack."""
 
-NAMES = {
-    "bool": "bool",
-    "u8": "uint8",
-    "i32": "int32",
-    "u32": "uint32",
-    "i64": "int64",
-    "u64": "uint64",
-    "f32": "float32",
-    "f64": "float64",
-    "i8": "int8",
-    "i16": "int16",
-    "u16": "uint16",
-    "f16": "float16",
-    "bf16": "bfloat16",
-}
-"""The table's name of each type, with NumPy's."""
+_KINDS = {"i": "int", "u": "uint", "f": "float", "bf": "bfloat", "bool": "bool"}
 SHORT = tuple(one.name for one in sorted(_native.Type))
-LONG = tuple(NAMES[name] for name in SHORT)
+LONG = tuple(re.sub("[a-z]+", lambda kind: _KINDS[kind[0]], name) for name in SHORT)
+NAMES = dict(zip(SHORT, LONG, strict=True))
+"""The table's name of each type, with NumPy's."""
 
 
 def numbers(*names: str) -> list[int]:
@@ -39,7 +27,7 @@ FLOATS = numbers("f32", "f64")
 INDICES = numbers("i32", "i64")
 INTEGERS = numbers("i32", "u32", "i64", "u64")
 WORDS = FLOATS + INTEGERS
-KEYS = WORDS + numbers("i8", "u8", "i16", "u16", "f16", "bf16")
+KEYS = WORDS + [number for number in range(len(SHORT)) if number not in (*WORDS, BOOL)]
 
 
 def type_number(dtype: Any, name: str, allowed: list[int]) -> int:

@@ -8,7 +8,7 @@ namespace {
 
 using Code = nb::dlpack::dtype_code;
 
-constexpr Type last_type = Type::bf16;
+using detail::last_type;
 
 nb::dlpack::dtype dtype_of(Type type) {
   const Code code = detail::with_type(type, []<class T>(T) {

@@ -17,31 +17,12 @@
 #include "runtime/environment.hpp"
 #include "runtime/functions.hpp"
 
-namespace kiln::detail {
-extern const Family any_layout_family, columns_family, grid_family, csr_balanced_family,
-    csr_lanes_family, hll_family, map_family, reduce_family, runs_family, scan_family,
-    scatter_family, search_family, segments_family, select_family, tiles_family, widths_family;
-}
-
 namespace kiln_python {
 const kiln::Registry& registry();  // Of python/rows.toml.
 }
 
 namespace kiln::python {
 namespace {
-
-const detail::Family* family_named(const std::string& skeleton) {
-#define KILN_FAMILY(name) {#name, &detail::name##_family}
-  static const std::map<std::string, const detail::Family*> all{
-      KILN_FAMILY(any_layout), KILN_FAMILY(csr_balanced), KILN_FAMILY(csr_lanes),
-      KILN_FAMILY(hll),        KILN_FAMILY(map),          KILN_FAMILY(reduce),
-      KILN_FAMILY(runs),       KILN_FAMILY(scan),         KILN_FAMILY(scatter),
-      KILN_FAMILY(search),     KILN_FAMILY(segments),     KILN_FAMILY(select),
-      KILN_FAMILY(widths),     KILN_FAMILY(columns),      KILN_FAMILY(grid),
-      KILN_FAMILY(tiles)};
-#undef KILN_FAMILY
-  return all.at(skeleton);
-}
 
 /// The member of that name, of an enumeration that `bind_enumerations` has bound.
 template <class Enum>
@@ -128,7 +109,7 @@ CompiledRow::CompiledRow(const nb::dict& description, const nb::bytes& code)
   kernel_.name = kept(description["kernel"]);
   kernel_.pattern = kept(description["row"]);
   kernel_.parameters = parameters_;
-  kernel_.code.family = family_named(kept(description["skeleton"]));
+  kernel_.code.family = &detail::family_of(kept(description["skeleton"]));
   kernel_.code.size = nb::cast<int>(description["size"]);
   kernel_.code.shape = &shape_;
   if (description["symbol"].is_none())

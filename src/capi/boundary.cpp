@@ -12,7 +12,8 @@ namespace {
 thread_local char last_error[2048];
 
 static_assert(KILN_BOOL == int(Type::boolean) && KILN_F64 == int(Type::f64) &&
-              KILN_BF16 == int(Type::bf16));
+                  KILN_BF16 == int(last_type),
+              "kiln.h must have a constant for each element type");
 
 }  // namespace
 
@@ -39,7 +40,7 @@ Device device_from(int number) {
 int number_of(Device device) { return device.backend == Backend::cpu ? KILN_CPU : device.ordinal; }
 
 Range range_from(const kiln_array& array, const char* name) {
-  if (array.type < 0 || array.type > KILN_BF16)
+  if (array.type < 0 || array.type > int(last_type))
     fail("the type of '", name, "' is ", array.type, "; give one such as KILN_F64");
   const Range range{array.data, array.size, static_cast<Type>(array.type),
                     device_from(array.device)};

@@ -47,7 +47,7 @@ Enum chosen(int number, Enum last, const char* name) {
   return static_cast<Enum>(number);
 }
 
-inline Type type_from(int number, const char* name) { return chosen(number, Type::bf16, name); }
+inline Type type_from(int number, const char* name) { return chosen(number, last_type, name); }
 Device device_from(int number);
 int number_of(Device device);
 

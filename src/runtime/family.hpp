@@ -107,6 +107,9 @@ struct Family {
   bool counts() const { return is_counted != nullptr; }
 };
 
+/// The record NAME_family, for a kernel that is made at run time. Generated code defines it.
+const Family& family_of(std::string_view skeleton);
+
 inline std::size_t output_length(const Kernel& kernel, const Call& call, const Parameter& output) {
   const auto length = kernel.code.family->output_length;
   return length != nullptr ? length(call, output) : call.n;

@@ -1,4 +1,4 @@
-"""kiln as a subproject, without MPI, and rebuilt after an edit. One build serves both tests."""
+"""kiln as a subproject, without MPI, and rebuilt after an edit. One build serves all tests."""
 
 import re
 import shlex
@@ -141,3 +141,26 @@ def test_a_new_row_is_built_alone_and_a_wrong_kernel_fails_its_test(project, has
     )
     ninja()
     assert "the fold blend is not associative" in generated_test("blended_i32", 1)
+
+
+def test_the_checklist_for_a_new_family_is_whole(project):
+    """It copies the map under another name, into just the files that the architecture lists."""
+    root, built = project / "subprojects/kiln", project / "build/subprojects/kiln"
+    checklist = (ROOT / "docs/architecture.md").read_text().split("### A new family")[1]
+    checklist = checklist.split("###")[0]
+    *new_files, listing = re.findall(r"^\| `(.*?)` \|", checklist, re.MULTILINE)
+    for name in new_files:
+        text = (root / name.replace("NAME", "map")).read_text()
+        text = re.sub(r"(?<![a-z_])map(?![a-z])", "twin", text).replace("MAP", "TWIN")
+        text = text.replace("finish_map(row, self)", "row.finish(self)")
+        (root / name.replace("NAME", "twin")).parent.mkdir(exist_ok=True)
+        (root / name.replace("NAME", "twin")).write_text(text)
+    text = (root / listing).read_text().replace("    MAP,", "    MAP,\n    TWIN,")
+    (root / listing).write_text(text.replace("from .map", "from .twin import TWIN\nfrom .map"))
+    with (root / "templates/patterns.toml").open("a") as table:
+        table.write('[twin.thrice]\nin = ["a"]\nexpr = "3 * a"\n')
+
+    run("meson", "configure", "build", "-Dkiln:tests=enabled", cwd=project)
+    run("ninja", "-C", "build", "subprojects/kiln/tests/kernel-tests", cwd=project)
+    assert "1 passed" in run(built / "tests/kernel-tests", "-tc=*thrice_f32 [cpu]").stdout
+    assert "return twin_family" in (built / "templates/families.cpp").read_text()

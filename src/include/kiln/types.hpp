@@ -35,7 +35,7 @@ struct ShortFloat {
 using Float16 = ShortFloat<5>;
 using BFloat16 = ShortFloat<8>;
 
-/// boolean, u8, i32, u32, i64, u64, f32, f64, i8, i16, u16, f16 and bf16.
+/// The type of an element, as a table spells it: `f32`, `i64` and so on, but `boolean` for bool.
 enum class Type : std::uint8_t {
 #define KILN_ENUMERATOR(enumerator, name, T) enumerator,
   KILN_EACH_TYPE(KILN_ENUMERATOR)
@@ -71,6 +71,13 @@ constexpr std::int8_t excess_of([[maybe_unused]] U number) {
     return 0;
   }
 }
+
+constexpr Type all_types[] = {
+#define KILN_VALUE(enumerator, name, T) Type::enumerator,
+    KILN_EACH_TYPE(KILN_VALUE)
+#undef KILN_VALUE
+};
+constexpr Type last_type = all_types[sizeof all_types / sizeof *all_types - 1];
 
 template <class T>
 struct TypeOf {};
