@@ -3,7 +3,8 @@
 // The block holds w = A v[j], and then the basis v[0] to v[j]. One pass over it gives c, the dots
 // with w, and the last row of the basis's Gram matrix G. The weights h solve G h = c to second
 // order in G's error, as a second round of Gram-Schmidt would, with no second pass. The same
-// numbers give the norm of what remains of w. So an iteration has one reduction.
+// numbers give the norm of what remains of w. So an iteration has one reduction, as in the
+// low-synchronisation Gram-Schmidt of Świrydowicz and others (2021).
 #pragma once
 
 #include "kernels/operators.hpp"

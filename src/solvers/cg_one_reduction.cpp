@@ -1,5 +1,5 @@
-// Conjugate gradients after Chronopoulos and Gear, in two launches. It multiplies the residual,
-// not the direction, so that all the sums of an iteration are ready at one moment. As in
+// Conjugate gradients after Chronopoulos and Gear (1989), in two launches. It multiplies the
+// residual, not the direction, so that all the sums of an iteration are ready at one moment. As in
 // cg_diagonal.cpp, a diagonal preconditioner leaves only u, in the place of r.
 #include "kiln_internal_patterns.hpp"
 #include "solvers/method.hpp"

@@ -1,6 +1,7 @@
-// Rows of a product that fit a hash table in shared memory. A team takes the entries of A's row one
-// after another, and its threads share B's row for each. That row's columns are distinct, so no two
-// threads add to one slot at a time, and each sum has a fixed order.
+// Rows of a product that fit a hash table in shared memory, as in nsparse (Nagasaka, Nukada and
+// Matsuoka 2017). A team takes the entries of A's row one after another, and its threads share B's
+// row for each. That row's columns are distinct, so no two threads add to one slot at a time, and
+// each sum has a fixed order.
 //
 // The teams of a warp go through every loop together.
 #pragma once

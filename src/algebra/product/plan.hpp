@@ -1,5 +1,5 @@
-// Sparse times sparse, row by row after Gustavson. The symbolic phase finds each row's length, and
-// the numeric phase its entries. So memory follows the result, not the count of terms.
+// Sparse times sparse, row by row after Gustavson (1978). The symbolic phase finds each row's
+// length, and the numeric phase its entries. So memory follows the result, not the count of terms.
 //
 // An entry adds its terms in the order of A's columns, and has the same bits on both back ends.
 #pragma once

@@ -4,8 +4,9 @@
 // 2. A directory says where each equal stretch of the ranks starts among them. Evenly spread keys
 //    are then found in two reads, and no keys take more than a binary search.
 // 3. Each left key finds its matches, and a scan of their counts places its pairs.
-// 4. Threads share the pairs out evenly, so that one hot key keeps them all busy. Where no left key
-//    can give two pairs, stage 3 has written them already.
+// 4. Threads share the pairs out evenly, so that one hot key keeps them all busy: the
+//    load-balancing search of Baxter's moderngpu. Where no left key can give two pairs, stage 3 has
+//    written them already.
 #pragma once
 
 #include "families/join/tuning.hpp"

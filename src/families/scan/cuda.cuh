@@ -1,6 +1,7 @@
-// Single-pass scan. Each warp holds a stretch of the tile in shared memory until the total of
-// everything before it is known. Global memory is read and written in whole lines; in between, each
-// lane walks a run of consecutive elements, so the warp scans only once.
+// Single-pass scan by decoupled look-back (Merrill and Garland 2016). Each warp holds a stretch of
+// the tile in shared memory until the total of everything before it is known. Global memory is read
+// and written in whole lines; in between, each lane walks a run of consecutive elements, so the
+// warp scans only once.
 //
 // A tile is read whole before any of it is written, so the output may be one of the inputs.
 #pragma once

@@ -1,6 +1,6 @@
 // A map that searches a sorted vector. Each block keeps evenly spaced pivots of that vector in
-// shared memory, as a binary tree in breadth-first order: the lanes of a warp then read different
-// banks. Only the steps between two pivots go to global memory.
+// shared memory, as a binary tree in breadth-first order (Eytzinger's layout): the lanes of a warp
+// then read different banks. Only the steps between two pivots go to global memory.
 #pragma once
 
 #include "families/search/tuning.hpp"

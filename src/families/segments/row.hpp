@@ -1,14 +1,29 @@
-// What the generator prints for a row with segments, in place of `element` and `finish`:
+// The contract for a row with segments: consecutive elements that are folded together. It extends
+// that of kernels/row.hpp. Here is a softmax, which folds each segment twice:
 //
-// - `Phases`: a fold for each phase. A later phase may use the totals of earlier ones.
-// - `terms(Phase<P>, i, at, totals, inputs..., shared...)`: element i's term in that phase.
-// - `values(i, at, totals, inputs..., shared...)`: what element i stores.
-// - `ends(at, totals, key, shared...)`: what a segment stores. Only runs have a key.
-// - `locates`: whether any of these reads `at`, the segment's number and start.
-// - `Keys`, for runs: the inputs whose change starts a run. `key` is the first of them.
+//   struct Softmax : Expression {
+//     using Inputs = Tuple<f32>;
+//     using Outputs = Tuple<f32>;
+//     using Phases = Tuple<FoldOf<Max>, FoldOf<Sum>>;
+//     static constexpr bool locates = false;
+//     static auto terms(Phase<0>, i64 i, Segment at, auto totals, f32 x);  // x
+//     static auto terms(Phase<1>, i64 i, Segment at, auto totals, f32 x);  // exp(x - max)
+//     static auto values(i64 i, Segment at, auto totals, f32 x);           // exp(x - max) / sum
+//   };
 //
-// `totals` has one total for each phase. A row that scans has one phase, and `values` gets two
-// totals of it: through element i, and before it.
+// A phase is one fold over each segment. `terms` gives what element i adds to a phase, and may read
+// the totals of earlier phases. `values` gives what element i stores, once all totals are known.
+// Both take the inputs and then the shared operands. `at` holds the segment's number and start, and
+// `locates` says whether the row reads it.
+//
+// A row that stores something for each segment has `Ends`, and a function
+// `ends(at, totals, shared...)` that gives them.
+//
+// If segments are runs of equal keys, `Keys` lists the positions of the inputs that form the key,
+// and `key` is the first of them. `ends` then gets that input's value after `totals`.
+//
+// A row that scans has one phase. Its `values` gets two totals of that phase: one that includes
+// element i, and one of the elements before it.
 #pragma once
 
 #include "families/segments/tuning.hpp"

@@ -1,4 +1,5 @@
-// One pass of a stable radix sort, in one read and one write of the data.
+// One pass of a stable radix sort, in one read and one write of the data: Onesweep (Adinets and
+// Merrill 2022).
 //
 // A block ranks its tile by the digit, orders it in shared memory, and looks back over earlier
 // tiles to learn where its share of each bin starts. Tiles are numbered by a counter, so a tile

@@ -1,4 +1,5 @@
-// Lists exactly the k best keys: quickselect finds the chunks to look at, and then the last key.
+// Lists exactly the k best keys: quickselect (Hoare 1961) finds the chunks to look at, and then the
+// last key.
 #pragma once
 
 #include "families/top_k/job.hpp"

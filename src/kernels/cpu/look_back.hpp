@@ -1,8 +1,8 @@
 // Hands a running total from tile to tile, in order, so that a scan or select reads its input once.
 //
-// Threads draw tiles from a counter, so a tile only waits for tiles that are already being worked
-// on. Tiles have a fixed size and the total passes through each in turn: the thread count changes
-// no bits.
+// This is a chained scan, as in StreamScan (Yan, Long and Zhang 2013). Threads draw tiles from a
+// counter, so a tile only waits for tiles that are already being worked on. Tiles have a fixed size
+// and the total passes through each in turn: the thread count changes no bits.
 #pragma once
 
 #include "kernels/cpu/pack.hpp"

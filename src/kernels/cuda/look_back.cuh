@@ -1,5 +1,5 @@
 // Gives each tile the total of all tiles before it, within one launch and with the same bits every
-// time.
+// time. It is the decoupled look-back of Merrill and Garland (2016), in a fixed order.
 //
 // Tiles form groups of 32, and groups form spans of 32. A tile's prefix is always: all earlier
 // spans, then the earlier groups of its span, then the earlier tiles of its group. Where the

@@ -1,6 +1,7 @@
-// A sweep in one launch, without barriers between its depths. Warps take rows from a counter, in an
-// order in which every row comes after those that it needs. So a row waits only for rows that a
-// running warp already has, and all get done.
+// A sweep in one launch, without barriers between its depths: the synchronisation-free triangular
+// solve of Liu, Li, Hogg, Duff and Vinter (2016). Warps take rows from a counter, in an order in
+// which every row comes after those that it needs. So a row waits only for rows that a running warp
+// already has, and all get done.
 #pragma once
 
 #include "kernels/cuda/block.cuh"

@@ -1,6 +1,7 @@
 // One warp's stretch of a row with segments of any lengths. It waits in shared memory, a cell for
-// each element, and each lane walks a run of it. A walk is a scan that starts anew after each
-// segment's last element, its tail; what it finds takes the place of the inputs in the cells.
+// each element, and each lane walks a run of it. A walk is a segmented scan (Blelloch 1990): it
+// starts anew after each segment's last element, its tail; what it finds takes the place of the
+// inputs in the cells.
 //
 // A `Whole` stretch has the full length, and all its elements belong to segments.
 #pragma once

@@ -1,4 +1,4 @@
-// A bitonic network that sorts a few vectors of integers in registers.
+// A bitonic network (Batcher 1968) that sorts a few vectors of integers in registers.
 //
 // While it works, element i is lane i / Rows of vector i % Rows. So most exchanges are between
 // whole vectors, and need no shuffle.

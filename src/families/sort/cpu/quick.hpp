@@ -1,5 +1,6 @@
-// Quicksort in vectors, in place. It is not stable, so it takes only keys without values, and only
-// where equal keys have equal bits.
+// Quicksort in vectors, in place, after Bramas (2017) and vqsort (Blacher, Giesen, Sanders and
+// Wassenberg 2022). It is not stable, so it takes only keys without values, and only where equal
+// keys have equal bits.
 //
 // Each range knows the least and greatest rank that it can hold. That ends the work on equal keys,
 // and lets a range with too many poor pivots halve its ranks instead, which bounds the time.

@@ -1,5 +1,6 @@
-// CSR product with a fixed number of threads for each row. The fewest dependent loads of any
-// kernel, so it wins where the matrix is small and its rows are alike.
+// CSR product with a fixed number of threads for each row: the vector kernel of Bell and Garland
+// (2009). The fewest dependent loads of any kernel, so it wins where the matrix is small and its
+// rows are alike.
 #pragma once
 
 #include "families/spmv/cuda/entries.cuh"

@@ -1,4 +1,5 @@
-// CSR product with the work split evenly, whatever the row lengths.
+// CSR product with the work split evenly, whatever the row lengths: the merge-based SpMV of Merrill
+// and Garland (2016).
 //
 // Entries and row ends form one sequence, cut into tiles of equal length; a cut that falls in a
 // short row moves back to that row's start. A block multiplies its tile's entries into shared

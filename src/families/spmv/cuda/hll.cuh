@@ -1,5 +1,8 @@
-// HLL product. A hack stores slot k of all its rows side by side, so threads that walk neighbouring
-// rows read whole lines. Each thread stops at its own row's length: padding is never read.
+// The product in hacked ELLPACK, or HLL (Filippone, Cardellini, Barbieri and Fanfarillo 2017), with
+// its rows sorted in windows as in SELL-C-σ (Kreutzer and others 2014). A hack is a group of rows
+// that are padded to one length. It stores slot k of all its rows side by side, so threads that
+// walk neighbouring rows read whole lines. Each thread stops at its own row's length: padding is
+// never read.
 //
 // Where the rows are clustered, a block first stages in shared memory the elements of x that its
 // window names, each once. The first blocks of the launch take the overflow rows, as balanced CSR

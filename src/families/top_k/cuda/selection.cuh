@@ -1,4 +1,5 @@
-// Radix selection in one launch, whose blocks all run at once.
+// Radix selection (Alabi, Blanchard, Gordon and Steinbach 2012) in one launch, whose blocks all run
+// at once.
 //
 // Each pass counts one more digit of the keys that share the digits found so far, until the keys up
 // to the k-th's bin fit the room. Each block has a range of the keys, and keeps its own counts, so

@@ -2,7 +2,7 @@
 //
 // Those keys all lie in the k chunks whose own best come first: a key of any other chunk has those
 // k before it. So a long input is read once, to rank its chunks, and two short selections do the
-// rest.
+// rest. Dr. Top-k (Gaihre and others 2021) calls those best keys delegates.
 #include <bit>
 #include <cmath>
 
