@@ -57,7 +57,7 @@ fi
 case ${1:-} in
   test)
     need_packages test
-    need_python_tools test report
+    need_python_tools test report docs
     build all
     status=0
     meson test -C "$root/build" --print-errorlogs "${@:2}" || status=$?
@@ -66,7 +66,7 @@ case ${1:-} in
     ;;
   lint)
     need_packages lint
-    need_python_tools lint test report
+    need_python_tools lint test report docs
     build all
     exec python3 "$root/tools/lint.py" "$root/build"
     ;;
@@ -76,7 +76,7 @@ case ${1:-} in
   docs)
     need_packages docs
     need_python_tools build docs
-    exec python3 -m sphinx --fail-on-warning --quiet --conf-dir "$root/docs" "$root/docs" "${2:-$root/build/manual}"
+    exec python3 -m sphinx --fail-on-warning --quiet --conf-dir "$root/docs/site" "$root" "${2:-$root/build/manual}"
     ;;
   fetch)
     need_python_tools build

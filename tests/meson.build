@@ -98,7 +98,7 @@ endif
 
 # These run the programs that the build made; each file is one test.
 python_environment = test_environment + {'KILN_BUILD': meson.project_build_root(), 'PYTHONDONTWRITEBYTECODE': '1'}
-foreach name : ['bench', 'generator', 'mpi', 'projects', 'recording', 'solve', 'study', 'subproject', 'sweep', 'wheel']
+foreach name : ['bench', 'generator', 'manual', 'mpi', 'projects', 'recording', 'solve', 'study', 'subproject', 'sweep', 'wheel']
   test(name, python,
     args: ['-m', 'pytest', '-q', '-rs', files('python/test_@0@.py'.format(name))],
     env: python_environment,

@@ -30,10 +30,14 @@ missing_packages() {
       has_program cmake || echo cmake
       has_python_headers || echo python3-dev
       has_program gfortran || echo gfortran
+      has_program doxygen || echo doxygen
       has_program git || echo git
       has_program mpirun && has_program mpicxx || echo openmpi-bin libopenmpi-dev
       has_program mpirun.mpich && has_program mpicxx.mpich || echo mpich libmpich-dev
       has_program qemu-x86_64 || echo qemu-user
+      ;;
+    docs)
+      has_program doxygen || echo doxygen
       ;;
     lint)
       has_python_headers || echo python3-dev

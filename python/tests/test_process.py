@@ -2,6 +2,8 @@
 
 import gc
 import pickle
+import platform
+import pydoc
 import subprocess
 import sys
 import tracemalloc
@@ -133,3 +135,36 @@ def test_functions_reach_another_process(tmp_path):
         subprocess.check_output([sys.executable, "-c", script], input=sent)
         == b"[4.]\n[0.]\n[-1.]\n"
     )
+
+
+def test_a_module_without_vector_maths_still_runs_kernels_that_call_them(tmp_path):
+    """So it is with a wheel that was built for an older glibc. The kernel must bring its own."""
+    script = f"""
+        import os
+        os.environ["KILN_CACHE_DIR"] = {str(tmp_path)!r}
+        import kiln, numpy as np
+        from kiln import _compile
+        _compile._module_has_vector_maths = lambda: False
+        x = np.linspace(0.1, 9, 1000)
+        print(np.allclose(kiln.fuse("lambda x: np.log(x) * np.sin(x)")(x), np.log(x) * np.sin(x)))
+    """
+    assert output_of(script).split() == ["True"]
+    shared_objects = [
+        content
+        for path in tmp_path.rglob("*")
+        if path.is_file() and b"_native" in (content := path.read_bytes()) and b"ELF" in content
+    ]
+    has_libmvec = kiln._native.cpu_isa() != "baseline" and platform.libc_ver()[1] >= "2.35"
+    assert any(b"kiln_erfc_" in content for content in shared_objects) == has_libmvec
+
+
+@pytest.mark.parametrize("decorator", [kiln.fuse, kiln.kernel])
+def test_help_shows_a_functions_own_signature(decorator):
+    @decorator
+    def scaled(x, factor=2.0):
+        """Its own words."""
+        return x * factor
+
+    shown = pydoc.render_doc(scaled, renderer=pydoc.plaintext)
+    assert "scaled(x, factor=2.0)" in shown
+    assert "Its own words." in shown

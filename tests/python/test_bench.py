@@ -3,15 +3,17 @@
 import csv
 import filecmp
 import json
+import os
 import re
 import resource
+import shlex
 import shutil
 import signal
 import statistics
 import subprocess
 
 import pytest
-from conftest import ROOT, run
+from conftest import QUICK_CXX, ROOT, run
 
 HEADING = (
     "family,kernel,type,input,n,nnz,backend,threads,chosen,mean_us,median_us,gflops,gb_per_s,"
@@ -260,3 +262,29 @@ def test_the_stand_ins_are_frozen(bench):
             bench, "multiply", f"synthetic:{name}", "--backend", "cpu", "--format", "csr"
         ).stdout.split()[7:]
         assert sum(float(value) ** 2 for value in y) == pytest.approx(float(norm), rel=1e-9)
+
+
+def test_a_busy_machine_gets_no_speed_up(bench, tmp_path):
+    core = ("taskset", "-c", str(min(os.sched_getaffinity(0))))
+    case = ("map", "--filter", "map_add_f32", "--sizes", "1k", "--csv", tmp_path / "busy.csv")
+    with subprocess.Popen([*core, "sh", "-c", "while :; do :; done"]) as rival:
+        try:
+            said = run(*core, bench, *case, "--backend", "cpu", "--seconds", "0.01").stdout
+        finally:
+            rival.kill()
+    (row,) = records(tmp_path / "busy.csv")
+    assert (row["busy"], row["speedup"]) == ("1", "")
+    assert float(row["median_us"]) > 0
+    assert "too busy" in said
+    assert "1 of 1 cases have no speed-up" in said
+
+
+def test_the_tours_own_build_runs_every_family_of_the_tour(bench, tmp_path):
+    options = ("-Dtour=true", "-Dcuda=disabled", "-Dmpi=disabled", "-Dtests=disabled")
+    quickly = {"CXX": shlex.quote(str(QUICK_CXX))}
+    run("meson", "setup", tmp_path, ROOT, *options, "-Dhack_sizes=32", env=quickly)
+    run("ninja", "-C", tmp_path, "bench/kiln-tour")
+    run(tmp_path / "bench/kiln-tour", cwd=tmp_path)
+    (results,) = tmp_path.glob("results/*.csv")
+    families = {row["family"].split("_")[0] for row in records(results)}
+    assert families == {"map", "reduce", "scan", "select", "sort", "hash", "spmv", "cg"}

@@ -8,6 +8,7 @@ import sys
 
 import pytest
 from conftest import QUICK_CXX, ROOT, need, run
+from following import follow
 
 CONSUMER = ROOT / "tests/consumer"
 
@@ -194,10 +195,24 @@ def test_a_wrong_chain_does_not_compile(prefix, code, words):
     assert words in result.stderr
 
 
+@pytest.mark.parametrize("page", ["README.md", "docs/tutorials/pattern.md"])
+def test_a_reader_can_follow(page, prefix, tmp_path):
+    need("cmake")
+    if "tutorials" in page and not (prefix / "bin/kiln-bench").exists():
+        pytest.skip("kiln-bench is not part of this build")
+    installed = shutil.copytree(prefix, tmp_path / "kiln", symlinks=True)
+    # The manual installs with --libdir=lib, and this build may have another.
+    (description,) = installed.rglob("kiln.pc")
+    folder = description.parent.relative_to(installed)
+    text = (ROOT / page).read_text().replace("kiln/lib/pkgconfig", f"kiln/{folder}")
+    (tmp_path / "page.md").write_text(text)
+    environment = {"HOME": str(tmp_path), "LD_LIBRARY_PATH": str(description.parent.parent)}
+    follow(tmp_path / "page.md", tmp_path, ("toml", "cpp", "cmake", "sh"), env=environment)
+
+
 def test_the_code_in_the_docs_runs(prefix, tmp_path):
     """A page's TOML blocks form its table, and its C++ blocks the body of a function."""
-    paths = (ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")))
-    pages = [path.read_text() for path in paths if path.name != "mpi.md"]
+    pages = [path.read_text() for path in sorted(ROOT.glob("docs/*.md")) if path.name != "mpi.md"]
     rows = [row for page in pages for row in re.findall(r"```toml\n(.*?)```", page, re.DOTALL)]
     rows = [re.sub(r"(?m)^(version|namespace) = .*", "", row) for row in rows]
     (tmp_path / "docs.toml").write_text('version = 1\nnamespace = "mine"\n' + "\n".join(rows))

@@ -7,7 +7,8 @@ import shutil
 import sys
 
 import pytest
-from conftest import QUICK_CXX, ROOT, run
+from conftest import QUICK_CXX, ROOT, need, run
+from following import follow
 
 HAS_MPI = bool(shutil.which("mpicxx") and shutil.which("mpirun"))
 
@@ -40,6 +41,8 @@ def test_beside_pytorch_and_cupy(wheel, tmp_path):
         pytest.skip(reason)
     run(python, "-m", "pip", "install", "--no-deps", "--target", tmp_path / "site", wheel)
     run_its_tests(python, tmp_path, PYTHONPATH=str(tmp_path / "site"))
+    for page in ("docs/tutorials/numpy.md", "docs/tutorials/pde.md"):
+        follow(ROOT / page, tmp_path, ("python",), python, {"PYTHONPATH": str(tmp_path / "site")})
 
 
 def test_in_a_clean_environment(wheel, tmp_path):
@@ -49,7 +52,11 @@ def test_in_a_clean_environment(wheel, tmp_path):
     run(python, "-m", "pip", "install", "--no-compile", wheel, *wanted)
     run_its_tests(python, tmp_path, KILN_REQUIRE_GPU="0")
 
-    pages = (ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")))
+    for page in ("README.md", "docs/tutorials/numpy.md", "docs/tutorials/pde.md"):
+        # This environment has no PyTorch for the tutorial's steps on a GPU.
+        follow(ROOT / page, tmp_path, ("python",), python, {"CUDA_VISIBLE_DEVICES": ""})
+
+    pages = sorted(ROOT.glob("docs/*.md"))
     blocks = [
         b for page in pages for b in re.findall(r"```python\n(.*?)```", page.read_text(), re.DOTALL)
     ]
@@ -72,3 +79,19 @@ def test_in_a_clean_environment(wheel, tmp_path):
         )
         said = run(ROOT / "tools/on-ranks", 3, *benchmark, cwd=ROOT / "bench").stdout
         assert "iterations in one process over those here: 1.00x" in said
+
+
+def test_a_type_checker_sees_a_fused_functions_signature(tmp_path):
+    need("mypy")
+    (tmp_path / "use.py").write_text(
+        "import kiln\n"
+        "@kiln.fuse\n"
+        "def scaled(x: list[int], factor: float = 2.0) -> str: return ''\n"
+        "reveal_type(scaled([1], factor=3.0))\n"
+        "scaled([1], out=[0])\n"
+        "scaled([1], fator=3.0)\n"
+    )
+    options = ("--follow-imports=silent", "--ignore-missing-imports", "use.py")
+    said = run("mypy", *options, cwd=tmp_path, env={"MYPYPATH": str(ROOT / "python")}, status=1)
+    assert re.search(r'use.py:4: note: Revealed type is "(builtins.)?str"', said.stdout)
+    assert re.findall(r"use.py:(\d+): error", said.stdout) == ["6"]
