@@ -76,7 +76,7 @@ case ${1:-} in
   docs)
     need_packages docs
     need_python_tools build docs
-    exec python3 -m sphinx --fail-on-warning --quiet --conf-dir "$root/docs/site" "$root" "${2:-$root/build/manual}"
+    exec python3 -m sphinx --fresh-env --fail-on-warning --quiet --conf-dir "$root/docs/site" "$root" "${2:-$root/build/manual}"
     ;;
   fetch)
     need_python_tools build

@@ -27,17 +27,18 @@ myst_heading_anchors = 3
 html_theme = "furo"
 html_title = f"kiln {release}"
 html_show_copyright = False
-toc_object_entries_show_parents = "hide"
+toc_object_entries = False
 
 autoapi_dirs = [str(ROOT / "python/kiln")]
 autoapi_generate_api_docs = False
 autoapi_file_patterns = ["*.pyi", "*.py"]
-suppress_warnings = ["autoapi.python_import_resolution"]  # Of private constants.
+# These are about private constants, and about the namespace that each header opens again.
+suppress_warnings = ["autoapi.python_import_resolution", "duplicate_declaration.cpp"]
 autodoc_member_order = "bysource"
 
 breathe_default_project = "kiln"
 breathe_default_members = ("members", "undoc-members")
-breathe_domain_by_extension = {"h": "c", "hpp": "cpp"}
+breathe_show_include = False
 cpp_id_attributes = ["KILN_API"]
 
 
@@ -51,11 +52,13 @@ def _contents(readme: str) -> str:
     return "\n".join(menus)
 
 
-def _complete(_app: Sphinx, page: str, source: list[str]) -> None:
+def _complete(app: Sphinx, page: str, source: list[str]) -> None:
     if page == root_doc:
         source[0] += "\n" + _contents(source[0])
     elif page == "docs/reference/rows":
         source[0] += generated.rows()
+    elif page == "docs/reference/cpp":
+        source[0] += generated.headers(Path(app.config.breathe_projects["kiln"]))
 
 
 def _as_markup(*event: object) -> None:

@@ -1,10 +1,12 @@
 """The parts of the reference that come from the pattern table and the headers."""
 
+import re
 import subprocess
 from collections.abc import Iterable
 from pathlib import Path
 
 from generator.ir.model import Body, Operand, Role, Row
+from generator.output import emit
 from generator.paths import SOURCES, TEMPLATES
 from generator.table import load_tables
 
@@ -18,11 +20,16 @@ GENERATE_XML = YES
 XML_PROGRAMLISTING = NO
 AUTOLINK_SUPPORT = NO
 EXTRACT_ALL = YES
-EXCLUDE_SYMBOLS = detail kiln::detail::* CUstream_st
+EXCLUDE_SYMBOLS = KILN_* detail kiln::detail::* CUstream_st
 MACRO_EXPANSION = YES
-EXPAND_ONLY_PREDEF = YES
+INCLUDE_PATH = .
 PREDEFINED = KILN_API=
+FILE_PATTERNS = *.hpp
 """
+SECTIONS = (
+    "briefdescription detaileddescription innernamespace innerclass enum typedef func "
+    "public-type public-attrib public-func public-static-func"
+)
 ROLES = {
     Role.LENGTH: "the length",
     Role.MATRIX: "a sparse matrix",
@@ -40,8 +47,8 @@ ROLES = {
 
 def read_headers(folder: Path) -> Path:
     """Runs Doxygen, and gives the folder of its XML."""
-    folder.mkdir(parents=True, exist_ok=True)
-    inputs = " ".join(f'"{path}"' for path in INCLUDES)
+    emit.write_files(emit.library_headers([]), folder / "kiln")
+    inputs = " ".join(f'"{path}"' for path in (*INCLUDES, "kiln/chain_operators.hpp"))
     settings = f"{DOXYGEN}INPUT = {inputs}\n"
     subprocess.run(["doxygen", "-"], input=settings, text=True, cwd=folder, check=True)
     return folder / "xml"
@@ -72,3 +79,14 @@ def rows() -> str:
     (table,) = load_tables([TEMPLATES / "patterns.toml"], (32,))
     rows = sorted((row for row in table.rows if row.bodies), key=lambda row: row.name)
     return "\n" + "\n".join(map(_row, rows))
+
+
+def headers(xml: Path) -> str:
+    """A section for each header that declares something public."""
+    public = [path for path in xml.glob("*kiln*.xml") if "detail" not in path.name]
+    text = "".join(path.read_text("utf-8") for path in public if "_8h" not in path.name)
+    names = sorted(set(re.findall(r'(?:body|decl)file="[^"]*?(\w+\.hpp)"', text)))
+    return "".join(
+        f"\n{name}\n{'-' * len(name)}\n\n.. doxygenfile:: {name}\n   :sections: {SECTIONS}\n"
+        for name in names
+    )
