@@ -1,4 +1,5 @@
 // Decides how a chain runs: through a table's row, a kernel compiled now, or the CPU interpreter.
+#include <deque>
 #include <map>
 #include <mutex>
 
@@ -69,19 +70,26 @@ void make_kernel(MadeKernel& made, const Listing& listing, Device device) {
   made.is_made = true;
 }
 
-/// What sets a made kernel apart. A stored key has strings, and one to look up has views.
+/// What sets a made kernel apart. `text` gives each string of it.
 template <class Text>
-using Key = std::tuple<Text, Text, Backend, int, const Family*, const FoldCode*, int, Text>;
+auto key_of(const Canonical& chain, const Sink& sink, Device device, Text text) {
+  const auto [steps, roots] = chain.key();
+  return std::tuple(text(steps), text(roots), text(sink.kind), device.backend, device.ordinal,
+                    sink.family, sink.fold, sink.reading);
+}
 
 const Kernel& made_kernel(const Canonical& chain, const Sink& sink, Device device) {
   static auto& mutex = *new Mutex;
-  static auto& kernels = *new std::map<Key<std::string>, MadeKernel, std::less<>>;
-  const auto [steps, roots] = chain.key();
-  const Key<std::string_view> key(steps, roots, device.backend, device.ordinal, sink.family,
-                                  sink.fold, sink.reading, sink.kind);
+  static auto& texts = *new std::deque<std::string>;
+  const auto borrowed = [](std::string_view text) { return text; };
+  const auto kept = [](std::string_view text) {
+    return std::string_view(texts.emplace_back(text));
+  };
+  auto key = key_of(chain, sink, device, borrowed);
+  static auto& kernels = *new std::map<decltype(key), MadeKernel>;
   std::unique_lock lock(mutex);
   auto found = kernels.find(key);
-  if (found == kernels.end()) found = kernels.try_emplace(Key<std::string>(key)).first;
+  if (found == kernels.end()) found = kernels.try_emplace(key_of(chain, sink, device, kept)).first;
   MadeKernel& made = found->second;
   lock.unlock();
   if (!made.is_made) {

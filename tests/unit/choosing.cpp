@@ -91,4 +91,19 @@ DEVICE_TEST("solve throws unless it has a solution") {
   CHECK_ERROR("'b' has 1 elements", attempt(floating, {1}));
 }
 
+TEST_CASE("solve wastes no iterations of Jacobi on a grid that is coupled along one axis") {
+  const auto choice_for = [](double across) {
+    constexpr int side = 40;
+    Assembly grid(0);
+    for (int i = 0; i < side * side; ++i) {
+      grid.at(i, i) = 2 + 2 * across;
+      if (i % side > 0) grid.at(i, i - 1) = grid.at(i - 1, i) = -1;
+      if (i >= side) grid.at(i, i - side) = grid.at(i - side, i) = -across;
+    }
+    return check_solution(Device::cpu(), grid.csr()).choice;
+  };
+  CHECK(choice_for(1).find("jacobi") != std::string::npos);
+  CHECK(choice_for(0.01).find("jacobi") == std::string::npos);
+}
+
 }  // namespace kiln::test

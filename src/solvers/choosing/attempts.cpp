@@ -23,11 +23,12 @@ double worth_of_multigrid(const Traits& traits, const Wishes& wishes) {
 }
 
 /// About the fewest iterations with Jacobi's preconditioner. Each couples only neighbours, and a
-/// solve crosses the grid once for every two digits or so. Jumps in the coefficients and systems
-/// of equations take more.
+/// solve crosses the grid once for every two digits or so. Jumps in the coefficients, anisotropy
+/// and systems of equations take more.
 double least_by_jacobi(const Traits& traits, const Wishes& wishes) {
   constexpr double widest_even_range = 30;
-  const double hardship = wishes.has_modes ? 2.2 : traits.row_range > widest_even_range ? 1.5 : 1;
+  const bool is_uneven = traits.row_range > widest_even_range || traits.is_anisotropic;
+  const double hardship = wishes.has_modes ? 2.2 : is_uneven ? 1.5 : 1;
   return 0.44 * wishes.digits * hardship * traits.depth;
 }
 

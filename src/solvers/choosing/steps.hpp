@@ -15,6 +15,7 @@ struct AddBorderSums {
   T* size;
   T* total;
   T* farthest;
+  T* strongest;
 
   KILN_FN void operator()(i64 k) const {
     const i64 i = rows[k];
@@ -22,6 +23,7 @@ struct AddBorderSums {
     for (i64 e = row.begin; e < row.end; ++e) {
       size[i] += T(op::abs(border.values[e]));
       total[i] += T(border.values[e]);
+      strongest[i] = greater(strongest[i], T(op::abs(border.values[e])));
       farthest[i] =
           greater(farthest[i], op::abs(T(cols.ghosts[border.columns[e]] - cols.first - i)));
     }

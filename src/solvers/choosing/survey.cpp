@@ -28,21 +28,21 @@ bool is_symmetric(System<T>& system, Queue& queue, View<const T> weights, double
   return std::abs(found[0] - found[2]) <= tolerance * std::sqrt(rows);
 }
 
-/// The four results of the row `row_sums`, for the rank's whole rows.
+/// The five results of the row `row_sums`, for the rank's whole rows.
 template <class T>
-std::array<DeviceVec<T>, 4> row_sums(SplitMatrix<T>& matrix, Queue& queue) {
-  std::array<DeviceVec<T>, 4> sums;
+std::array<DeviceVec<T>, 5> row_sums(SplitMatrix<T>& matrix, Queue& queue) {
+  std::array<DeviceVec<T>, 5> sums;
   for (auto& vector : sums)
     vector = DeviceVec<T>::uninitialized(matrix.rows().count(), matrix.device());
-  auto& [diagonal, size, total, farthest] = sums;
+  auto& [diagonal, size, total, farthest, strongest] = sums;
   static const Kernel& kernel = own_kernel(text_of("row_sums_", type_of<T>, "_any_layout"));
-  run(queue, kernel, {matrix.own().argument(), diagonal, size, total, farthest});
+  run(queue, kernel, {matrix.own().argument(), diagonal, size, total, farthest, strongest});
   if (const auto* outside = matrix.outside()) {
     const Entries border = outside->border.entries();
     for_each_index(
         matrix.device(), border.rows(),
         skeleton::AddBorderSums<T>{rows_of(border), outside->rows.data(), matrix.cols().on_device(),
-                                   size.data(), total.data(), farthest.data()});
+                                   size.data(), total.data(), farthest.data(), strongest.data()});
   }
   return sums;
 }
@@ -54,24 +54,24 @@ Survey<T>::Survey(System<T>& system)
     : weights(DeviceVec<T>::uninitialized(system.size(), system.device())) {
   Queue queue(system.device());
   DeviceVec<std::int64_t> signs(2, system.device());
-  DeviceVec<double> sizes(6, system.device());
+  DeviceVec<double> sizes(7, system.device());
   SplitMatrix<T>& matrix = *system.split_matrix();
   {
     const auto sums = row_sums(matrix, queue);
-    kiln_internal::survey(queue, sums[0], sums[1], sums[2], sums[3], weights, signs.at(0),
+    kiln_internal::survey(queue, sums[0], sums[1], sums[2], sums[3], sums[4], weights, signs.at(0),
                           signs.at(1), sizes.at(0), sizes.at(1), sizes.at(2), sizes.at(3),
-                          sizes.at(4), sizes.at(5));
+                          sizes.at(4), sizes.at(5), sizes.at(6));
   }
   const auto total = std::size_t(matrix.rows().total());
   const auto rows = double(total);
   const bool symmetric = is_symmetric<T>(system, queue, weights, rows);
   std::vector<std::int64_t> counts = signs.to_host();
-  std::array<double, 6> found{};
+  std::array<double, 7> found{};
   sizes.copy_to_host(found);
-  auto [least, most, crowding, leak, reach, leaky] = found;
+  auto [least, most, crowding, leak, reach, leaky, stretched] = found;
   Ranks& ranks = system.ranks();
   fold_elements<Fold::sum, std::int64_t>(ranks, counts);
-  fold_each<Fold::sum>(ranks, crowding, reach, leaky);
+  fold_each<Fold::sum>(ranks, crowding, reach, leaky, stretched);
   fold_each<Fold::max>(ranks, most, leak);
   fold_each<Fold::min>(ranks, least);
   traits = {.rows = total,
@@ -84,6 +84,7 @@ Survey<T>::Survey(System<T>& system)
             .row_range = most / least,
             .crowding = crowding / rows,
             .depth = std::min(rows * rows / reach, 5 * rows / std::max(leaky, 1.0)),
+            .is_anisotropic = 2 * stretched > rows,
             .has_zero_sums = leak <= 4 * std::numeric_limits<T>::epsilon()};
 }
 

@@ -18,7 +18,8 @@ struct Traits {
   /// A low estimate of the side of the matrix's grid. It is the lesser of two: the rows over the
   /// mean bandwidth, and one from the share of boundary rows, which do not add up to zero.
   double depth;
-  bool has_zero_sums;  ///< Of all rows, so that constants are in its null space.
+  bool is_anisotropic;  ///< Most rows are coupled along one direction alone.
+  bool has_zero_sums;   ///< Of all rows, so that constants are in its null space.
 
   bool may_be_definite() const { return is_symmetric && zeros == 0 && !has_both_signs; }
   std::string described() const;
