@@ -269,7 +269,9 @@ def test_a_busy_machine_gets_no_speed_up(bench, tmp_path):
     case = ("map", "--filter", "map_add_f32", "--sizes", "1k", "--csv", tmp_path / "busy.csv")
     with subprocess.Popen([*core, "sh", "-c", "while :; do :; done"]) as rival:
         try:
-            said = run(*core, bench, *case, "--backend", "cpu", "--seconds", "0.01").stdout
+            said = run(
+                *core, bench, *case, "--backend", "cpu", "--threads", "1", "--seconds", "0.01"
+            ).stdout
         finally:
             rival.kill()
     (row,) = records(tmp_path / "busy.csv")
