@@ -62,32 +62,39 @@ foreach isa : peers.allowed() ? built_isas : []
 endforeach
 
 bench_arguments = ['-DNDEBUG', '-DKILN_GPU_ARCHS="@0@"'.format(gpu_archs)]
-# The tour needs the first of each pair of lists.
-# These time nothing, and their libraries take long to optimise.
-shell_sources = [
-  ['load.cpp', 'record.cpp', 'session.cpp', 'settings.cpp', 'summary.cpp', 'text.cpp', 'tour.cpp'],
-  ['main.cpp', 'solve.cpp', 'sweep.cpp'],
-]
-case_sources = [
-  ['drawn_matrices.cpp', 'hash.cpp', 'matrices.cpp', 'rows.cpp', 'solvers.cpp', 'sort.cpp', 'spmv.cpp', 'stand_ins.cpp',
-   'synthetic.cpp', 'timer.cpp', 'unstructured.cpp', 'peers/plain_loops.cpp'],
-  ['chains.cpp', 'dense.cpp', 'join.cpp', 'merge.cpp', 'partition.cpp', 'scatter.cpp', 'search.cpp', 'segmented_sort.cpp',
-   'segments.cpp', 'spmm.cpp', 'top_k.cpp', 'peers/standard_order.cpp'],
-]
-bench_shell = static_library('bench-shell', for_tour ? shell_sources[0] : shell_sources,
-  cpp_args: bench_arguments,
-  dependencies: [harness_dep, openmp],
-  override_options: ['optimization=0'],
-)
-bench_core = static_library('bench-core', for_tour ? case_sources[0] : case_sources,
-  objects: bench_shell.extract_all_objects(recursive: false),
-  cpp_pch: 'pch/bench.hpp',
-  cpp_args: bench_arguments,
-  dependencies: [harness_dep, openmp],
-  override_options: [for_tour ? 'optimization=1' : 'optimization=2'],
-)
+bench_dependencies = [harness_dep, openmp]
 
-executable(for_tour ? 'kiln-tour' : 'kiln-bench', for_tour ? 'tour_main.cpp' : [], 'peers/cpu.cpp', peer_sources,
+# Each of the two parts is built in two ways. Its `shell` times nothing, and has libraries that take long to optimise.
+parts = {
+  'tour': {
+    'shell': ['load.cpp', 'record.cpp', 'session.cpp', 'settings.cpp', 'summary.cpp', 'text.cpp', 'tour.cpp'],
+    'cases': ['drawn_matrices.cpp', 'hash.cpp', 'matrices.cpp', 'rows.cpp', 'solvers.cpp', 'sort.cpp', 'spmv.cpp',
+              'stand_ins.cpp', 'synthetic.cpp', 'timer.cpp', 'unstructured.cpp', 'peers/plain_loops.cpp'],
+  },
+  'rest': {
+    'shell': ['main.cpp', 'solve.cpp', 'sweep.cpp'],
+    'cases': ['chains.cpp', 'dense.cpp', 'join.cpp', 'merge.cpp', 'partition.cpp', 'scatter.cpp', 'search.cpp',
+              'segmented_sort.cpp', 'segments.cpp', 'spmm.cpp', 'top_k.cpp', 'peers/standard_order.cpp'],
+  },
+}
+bench_parts = {}
+foreach name, sources : parts
+  shell = static_library('bench-@0@-shell'.format(name), sources['shell'],
+    cpp_args: bench_arguments,
+    dependencies: bench_dependencies,
+    override_options: ['optimization=0'],
+  )
+  bench_parts += {name: static_library('bench-' + name, sources['cases'],
+    objects: shell.extract_all_objects(recursive: false),
+    cpp_pch: 'pch/bench.hpp',
+    cpp_args: bench_arguments,
+    dependencies: bench_dependencies,
+    override_options: [for_tour ? 'optimization=1' : 'optimization=2'],
+  )}
+endforeach
+bench_core = [bench_parts['tour'], bench_parts['rest']]
+
+peer_objects = static_library('bench-peers', 'peers/cpu.cpp', peer_sources,
   cpp_args: bench_arguments + [
     '-DKILN_PEERS=@0@'.format(peers.allowed().to_int()),
     '-DKILN_PEER_EIGEN=@0@'.format(peers.allowed().to_int()),
@@ -96,11 +103,21 @@ executable(for_tour ? 'kiln-tour' : 'kiln-bench', for_tour ? 'tour_main.cpp' : [
     '-DKILN_ABSEIL_VERSION="@0@"'.format(abseil.version()),
     '-DKILN_ISAS=@0@'.format(isa_mask),
   ],
+  dependencies: [harness_dep, library_dependencies, peer_dependencies],
+)
+
+# The peers come first, so that the linker keeps their optimised copies of the standard templates.
+executable('kiln-bench',
   link_with: eigen_builds,
-  link_whole: [bench_core, libcases],
+  link_whole: [peer_objects, bench_core, libcases],
   dependencies: [harness_dep, library_dependencies, peer_dependencies],
   install: true,
   install_rpath: '$ORIGIN/../' + get_option('libdir'),
+)
+executable('kiln-tour', 'tour_main.cpp',
+  link_with: eigen_builds,
+  link_whole: [peer_objects, bench_parts['tour'], libcases],
+  dependencies: [harness_dep, library_dependencies, peer_dependencies],
 )
 
 # The same program without peers, for a user's table to link with its own cases.

@@ -6,14 +6,13 @@ import json
 import os
 import re
 import resource
-import shlex
 import shutil
 import signal
 import statistics
 import subprocess
 
 import pytest
-from conftest import QUICK_CXX, ROOT, run
+from conftest import ROOT, run
 
 HEADING = (
     "family,kernel,type,input,n,nnz,backend,threads,chosen,mean_us,median_us,gflops,gb_per_s,"
@@ -281,12 +280,19 @@ def test_a_busy_machine_gets_no_speed_up(bench, tmp_path):
     assert "1 of 1 cases have no speed-up" in said
 
 
-def test_the_tours_own_build_runs_every_family_of_the_tour(bench, tmp_path):
-    options = ("-Dtour=true", "-Dcuda=disabled", "-Dmpi=disabled", "-Dtests=disabled")
-    quickly = {"CXX": shlex.quote(str(QUICK_CXX))}
-    run("meson", "setup", tmp_path, ROOT, *options, "-Dhack_sizes=32", env=quickly)
-    run("ninja", "-C", tmp_path, "bench/kiln-tour")
-    run(tmp_path / "bench/kiln-tour", cwd=tmp_path)
-    (results,) = tmp_path.glob("results/*.csv")
-    families = {row["family"].split("_")[0] for row in records(results)}
+def test_the_tour_has_each_main_family(bench, tmp_path):
+    run(bench, *QUICK, "--csv", tmp_path / "tour.csv")
+    families = {row["family"].split("_")[0] for row in records(tmp_path / "tour.csv")}
     assert families == {"map", "reduce", "scan", "select", "sort", "hash", "spmv", "cg"}
+
+
+def test_a_build_for_the_tour_optimises_the_rows_that_it_lists(bench, tmp_path):
+    run("meson", "setup", tmp_path, ROOT, "-Dtour=true", "-Dcuda=disabled", "-Dmpi=disabled")
+    commands = json.loads((tmp_path / "compile_commands.json").read_text())
+    optimised = {
+        re.search(r"([\w.]+)\.cpu\.cpp", entry["file"])[1]
+        for entry in commands
+        if entry["file"].endswith(".cpu.cpp") and re.findall(r"-O\d", entry["command"])[-1] == "-O3"
+    }
+    listed = re.findall(r"'(kiln\w*\.\w+)'", (ROOT / "tools/meson.build").read_text())
+    assert optimised == set(listed) >= {"kiln.radix_sort", "kiln.spmv"}
