@@ -87,6 +87,10 @@ const Kernel& made_kernel(const Canonical& chain, const Sink& sink, Device devic
   };
   auto key = key_of(chain, sink, device, borrowed);
   static auto& kernels = *new std::map<decltype(key), MadeKernel>;
+  // A loop that calls one chain takes no lock.
+  thread_local const std::pair<const decltype(key), MadeKernel>* last = nullptr;
+  if (last != nullptr && last->first == key) return last->second.kernel;
+
   std::unique_lock lock(mutex);
   auto found = kernels.find(key);
   if (found == kernels.end()) found = kernels.try_emplace(key_of(chain, sink, device, kept)).first;
@@ -96,6 +100,7 @@ const Kernel& made_kernel(const Canonical& chain, const Sink& sink, Device devic
     const std::lock_guard making(made.making);
     if (!made.is_made) make_kernel(made, Listing(chain, sink), device);
   }
+  last = &*found;
   return made.kernel;
 }
 

@@ -17,7 +17,7 @@ std::uint64_t mix(std::uint64_t seed, std::uint64_t value) {
 
 const Node* make_node(Operation operation, Type type, const RawArgument& operand,
                       std::size_t length, std::initializer_list<Tree> children) {
-  auto node = std::make_unique<Node>();
+  auto node = std::make_unique_for_overwrite<Node>();
   node->operation = operation;
   node->type = type;
   node->operand = operand;
@@ -34,7 +34,7 @@ const Node* make_node(Operation operation, Type type, const RawArgument& operand
     merge_extent(*node, child);
     node->depth = std::max(node->depth, child.depth + 1);
     shapes[node->arity] = child.shape;
-    node->children[node->arity++] = tree;
+    std::construct_at(&node->children[node->arity++], tree);
   }
   if (node->depth > max_chain_depth)
     fail("a chain is at most ", max_chain_depth, " operations deep; collect a part of it first");
@@ -150,7 +150,8 @@ Tree& Tree::operator=(Tree other) noexcept {
 }
 
 Tree::~Tree() {
-  if (node_ != nullptr && --node_->owners == 0) delete node_;
+  // No other thread can reach a node that has one owner, which saves the atomic decrement.
+  if (node_ != nullptr && (node_->owners == 1 || --node_->owners == 0)) delete node_;
 }
 
 }  // namespace kiln::detail

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <atomic>
 #include <kiln/dispatch.hpp>
 #include <mutex>
 
@@ -13,6 +14,7 @@ namespace {
 struct Known {
   detail::Mutex mutex;
   std::vector<const Registry*> registries = detail::built_in_registries();
+  std::atomic<std::size_t> count = registries.size();
 };
 
 Known& known() {
@@ -68,13 +70,11 @@ bool add_registry(const Registry& registry) {
   const std::lock_guard lock(known().mutex);
   auto& all = known().registries;
   if (std::find(all.begin(), all.end(), &registry) == all.end()) all.push_back(&registry);
+  known().count = all.size();
   return true;
 }
 
-std::size_t registry_count() {
-  const std::lock_guard lock(known().mutex);
-  return known().registries.size();
-}
+std::size_t registry_count() { return known().count; }
 
 const FoldCode& fold_at(const Registry& registry, int position) {
   check_version(registry);
