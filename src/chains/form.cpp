@@ -70,10 +70,15 @@ class Forms {
   /// Forms are never removed, so the pointers stay valid.
   std::vector<const Form*> of_shape(std::uint64_t shape) {
     const std::size_t tables = registry_count();
+    // A loop that calls one chain without a row takes no lock.
+    thread_local std::pair<std::uint64_t, std::size_t> last_miss;
+    if (last_miss == std::pair(shape, tables)) return {};
+
     const std::lock_guard lock(mutex_);
     for (; indexed_ < tables; ++indexed_) index(*registries()[indexed_]);
-    const auto found = by_shape_.find(shape);
-    return found == by_shape_.end() ? std::vector<const Form*>() : found->second;
+    if (const auto found = by_shape_.find(shape); found != by_shape_.end()) return found->second;
+    last_miss = {shape, tables};
+    return {};
   }
 
  private:

@@ -16,7 +16,7 @@ std::uint64_t mix(std::uint64_t seed, std::uint64_t value) {
 }
 
 const Node* make_node(Operation operation, Type type, const RawArgument& operand,
-                      std::size_t length, std::initializer_list<Tree> children) {
+                      std::size_t length, std::span<Tree> children) {
   auto node = std::make_unique_for_overwrite<Node>();
   node->operation = operation;
   node->type = type;
@@ -29,12 +29,12 @@ const Node* make_node(Operation operation, Type type, const RawArgument& operand
     node->device = operand.range.device;
   }
   std::array<std::uint64_t, 3> shapes{};
-  for (const Tree& tree : children) {
+  for (Tree& tree : children) {
     const Node& child = *tree.get();
     merge_extent(*node, child);
     node->depth = std::max(node->depth, child.depth + 1);
     shapes[node->arity] = child.shape;
-    std::construct_at(&node->children[node->arity++], tree);
+    node->children[node->arity++] = std::move(tree);
   }
   if (node->depth > max_chain_depth)
     fail("a chain is at most ", max_chain_depth, " operations deep; collect a part of it first");
@@ -56,13 +56,14 @@ std::optional<bool> verdict(Operation operation, bool left_is_greater) {
 
 /// A number outside its neighbour's type wraps where only its low bits matter. Elsewhere it counts
 /// with its true value, if that leaves a result of the type.
-const Node* make_operation(Operation operation, Type type, std::initializer_list<Tree> children) {
+const Node* make_operation(Operation operation, Type type, std::span<Tree> children) {
   for (std::size_t k = 0; k < children.size(); ++k) {
-    const Node& number = *children.begin()[k].get();
+    const Node& number = *children[k].get();
     if (number.excess == 0 || (info(operation).wrapping >> k & 1) != 0) continue;
-    const Tree& other = children.begin()[k == 0 ? 1 : 0];
+    const Tree& other = children[k == 0 ? 1 : 0];
     const auto on_itself = [&](Operation same) {
-      return make_node(same, type, {}, Tree::no_length, {other, other});
+      Tree twice[] = {other, other};
+      return make_node(same, type, {}, Tree::no_length, twice);
     };
     if (const auto holds = verdict(operation, (number.excess > 0) == (k == 0)))
       return on_itself(*holds ? Operation::equal : Operation::not_equal);
@@ -133,12 +134,12 @@ Tree::Tree(Operation operation, const Argument& operand, std::size_t length)
     : node_(make_node(operation, Access::raw(operand).range.type, Access::raw(operand), length,
                       {})) {}
 
-Tree::Tree(Operation operation, Type type, std::initializer_list<Tree> arguments)
-    : node_(make_operation(operation, type, arguments)) {}
+Tree::Tree(Operation operation, Type type, Tree (&&arguments)[3])
+    : node_(make_operation(operation, type, std::span(arguments, info(operation).arity))) {}
 
-Tree::Tree(Operation operation, const Argument& source, const Tree& argument)
+Tree::Tree(Operation operation, const Argument& source, Tree argument)
     : node_(make_node(operation, is_search(operation) ? Type::i64 : Access::raw(source).range.type,
-                      Access::raw(source), no_length, {argument})) {}
+                      Access::raw(source), no_length, {&argument, 1})) {}
 
 Tree::Tree(const Tree& other) noexcept : node_(other.node_) {
   if (node_ != nullptr) ++node_->owners;
@@ -149,9 +150,9 @@ Tree& Tree::operator=(Tree other) noexcept {
   return *this;
 }
 
-Tree::~Tree() {
+void Tree::release() noexcept {
   // No other thread can reach a node that has one owner, which saves the atomic decrement.
-  if (node_ != nullptr && (node_->owners == 1 || --node_->owners == 0)) delete node_;
+  if (node_->owners == 1 || --node_->owners == 0) delete node_;
 }
 
 }  // namespace kiln::detail

@@ -19,7 +19,11 @@ class [[nodiscard]] Chain {
   using value_type = T;
 
   explicit Chain(View<const T> view) : tree_(detail::tree_of<T>(view)) {}
-  explicit Chain(const detail::Tree& tree) : tree_(tree) {}
+  explicit Chain(detail::Tree tree) : tree_(static_cast<detail::Tree&&>(tree)) {}
+  /// A move copies too, so no chain is ever empty.
+  Chain(const Chain&) = default;
+  Chain& operator=(const Chain&) = default;
+  ~Chain() = default;
 
   // clang-format off
   template <class X> Chain add(X&& x) const { return with<Op::add>(static_cast<X&&>(x)); }

@@ -74,16 +74,22 @@ class KILN_API Tree {
   Tree() = default;
   /// A vector, a scalar, or with `Operation::index` just a length.
   Tree(Operation operation, const Argument& operand, std::size_t length);
-  Tree(Operation operation, Type type, std::initializer_list<Tree> arguments);
+  /// It takes the arguments over. Those past the operation's own are empty.
+  Tree(Operation operation, Type type, Tree (&&arguments)[3]);
   /// A gather from `source`, or a search in it.
-  Tree(Operation operation, const Argument& source, const Tree& argument);
+  Tree(Operation operation, const Argument& source, Tree argument);
   Tree(const Tree& other) noexcept;
+  Tree(Tree&& other) noexcept : node_(other.node_) { other.node_ = nullptr; }
   Tree& operator=(Tree other) noexcept;
-  ~Tree();
+  ~Tree() {
+    if (node_ != nullptr) release();
+  }
 
   const Node* get() const { return node_; }
 
  private:
+  void release() noexcept;
+
   const Node* node_ = nullptr;
 };
 
