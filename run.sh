@@ -43,7 +43,7 @@ build() {
   ninja -C "$root/build" "${@:2}" >&2
 }
 
-# Without a GPU, a first tour gets a build of its own, which takes a third of the time.
+# Without a GPU, a first tour gets a build of its own, which takes a quarter of the time.
 if (($# == 0)) && [[ ! -f $root/build/build.ninja && -z ${KILN_SETUP:-}${KILN_CPU_ISA:-} ]] && ! has_gpu; then
   need_packages build
   need_python_tools build
