@@ -31,7 +31,7 @@ class Lister {
 
   explicit Lister(std::vector<Listing::Step>& steps) : steps_(steps) {}
 
-  Value add(const Canonical::Step& given, int parameter) {
+  void add(const Canonical::Step& given, int parameter) {
     std::array<Value, 3> from;
     for (int k = 0; k < info(given.operation).arity; ++k) from[k] = values_[given.arguments[k]];
     const Listing::Step step{
@@ -47,8 +47,10 @@ class Lister {
     }
     const int out_of_range =
         either(from[0].out_of_range, either(from[1].out_of_range, from[2].out_of_range));
-    return values_.emplace_back(Value{emit(step), out_of_range});
+    values_.push_back({emit(step), out_of_range});
   }
+  /// The value of the canonical step at that position.
+  Value value(int position) const { return values_[position]; }
 
   int either(int a, int b) {
     return a == never ? b : b == never || a == b ? a : logic(Operation::bitwise_or, a, b);
@@ -91,13 +93,13 @@ Listing::Listing(const Canonical& chain, const Sink& into) : sink(into) {
   }
 
   Lister lister(steps);
-  std::vector<Lister::Value> values;
   for (const Canonical::Step& step : chain.steps()) {
-    values.push_back(lister.add(
-        step, step.operand < 0 ? -1 : first[std::size_t(kind_of(step.operation))] + step.operand));
+    const bool has_parameter = step.operand >= 0;
+    lister.add(step,
+               has_parameter ? first[std::size_t(kind_of(step.operation))] + step.operand : -1);
   }
   for (const int position : chain.roots()) {
-    const Lister::Value root = values[position];
+    const Lister::Value root = lister.value(position);
     roots.push_back(root.step);
     const bool is_predicate = family().counts() && roots.size() == chain.roots().size();
     out_of_range = lister.either(
