@@ -146,7 +146,7 @@ void describe_sweep(CLI::App& command, SweepRequest& request) {
                    "For spmv: time every layout, not only kiln's choice");
 }
 
-/// Such a family's rows are timed on their generated samples.
+/// The families of rows that have no command yet. Each gets one that times its generated samples.
 std::set<std::string> families_without_commands(const CLI::App& app) {
   std::set<std::string> names;
   for (const Registry* table : harness::users_tables()) {

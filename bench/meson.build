@@ -64,7 +64,8 @@ endforeach
 bench_arguments = ['-DNDEBUG', '-DKILN_GPU_ARCHS="@0@"'.format(gpu_archs)]
 bench_dependencies = [harness_dep, openmp]
 
-# Each of the two parts is built in two ways. Its `shell` times nothing, and has libraries that take long to optimise.
+# kiln-tour needs only the first part, and kiln-bench both. A part's `shell` is not optimised: it times
+# nothing, and its libraries take long to optimise.
 parts = {
   'tour': {
     'shell': ['load.cpp', 'record.cpp', 'session.cpp', 'settings.cpp', 'summary.cpp', 'text.cpp', 'tour.cpp'],

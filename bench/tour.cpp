@@ -10,7 +10,7 @@ void tour(Session& session) {
   Settings& settings = session.settings;
   settings.threads = {cpu_threads()};
   settings.sizes = {std::size_t{1} << (settings.on_gpu() ? 24 : 21)};
-  settings.reports_set_up = false;
+  settings.reports_set_up = false;  // The tour's own build does not optimise set-up code.
 
   settings.types = {"f32"};
   settings.filter = "@(map_add|axpy|reduce_sum|inclusive_scan|select_greater)";

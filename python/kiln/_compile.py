@@ -43,7 +43,7 @@ def cpu_compiler() -> list[str]:
 
 
 def _compiled(description: Description, source: str, flags: list[str], *objects: bytes) -> bytes:
-    """What the host's compiler makes of the source."""
+    """Compiles the source with the host's compiler, and gives the output file's bytes."""
     import subprocess
     import tempfile
 
@@ -67,7 +67,7 @@ def _compiled(description: Description, source: str, flags: list[str], *objects:
 
 
 def _module_has_vector_maths() -> bool:
-    """One that was built for an old glibc lacks what a kernel calls on a newer one."""
+    """A module built for glibc before 2.35 lacks what kernels call on a later glibc."""
     return hasattr(importlib.import_module("ctypes").CDLL(_native.__file__), "kiln_log_avx2")
 
 
