@@ -8,7 +8,7 @@
 // a key was new if the batch holds it more often than the log.
 #pragma once
 
-#include "families/hash/table.hpp"
+#include "families/hash/batch.hpp"
 
 namespace kiln::skeleton {
 inline namespace KILN_TARGET {

@@ -2,7 +2,7 @@
 // this code.
 #pragma once
 
-#include "families/hash/table.hpp"
+#include "families/hash/batch.hpp"
 #include "families/scatter/layout.hpp"
 
 namespace kiln::skeleton {
