@@ -22,18 +22,6 @@ struct Abandoned : std::exception {
   const char* what() const noexcept override { return "another rank has failed"; }
 };
 
-/// Where ranks outnumber cores, one that only spins keeps out the one that it waits for.
-MPI_Status complete(MPI_Request& request) {
-  constexpr int eager_polls = 200;
-  for (int polls = 0;; polls = std::min(polls + 1, eager_polls)) {
-    MPI_Status status;
-    int is_done = 0;
-    MPI_Test(&request, &is_done, &status);
-    if (is_done != 0) return status;
-    if (polls == eager_polls) std::this_thread::yield();
-  }
-}
-
 bool is_empty(const MPI_Status& status) {
   int is_cancelled = 0;
   int bytes = 0;
@@ -121,6 +109,19 @@ void MpiRanks::guard(const Work& work, bool ends_in_agreement) {
     throw_on_all();
   }
   is_guarded_ = false;
+}
+
+/// Where ranks outnumber cores, one that only spins keeps out the one that it waits for. Elsewhere
+/// it must not yield, since any other busy process would then take the core for a whole time slice.
+MPI_Status MpiRanks::complete(MPI_Request& request) const {
+  constexpr int eager_polls = 200;
+  for (int polls = 0;; polls = std::min(polls + 1, eager_polls)) {
+    MPI_Status status;
+    int is_done = 0;
+    MPI_Test(&request, &is_done, &status);
+    if (is_done != 0) return status;
+    if (node_.is_crowded && polls == eager_polls) std::this_thread::yield();
+  }
 }
 
 void MpiRanks::post(const Message& message, bool receives) {

@@ -32,6 +32,7 @@ class MpiRanks final : public Ranks {
 
   static void require_mpi();
   void guard(const Work& work, bool ends_in_agreement) override;
+  MPI_Status complete(MPI_Request& request) const;
   void post(const Message& message, bool receives);
   /// Unwinds this rank, since another has failed.
   [[noreturn]] void abandon();

@@ -103,12 +103,13 @@ Node Node::join(MPI_Comm comm) {
   MPI_Comm_free(&neighbours);
 
   const Place in_job = place_in_job(here);
-  const int share =
-      std::max(std::min(CPU_COUNT(&cores) / here.count, count_cores_of_job() / in_job.count), 1);
+  const int whole_cores =
+      std::min(CPU_COUNT(&cores) / here.count, count_cores_of_job() / in_job.count);
+  const int share = std::max(whole_cores, 1);
   const bool is_chosen =
       !environment("OMP_NUM_THREADS").empty() || cpu_threads() != omp_get_num_procs();
   if (CPU_COUNT(&cores) > 0 && !is_chosen && share < cpu_threads()) set_cpu_threads(share);
-  return {in_job.number};
+  return {in_job.number, whole_cores == 0};
 }
 
 Device Node::device() const {

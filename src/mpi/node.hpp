@@ -14,7 +14,8 @@ struct KILN_API Node {
 
   Device device() const;
 
-  int place = 0;  ///< Among the job's ranks on this machine, whatever the communicator.
+  int place = 0;            ///< Among the job's ranks on this machine, whatever the communicator.
+  bool is_crowded = false;  ///< Those ranks outnumber their cores.
 };
 
 /// Whether buffers of a GPU may be given to MPI as they are.
