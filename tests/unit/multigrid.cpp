@@ -1,3 +1,5 @@
+#include <numbers>
+
 #include "tests/unit/model_systems.hpp"
 
 namespace kiln::test {
@@ -18,6 +20,46 @@ std::vector<std::size_t> sizes_of(const Multigrid<double>& multigrid) {
   for (const MultigridLevel& level : multigrid.levels())
     sizes.insert(sizes.end(), {level.rows, level.entries});
   return sizes;
+}
+
+/// The integrals of products of a line's hat functions or their slopes, by the step between two.
+double stiffness(int step) { return step == 0 ? 2 : -1; }
+double mass(int step) { return (step == 0 ? 4 : 1) / 6.0; }
+
+/// The conductivity is 1 + `weak` at an angle to the grid, and `weak` across that.
+CsrMatrix<double> bilinear_squares(int side, double degrees, double weak) {
+  const double c = std::cos(degrees * std::numbers::pi / 180);
+  const double s = std::sin(degrees * std::numbers::pi / 180);
+  Assembly squares(side * side);
+  for (int i = 0; i < side * side; ++i) {
+    for (int k = 0; k < 9; ++k) {
+      const int dx = k % 3 - 1, dy = k / 3 - 1;
+      const int x = i % side + dx, y = i / side + dy;
+      if (std::min(x, y) < 0 || std::max(x, y) >= side) continue;
+      squares.at(i, x + side * y) += (c * c + weak) * stiffness(dx) * mass(dy) +
+                                     (s * s + weak) * mass(dx) * stiffness(dy) -
+                                     c * s * dx * dy / 2;
+    }
+  }
+  return squares.csr();
+}
+
+/// `along` has the conductivity of each axis.
+CsrMatrix<double> trilinear_bricks(int side, std::array<double, 3> along) {
+  Assembly bricks(side * side * side);
+  for (int i = 0; i < side * side * side; ++i) {
+    for (int k = 0; k < 27; ++k) {
+      const int step[] = {k % 3 - 1, k / 3 % 3 - 1, k / 9 - 1};
+      const int to[] = {i % side + step[0], i / side % side + step[1], i / side / side + step[2]};
+      if (std::ranges::min(to) < 0 || std::ranges::max(to) >= side) continue;
+      for (int axis = 0; axis < 3; ++axis) {
+        bricks.at(i, to[0] + side * (to[1] + side * to[2])) += along[axis] * stiffness(step[axis]) *
+                                                               mass(step[(axis + 1) % 3]) *
+                                                               mass(step[(axis + 2) % 3]);
+      }
+    }
+  }
+  return bricks.csr();
 }
 
 }  // namespace
@@ -87,24 +129,18 @@ DEVICE_TEST("multigrid keeps to classical coarsening where coefficients are roug
 
 DEVICE_TEST(
     "multigrid aggregates trilinear elements, though some of their couplings are positive") {
-  constexpr int side = 22;
-  constexpr double stiffness[] = {2, -1}, mass[] = {4, 1}, along[] = {1, 1, 0.3};
-  Assembly bricks(side * side * side);
-  for (int i = 0; i < side * side * side; ++i) {
-    for (int k = 0; k < 27; ++k) {
-      const int step[] = {k % 3 - 1, k / 3 % 3 - 1, k / 9 - 1};
-      const int to[] = {i % side + step[0], i / side % side + step[1], i / side / side + step[2]};
-      if (std::ranges::min(to) < 0 || std::ranges::max(to) >= side) continue;
-      for (int axis = 0; axis < 3; ++axis) {
-        bricks.at(i, to[0] + side * (to[1] + side * to[2])) +=
-            along[axis] * stiffness[std::abs(step[axis])] * mass[std::abs(step[(axis + 1) % 3])] *
-            mass[std::abs(step[(axis + 2) % 3])];
-      }
-    }
-  }
-  const SparseMatrix<double> matrix(bricks.csr(), device);
+  const auto csr = trilinear_bricks(22, {1, 1, 0.3});
+  const SparseMatrix<double> matrix(csr, device);
   CHECK(Multigrid<double>(matrix).coarsening() == Coarsening::mixed);
-  CHECK(iterations_for(device, bricks.csr()) <= 14);
+  CHECK(iterations_for(device, csr) <= 14);
+}
+
+DEVICE_TEST("multigrid follows anisotropy on finite elements, along the grid or nearly so") {
+  for (const double degrees : {0, 3, 88})
+    CHECK(iterations_for(device, bilinear_squares(80, degrees, 1e-3)) <= 13);
+  for (const double degrees : {12, 25, 45})
+    CHECK(iterations_for(device, bilinear_squares(80, degrees, 1e-2)) <= 25);
+  CHECK(iterations_for(device, trilinear_bricks(22, {1, 0.1, 0.01})) <= 13);
 }
 
 DEVICE_TEST("multigrid by aggregation gains from the near null space") {

@@ -59,7 +59,7 @@ struct SampleEvenRows {
   static constexpr const char* name = "step_SampleEvenRows";
   static constexpr i64 most_compared = 12;
   static constexpr f64 greatest_ratio = 2;
-  static constexpr f64 most_contrary = 0.15;
+  static constexpr f64 most_contrary = 0.3;
   /// Long rows make the classical set-up dearer. On trilinear elements, aggregation up to this
   /// share takes 12% to 44% less time on a CPU, though up to four more iterations.
   static constexpr i64 long_row = 18;  ///< As on a face of such a mesh.

@@ -15,8 +15,8 @@ void split_points(const SplitCsr& a, const StrongGraph& graph, View<const double
   const Window& window = *a.cols;
   DeviceVec<u32> influence(pattern.rows, a.device());
   DeviceVec<u32> beaten_in(pattern.rows, a.device());
-  for_each_row(pattern,
-               FindStrong{graph, diagonal.data(), least_classical_strength, influence.data()});
+  for_each_row(pattern, FindStrong{graph, diagonal.data(), least_classical_strength,
+                                   least_contested_strength, influence.data()});
   window.fold_counts(influence.data(), Fold::sum);
   window.share(graph.points);
   until_decided(window, [&](u32 round, u32* last_open_round) {

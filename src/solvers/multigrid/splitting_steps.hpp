@@ -22,7 +22,7 @@ struct StrongGraph : SortedRows<f64> {
 };
 
 /// An entry is strong if it opposes the diagonal by a good share of the most that any in its row
-/// does.
+/// does. The row is contested if an entry of the other sign also has that share.
 struct FindStrong {
   static constexpr const char* name = "step_FindStrong";
   /// A row whose sum is above this share of its diagonal needs no coarse grid.
@@ -30,6 +30,7 @@ struct FindStrong {
   StrongGraph a;
   const f64* diagonal;
   f64 least_share;
+  f64 least_contested_share;
   u32* influence;  ///< How many points depend on each.
 
   KILN_FN void operator()(i64 i, RowTeam team) const {
@@ -39,8 +40,11 @@ struct FindStrong {
     const f64 most = team.max(row, 0.0, opposition);
     const f64 excess = -team.sum(row, opposition);
     const bool is_isolated = !(most > 0 && excess < most_row_sum * op::abs(diagonal[i]));
+    const f64 contrary =
+        team.max(row, 0.0, [&](i64 e) { return (a.columns[e] != i) * -opposition(e); });
+    const f64 least = most * (contrary > least_share * most ? least_contested_share : least_share);
     team.each(row, [&](i64 e) {
-      const bool is_strong = !is_isolated && opposition(e) >= least_share * most;
+      const bool is_strong = !is_isolated && opposition(e) >= least;
       a.is_strong[e] = is_strong;
       if (is_strong) team.increment(influence[a.columns[e]]);
     });
