@@ -18,17 +18,23 @@ _ON_GPU: Settings = {
 }
 _AGGRESSIVE: Settings = {"AggNumLevels": 1, "AggInterpType": 7, "AggPMaxElmts": 4}
 _JACOBI: Settings = {"RelaxType": 7, "RelaxWt": 0.8}
+# Finite elements under anisotropy need it.
+_STRICT: Settings = {"StrongThreshold": 0.6}
 GPU_SETTINGS: dict[str, Settings] = {
     "l1-Jacobi": _ON_GPU,
     "two of l1-Jacobi": _ON_GPU | {"NumSweeps": 2},
     "Jacobi": _ON_GPU | _JACOBI,
     "Jacobi, ext+e": _ON_GPU | _JACOBI | {"InterpType": 18},
+    "two of l1-Jacobi, strict": _ON_GPU | _STRICT | {"NumSweeps": 2},
+    "Chebyshev, strict": _ON_GPU | _STRICT | {"RelaxType": 16},
     "Chebyshev": _ON_GPU | {"RelaxType": 16},
     "aggressive, Jacobi": _ON_GPU | _JACOBI | _AGGRESSIVE,
     "aggressive, two of l1-Jacobi": _ON_GPU | _AGGRESSIVE | {"NumSweeps": 2},
 }
 CPU_SETTINGS: dict[str, Settings] = {
     "default": {},
+    "strict": _STRICT,
+    "aggressive, strict": _AGGRESSIVE | _STRICT,
     "PMIS": {"CoarsenType": 8},
     "aggressive": {"AggNumLevels": 1},
     "aggressive, two stages": _AGGRESSIVE,
