@@ -93,14 +93,8 @@ DEVICE_TEST("solve throws unless it has a solution") {
 
 TEST_CASE("solve wastes no iterations of Jacobi on a grid that is coupled along one axis") {
   const auto choice_for = [](double across) {
-    constexpr int side = 40;
-    Assembly grid(0);
-    for (int i = 0; i < side * side; ++i) {
-      grid.at(i, i) = 2 + 2 * across;
-      if (i % side > 0) grid.at(i, i - 1) = grid.at(i - 1, i) = -1;
-      if (i >= side) grid.at(i, i - side) = grid.at(i - side, i) = -across;
-    }
-    return check_solution(Device::cpu(), grid.csr()).choice;
+    const auto stretched = [=](int, int, bool is_along_x) { return is_along_x ? 1 : across; };
+    return check_solution(Device::cpu(), grid(40, true, stretched).csr()).choice;
   };
   CHECK(choice_for(1).find("jacobi") != std::string::npos);
   CHECK(choice_for(0.01).find("jacobi") == std::string::npos);
