@@ -13,8 +13,8 @@ library='*fused reduction give the same bits*,triplets*,no key or value*,windows
 library+=',a random mix*,clustered rows*,popular columns*,values get the smallest*'
 library+=',insert_or_combine groups*,a scatter out of range*,a count on the device*,empty segments*,bad offsets*,top_k runs*'
 library+=',a key of several*,*length from the device*,a join *'
-library+=',merged duplicates*,rows and columns are scaled*,sparse products*,a sparse product takes*'
-solvers='solvers converge with*,a batch*,multigrid by aggregation*,multigrid follows*,ILU(0) is*,block Jacobi*,MINRES*'
+library+=',merged duplicates*,rows and columns are scaled*,a batch*,sparse products*,a sparse product takes*'
+solvers='solvers converge with*,multigrid by aggregation*,multigrid follows*,ILU(0) is*,block Jacobi*,MINRES*'
 
 check() {
   local name=$1
@@ -39,7 +39,8 @@ for tool in memcheck racecheck initcheck synccheck; do
   # A call with bad offsets leaves outputs unwritten, and this case copies them before it sees the error.
   [[ $tool == initcheck ]] && left_out+=',bad offsets*'
   check "library $tool" "${sanitize[@]}" "$folder/kiln-tests" -tc="$library" -tce="$left_out"
-  # Racecheck crashes on a graph that loops over many kernels, kiln's or not. A lesser GPU has no such loops.
+  # Racecheck crashes on a graph that loops over many kernels, kiln's or not.
+  # KILN_TEST_LESSER_GPU feigns an older driver, on which kiln loops from the host.
   driver=()
   [[ $tool == racecheck ]] && driver=(KILN_TEST_LESSER_GPU=1 "KILN_NVRTC=$(dirname "$(command -v nvcc)")/../lib64/libnvrtc.so")
   check "solvers $tool" env "${driver[@]}" "${sanitize[@]}" "$folder/kiln-tests" -tc="$solvers" -tce='*[cpu]'
