@@ -18,7 +18,7 @@ _ON_GPU: Settings = {
 }
 _AGGRESSIVE: Settings = {"AggNumLevels": 1, "AggInterpType": 7, "AggPMaxElmts": 4}
 _JACOBI: Settings = {"RelaxType": 7, "RelaxWt": 0.8}
-# Finite elements under anisotropy need it.
+# hypre's default of 0.25 takes many more iterations on finite elements under anisotropy.
 _STRICT: Settings = {"StrongThreshold": 0.6}
 GPU_SETTINGS: dict[str, Settings] = {
     "l1-Jacobi": _ON_GPU,

@@ -22,7 +22,7 @@ struct StrongGraph : SortedRows<f64> {
 };
 
 /// An entry is strong if it opposes the diagonal by a good share of the most that any in its row
-/// does. The row is contested if an entry of the other sign also has that share.
+/// does. The share is greater in a row that has a large off-diagonal entry of the diagonal's sign.
 struct FindStrong {
   static constexpr const char* name = "step_FindStrong";
   /// A row whose sum is above this share of its diagonal needs no coarse grid.

@@ -12,9 +12,9 @@ inline constexpr std::array smoother_steps{1.2, 3.0};
 
 /// In classical coarsening, a coupling is strong from this share of its row's strongest.
 constexpr double least_classical_strength = 0.25;
-/// The share in a row that has a large entry of its diagonal's sign. Finite elements give such rows
-/// under anisotropy. Their diagonal couplings have a quarter of the strongest or more, yet the
-/// error is not smooth along them.
+/// A coupling needs this greater share in a contested row: one with a large off-diagonal entry of
+/// the diagonal's sign. Finite elements give such rows under anisotropy. There a node's coupling
+/// across an element's corner passes the lesser share, though the error is not smooth that way.
 constexpr double least_contested_strength = 0.6;
 constexpr int most_weights_per_row = 3;
 
