@@ -23,6 +23,8 @@ Type type_of_array(const nb::ndarray<nb::ro>& array, const char* name) {
   for (int number = 0; number <= static_cast<int>(last_type); ++number) {
     if (dtype_of(static_cast<Type>(number)) == array.dtype()) return static_cast<Type>(number);
   }
+  if (array.dtype().code == static_cast<std::uint8_t>(Code::Complex))
+    wrong_type("'", name, "' holds complex numbers, which kiln lacks");
   wrong_type("'", name, "' has a dtype that kiln lacks; use floats, integers or bool");
 }
 

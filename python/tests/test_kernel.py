@@ -156,7 +156,7 @@ def test_the_rest_of_the_language(xp):
         ((np.ones((2, 3)), np.ones((3, 2))), ValueError, r"'b' has the shape \(3, 2\) but 'a'"),
         ((np.ones((2, 2)), np.ones((2, 2)).T), ValueError, "'b' is not contiguous"),
         ((np.ones(4)[::2], np.ones(2)), ValueError, "'a' is not contiguous"),
-        ((np.ones(2), np.ones(2, complex)), TypeError, "'b' has a dtype"),
+        ((np.ones(2), np.ones(2, complex)), TypeError, "'b' holds complex numbers"),
         ((np.ones(2), np.ones(2, ">f8")), TypeError, "'b' cannot be used"),
         ((np.ones(2), np.ma.ones(2)), TypeError, "'b' cannot be used: it has a mask"),
         (([1.0], np.ones(1)), TypeError, "'a' must be an array, not list"),

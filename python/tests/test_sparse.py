@@ -106,7 +106,7 @@ def test_values_are_converted():
     assert kiln.SparseMatrix(poisson(2), dtype=np.float32).dtype == "float32"
     both = poisson(2) * (1 + 2j)
     assert (dense(kiln.SparseMatrix(both.real)) == poisson(2).toarray()).all()
-    with pytest.raises(TypeError, match="'source' has a dtype"):
+    with pytest.raises(TypeError, match="'source' holds complex numbers"):
         kiln.SparseMatrix(both, dtype="float64")
 
 
