@@ -145,7 +145,7 @@ def test_a_table_is_built_for_the_instruction_sets_of_the_library(prefix, tmp_pa
     flags, environment = pkg_config(prefix)
     sources = (CONSUMER / "consumer.cpp", "libmine_patterns.a")
     run("c++", "-std=c++20", "-I.", *sources, *flags, cwd=tmp_path)
-    run(tmp_path / "a.out", env=environment)
+    run(tmp_path / "a.out", env=environment | {"KILN_BACKEND": "cpu"})  # It has no GPU code.
 
 
 def test_nvcc_gets_the_projects_compiler_and_set_up_tries_it(tmp_path):
