@@ -84,7 +84,8 @@ void each_kernel(bool with_matrix, Visit visit) {
 
 template <class T>
 void check_products(const SparseMatrix<T>& matrix, const GpuProperties& gpu) {
-  const MatrixOperand& operand = operand_of(matrix);
+  const Argument argument = matrix;
+  const MatrixOperand& operand = operand_of(argument);
   each_kernel(true, [&](const Kernel& kernel) {
     const Code& code = kernel.code;
     const bool suits = code.family->variant == nullptr ||
