@@ -97,6 +97,7 @@ class LaneNetwork {
         exchange<false>(held, distance, member & distance);
       merge_own(held);
     }
+    if (lanes > 1) __syncwarp();  // A lane writes places that others read.
     const int first = member * items;
     KILN_UNROLL
     for (int k = 0; k < items; ++k) {
