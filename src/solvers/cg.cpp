@@ -18,7 +18,9 @@ class Cg final : public Method<T> {
  public:
   using Base::Base;
 
-  void begin() override { work.e.fill(work.queue, 0); }
+  void begin() override {
+    for (DeviceVec<T>* vector : {&work.e, &p_}) vector->fill(work.queue, 0);
+  }
 
   void iterate() override {
     Queue& queue = work.queue;
