@@ -16,6 +16,10 @@ library+=',a key of several*,*length from the device*,a join *'
 library+=',merged duplicates*,rows and columns are scaled*,a batch*,sparse products*,a sparse product takes*'
 solvers='solvers converge with*,multigrid by aggregation*,multigrid follows*,ILU(0) is*,block Jacobi*,MINRES*'
 
+# On a graph that loops, kiln's or not, racecheck (CUDA 13.0) crashes and memcheck reports valid
+# addresses as illegal. KILN_TEST_LESSER_GPU feigns an older driver, on which kiln loops from the host.
+looping_from_host=(env KILN_TEST_LESSER_GPU=1 "KILN_NVRTC=$(dirname "$(command -v nvcc)")/../lib64/libnvrtc.so")
+
 check() {
   local name=$1
   shift
@@ -39,11 +43,7 @@ for tool in memcheck racecheck initcheck synccheck; do
   # A call with bad offsets leaves outputs unwritten, and this case copies them before it sees the error.
   [[ $tool == initcheck ]] && left_out+=',bad offsets*'
   check "library $tool" "${sanitize[@]}" "$folder/kiln-tests" -tc="$library" -tce="$left_out"
-  # Racecheck crashes on a graph that loops over many kernels, kiln's or not.
-  # KILN_TEST_LESSER_GPU feigns an older driver, on which kiln loops from the host.
-  driver=()
-  [[ $tool == racecheck ]] && driver=(KILN_TEST_LESSER_GPU=1 "KILN_NVRTC=$(dirname "$(command -v nvcc)")/../lib64/libnvrtc.so")
-  check "solvers $tool" env "${driver[@]}" "${sanitize[@]}" "$folder/kiln-tests" -tc="$solvers" -tce='*[cpu]'
+  check "solvers $tool" "${looping_from_host[@]}" "${sanitize[@]}" "$folder/kiln-tests" -tc="$solvers" -tce='*[cpu]'
 done
 for program in kernel-tests kiln-tests; do
   CUDA_FORCE_PTX_JIT=1 check "$program PTX" "$folder/$program" -tc='*[cuda]'
