@@ -47,7 +47,7 @@ build() {
 if (($# == 0)) && [[ ! -f $root/build/build.ninja && -z ${KILN_SETUP:-}${KILN_CPU_ISA:-} ]] && ! has_gpu; then
   need_packages build
   need_python_tools build
-  echo "There is no GPU here, so the tour is built for the CPU alone. That takes about four CPU-minutes." >&2
+  echo "There is no GPU here, so the tour is built for the CPU alone. That takes four to five CPU-minutes." >&2
   [[ -f $root/build/tour/build.ninja ]] ||
     meson setup "$root/build/tour" "$root" -Dtour=true -Dcuda=disabled -Dmpi=disabled -Dtests=disabled >&2
   ninja -C "$root/build/tour" bench/kiln-tour >&2
